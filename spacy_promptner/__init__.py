@@ -1,0 +1,1 @@
+"""Nested named entities for spaCy. Entry points register everything: nothing to import."""

@@ -1,0 +1,1 @@
+"""Corpora: files to records, and records to Docs."""

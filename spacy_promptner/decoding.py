@@ -1,0 +1,93 @@
+"""From scored candidates to entities: threshold, duplicates, conflicts and order."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy
+from numpy.typing import NDArray
+
+from .entities import Entity
+
+Overlap = Literal["flat", "nested", "free"]
+Scored = dict[Entity, float]
+
+
+class Candidates(NamedTuple):
+    """What a model proposes for one text. A span may occur more than once.
+
+    spans (candidates, 2): Start and exclusive end.
+    scores (candidates, labels): The probability that the span is an entity with that label.
+    """
+
+    spans: NDArray[numpy.int64]
+    scores: NDArray[numpy.float32]
+
+
+def decode(
+    candidates: Candidates, labels: Sequence[str], *, threshold: float, overlap: Overlap
+) -> Scored:
+    """Keep the best compatible entities above the threshold, by start and longest first.
+
+    Better candidates always win, so raising the threshold only ever removes entities.
+    """
+    rows, columns = numpy.nonzero(candidates.scores.astype(numpy.float64) > threshold)
+    scores = candidates.scores[rows, columns]
+    ranked: Scored = {}
+    for i in numpy.argsort(-scores, kind="stable"):
+        start, end = candidates.spans[rows[i]].tolist()
+        if start < end:
+            ranked.setdefault(Entity(start, end, labels[columns[i]]), float(scores[i]))
+    kept = filter_overlap(ranked, overlap)
+    kept.sort(key=lambda entity: (entity.start, -entity.end))
+    return {entity: ranked[entity] for entity in kept}
+
+
+def filter_overlap(entities: Iterable[Entity], overlap: Overlap) -> list[Entity]:
+    """Accept each entity, in the order given, unless it conflicts with an accepted one."""
+    entities = list(entities)
+    if overlap == "free" or not entities:
+        return entities
+    conflicts = _Flat if overlap == "flat" else _Nested
+    accepted = conflicts(max(entity.end for entity in entities))
+    return [entity for entity in entities if accepted.add(entity.start, entity.end)]
+
+
+def count_conflicts(entities: Iterable[Entity], overlap: Overlap) -> int:
+    """Count the gold entities that even a perfect model could not return in this mode."""
+    distinct = sorted(set(entities), key=lambda entity: (entity.end - entity.start, entity))
+    return len(distinct) - len(filter_overlap(distinct, overlap))
+
+
+class _Flat:
+    """Spans that share no word."""
+
+    def __init__(self, n_words: int) -> None:
+        self.taken = numpy.zeros(n_words, dtype=bool)
+
+    def add(self, start: int, end: int) -> bool:
+        if self.taken[start:end].any():
+            return False
+        self.taken[start:end] = True
+        return True
+
+
+class _Nested:
+    """Distinct spans that do not cross. A check costs the span's length, not the text's."""
+
+    def __init__(self, n_words: int) -> None:
+        self.spans: set[tuple[int, int]] = set()
+        self.last_end_from = [0] * (n_words + 1)
+        self.first_start_to = [n_words] * (n_words + 1)
+
+    def add(self, start: int, end: int) -> bool:
+        inside = slice(start + 1, end)
+        if (
+            (start, end) in self.spans
+            or max(self.last_end_from[inside], default=end) > end
+            or min(self.first_start_to[inside], default=start) < start
+        ):
+            return False
+        self.spans.add((start, end))
+        self.last_end_from[start] = max(self.last_end_from[start], end)
+        self.first_start_to[end] = min(self.first_start_to[end], start)
+        return True

@@ -1,0 +1,1 @@
+"""The torch modules as thinc models that read Docs."""

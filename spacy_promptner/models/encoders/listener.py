@@ -1,0 +1,85 @@
+"""Word states from the `transformer` component of spacy-transformers."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from spacy.tokens import Doc, Span
+from spacy_transformers.architectures import transformer_listener_tok2vec_v1
+from spacy_transformers.util import registry
+from thinc.api import Model, reduce_mean
+from thinc.types import Floats2d
+
+from ...words import get_words, sentence_starts
+from ..windows import encoder_windows
+
+_NO_TRANSFORMER = (
+    "This component listens to a 'transformer' component, {problem}. Put an enabled "
+    "'transformer' before it in the pipeline, sourced from the same model if this one is. If it "
+    "is frozen, list it in [training] annotating_components. To work alone, use the default "
+    "config, whose component has its own encoder."
+)
+
+
+@registry.architectures("spacy-promptner.Listener.v1")
+def build_listener_v1(
+    upstream: str = "*", grad_factor: float = 1.0
+) -> Model[list[Doc], list[Floats2d]]:
+    """Build a listener that refuses to run on zeros, as a plain one does without its source.
+
+    upstream: The name of the transformer component, or "*" for any.
+    grad_factor: The weight of this component's gradient in the transformer's update.
+    """
+    pooled = transformer_listener_tok2vec_v1(reduce_mean(), grad_factor, upstream)
+    return Model(
+        "promptner-listener",
+        _forward,
+        init=_initialize,
+        layers=[pooled],
+        dims={"nO": None},
+        refs={"listener": pooled.get_ref("listener")},
+    )
+
+
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+    listener = model.get_ref("listener")
+    if not listener.has_dim("nO"):
+        raise ValueError(_NO_TRANSFORMER.format(problem="but none comes before it"))
+    model.set_dim("nO", listener.get_dim("nO"))
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    if not is_train and any(len(doc) and doc._.trf_data is None for doc in docs):
+        raise ValueError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
+    states, backprop = model.layers[0](docs, is_train)
+    for doc, vectors in zip(docs, states, strict=True):
+        unread = (~vectors.any(axis=1)).nonzero()[0].tolist()
+        if any(doc[i].is_alpha for i in unread):
+            warnings.warn(
+                "The 'transformer' component gave some words no vector, most likely because it "
+                "cut a window that had too many word pieces. In its [model.get_spans] section, "
+                'set @span_getters = "spacy-promptner.windows.v1", or lower max_bytes.',
+                stacklevel=1,
+            )
+    return states, backprop
+
+
+@registry.span_getters("spacy-promptner.windows.v1")  # type: ignore[attr-defined]
+def make_windows_v1(max_bytes: int = 500) -> Callable[[Iterable[Doc]], list[list[Span]]]:
+    """Give the `transformer` component the windows of our own encoder: one per sentence.
+
+    A span getter cannot see the tokenizer, so it counts UTF-8 bytes. A piece covers at least
+    one, which keeps a window of 500 bytes within the usual limit of 512 pieces.
+    """
+    return partial(_get_windows, max_bytes=max_bytes)
+
+
+def _get_windows(docs: Iterable[Doc], max_bytes: int) -> list[list[Span]]:
+    spans = []
+    for doc in docs:
+        words = get_words(doc)
+        starts = [0, *(words[i].i for i in sentence_starts(words)[1:])]
+        sizes = [len(token.text.encode(errors="replace")) + 1 for token in doc]
+        spans.append([doc[w.start : w.end] for w in encoder_windows(sizes, starts, max_bytes)])
+    return spans

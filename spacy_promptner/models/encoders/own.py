@@ -1,0 +1,127 @@
+"""Word states from a Hugging Face encoder that the component holds itself."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Model, torch2xp
+from thinc.types import Floats2d
+
+from ...nn.encoder import Pieces, WordEncoder
+from ...words import get_words, sentence_starts
+from ..precision import Precision
+from ..windows import batch_by_size, encoder_windows
+from ..wrapper import TorchShim
+from .pieces import MAX_WORD_PIECES, PieceSplitter
+from .pretrained import DEFAULT_ENCODER, load_pretrained, position_limit, rebuild, suggested_rate
+
+_MIN_WINDOW = MAX_WORD_PIECES + 8
+
+
+@registry.architectures("spacy-promptner.Encoder.v1")
+def build_encoder_v1(
+    name: str = DEFAULT_ENCODER,
+    window: int = 128,
+    batch_pieces: int = 2048,
+    precision: Precision = "auto",
+) -> Model[list[Doc], list[Floats2d]]:
+    """Build a layer that gives each token a vector; whitespace tokens get zeros.
+
+    name: A model on the Hugging Face hub, or a folder. Only initialisation reads it.
+    window: The most word pieces in one sequence, special tokens included.
+    batch_pieces: The most pieces in one call of the encoder, which bounds its memory.
+    """
+    if window < _MIN_WINDOW:
+        raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
+    return Model(
+        "promptner-encoder",
+        _forward,
+        init=_initialize,
+        dims={"nO": None},
+        attrs={"dropout_rate": 0.0, "suggested_rate": None},
+        shims=[EncoderShim(name, window, batch_pieces, precision)],
+    )
+
+
+class EncoderShim(TorchShim):
+    """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
+
+    def __init__(self, name: str, window: int, batch_pieces: int, precision: Precision) -> None:
+        super().__init__(_rebuild, precision=precision)
+        self.name = name
+        self.window = window
+        self.batch_pieces = batch_pieces
+
+    def load_pretrained(self) -> None:
+        transformer, tokenizer = load_pretrained(self.name)
+        config = transformer.config.to_json_string(use_diff=False)
+        files = PieceSplitter(tokenizer).to_files()
+        self.build({"config": config, "tokenizer": files}, WordEncoder(transformer))
+
+    def build(self, cfg: dict[str, Any], module: Any = None) -> None:
+        super().build(cfg, module)
+        self.splitter = PieceSplitter.from_files(cfg["tokenizer"])
+
+    def to_batches(self, docs: list[Doc]) -> list[Pieces]:
+        """Cut the Docs into windows. Words are numbered by token, through all the Docs."""
+        splitter = self.splitter
+        window = min(self.window, position_limit(self.module.transformer) or self.window)
+        limit = window - len(splitter.prefix) - len(splitter.suffix)
+        doc_words = [get_words(doc) for doc in docs]
+        texts = [word.text for words in doc_words for word in words]
+        all_pieces = iter(splitter(texts) if texts else [])
+
+        rows: list[list[tuple[int, int]]] = []
+        offset = 0
+        for doc, words in zip(docs, doc_words, strict=True):
+            pieces = [next(all_pieces)[:limit] for _ in words]
+            for w in encoder_windows([len(p) for p in pieces], sentence_starts(words), limit):
+                row = [(piece, -1) for piece in splitter.prefix]
+                for i in range(w.start, w.end):
+                    word = offset + words[i].i if w.core_start <= i < w.core_end else -1
+                    row += [(piece, word) for piece in pieces[i]]
+                rows.append(row + [(piece, -1) for piece in splitter.suffix])
+            offset += len(doc)
+        groups = batch_by_size([len(row) for row in rows], self.batch_pieces)
+        return [self._pad([rows[i] for i in group]) for group in groups]
+
+    def _pad(self, rows: list[list[tuple[int, int]]]) -> Pieces:
+        shape = (len(rows), max(map(len, rows)))
+        ids = numpy.full(shape, self.splitter.padding, dtype="int64")
+        mask = numpy.zeros(shape, dtype="int64")
+        words = numpy.full(shape, -1, dtype="int64")
+        for i, row in enumerate(rows):
+            ids[i, : len(row)], words[i, : len(row)] = zip(*row, strict=True)
+            mask[i, : len(row)] = 1
+        return Pieces(self.tensor(ids), self.tensor(mask), self.tensor(words))
+
+
+def _rebuild(config: str, tokenizer: dict[str, bytes]) -> WordEncoder:
+    return WordEncoder(rebuild(config))
+
+
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+    shim = cast(EncoderShim, model.shims[0])
+    shim.load_pretrained()
+    config = shim.module.transformer.config
+    model.set_dim("nO", config.hidden_size, force=True)
+    model.attrs["suggested_rate"] = suggested_rate(config)
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    shim = cast(EncoderShim, model.shims[0])
+    lengths = [len(doc) for doc in docs]
+    batches = shim.to_batches(docs)
+    if not batches:
+        return [model.ops.alloc2f(n, model.get_dim("nO")) for n in lengths], lambda d_states: []
+    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as encoder:
+        states = encoder(batches, sum(lengths))
+
+    def backprop(d_states: list[Floats2d]) -> list[Doc]:
+        shim.backward(states, shim.tensor(model.ops.xp.concatenate(d_states)))
+        return []
+
+    by_doc = [torch2xp(part, ops=model.ops) for part in states.detach().split(lengths)]
+    return cast(list[Floats2d], by_doc), backprop

@@ -1,0 +1,53 @@
+"""Words to word pieces."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import Any, Self
+
+from transformers import AutoTokenizer
+
+MAX_WORD_PIECES = 24
+_MAX_WORD_CHARS = 96
+_TOKENIZER_LOCK = Lock()  # each call sets options on the Rust tokenizer, which threads share
+
+
+class PieceSplitter:
+    """Split each word on its own, so that nothing in one word can shift another's pieces."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        special = probe["special_tokens_mask"]
+        self.prefix: list[int] = probe["input_ids"][: special.index(0)]
+        self.suffix: list[int] = probe["input_ids"][len(special) - special[::-1].index(0) :]
+        self.padding: int = tokenizer.pad_token_id or 0
+        self._unknown: int = tokenizer.unk_token_id or 0
+
+    def __call__(self, words: list[str]) -> list[list[int]]:
+        """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones."""
+        distinct = list(dict.fromkeys(words))
+        # The space marks a word's start for byte-level vocabularies, and others ignore it.
+        # Lone surrogates, which the tokenizer refuses, become question marks.
+        texts = [" " + w[:_MAX_WORD_CHARS].encode(errors="replace").decode() for w in distinct]
+        with _TOKENIZER_LOCK:
+            encoded = self._tokenizer(
+                texts, add_special_tokens=False, split_special_tokens=True, verbose=False
+            )
+        pieces = {
+            word: ids[:MAX_WORD_PIECES] or [self._unknown]
+            for word, ids in zip(distinct, encoded["input_ids"], strict=True)
+        }
+        return [pieces[word] for word in words]
+
+    def to_files(self) -> dict[str, bytes]:
+        with TemporaryDirectory() as folder:
+            self._tokenizer.save_pretrained(folder)
+            return {p.name: p.read_bytes() for p in sorted(Path(folder).iterdir()) if p.is_file()}
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes]) -> Self:
+        with TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, Path(name).name).write_bytes(content)
+            return cls(AutoTokenizer.from_pretrained(folder, trust_remote_code=False))

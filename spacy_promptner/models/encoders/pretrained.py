@@ -1,0 +1,70 @@
+"""Hugging Face encoders: fetching one, and rebuilding it from a saved pipeline."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load_config(name: str) -> Any:
+    with _explained(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if config.is_encoder_decoder:
+        raise ValueError(
+            f"'{name}' is an encoder-decoder model ({config.model_type}). "
+            f"Name an encoder instead, such as '{DEFAULT_ENCODER}'."
+        )
+    return config
+
+
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """RETURNS: The model, in float32 whatever its checkpoint holds, and its tokenizer."""
+    config = load_config(name)
+    with _explained(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if len(tokenizer) <= len(set(tokenizer.all_special_ids)):
+            raise ValueError("it has no tokenizer files")
+        model = AutoModel.from_pretrained(
+            name, config=config, dtype=torch.float32, trust_remote_code=False
+        )
+    return model, tokenizer
+
+
+def rebuild(config_json: str) -> Any:
+    """Make a model with fresh weights from its saved configuration, with no network."""
+    config = AutoConfig.for_model(**json.loads(config_json))
+    return AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def position_limit(model: Any) -> int | None:
+    """The most pieces that the model can read. Tokenizers often misstate this."""
+    limit = getattr(model.config, "max_position_embeddings", None)
+    if limit is None or limit < 0:
+        return None
+    # RoBERTa and its relatives number their positions from after the padding id.
+    padding = getattr(getattr(model, "embeddings", None), "padding_idx", None)
+    return int(limit if padding is None else limit - padding - 1)
+
+
+def suggested_rate(config: Any) -> float:
+    """A peak learning rate: 2e-4 for MiniLM-L6, 5e-5 for base and 2e-5 for large encoders."""
+    size = config.hidden_size * config.num_hidden_layers
+    return float(f"{min(2e-4 * 384 * 6 / size, 1e-3):.1g}")
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub client, transformers and safetensors each have their own
+        cause = str(error).strip().partition("\n")[0]
+        raise ValueError(
+            f"Cannot load the encoder '{name}': {cause}\nGive a model's name on huggingface.co, "
+            f"such as '{DEFAULT_ENCODER}', or a folder with its config, weights and tokenizer. "
+            "Set it with --encoder, or with --paths.encoder for `spacy train`."
+        ) from error

@@ -1,0 +1,40 @@
+"""What passes between a pipe and its model. Offsets count the words of `words.get_words`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from ..decoding import Candidates
+from ..entities import Entity
+
+
+class Task(NamedTuple):
+    """What initialisation learns from the data and the pipe's settings."""
+
+    n_labels: int
+    multilabel: bool
+    longest_entity: int
+
+
+class Batch(NamedTuple):
+    """Docs to read, with their gold in training. A Doc whose gold is None teaches nothing."""
+
+    docs: list[Doc]
+    labels: Sequence[str]
+    gold: Sequence[list[Entity] | None] = ()
+
+
+class Output(NamedTuple):
+    """Candidates for each Doc in prediction; a loss in training.
+
+    The loss is computed inside the model, because matching and the choice of negatives
+    need the gold. The backprop callback takes the loss's weight.
+    """
+
+    candidates: Sequence[Candidates] = ()
+    loss: float = 0.0
+
+
+SpanModel = Model[Batch, Output]

@@ -1,0 +1,76 @@
+"""How a text of any length is cut into windows, and windows are grouped into batches."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    """A range of words to read, and the core within it that this window answers for.
+
+    The cores of a text's windows hold each of its words exactly once.
+    """
+
+    start: int
+    end: int
+    core_start: int
+    core_end: int
+
+
+def encoder_windows(sizes: Sequence[int], sentence_starts: list[int], limit: int) -> list[Window]:
+    """Give each sentence a window, or several that overlap if it exceeds the limit.
+
+    sizes: What each word counts towards the limit. A word above the limit stands alone.
+    """
+    offsets = [0, *accumulate(sizes)]
+    margin = limit // 6
+    windows = []
+    for first, last in pairwise([*sentence_starts, len(sizes)]):
+        core = first
+        while core < last:
+            start = bisect_left(offsets, offsets[core] - margin, first, core)
+            if offsets[core + 1] - offsets[start] > limit:
+                start = core
+            end = max(bisect_right(offsets, offsets[start] + limit, core, last + 1) - 1, core + 1)
+            core_end = end
+            if end < last:
+                core_end = bisect_left(offsets, offsets[end] - margin, core + 1, end)
+            windows.append(Window(start, end, core, core_end))
+            core = core_end
+    return windows
+
+
+def span_windows(n_words: int, sentence_starts: list[int], size: int, reach: int) -> list[Window]:
+    """Pack sentences into cores of up to `size` words, and read `reach` words past each.
+
+    Every span of up to `reach` words lies whole in the window whose core it starts in.
+    """
+    windows = []
+    start = 0
+    while start < n_words:
+        end = min(start + size, n_words)
+        boundary = sentence_starts[bisect_right(sentence_starts, end) - 1]
+        if end < n_words and boundary > start:
+            end = boundary
+        windows.append(Window(start, min(end + reach, n_words), start, end))
+        start = end
+    return windows
+
+
+def batch_by_size(sizes: Sequence[int], budget: int, *, waste: int = 48) -> Iterator[list[int]]:
+    """Group indices by size, so that a padded batch holds at most `budget` items.
+
+    waste: The padding at which it pays to start another batch.
+    """
+    batch: list[int] = []
+    padding = 0
+    for i in sorted(range(len(sizes)), key=lambda i: -sizes[i]):
+        if batch:
+            padding += sizes[batch[0]] - sizes[i]
+            if padding > waste or (len(batch) + 1) * sizes[batch[0]] > budget:
+                yield batch
+                batch, padding = [], 0
+        batch.append(i)
+    if batch:
+        yield batch

@@ -1,0 +1,158 @@
+"""The one crossing between thinc and torch: modes, precision, gradients, updates and weights."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Self
+
+import safetensors.torch
+import srsly
+import torch
+from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
+from torch import Tensor, nn
+
+from .precision import Precision, choose_dtype
+
+_FLOAT16_SCALE = 1024.0
+
+
+class TorchShim(Shim):
+    """Hold a torch module that is built late, once the data has given its sizes.
+
+    thinc's own PyTorchShim pickles its weights, has one learning rate, clips tensor by
+    tensor, ignores dropout and averages, and has no reduced precision on a CPU.
+
+    build: Makes the module from `cfg`, which is saved beside the weights.
+    rate_scale: This module's learning rate, as a multiple of the optimizer's.
+    """
+
+    def __init__(
+        self,
+        build: Callable[..., nn.Module],
+        *,
+        precision: Precision = "float32",
+        rate_scale: float = 1.0,
+    ) -> None:
+        super().__init__(None)
+        self._build = build
+        self._precision = precision
+        self._rate_scale = rate_scale
+        self._float16_scale = _FLOAT16_SCALE
+        _keep_forks_on_one_thread()
+
+    @property
+    def module(self) -> Any:
+        return self._model
+
+    @property
+    def device(self) -> torch.device:
+        return next(self._model.parameters()).device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return choose_dtype(self._precision, self.device)
+
+    def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
+        """Take a ready module that `cfg` describes, or make a fresh one."""
+        module = self._build(**cfg) if module is None else module
+        self.cfg = cfg
+        self._model = module.to(get_torch_default_device()).eval()
+
+    def tensor(self, array: Any) -> Tensor:
+        return xp2torch(array, device=self.device)
+
+    @contextmanager
+    def running(self, *, is_train: bool, dropout: float) -> Iterator[Any]:
+        """Yield the module in the right mode and precision. It rests in evaluation mode."""
+        dtype = self.dtype
+        autocast = torch.autocast(self.device.type, dtype=dtype, enabled=dtype != torch.float32)
+        if is_train:
+            for layer in self._model.train().modules():
+                if isinstance(layer, nn.Dropout):
+                    layer.p = dropout
+                elif isinstance(layer, nn.MultiheadAttention):
+                    layer.dropout = dropout
+        try:
+            with torch.set_grad_enabled(is_train), autocast:
+                yield self._model
+        finally:
+            if is_train:
+                self._model.eval()
+
+    def backward(self, output: Tensor, gradient: Tensor) -> None:
+        output.backward(gradient * self._gradient_scale)
+
+    @property
+    def _gradient_scale(self) -> float:
+        """Small gradients vanish in float16 unless they are scaled up on the way back."""
+        return self._float16_scale if self.dtype == torch.float16 else 1.0
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        """Clip the module's gradient as a whole, step, and clear it, so frozen weights rest."""
+        weights = {name: w for name, w in self._weights() if w.grad is not None}
+        if not weights:
+            return
+        scale = self._gradient_scale
+        norm = nn.utils.get_total_norm([w.grad for w in weights.values()]) / scale
+        if norm.isfinite():
+            clip = optimizer.grad_clip
+            factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
+            for name, weight in weights.items():
+                updated, _ = optimizer(
+                    (self.id, name),
+                    torch2xp(weight.data),
+                    torch2xp(weight.grad.mul_(factor)),
+                    lr_scale=self._rate_scale,
+                )
+                weight.data = xp2torch(updated, device=weight.device)
+        self._model.zero_grad(set_to_none=True)
+        if not norm.isfinite():
+            if scale <= 1.0:
+                raise FloatingPointError(
+                    "Training diverged: the gradient is not finite, so the update was not "
+                    "applied. Lower the learning rate in [training.optimizer]."
+                )
+            self._float16_scale /= 2
+
+    def _weights(self) -> list[tuple[str, Any]]:
+        return [] if self._model is None else list(self._model.named_parameters())
+
+    @contextmanager
+    def use_params(self, params: dict[tuple[int, str], Any]) -> Iterator[None]:
+        originals = []
+        for name, weight in self._weights():
+            if (self.id, name) in params:
+                originals.append((weight, weight.data))
+                weight.data = xp2torch(params[self.id, name], device=weight.device)
+        try:
+            yield
+        finally:
+            for weight, data in originals:
+                weight.data = data
+
+    def to_device(self, device_type: str, device_id: int) -> None:
+        if self._model is not None:
+            self._model.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
+
+    def to_bytes(self) -> bytes:
+        weights = None
+        if self._model is not None:
+            # The copies untie shared weights, which safetensors refuses.
+            state = self._model.state_dict().items()
+            weights = safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in state})
+        return srsly.msgpack_dumps({"cfg": self.cfg, "weights": weights})
+
+    def from_bytes(self, data: bytes) -> Self:
+        saved = srsly.msgpack_loads(data)
+        if saved["weights"] is not None:
+            self.build(saved["cfg"])
+            self._model.load_state_dict(safetensors.torch.load(saved["weights"]))
+        return self
+
+
+@cache
+def _keep_forks_on_one_thread() -> None:
+    """A forked worker hangs in the OpenMP pool that it inherits, unless it never enters it."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

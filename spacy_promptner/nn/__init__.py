@@ -1,0 +1,1 @@
+"""The mathematics, in plain PyTorch: no spaCy, thinc, files or label strings."""

@@ -1,0 +1,1 @@
+"""The networks of the `promptner` component."""

@@ -1,0 +1,51 @@
+"""Prompt interaction (Shen et al. 2023, §3.3): slots attend to each other, then to the words."""
+
+from torch import Tensor, nn
+
+
+class Interaction(nn.Module):
+    """A stack of layers for one kind of slot."""
+
+    def __init__(self, width: int, *, layers: int, heads: int, hidden_width: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.layers = nn.ModuleList(_Layer(width, heads, hidden_width) for _ in range(layers))
+
+    def forward(self, slots: Tensor, states: Tensor, peers: Tensor, visible: Tensor) -> Tensor:
+        """Refine the slots.
+
+        slots (windows, prompts, width): Also added to the queries of every layer.
+        states (windows, words, width): One vector per word.
+        peers (windows, prompts, prompts): True on the prompts that each prompt may read.
+        visible (windows, prompts, words): True on the words that it may read.
+        RETURNS (windows, prompts, width): The slots after the last layer.
+        """
+        hidden_peers = (~peers).repeat_interleave(self.heads, 0)
+        hidden_words = (~visible).repeat_interleave(self.heads, 0)
+        running = slots
+        for layer in self.layers:
+            running = layer(running, slots, states, hidden_peers, hidden_words)
+        return running
+
+
+class _Layer(nn.Module):
+    def __init__(self, width: int, heads: int, hidden_width: int) -> None:
+        super().__init__()
+        self.among_slots = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.over_words = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, hidden_width), nn.ReLU(), nn.Dropout(), nn.Linear(hidden_width, width)
+        )
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
+        self.dropout = nn.Dropout()
+
+    def forward(
+        self, slots: Tensor, first: Tensor, states: Tensor, peer_mask: Tensor, word_mask: Tensor
+    ) -> Tensor:
+        query = slots + first
+        read, _ = self.among_slots(query, query, slots, attn_mask=peer_mask, need_weights=False)
+        slots = self.norms[0](slots + self.dropout(read))
+        query = slots + first
+        read, _ = self.over_words(query, states, states, attn_mask=word_mask, need_weights=False)
+        slots = self.norms[1](slots + self.dropout(read))
+        return self.norms[2](slots + self.dropout(self.feed_forward(slots)))

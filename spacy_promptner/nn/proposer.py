@@ -1,0 +1,104 @@
+"""A score for every span of a window, whatever its width."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, softplus
+
+from .inputs import Gold, Words
+from .spans import N_BUCKETS, bucket, pick, span_mean, top
+
+_SURVIVORS_PER_WORD = 4
+_PAIR_WIDTH = 64
+
+
+class Proposals(NamedTuple):
+    """The spans that survive pruning.
+
+    spans (windows, spans, 2): First and last word.
+    logits (windows, spans): The log-odds that each is an entity.
+    mask (windows, spans): False on padding.
+    loss: Binary cross-entropy, summed over spans; 0 without gold.
+    """
+
+    spans: Tensor
+    logits: Tensor
+    mask: Tensor
+    loss: Tensor
+
+
+class Proposer(nn.Module):
+    """Prune spans by their start and end, then score the survivors with a hidden layer.
+
+    Pruning is one matrix product, so it holds one number per span and not one vector.
+    """
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.edges = nn.Linear(input_width, 2 * (_PAIR_WIDTH + 1))
+        # Start from the prior: few spans are entities, fewer if wide or across sentences.
+        self.width_bias = nn.Parameter(torch.linspace(-3.0, -12.0, N_BUCKETS))
+        self.crossing_bias = nn.Parameter(torch.tensor([-3.0]))
+        self.parts = nn.Linear(input_width, 3 * width)
+        self.width_embedding = nn.Parameter(torch.randn(N_BUCKETS, width) * 0.02)
+        self.output = nn.Linear(width, 1)
+
+    def forward(self, words: Words, gold: Gold | None = None) -> Proposals:
+        grid, allowed = self.score_edges(words)
+        n_words = grid.shape[2]
+        grid, allowed = grid.flatten(1), allowed.flatten(1)
+        cells, mask = top(grid, allowed, _SURVIVORS_PER_WORD * words.owned)
+        spans = torch.stack([cells // n_words, cells % n_words], -1)
+        parts = self.parts(words.states)
+        logits = grid.gather(1, cells) + self._score_spans(parts, spans)
+        if gold is None:
+            return Proposals(spans, logits, mask, logits.new_zeros(()))
+
+        # Gold spans are scored whether or not they survive, so that pruning hides none.
+        gold_cells = gold.spans[..., 0] * n_words + gold.spans[..., 1]
+        rough_gold = grid.gather(1, gold_cells)
+        gold_logits = rough_gold + self._score_spans(parts, gold.spans)
+        negative = allowed.clone()
+        negative[gold.mask.nonzero()[:, 0], gold_cells[gold.mask]] = False
+        loss = (
+            (softplus(grid) * negative).sum()
+            + (softplus(logits) * (mask & negative.gather(1, cells))).sum()
+            + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.mask).sum()
+        )
+        return Proposals(spans, logits, mask, loss)
+
+    def score_edges(self, words: Words) -> tuple[Tensor, Tensor]:
+        """RETURNS (windows, first words, last words): Rough logits, and True on real spans."""
+        n_first, n_words = int(words.owned.max()), words.states.shape[1]
+        starts, ends = self.edges(words.states).chunk(2, -1)
+        starts = starts[:, :n_first]
+        position = torch.arange(n_words, device=starts.device)
+        distance = position - position[:n_first, None]
+        crosses = words.sentences[:, :n_first, None] != words.sentences[:, None]
+        grid = (
+            _rotate(starts[..., 1:]) @ _rotate(ends[..., 1:]).mT / _PAIR_WIDTH**0.5
+            + starts[..., :1]
+            + ends[..., :1].mT
+            + self.width_bias.gather(0, bucket(distance).flatten()).view_as(distance)
+            + self.crossing_bias * crosses
+        )
+        owned = position[:n_first] < words.owned[:, None]
+        return grid, (distance >= 0) & owned[..., None] & (words.sentences[:, None] >= 0)
+
+    def _score_spans(self, parts: Tensor, spans: Tensor) -> Tensor:
+        first, last = spans.unbind(-1)
+        as_first, as_last, as_inside = parts.chunk(3, -1)
+        hidden = pick(as_first, first) + pick(as_last, last) + span_mean(as_inside, spans)
+        hidden = hidden + nn.functional.embedding(bucket(last - first), self.width_embedding)
+        return self.output(gelu(hidden)).squeeze(-1)
+
+
+def _rotate(vectors: Tensor) -> Tensor:
+    """Rotary positions: the product of two rotated words depends on their distance alone."""
+    _, n_words, width = vectors.shape
+    speeds = 1000.0 ** -torch.linspace(0, 1, width // 2, device=vectors.device)
+    angles = torch.arange(n_words, device=vectors.device)[:, None] * speeds
+    x, y = vectors.chunk(2, -1)
+    cos, sin = angles.cos(), angles.sin()
+    return torch.cat([x * cos - y * sin, x * sin + y * cos], -1)

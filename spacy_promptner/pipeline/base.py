@@ -1,0 +1,282 @@
+"""What span components share: labels, updates, `doc.spans`, saving and loading."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy
+import srsly
+from spacy import util
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span, SpanGroup
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Optimizer, set_dropout_rate
+
+from ..decoding import Overlap, Scored, decode, filter_overlap
+from ..entities import Entity
+from ..models.interface import Batch, SpanModel, Task
+from ..words import get_words
+from . import checks
+from .storage import dump_state, load_state, loading
+from .targets import align_gold, survey
+
+_PREDICT_TOKENS = 20_000  # word states are held for about this many tokens at a time
+
+
+class SpanPipe(TrainablePipe):
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: SpanModel,
+        name: str,
+        *,
+        spans_key: str,
+        threshold: float,
+        overlap: Overlap,
+        set_ents: bool,
+        scorer: Callable | None,
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise ValueError(
+                f"The threshold of '{name}' is {threshold}. Scores are probabilities, so set "
+                f"it between 0 and 1 in [components.{name}]."
+            )
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.scorer = scorer
+        self._configured = {
+            "spans_key": spans_key,
+            "threshold": threshold,
+            "overlap": overlap,
+            "set_ents": set_ents,
+        }
+        self.cfg: dict[str, Any] = {"labels": [], **self._configured}
+        self._suggested_rate: float | None = None
+        self._gold_checked = False
+
+    @property
+    def key(self) -> str:
+        """The key in `doc.spans` that gold is read from and predictions are written to."""
+        return str(self.cfg["spans_key"])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    def add_label(self, label: str) -> int:
+        """RETURNS: 1 if the label is new. Labels are fixed once the model is initialised."""
+        if not isinstance(label, str) or not label:
+            raise ValueError(f"A label of '{self.name}' must be a non-empty string: {label!r}.")
+        if label in self.labels:
+            return 0
+        if self.model.has_dim("nO"):
+            raise self._unknown_label(label)
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Check the training data, collect its labels, and build the model.
+
+        labels: Labels to have besides those in the data. They suffice where there is no data.
+        """
+        validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        found = survey(get_examples(), self.key)
+        known = [*self.labels, *(labels or ())]
+        # Without data, spaCy passes one dummy Doc.
+        if not known or found.n_docs > 1 or found.keys or found.n_with_ents:
+            found.require_gold(self.name, "training")
+        found.warn(self.name, self.cfg["overlap"])
+        self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
+        for label in self.labels:
+            self.vocab.strings.add(label)
+        multilabel = self.cfg["overlap"] == "free"
+        self.model.initialize(Y=Task(len(self.labels), multilabel, found.longest_entity))  # type: ignore[arg-type]
+        self._gold_checked = bool(found.labels)
+        self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
+        if nlp is not None:
+            checks.follow_spans_key(nlp, self.key)
+            self._check_rate(checks.scheduled_peak(nlp))
+
+    def predict(self, docs: Iterable[Doc]) -> list[Scored]:
+        """RETURNS: For each Doc, the scores of its entities, whose offsets count tokens."""
+        self._require_model()
+        predictions = []
+        for batch in _by_tokens(docs):
+            output = self.model.predict(Batch(batch, self.labels))
+            for doc, candidates in zip(batch, output.candidates, strict=True):
+                found = decode(
+                    candidates,
+                    self.labels,
+                    threshold=self.cfg["threshold"],
+                    overlap=self.cfg["overlap"],
+                )
+                tokens = [word.i for word in get_words(doc)]
+                predictions.append(
+                    {
+                        Entity(tokens[start], tokens[end - 1] + 1, label): score
+                        for (start, end, label), score in found.items()
+                    }
+                )
+        return predictions
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
+        for doc, scored in zip(docs, predictions, strict=True):
+            doc.spans[self.key] = SpanGroup(
+                doc,
+                name=self.key,
+                spans=[Span(doc, *entity) for entity in scored],
+                attrs={"scores": numpy.array(list(scored.values()), dtype="float32")},
+            )
+            if self.cfg["set_ents"]:
+                best_first = sorted(scored, key=scored.__getitem__, reverse=True)
+                doc.ents = [Span(doc, *entity) for entity in filter_overlap(best_first, "flat")]
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        self._require_model()
+        docs = [example.predicted for example in examples]
+        if not any(len(doc) for doc in docs):
+            return losses
+        set_dropout_rate(self.model, drop)
+        output, backprop = self.model.begin_update(Batch(docs, self.labels, self._gold(examples)))
+        if not math.isfinite(output.loss):
+            raise FloatingPointError(
+                f"Training diverged: the loss of '{self.name}' is {output.loss}. The best "
+                "checkpoint so far is kept. Lower the learning rate in [training.optimizer]."
+            )
+        backprop(1.0)
+        if sgd:
+            self.finish_update(sgd)
+        losses[self.name] += output.loss
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self._check_rate(sgd.learn_rate)
+        self.model.finish_update(sgd)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return self.scorer(examples, **{**kwargs, "spans_key": self.key}) if self.scorer else {}
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        writers = {
+            "cfg": lambda: srsly.json_dumps(dump_state(self.cfg, self._configured)),
+            "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
+            "model": self.model.to_bytes,
+        }
+        return util.to_bytes(writers, exclude)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        place = f"the saved '{self.name}'"
+        readers = {
+            "cfg": lambda data: self._load_state(srsly.json_loads(data), place),
+            "vocab": lambda data: self.vocab.from_bytes(data, exclude=exclude),
+            "model": self._load_model,
+        }
+        with loading(place):
+            util.from_bytes(bytes_data, readers, exclude)
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        writers = {
+            "cfg": lambda p: srsly.write_json(p, dump_state(self.cfg, self._configured)),
+            "vocab": lambda p: self.vocab.to_disk(p, exclude=exclude),
+            "model": self.model.to_disk,
+        }
+        util.to_disk(path, writers, exclude)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        readers = {
+            "cfg": lambda p: self._load_state(srsly.read_json(p), str(p)),
+            "vocab": lambda p: self.vocab.from_disk(p, exclude=exclude),
+            "model": lambda p: self._load_model(p.read_bytes()),
+        }
+        for part, read in readers.items():
+            if part not in exclude:
+                with loading(str(Path(path, part))):
+                    read(Path(path, part))
+        return self
+
+    def _load_state(self, state: Any, place: str) -> None:
+        self.cfg.update(load_state(state, self._configured, place))
+
+    def _load_model(self, data: bytes) -> None:
+        self.model.from_bytes(data)
+        if self.model.has_dim("nO") and self.model.get_dim("nO") != len(self.labels):
+            raise ValueError(f"{self.model.get_dim('nO')} outputs for the labels {self.labels}")
+        self._suggested_rate = checks.encoder_rate(self.model)
+
+    def _gold(self, examples: list[Example]) -> list[list[Entity] | None]:
+        """Align a batch's gold. A loaded or sourced pipe has surveyed no data, so it warns here."""
+        targets = [align_gold(example, self.key) for example in examples]
+        for target in filter(None, targets):
+            for entity in target.entities:
+                if entity.label not in self.labels:
+                    raise self._unknown_label(entity.label)
+        if not self._gold_checked:
+            if not any(targets):
+                keys = sorted({key for eg in examples for key in eg.reference.spans})
+                warnings.warn(
+                    f"'{self.name}' learns nothing from a batch without doc.spans['{self.key}']. "
+                    f"Its docs have the keys {keys}. Store the gold under '{self.key}'.",
+                    stacklevel=2,
+                )
+            elif any(target.misaligned for target in filter(None, targets)):
+                survey(examples, self.key).warn(self.name, "free")
+        return [None if target is None else target.entities for target in targets]
+
+    def _check_rate(self, rate: float) -> None:
+        if checks.warn_if_too_fast(self.name, rate, self._suggested_rate):
+            self._suggested_rate = None
+
+    def _require_model(self) -> None:
+        if not self.model.has_dim("nO"):
+            raise ValueError(
+                f"'{self.name}' has no weights yet. Call nlp.initialize() with training "
+                "examples and train it, or load a trained pipeline."
+            )
+
+    def _unknown_label(self, label: str) -> ValueError:
+        return ValueError(
+            f"'{self.name}' was initialised with the labels {list(self.labels)}, and cannot "
+            f"take '{label}' afterwards. Train a new component on data that has every label, "
+            f"or list them all in [initialize.components.{self.name}]."
+        )
+
+
+def _by_tokens(docs: Iterable[Doc]) -> Iterable[list[Doc]]:
+    batch: list[Doc] = []
+    size = 0
+    for doc in docs:
+        if batch and size + len(doc) > _PREDICT_TOKENS:
+            yield batch
+            batch, size = [], 0
+        batch.append(doc)
+        size += len(doc)
+    if batch:
+        yield batch

@@ -1,0 +1,58 @@
+"""Checks on the training settings around a component, made before the first step."""
+
+import warnings
+from typing import Any
+
+from spacy.language import Language
+from thinc.api import Model
+
+from ..models.encoders.pretrained import suggested_rate
+
+
+def follow_spans_key(nlp: Language, spans_key: str) -> None:
+    """Point the score weights at a custom key.
+
+    A factory's default weights are fixed and name `sc`. Left there, every checkpoint
+    scores 0 and `model-best` is arbitrary.
+    """
+    weights = nlp.config["training"]["score_weights"]
+    if any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr"):
+        return
+    default_in_use = any(
+        getattr(pipe, "cfg", {}).get("spans_key") == "sc" for _, pipe in nlp.components
+    )
+    for metric in "fpr":
+        weights[f"spans_{spans_key}_{metric}"] = weights.get(f"spans_sc_{metric}")
+        if not default_in_use:
+            weights[f"spans_sc_{metric}"] = None
+
+
+def encoder_rate(model: Model, nlp: Language | None = None, name: str = "") -> float | None:
+    """The rate that suits the component's encoder: its own, or the one that it listens to."""
+    for node in model.walk():
+        if node.attrs.get("suggested_rate"):
+            return float(node.attrs["suggested_rate"])
+    for _, pipe in nlp.pipeline if nlp else ():
+        transformer = getattr(getattr(pipe, "model", None), "transformer", None)
+        if transformer is not None and name in getattr(pipe, "listening_components", ()):
+            return suggested_rate(transformer.config)
+    return None
+
+
+def scheduled_peak(nlp: Language) -> float:
+    """The peak of the config's schedule, which a warm-up hides from the first steps; or 0."""
+    rate: Any = nlp.config.interpolate()["training"].get("optimizer", {}).get("learn_rate")
+    return float(rate.get("initial_rate", rate.get("peak", 0))) if isinstance(rate, dict) else 0.0
+
+
+def warn_if_too_fast(name: str, rate: float, suggested: float | None) -> bool:
+    """RETURNS: Whether the rate is high enough to wreck a pretrained encoder."""
+    if suggested is None or rate <= 3 * suggested:
+        return False
+    warnings.warn(
+        f"'{name}': a learning rate of {rate:g} is too high for this pretrained encoder, and "
+        f"scores may stay at 0. Use about {suggested:g}: set learn_rate (or its schedule's peak) "
+        f"in [training.optimizer], or optimizer.learn_rate = {suggested:g} in Python.",
+        stacklevel=3,
+    )
+    return True

@@ -1,0 +1,55 @@
+"""The state that a pipe saves beside its weights, and the errors of loading it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+FORMAT_VERSION = 1
+
+
+class NewerFormatError(ValueError):
+    pass
+
+
+def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
+    """Record the labels, and any setting that was changed on the pipe after it was made.
+
+    The other settings are in the pipeline's config. Saving them here as well would undo
+    the overrides given to `spacy.load`.
+    """
+    changed = {
+        key: {"from": value, "to": cfg[key]}
+        for key, value in configured.items()
+        if cfg[key] != value
+    }
+    return {"format": FORMAT_VERSION, "labels": list(cfg["labels"]), "changed": changed}
+
+
+def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) -> dict[str, Any]:
+    """RETURNS: The entries to put in the pipe's `cfg`."""
+    if state["format"] > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{place} has format {state['format']}, and this spacy-promptner reads formats up "
+            f"to {FORMAT_VERSION}. Upgrade spacy-promptner to load it."
+        )
+    changed = {
+        key: change["to"]
+        for key, change in state["changed"].items()
+        if configured[key] == change["from"]
+    }
+    return {"labels": list(state["labels"]), **changed}
+
+
+@contextmanager
+def loading(place: str) -> Iterator[None]:
+    """Name the damaged part, whichever library trips over it."""
+    try:
+        yield
+    except (NewerFormatError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(
+            f"Cannot load {place}: it is missing, damaged, or does not fit the pipeline's "
+            f"config.cfg ({type(error).__name__}: {str(error)[:300]}). Copy or install the whole "
+            "pipeline again, or retrain it."
+        ) from error

@@ -1,0 +1,1 @@
+"""From a corpus to a trained, tuned and saved pipeline."""
