@@ -12,6 +12,7 @@ import torch
 from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
 from torch import Tensor, nn
 
+from ..nn.dropout import pack_dropout
 from .precision import Precision, choose_dtype
 
 _FLOAT16_SCALE = 1024.0
@@ -57,7 +58,7 @@ class TorchShim(Shim):
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._build(**cfg) if module is None else module
         self.cfg = cfg
-        self._model = module.to(get_torch_default_device()).eval()
+        self._model = pack_dropout(module).to(get_torch_default_device()).eval()
 
     def tensor(self, array: Any) -> Tensor:
         return xp2torch(array, device=self.device)

@@ -75,15 +75,20 @@ def make_fused_adam_v1(
 
 
 @registry.schedules("spacy-promptner.warmup_decay.v1")
-def warmup_decay_v1(peak: float, total_steps: int, warmup: float = 0.1) -> Iterator[float]:
-    """Climb to the peak over a share of the steps, then fall linearly to 0."""
-    if total_steps < 1:
+def warmup_decay_v1(peak: float, total_steps: int | str, warmup: float = 0.1) -> Iterator[float]:
+    """Climb to the peak over a share of the steps, then fall linearly to 0.
+
+    total_steps: Usually `${training.max_steps}`. `nlp.resume_training()` and its like pass
+        that reference on unresolved. They serve loops with no planned end, which get the peak.
+    """
+    if isinstance(total_steps, str) and total_steps.startswith("${"):
+        return (peak for _ in count())
+    total = int(total_steps)
+    if total < 1:
         raise ValueError(
             "The learning rate falls to 0 over total_steps, which follows training.max_steps "
-            f"and is {total_steps}. Set one of them to the number of updates that you plan."
+            f"and is {total}. Set one of them to the number of updates that you plan."
         )
-    return (
-        peak * max(0.0, min((step + 1) / rise, (total_steps - step) / max(total_steps - rise, 1)))
-        for rise in [max(round(warmup * total_steps), 1)]
-        for step in count()
-    )
+    rise = max(round(warmup * total), 1)
+    fall = max(total - rise, 1)
+    return (peak * max(0.0, min((step + 1) / rise, (total - step) / fall)) for step in count())

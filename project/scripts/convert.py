@@ -1,0 +1,48 @@
+"""Convert the project's corpora to `.spacy` files, with one Doc for each sentence."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import typer
+from spacy.vocab import Vocab
+
+from spacy_promptner.cli.messages import plain_messages
+from spacy_promptner.data.corpus import to_doc, write_docs
+from spacy_promptner.data.formats.columns import read_columns
+from spacy_promptner.data.formats.token_json import read_spert
+from spacy_promptner.entities import Annotated
+
+app = typer.Typer()
+
+
+@app.command()
+@plain_messages()
+def litbank(data: Path, output: Path) -> None:
+    """Split by book, in order of file name: of every ten, the ninth is dev and the tenth test."""
+    books = sorted((data / "litbank/tsv").glob("*.tsv"), key=lambda path: path.name)
+    if not books:
+        raise ValueError(f"{data}/litbank/tsv has no .tsv file. Run assets-litbank first.")
+    splits: dict[str, list[Annotated]] = {"train": [], "dev": [], "test": []}
+    for i, book in enumerate(books):
+        splits[{8: "dev", 9: "test"}.get(i % 10, "train")] += read_columns(book)
+    for name, records in splits.items():
+        write(records, output / f"{name}.spacy")
+
+
+@app.command()
+@plain_messages()
+def genia(data: Path, output: Path) -> None:
+    """Convert the published test set, and what genia_split.py has put in the output folder."""
+    for name in ("train", "dev"):
+        write(read_spert(output / f"{name}.json"), output / f"{name}.spacy")
+    write(read_spert(data / "genia/spert/genia_test_context.json"), output / "test.spacy")
+
+
+def write(records: Iterable[Annotated], path: Path) -> None:
+    records, vocab = list(records), Vocab()
+    write_docs((to_doc(record, vocab) for record in records), path)
+    print(f"{path}: {len(records)} sentences, {sum(len(r.entities) for r in records)} entities")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,59 @@
+"""Rebuild the training and development parts of GENIA's standard split, as SpERT JSON.
+
+The published training file has no stable source, but it follows from the original release:
+
+1. Split the text at whitespace and at every tag.
+2. Keep the terms of five coarse types. Skip coordinations, but not the terms inside them.
+3. Where two terms cover the same tokens, keep the inner one's label.
+4. The last 1,854 sentences are the test set. Of the others, those in the published
+   development file are dev, and the rest are train.
+"""
+
+import tarfile
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import srsly
+import typer
+
+from spacy_promptner.cli.messages import plain_messages
+from spacy_promptner.data.formats.genia_xml import read_genia_xml
+from spacy_promptner.data.formats.token_json import read_w2ner
+from spacy_promptner.entities import Annotated
+
+XML = "GENIA_term_3.02/GENIAcorpus3.02.xml"
+TYPES = ("DNA", "RNA", "protein", "cell_line", "cell_type")
+TEST_SENTENCES = 1854
+
+
+def to_spert(record: Annotated) -> dict:
+    labels: dict[tuple[int, int], str] = {}
+    for start, end, fine in record.entities:
+        for coarse in TYPES:
+            if fine.startswith(f"G#{coarse}"):
+                labels.setdefault((start, end), coarse)
+    entities = [{"start": s, "end": e, "type": label} for (s, e), label in sorted(labels.items())]
+    return {"tokens": record.words, "entities": entities}
+
+
+@plain_messages()
+def main(data: Path, output: Path) -> None:
+    with tarfile.open(data / "genia/GENIAcorpus3.02.tgz") as archive, TemporaryDirectory() as folder:
+        archive.extract(XML, folder, filter="data")
+        sentences = list(read_genia_xml(Path(folder, XML)))
+
+    # Some sentences occur twice in the corpus, so each published one claims a single copy.
+    unclaimed = Counter(tuple(record.words) for record in read_w2ner(data / "genia/w2ner/dev.json"))
+    splits: dict[str, list[dict]] = {"train": [], "dev": []}
+    for record in sentences[:-TEST_SENTENCES]:
+        unclaimed[tuple(record.words)] -= 1
+        splits["dev" if unclaimed[tuple(record.words)] >= 0 else "train"].append(to_spert(record))
+
+    output.mkdir(parents=True, exist_ok=True)
+    for name, records in splits.items():
+        srsly.write_json(output / f"{name}.json", records, indent=0)
+
+
+if __name__ == "__main__":
+    typer.run(main)

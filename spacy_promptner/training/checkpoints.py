@@ -1,0 +1,103 @@
+"""Checkpoints that an interruption cannot damage, and the optimizer state that resumes one."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+import srsly
+from spacy.language import Language
+from thinc.api import Model, Optimizer, get_current_ops, to_numpy
+
+from ..pipeline.storage import loading
+
+BEST = "model-best"
+LAST = "model-last"
+_STATE = "resume.json"
+_MOMENTS = "resume.safetensors"
+
+
+def save_best(nlp: Language, output: Path) -> None:
+    with _replacing(output / BEST) as folder:
+        nlp.to_disk(folder)
+
+
+def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output: Path) -> None:
+    moments, updates = {}, {}
+    for name, key in _optimizer_keys(nlp).items():
+        if key in optimizer.mom1:
+            moments[f"{name}/1"] = to_numpy(optimizer.mom1[key])
+            moments[f"{name}/2"] = to_numpy(optimizer.mom2[key])
+            updates[name] = optimizer.nr_update[key]
+    with _replacing(output / LAST) as folder:
+        nlp.to_disk(folder)
+        safetensors.numpy.save_file(moments, folder / _MOMENTS)
+        srsly.write_json(folder / _STATE, {**state, "updates": updates})
+
+
+def load_state(output: Path) -> dict[str, Any] | None:
+    """RETURNS: What `save_last` was given, or None if there is no checkpoint."""
+    for name in (BEST, LAST):
+        _recover(output / name)
+    path = output / LAST / _STATE
+    if not any((output / name).exists() for name in (BEST, LAST)):
+        return None
+    if not path.exists():
+        raise ValueError(
+            f"Cannot resume: {path} is missing, and only `spacy promptner train` writes it. "
+            "Train again with --overwrite, or into another folder."
+        )
+    with loading(str(path)):
+        return dict(srsly.read_json(path))  # type: ignore[arg-type]
+
+
+def restore_moments(
+    nlp: Language, optimizer: Optimizer, state: dict[str, Any], output: Path
+) -> None:
+    ops, keys = get_current_ops(), _optimizer_keys(nlp)
+    with loading(str(output / LAST / _MOMENTS)):
+        moments = safetensors.numpy.load_file(output / LAST / _MOMENTS)
+        for name, updates in state["updates"].items():
+            optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
+            optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())
+            optimizer.nr_update[keys[name]] = updates
+
+
+def _optimizer_keys(nlp: Language) -> dict[str, tuple[int, str]]:
+    """Name each weight in a way that outlives the process, which thinc's ids do not."""
+    keys = {}
+    for pipe_name, pipe in nlp.pipeline:
+        model = getattr(pipe, "model", None)
+        for i, node in enumerate(model.walk() if isinstance(model, Model) else ()):
+            for name in node.param_names:
+                keys[f"{pipe_name}/{i}/{name}"] = (node.id, name)
+            for j, shim in enumerate(node.shims):
+                for name, _ in shim._model.named_parameters():
+                    keys[f"{pipe_name}/{i}/{j}/{name}"] = (shim.id, name)
+    return keys
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the target's place only once it is complete."""
+    new, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
+    shutil.rmtree(new, ignore_errors=True)
+    _recover(target)
+    try:
+        yield new
+        if target.exists():
+            target.rename(old)
+        new.rename(target)
+    finally:
+        _recover(target)
+        shutil.rmtree(new, ignore_errors=True)
+
+
+def _recover(target: Path) -> None:
+    """Finish or undo a swap."""
+    old = target.with_name(f".{target.name}.old")
+    if old.exists() and not target.exists():
+        old.rename(target)
+    shutil.rmtree(old, ignore_errors=True)
