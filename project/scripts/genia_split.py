@@ -39,7 +39,10 @@ def to_spert(record: Annotated) -> dict:
 
 @plain_messages()
 def main(data: Path, output: Path) -> None:
-    with tarfile.open(data / "genia/GENIAcorpus3.02.tgz") as archive, TemporaryDirectory() as folder:
+    with (
+        tarfile.open(data / "genia/GENIAcorpus3.02.tgz") as archive,
+        TemporaryDirectory() as folder,
+    ):
         archive.extract(XML, folder, filter="data")
         sentences = list(read_genia_xml(Path(folder, XML)))
 

@@ -26,7 +26,8 @@ class FusedAdam(Optimizer):
             self.mom1[key], self.mom2[key] = ops.alloc1f(weights.size), ops.alloc1f(weights.size)
         weights = get_array_ops(weights).as_contig(weights)
         flat, slope, first, second = (
-            xp2torch(array).flatten() for array in (weights, gradient, self.mom1[key], self.mom2[key])
+            xp2torch(array).flatten()
+            for array in (weights, gradient, self.mom1[key], self.mom2[key])
         )
         if self.grad_clip:
             norm = float(slope.dot(slope)) ** 0.5

@@ -1,0 +1,237 @@
+title: "Nested entities with promptner"
+description: "Train, evaluate and package promptner on LitBank, GENIA or a small embedded corpus."
+
+# Override a variable after the folder: spacy project run litbank . --vars.gpu_id 0
+vars:
+  # The folder that holds litbank/ and genia/. Point it at a local copy to download nothing.
+  data: "assets"
+  encoder: "sentence-transformers/all-MiniLM-L6-v2"
+  preset: "default"
+  gpu_id: -1
+  litbank_epochs: 5
+  genia_epochs: 2
+  demo_epochs: 10
+  version: "0.1.0"
+  litbank_url: "https://raw.githubusercontent.com/dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8/entities/tsv"
+
+directories: ["assets", "corpus", "training", "metrics", "packages"]
+
+workflows:
+  demo: [convert-demo, train-demo, show-demo]
+  litbank: [assets-litbank, convert-litbank, train-litbank, evaluate-litbank, package-litbank]
+  genia: [assets-genia, convert-genia, train-genia, evaluate-genia, package-genia]
+
+commands:
+  - name: convert-demo
+    help: "Convert the embedded, model-labelled corpus"
+    script:
+      - "python scripts/demo.py convert demo/corpus.txt corpus/demo.spacy"
+    deps: [demo/corpus.txt]
+    outputs: [corpus/demo.spacy]
+
+  - name: train-demo
+    help: "Train on it, with 15% held out to tune the threshold"
+    script:
+      - >-
+        python -m spacy promptner train corpus/demo.spacy 0.15 training/demo --overwrite
+        --epochs ${vars.demo_epochs} --preset ${vars.preset} --encoder "${vars.encoder}"
+        --gpu-id ${vars.gpu_id}
+    deps: [corpus/demo.spacy]
+    outputs: [training/demo/model-best]
+
+  - name: show-demo
+    help: "Show the entities of sentences that the model never saw"
+    script:
+      - "python scripts/demo.py show training/demo/model-best demo/unseen.txt"
+    deps: [training/demo/model-best]
+
+  - name: assets-litbank
+    help: "Download LitBank if it is missing, and verify its checksums"
+    script:
+      - 'python scripts/assets.py litbank "${vars.data}"'
+
+  - name: convert-litbank
+    help: "Split LitBank by book and convert it"
+    script:
+      - 'python scripts/convert.py litbank "${vars.data}" corpus/litbank'
+    outputs: [corpus/litbank/train.spacy, corpus/litbank/dev.spacy, corpus/litbank/test.spacy]
+
+  - name: train-litbank
+    help: "Train on LitBank"
+    script:
+      - >-
+        python -m spacy promptner train corpus/litbank/train.spacy corpus/litbank/dev.spacy
+        training/litbank --overwrite --epochs ${vars.litbank_epochs} --preset ${vars.preset}
+        --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+    deps: [corpus/litbank/train.spacy, corpus/litbank/dev.spacy]
+    outputs: [training/litbank/model-best]
+
+  - name: evaluate-litbank
+    help: "Score the model on LitBank's test split"
+    script:
+      - >-
+        python -m spacy evaluate training/litbank/model-best corpus/litbank/test.spacy
+        --output metrics/litbank.json --gpu-id ${vars.gpu_id}
+    deps: [training/litbank/model-best, corpus/litbank/test.spacy]
+    outputs: [metrics/litbank.json]
+
+  - name: package-litbank
+    help: "Build the model into a wheel"
+    script:
+      - >-
+        python -m spacy package training/litbank/model-best packages --name promptner_litbank
+        --version ${vars.version} --build wheel --force
+    deps: [training/litbank/model-best]
+    outputs_no_cache: ["packages/en_promptner_litbank-${vars.version}"]
+
+  - name: assets-genia
+    help: "Download GENIA if it is missing, and verify its checksums"
+    script:
+      - 'python scripts/assets.py genia "${vars.data}"'
+
+  - name: convert-genia
+    help: "Rebuild GENIA's standard split and convert it"
+    script:
+      - 'python scripts/genia_split.py "${vars.data}" corpus/genia'
+      - 'python scripts/convert.py genia "${vars.data}" corpus/genia'
+    outputs: [corpus/genia/train.spacy, corpus/genia/dev.spacy, corpus/genia/test.spacy]
+
+  - name: train-genia
+    help: "Train on GENIA"
+    script:
+      - >-
+        python -m spacy promptner train corpus/genia/train.spacy corpus/genia/dev.spacy
+        training/genia --overwrite --epochs ${vars.genia_epochs} --preset ${vars.preset}
+        --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+    deps: [corpus/genia/train.spacy, corpus/genia/dev.spacy]
+    outputs: [training/genia/model-best]
+
+  - name: evaluate-genia
+    help: "Score the model on GENIA's test split"
+    script:
+      - >-
+        python -m spacy evaluate training/genia/model-best corpus/genia/test.spacy
+        --output metrics/genia.json --gpu-id ${vars.gpu_id}
+    deps: [training/genia/model-best, corpus/genia/test.spacy]
+    outputs: [metrics/genia.json]
+
+  - name: package-genia
+    help: "Build the model into a wheel"
+    script:
+      - >-
+        python -m spacy package training/genia/model-best packages --name promptner_genia
+        --version ${vars.version} --build wheel --force
+    deps: [training/genia/model-best]
+    outputs_no_cache: ["packages/en_promptner_genia-${vars.version}"]
+
+assets:
+  - dest: "assets/genia/GENIAcorpus3.02.tgz"
+    url: "https://raw.githubusercontent.com/amichay-doitch/crfpp/0657650154ad8ca14ca41d501ce784e99056d8a7/data/GENIAcorpus3.02.tgz"
+    checksum: "f9ae8da6393e72914835c77cbbcca173"
+  - dest: "assets/genia/w2ner/dev.json"
+    url: "https://raw.githubusercontent.com/Bureaux-Tao/discontinuous-ner/bd2f6caab607e5be3545de495d3cf48aabc4deee/data/genia/dev.json"
+    checksum: "ce5c5de2f20083631baeea34a79a903b"
+  - dest: "assets/genia/spert/genia_test_context.json"
+    url: "https://raw.githubusercontent.com/volinhbao/Sequence2Set/49fe215be2037463d2a352dafaf34cf88e7dbe16/data/datasets/genia/genia_test_context.json"
+    checksum: "fb60e261bd441fb4b867fdd37b37badf"
+  # LitBank is listed book by book, because a git asset cannot be pinned to a commit.
+  - {checksum: "89dc60a06107e6855702d211ff235558", dest: "assets/litbank/tsv/1023_bleak_house_brat.tsv", url: "${vars.litbank_url}/1023_bleak_house_brat.tsv"}
+  - {checksum: "ae80cfa9f760b953b0bf50c86b5c77cc", dest: "assets/litbank/tsv/105_persuasion_brat.tsv", url: "${vars.litbank_url}/105_persuasion_brat.tsv"}
+  - {checksum: "e791dfba8c9792d8c40f0a1e8f326e93", dest: "assets/litbank/tsv/1064_the_masque_of_the_red_death_brat.tsv", url: "${vars.litbank_url}/1064_the_masque_of_the_red_death_brat.tsv"}
+  - {checksum: "268145a9853a6ccb1c40e1bc7f713abe", dest: "assets/litbank/tsv/110_tess_of_the_durbervilles_a_pure_woman_brat.tsv", url: "${vars.litbank_url}/110_tess_of_the_durbervilles_a_pure_woman_brat.tsv"}
+  - {checksum: "bc81da782926c996f656d1a1e655e2df", dest: "assets/litbank/tsv/11231_bartleby_the_scrivener_a_story_of_wallstreet_brat.tsv", url: "${vars.litbank_url}/11231_bartleby_the_scrivener_a_story_of_wallstreet_brat.tsv"}
+  - {checksum: "162d76cde279d7a4fdc0588cf7715ea4", dest: "assets/litbank/tsv/113_the_secret_garden_brat.tsv", url: "${vars.litbank_url}/113_the_secret_garden_brat.tsv"}
+  - {checksum: "b88812ec8bda6761b23f316ffe3705f4", dest: "assets/litbank/tsv/1155_the_secret_adversary_brat.tsv", url: "${vars.litbank_url}/1155_the_secret_adversary_brat.tsv"}
+  - {checksum: "14de1100a06323012375afca1d120fe5", dest: "assets/litbank/tsv/11_alices_adventures_in_wonderland_brat.tsv", url: "${vars.litbank_url}/11_alices_adventures_in_wonderland_brat.tsv"}
+  - {checksum: "eb01b30c00367f28424c97ca3158ecbb", dest: "assets/litbank/tsv/1206_the_flying_u_ranch_brat.tsv", url: "${vars.litbank_url}/1206_the_flying_u_ranch_brat.tsv"}
+  - {checksum: "471fe5289d5bfcc634c5fdbc640e8038", dest: "assets/litbank/tsv/120_treasure_island_brat.tsv", url: "${vars.litbank_url}/120_treasure_island_brat.tsv"}
+  - {checksum: "855b7cbe725df3b04c6e7d28bd350a89", dest: "assets/litbank/tsv/1245_night_and_day_brat.tsv", url: "${vars.litbank_url}/1245_night_and_day_brat.tsv"}
+  - {checksum: "aed7ebef6867de87c0dccb6eca684bf6", dest: "assets/litbank/tsv/1260_jane_eyre_an_autobiography_brat.tsv", url: "${vars.litbank_url}/1260_jane_eyre_an_autobiography_brat.tsv"}
+  - {checksum: "40bbc6ed5bb8c66c0202e8bd019ebb97", dest: "assets/litbank/tsv/12677_personality_plus_some_experiences_of_emma_mcchesney_and_her_son_jock_brat.tsv", url: "${vars.litbank_url}/12677_personality_plus_some_experiences_of_emma_mcchesney_and_her_son_jock_brat.tsv"}
+  - {checksum: "6eb5bf05df63e00cffa6c8b719983ae3", dest: "assets/litbank/tsv/1327_elizabeth_and_her_german_garden_brat.tsv", url: "${vars.litbank_url}/1327_elizabeth_and_her_german_garden_brat.tsv"}
+  - {checksum: "1307a69a158ca450a97ce7f915617fe8", dest: "assets/litbank/tsv/1342_pride_and_prejudice_brat.tsv", url: "${vars.litbank_url}/1342_pride_and_prejudice_brat.tsv"}
+  - {checksum: "c90eba33ef08bb7cd1814882581d6bc5", dest: "assets/litbank/tsv/1400_great_expectations_brat.tsv", url: "${vars.litbank_url}/1400_great_expectations_brat.tsv"}
+  - {checksum: "812df7f05e399b6eaaab3149b5c2788b", dest: "assets/litbank/tsv/145_middlemarch_brat.tsv", url: "${vars.litbank_url}/145_middlemarch_brat.tsv"}
+  - {checksum: "c4bbff7194860ec4864b5461c5588a00", dest: "assets/litbank/tsv/15265_the_quest_of_the_silver_fleece_a_novel_brat.tsv", url: "${vars.litbank_url}/15265_the_quest_of_the_silver_fleece_a_novel_brat.tsv"}
+  - {checksum: "9d36e49ec3baef97fc0966a803fe2d14", dest: "assets/litbank/tsv/155_the_moonstone_brat.tsv", url: "${vars.litbank_url}/155_the_moonstone_brat.tsv"}
+  - {checksum: "4dd012f86bc98525b8bfbb7986bacc14", dest: "assets/litbank/tsv/158_emma_brat.tsv", url: "${vars.litbank_url}/158_emma_brat.tsv"}
+  - {checksum: "b2030a4cff04b30526f0296e067ba937", dest: "assets/litbank/tsv/160_the_awakening_and_selected_short_stories_brat.tsv", url: "${vars.litbank_url}/160_the_awakening_and_selected_short_stories_brat.tsv"}
+  - {checksum: "4df135e872483c99515e248c619f0736", dest: "assets/litbank/tsv/16357_mary_a_fiction_brat.tsv", url: "${vars.litbank_url}/16357_mary_a_fiction_brat.tsv"}
+  - {checksum: "68cc02625324c44feace054f9254c176", dest: "assets/litbank/tsv/1661_the_adventures_of_sherlock_holmes_brat.tsv", url: "${vars.litbank_url}/1661_the_adventures_of_sherlock_holmes_brat.tsv"}
+  - {checksum: "ac10fd11dde5430298d709574d76536f", dest: "assets/litbank/tsv/1695_the_man_who_was_thursday_a_nightmare_brat.tsv", url: "${vars.litbank_url}/1695_the_man_who_was_thursday_a_nightmare_brat.tsv"}
+  - {checksum: "4525c214141692b4a1dd2b65d028435c", dest: "assets/litbank/tsv/171_charlotte_temple_brat.tsv", url: "${vars.litbank_url}/171_charlotte_temple_brat.tsv"}
+  - {checksum: "894a42e8dba3549d615cb35f6a48d71b", dest: "assets/litbank/tsv/174_the_picture_of_dorian_gray_brat.tsv", url: "${vars.litbank_url}/174_the_picture_of_dorian_gray_brat.tsv"}
+  - {checksum: "905cb9bcb56dba19bbf6fc35ccf106f1", dest: "assets/litbank/tsv/18581_adrift_in_new_york_tom_and_florence_braving_the_world_brat.tsv", url: "${vars.litbank_url}/18581_adrift_in_new_york_tom_and_florence_braving_the_world_brat.tsv"}
+  - {checksum: "d1e1a8f4cad6a89511476180c80e3664", dest: "assets/litbank/tsv/2005_piccadilly_jim_brat.tsv", url: "${vars.litbank_url}/2005_piccadilly_jim_brat.tsv"}
+  - {checksum: "ea28149c9fd044c19766bc670a842707", dest: "assets/litbank/tsv/2084_the_way_of_all_flesh_brat.tsv", url: "${vars.litbank_url}/2084_the_way_of_all_flesh_brat.tsv"}
+  - {checksum: "e02a93b63cac57e78d09f3cb8671c2ee", dest: "assets/litbank/tsv/208_daisy_miller_a_study_brat.tsv", url: "${vars.litbank_url}/208_daisy_miller_a_study_brat.tsv"}
+  - {checksum: "3c45ece10bfe295411ac2fe0bc4c6300", dest: "assets/litbank/tsv/2095_clotelle_a_tale_of_the_southern_states_brat.tsv", url: "${vars.litbank_url}/2095_clotelle_a_tale_of_the_southern_states_brat.tsv"}
+  - {checksum: "fef2527fab633435baa22022838b21b8", dest: "assets/litbank/tsv/209_the_turn_of_the_screw_brat.tsv", url: "${vars.litbank_url}/209_the_turn_of_the_screw_brat.tsv"}
+  - {checksum: "f015f8af58cafb4e61a9246d594d2e38", dest: "assets/litbank/tsv/215_the_call_of_the_wild_brat.tsv", url: "${vars.litbank_url}/215_the_call_of_the_wild_brat.tsv"}
+  - {checksum: "1b757534e18896cdf560bb9d906d8a16", dest: "assets/litbank/tsv/2166_king_solomons_mines_brat.tsv", url: "${vars.litbank_url}/2166_king_solomons_mines_brat.tsv"}
+  - {checksum: "d8e7b9f806a3227b7b2c70047f919e5b", dest: "assets/litbank/tsv/217_sons_and_lovers_brat.tsv", url: "${vars.litbank_url}/217_sons_and_lovers_brat.tsv"}
+  - {checksum: "d65b338f71c87b67cb3e13f0f5d306e7", dest: "assets/litbank/tsv/219_heart_of_darkness_brat.tsv", url: "${vars.litbank_url}/219_heart_of_darkness_brat.tsv"}
+  - {checksum: "e80c884140b135a411e2d6e185462880", dest: "assets/litbank/tsv/233_sister_carrie_a_novel_brat.tsv", url: "${vars.litbank_url}/233_sister_carrie_a_novel_brat.tsv"}
+  - {checksum: "578add268975743bcb9cb5f6ae7fa937", dest: "assets/litbank/tsv/238_dear_enemy_brat.tsv", url: "${vars.litbank_url}/238_dear_enemy_brat.tsv"}
+  - {checksum: "3adf55b3ce11b30c19f781490baab887", dest: "assets/litbank/tsv/2489_moby_dick_brat.tsv", url: "${vars.litbank_url}/2489_moby_dick_brat.tsv"}
+  - {checksum: "6a453d89acd827e67e9b4b528b0b9301", dest: "assets/litbank/tsv/24_o_pioneers_brat.tsv", url: "${vars.litbank_url}/24_o_pioneers_brat.tsv"}
+  - {checksum: "da0aa224b7815c3523ecf3ec806781bb", dest: "assets/litbank/tsv/2641_a_room_with_a_view_brat.tsv", url: "${vars.litbank_url}/2641_a_room_with_a_view_brat.tsv"}
+  - {checksum: "0c681890cb7207b7d6bcda7c1296faf6", dest: "assets/litbank/tsv/271_black_beauty_brat.tsv", url: "${vars.litbank_url}/271_black_beauty_brat.tsv"}
+  - {checksum: "5bc5ccb7bade72b5bcdfee451aeda518", dest: "assets/litbank/tsv/2775_the_good_soldier_brat.tsv", url: "${vars.litbank_url}/2775_the_good_soldier_brat.tsv"}
+  - {checksum: "4cd9e41a6b87ede6a4c653a1cb64b85f", dest: "assets/litbank/tsv/27_far_from_the_madding_crowd_brat.tsv", url: "${vars.litbank_url}/27_far_from_the_madding_crowd_brat.tsv"}
+  - {checksum: "dea452a238ef8c7b06742be41dae3f87", dest: "assets/litbank/tsv/2807_to_have_and_to_hold_brat.tsv", url: "${vars.litbank_url}/2807_to_have_and_to_hold_brat.tsv"}
+  - {checksum: "9316f6d501177c3c510872e9b08a8d47", dest: "assets/litbank/tsv/2814_dubliners_brat.tsv", url: "${vars.litbank_url}/2814_dubliners_brat.tsv"}
+  - {checksum: "e55b67a99e66e206facccc6a0cbf6851", dest: "assets/litbank/tsv/2852_the_hound_of_the_baskervilles_brat.tsv", url: "${vars.litbank_url}/2852_the_hound_of_the_baskervilles_brat.tsv"}
+  - {checksum: "fdd0ee28b7b648a4a1e9f2b03b1e5219", dest: "assets/litbank/tsv/2891_howards_end_brat.tsv", url: "${vars.litbank_url}/2891_howards_end_brat.tsv"}
+  - {checksum: "4eb88c6359006a20313a2cf90f8b9aa2", dest: "assets/litbank/tsv/3268_the_mysteries_of_udolpho_brat.tsv", url: "${vars.litbank_url}/3268_the_mysteries_of_udolpho_brat.tsv"}
+  - {checksum: "fcb33f396e9d9a464a139e59400e50f2", dest: "assets/litbank/tsv/32_herland_brat.tsv", url: "${vars.litbank_url}/32_herland_brat.tsv"}
+  - {checksum: "efe2d7ee03055cf59f72efbe5356eb7f", dest: "assets/litbank/tsv/33_the_scarlet_letter_brat.tsv", url: "${vars.litbank_url}/33_the_scarlet_letter_brat.tsv"}
+  - {checksum: "212a11afbd197743f73f78baaaa84ea1", dest: "assets/litbank/tsv/3457_the_man_of_the_forest_brat.tsv", url: "${vars.litbank_url}/3457_the_man_of_the_forest_brat.tsv"}
+  - {checksum: "17742fca17d89c4f0c497a4a0f55b8fe", dest: "assets/litbank/tsv/345_dracula_brat.tsv", url: "${vars.litbank_url}/345_dracula_brat.tsv"}
+  - {checksum: "160eb575dbae3d1242ed1347b173a7ac", dest: "assets/litbank/tsv/351_of_human_bondage_brat.tsv", url: "${vars.litbank_url}/351_of_human_bondage_brat.tsv"}
+  - {checksum: "c0820ce31ebe372306628df6fff4a275", dest: "assets/litbank/tsv/367_country_of_the_pointed_firs_brat.tsv", url: "${vars.litbank_url}/367_country_of_the_pointed_firs_brat.tsv"}
+  - {checksum: "c79285afe31ae7edadf415ef53fef2b0", dest: "assets/litbank/tsv/36_the_war_of_the_worlds_brat.tsv", url: "${vars.litbank_url}/36_the_war_of_the_worlds_brat.tsv"}
+  - {checksum: "76ab632e9a25e8cbc5e8c233443284cf", dest: "assets/litbank/tsv/4051_lady_bridget_in_the_nevernever_land_a_story_of_australian_life_brat.tsv", url: "${vars.litbank_url}/4051_lady_bridget_in_the_nevernever_land_a_story_of_australian_life_brat.tsv"}
+  - {checksum: "a27ac2f74fb1118f229b637ab6277a31", dest: "assets/litbank/tsv/41286_miss_marjoribanks_brat.tsv", url: "${vars.litbank_url}/41286_miss_marjoribanks_brat.tsv"}
+  - {checksum: "c89233b9f29be427bcd5ea8d92d3ace7", dest: "assets/litbank/tsv/41_the_legend_of_sleepy_hollow_brat.tsv", url: "${vars.litbank_url}/41_the_legend_of_sleepy_hollow_brat.tsv"}
+  - {checksum: "81538e9f66531e1273a75731fb1b928a", dest: "assets/litbank/tsv/4217_a_portrait_of_the_artist_as_a_young_man_brat.tsv", url: "${vars.litbank_url}/4217_a_portrait_of_the_artist_as_a_young_man_brat.tsv"}
+  - {checksum: "405c51905730ec44ba3ecd3743a31c7f", dest: "assets/litbank/tsv/4276_north_and_south_brat.tsv", url: "${vars.litbank_url}/4276_north_and_south_brat.tsv"}
+  - {checksum: "46549ffd0750b121a3b8190b93a026a2", dest: "assets/litbank/tsv/4300_ulysses_brat.tsv", url: "${vars.litbank_url}/4300_ulysses_brat.tsv"}
+  - {checksum: "e8c709446c5743cbed968ead0a22bcaa", dest: "assets/litbank/tsv/432_the_ambassadors_brat.tsv", url: "${vars.litbank_url}/432_the_ambassadors_brat.tsv"}
+  - {checksum: "b4a2d3916bf4078541842226b911aded", dest: "assets/litbank/tsv/434_the_circular_staircase_brat.tsv", url: "${vars.litbank_url}/434_the_circular_staircase_brat.tsv"}
+  - {checksum: "bbc29d5ca087ed12c2263056e46ad20d", dest: "assets/litbank/tsv/44_the_song_of_the_lark_brat.tsv", url: "${vars.litbank_url}/44_the_song_of_the_lark_brat.tsv"}
+  - {checksum: "423109186629fd65d3e12b7d667e7023", dest: "assets/litbank/tsv/45_anne_of_green_gables_brat.tsv", url: "${vars.litbank_url}/45_anne_of_green_gables_brat.tsv"}
+  - {checksum: "6fc5841b74dcaeb26fa469f4cbc8fa19", dest: "assets/litbank/tsv/472_the_house_behind_the_cedars_brat.tsv", url: "${vars.litbank_url}/472_the_house_behind_the_cedars_brat.tsv"}
+  - {checksum: "6e1761a1ce4a24e41a7ea9de8c04340d", dest: "assets/litbank/tsv/502_desert_gold_brat.tsv", url: "${vars.litbank_url}/502_desert_gold_brat.tsv"}
+  - {checksum: "e4072bafdce61622e69ee92e5750636f", dest: "assets/litbank/tsv/514_little_women_brat.tsv", url: "${vars.litbank_url}/514_little_women_brat.tsv"}
+  - {checksum: "b31921f51673bf65ec9997fe529b569d", dest: "assets/litbank/tsv/521_the_life_and_adventures_of_robinson_crusoe_brat.tsv", url: "${vars.litbank_url}/521_the_life_and_adventures_of_robinson_crusoe_brat.tsv"}
+  - {checksum: "6e75c3772fdd3c0072178d4f0460e9d7", dest: "assets/litbank/tsv/5230_the_invisible_man_a_grotesque_romance_brat.tsv", url: "${vars.litbank_url}/5230_the_invisible_man_a_grotesque_romance_brat.tsv"}
+  - {checksum: "e0b37fb98a8251dcdb6dabf8c4a8ac12", dest: "assets/litbank/tsv/5348_ragged_dick_or_street_life_in_new_york_with_the_bootblacks_brat.tsv", url: "${vars.litbank_url}/5348_ragged_dick_or_street_life_in_new_york_with_the_bootblacks_brat.tsv"}
+  - {checksum: "9b13e25e0f6cdb0fe5643a36a801349a", dest: "assets/litbank/tsv/541_the_age_of_innocence_brat.tsv", url: "${vars.litbank_url}/541_the_age_of_innocence_brat.tsv"}
+  - {checksum: "3d495530419f329c8efc5e371baabae2", dest: "assets/litbank/tsv/543_main_street_brat.tsv", url: "${vars.litbank_url}/543_main_street_brat.tsv"}
+  - {checksum: "2aaae31b9c3a958f48a47a38677a947d", dest: "assets/litbank/tsv/550_silas_marner_brat.tsv", url: "${vars.litbank_url}/550_silas_marner_brat.tsv"}
+  - {checksum: "cd2c641ef9e56be156dd097f98a96b05", dest: "assets/litbank/tsv/599_vanity_fair_brat.tsv", url: "${vars.litbank_url}/599_vanity_fair_brat.tsv"}
+  - {checksum: "38a5bf0f9ac2a6b34264a688de3860bd", dest: "assets/litbank/tsv/6053_evelina_or_the_history_of_a_young_ladys_entrance_into_the_world_brat.tsv", url: "${vars.litbank_url}/6053_evelina_or_the_history_of_a_young_ladys_entrance_into_the_world_brat.tsv"}
+  - {checksum: "ae38632d890a9bce370c609b6b90ba7b", dest: "assets/litbank/tsv/60_the_scarlet_pimpernel_brat.tsv", url: "${vars.litbank_url}/60_the_scarlet_pimpernel_brat.tsv"}
+  - {checksum: "d0c67fd13f24fe9258f46284057eab1e", dest: "assets/litbank/tsv/62_a_princess_of_mars_brat.tsv", url: "${vars.litbank_url}/62_a_princess_of_mars_brat.tsv"}
+  - {checksum: "41ca5f20fb332b071e50a753732e7c09", dest: "assets/litbank/tsv/6593_history_of_tom_jones_a_foundling_brat.tsv", url: "${vars.litbank_url}/6593_history_of_tom_jones_a_foundling_brat.tsv"}
+  - {checksum: "6a5a7673dc8503f2568b14062a237511", dest: "assets/litbank/tsv/711_allan_quatermain_brat.tsv", url: "${vars.litbank_url}/711_allan_quatermain_brat.tsv"}
+  - {checksum: "12bff40750db57860f83be04cb22ba52", dest: "assets/litbank/tsv/730_oliver_twist_brat.tsv", url: "${vars.litbank_url}/730_oliver_twist_brat.tsv"}
+  - {checksum: "dd7132160ecd068a99888abe07856779", dest: "assets/litbank/tsv/73_the_red_badge_of_courage_an_episode_of_the_american_civil_war_brat.tsv", url: "${vars.litbank_url}/73_the_red_badge_of_courage_an_episode_of_the_american_civil_war_brat.tsv"}
+  - {checksum: "16acbb9f9d9f4e2b8741b0b289469aaf", dest: "assets/litbank/tsv/74_the_adventures_of_tom_sawyer_brat.tsv", url: "${vars.litbank_url}/74_the_adventures_of_tom_sawyer_brat.tsv"}
+  - {checksum: "97578c4ecb2872921b07012a24f53173", dest: "assets/litbank/tsv/766_david_copperfield_brat.tsv", url: "${vars.litbank_url}/766_david_copperfield_brat.tsv"}
+  - {checksum: "c4ca77c4133504713783179db3dce246", dest: "assets/litbank/tsv/768_wuthering_heights_brat.tsv", url: "${vars.litbank_url}/768_wuthering_heights_brat.tsv"}
+  - {checksum: "bb91f3d0e5a1878f236fa89d24658500", dest: "assets/litbank/tsv/76_adventures_of_huckleberry_finn_brat.tsv", url: "${vars.litbank_url}/76_adventures_of_huckleberry_finn_brat.tsv"}
+  - {checksum: "aab0f0dfe815fc959e209844ca29f0b2", dest: "assets/litbank/tsv/77_the_house_of_the_seven_gables_brat.tsv", url: "${vars.litbank_url}/77_the_house_of_the_seven_gables_brat.tsv"}
+  - {checksum: "d6c6fd5e942a1f3303d9b23be4b6c439", dest: "assets/litbank/tsv/78_tarzan_of_the_apes_brat.tsv", url: "${vars.litbank_url}/78_tarzan_of_the_apes_brat.tsv"}
+  - {checksum: "235ba71e3976ee786cd8d81349ebcbd6", dest: "assets/litbank/tsv/805_this_side_of_paradise_brat.tsv", url: "${vars.litbank_url}/805_this_side_of_paradise_brat.tsv"}
+  - {checksum: "273b60ef9d1cc14f05cfa71ea834d3b7", dest: "assets/litbank/tsv/829_gullivers_travels_into_several_remote_nations_of_the_world_brat.tsv", url: "${vars.litbank_url}/829_gullivers_travels_into_several_remote_nations_of_the_world_brat.tsv"}
+  - {checksum: "9ef5b1d1bf01ed28b204b34b50995384", dest: "assets/litbank/tsv/84_frankenstein_or_the_modern_prometheus_brat.tsv", url: "${vars.litbank_url}/84_frankenstein_or_the_modern_prometheus_brat.tsv"}
+  - {checksum: "1bf361309e0d24bc35dba674867a36b2", dest: "assets/litbank/tsv/876_life_in_the_ironmills_or_the_korl_woman_brat.tsv", url: "${vars.litbank_url}/876_life_in_the_ironmills_or_the_korl_woman_brat.tsv"}
+  - {checksum: "675e71f27aef5cc39440f06775f3b939", dest: "assets/litbank/tsv/8867_the_magnificent_ambersons_brat.tsv", url: "${vars.litbank_url}/8867_the_magnificent_ambersons_brat.tsv"}
+  - {checksum: "b67aa6ac28c743ed370e4fcbfec0b5a4", dest: "assets/litbank/tsv/932_the_fall_of_the_house_of_usher_brat.tsv", url: "${vars.litbank_url}/932_the_fall_of_the_house_of_usher_brat.tsv"}
+  - {checksum: "fcc08cb822b919bf6b12939147bc99fe", dest: "assets/litbank/tsv/940_the_last_of_the_mohicans_a_narrative_of_1757_brat.tsv", url: "${vars.litbank_url}/940_the_last_of_the_mohicans_a_narrative_of_1757_brat.tsv"}
+  - {checksum: "b5865522fe2712becc79e1023bb1f029", dest: "assets/litbank/tsv/95_the_prisoner_of_zenda_brat.tsv", url: "${vars.litbank_url}/95_the_prisoner_of_zenda_brat.tsv"}
+  - {checksum: "cdd98af5bff853d1ee7989537cb29902", dest: "assets/litbank/tsv/969_the_tenant_of_wildfell_hall_brat.tsv", url: "${vars.litbank_url}/969_the_tenant_of_wildfell_hall_brat.tsv"}
+  - {checksum: "8cd107cea17ad0018d48d9e2c5decbb8", dest: "assets/litbank/tsv/974_the_secret_agent_a_simple_tale_brat.tsv", url: "${vars.litbank_url}/974_the_secret_agent_a_simple_tale_brat.tsv"}
+  - {checksum: "53261333df6ed0b84f45953a524cb77f", dest: "assets/litbank/tsv/9830_the_beautiful_and_damned_brat.tsv", url: "${vars.litbank_url}/9830_the_beautiful_and_damned_brat.tsv"}

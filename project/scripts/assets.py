@@ -1,0 +1,43 @@
+"""Fetch a corpus if it is missing, and verify it.
+
+`spacy project assets` exits with 0 after a wrong checksum or a failed download, so it cannot
+be the check.
+"""
+
+from pathlib import Path
+
+import typer
+from weasel.cli.assets import fetch_asset
+from weasel.util import get_checksum, load_project_config
+
+from spacy_promptner.cli.messages import plain_messages
+
+PROJECT = Path(__file__).resolve().parents[1]
+
+
+@plain_messages()
+def main(corpus: str, data: Path) -> None:
+    expected = {}
+    for asset in load_project_config(PROJECT)["assets"]:
+        name = Path(asset["dest"]).relative_to("assets")
+        if name.parts[0] == corpus:
+            expected[data / name] = asset["checksum"]
+            if data.resolve() == PROJECT / "assets" and not (data / name).exists():
+                fetch_asset(PROJECT, asset["url"], PROJECT / asset["dest"])
+
+    problems = [
+        f"{path} {'has the wrong checksum' if path.is_file() else 'is missing'}"
+        for path, checksum in expected.items()
+        if not path.is_file() or get_checksum(path) != checksum
+    ]
+    if problems:
+        raise ValueError(
+            f"{len(problems)} of the {len(expected)} files of {corpus} are not the published "
+            f"ones: {'; '.join(problems[:3])}. Delete them and run this step again, or "
+            "point --vars.data at a folder with an exact copy (see project/README.md)."
+        )
+    print(f"Verified {len(expected)} files of {corpus} in {data}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

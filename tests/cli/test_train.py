@@ -1,0 +1,177 @@
+"""`spacy promptner train`."""
+
+import re
+
+import pytest
+import spacy
+import srsly
+from spacy.language import Language
+from spacy.tokens import Span
+from spacy.vocab import Vocab
+from support import TEXT, cli, run, same, toy_docs, weights
+
+from spacy_promptner.data.corpus import read_docs, write_docs
+from spacy_promptner.pipeline.base import SpanPipe
+
+
+@pytest.fixture
+def train(encoder, tmp_path):
+    """Run the command on a few docs. `dev` defaults to the same file."""
+
+    def train(*flags, docs=None, dev=None, output="out", epochs=2, fails=False):
+        path = tmp_path / "train.spacy"
+        write_docs(toy_docs(30) if docs is None else docs, path)
+        options = ["--encoder", encoder, "--epochs", epochs, *flags]
+        return cli(
+            "promptner", "train", path, dev or path, tmp_path / output, *options, fails=fails
+        )
+
+    return train
+
+
+def fail_on_call(monkeypatch, owner, method, number, error):
+    original, calls = getattr(owner, method), []
+
+    def failing(*args, **kwargs):
+        calls.append(1)
+        if len(calls) == number:
+            raise error
+        return original(*args, **kwargs)
+
+    monkeypatch.setattr(owner, method, failing)
+
+
+def test_epochs_are_full_passes_and_progress_shows_the_time_left(train, monkeypatch):
+    seen, update = [], SpanPipe.update
+
+    def watch(self, examples, **kwargs):
+        seen.extend(example.text for example in examples)
+        return update(self, examples, **kwargs)
+
+    monkeypatch.setattr(SpanPipe, "update", watch)
+    output = train(epochs=3)
+    assert sorted(seen) == sorted([doc.text for doc in toy_docs(30)] * 3)
+    assert "Time left" in output
+    assert len(re.findall(r"^ +\d\.0 .* \d\d:\d\d", output, re.MULTILINE)) == 3
+
+
+def test_the_saved_threshold_gives_the_saved_score(train, tmp_path):
+    train()
+    model = tmp_path / "out/model-best"
+    cli("evaluate", model, tmp_path / "train.spacy", "--output", tmp_path / "scores.json")
+    nlp = spacy.load(model)
+    assert nlp.get_pipe("promptner").cfg["threshold"] != 0.5
+    f_score = srsly.read_json(tmp_path / "scores.json")["spans_sc_f"]
+    assert 0 < f_score == nlp.meta["performance"]["spans_sc_f"]
+
+
+def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(
+    train, form, tmp_path, monkeypatch
+):
+    flags = ["--component", form.partition("_")[0], "--preset", form.partition("_")[2]]
+    train(*flags, output="whole", epochs=3)
+    with monkeypatch.context() as patch:
+        fail_on_call(patch, SpanPipe, "update", 6, KeyboardInterrupt)
+        assert "Add --resume" in train(*flags, epochs=3, fails=True)
+    assert "sc" in spacy.load(tmp_path / "out/model-best")(TEXT).spans
+    assert re.search(r"updates, [1-5] done", train("--resume", epochs=3))
+
+    whole, resumed = (spacy.load(tmp_path / run / "model-last") for run in ("whole", "out"))
+    for name, pipe in whole.pipeline:
+        if hasattr(pipe, "model"):
+            assert same(weights(pipe), weights(resumed.get_pipe(name)))
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "call", "error"),
+    [
+        (SpanPipe, "to_disk", 3, KeyboardInterrupt),
+        (SpanPipe, "to_disk", 3, OSError("No space left on device")),
+        (Language, "update", 6, FloatingPointError("Training diverged")),
+    ],
+)
+def test_a_failure_keeps_the_best_checkpoint(
+    train, tmp_path, monkeypatch, owner, method, call, error
+):
+    fail_on_call(monkeypatch, owner, method, call, error)
+    train(fails=True)
+    assert "sc" in spacy.load(tmp_path / "out/model-best")(TEXT).spans
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "config.cfg",
+        "model-best",
+        "model-last",
+    ]
+
+
+def test_a_finished_run_is_kept_unless_it_is_extended_or_overwritten(train, tmp_path):
+    assert "starts from the beginning" in train("--resume", epochs=1)
+    assert "already holds a model" in train(fails=True)
+    assert "differs from the data" in train("--resume", docs=toy_docs(9), fails=True)
+    assert "seed = 5: it was started with 0" in train("--resume", "--seed", 5, fails=True)
+    assert re.search(r"for 2 epochs \(\d+ updates, [1-9]\d* done", train("--resume", epochs=2))
+    (tmp_path / "out/model-last/promptner/model").write_bytes(b"")
+    assert "damaged" in train("--resume", epochs=3, fails=True)
+    assert "0 done" in train("--overwrite")
+
+
+def test_dev_can_be_a_share_of_the_documents(train, tmp_path):
+    train(dev="0.2")
+    parts = [list(read_docs(tmp_path / f"out/corpus/{n}.spacy", Vocab())) for n in ("train", "dev")]
+    assert [len(part) for part in parts] == [24, 6]
+    assert sorted(d.text for part in parts for d in part) == sorted(d.text for d in toy_docs(30))
+
+
+def test_without_dev_the_last_weights_are_kept_untuned(train, tmp_path):
+    train(dev="none")
+    best, last = (spacy.load(tmp_path / f"out/model-{n}") for n in ("best", "last"))
+    assert same(weights(best.get_pipe("promptner")), weights(last.get_pipe("promptner")))
+    assert best.get_pipe("promptner").cfg["threshold"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("extra", "n_docs", "overlap"),
+    [([], 1, "flat"), ([(0, 1)], 1, "nested"), ([(1, 3)], 10, "free"), ([(1, 3)], 300, "nested")],
+)
+def test_overlap_is_picked_from_the_gold(train, extra, n_docs, overlap):
+    docs = toy_docs(n_docs)
+    for doc in docs:
+        doc.spans["sc"] = [Span(doc, 0, 2, "X")]
+    docs[0].spans["sc"].extend([Span(docs[0], *bounds, "X") for bounds in extra])
+    assert f"Overlap: {overlap}." in train("--training.max_steps", 1, docs=docs, dev="none")
+
+
+def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_path):
+    flags = ["--spans-key", "ner", "--lang", "de", "--components.promptner.threshold", 0.123]
+    train(*flags, docs=toy_docs(30, key="ner"))
+    cli("train", tmp_path / "out/config.cfg", "--output", tmp_path / "again")
+    for run_name in ("out", "again"):
+        nlp = spacy.load(tmp_path / run_name / "model-best")
+        assert (nlp.lang, nlp.get_pipe("promptner").cfg["threshold"]) == ("de", 0.123)
+        assert nlp.meta["performance"]["spans_ner_f"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "dev", "message"),
+    [
+        (["--spans-key", "ner"], None, "They have spans under ['sc']"),
+        (["--encoder", "./no/such/folder"], None, "Cannot load the encoder './no/such/folder'"),
+        (["--preset", "quick"], None, "no preset 'quick'. Choose from ['default'"),
+        (["--component", "ner"], None, "no component 'ner'"),
+        (["--lang", "nope"], None, "nope"),
+        ([], "dev.spacy", "DEV is 'dev.spacy', and there is no such file"),
+        ([], __file__, "is not a DocBin"),
+    ],
+)
+def test_bad_input_stops_with_its_cause_and_leaves_no_model(train, tmp_path, flags, dev, message):
+    assert message in train(*flags, dev=dev, fails=True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_dev_data_without_gold_stops_the_run(train, tmp_path):
+    write_docs(toy_docs(3, key="ner"), tmp_path / "dev.spacy")
+    assert "none of the 3 development docs" in train(dev=tmp_path / "dev.spacy", fails=True)
+
+
+def test_the_commands_load_without_transformers():
+    script = "import sys, spacy_promptner.cli; print('loaded', 'transformers' in sys.modules)"
+    assert "loaded False" in run("-c", script)

@@ -1,0 +1,67 @@
+import os
+from pathlib import Path
+
+import pytest
+import spacy
+from hypothesis import settings
+from support import FORMS, cli, save_tiny_bert, toy_docs
+
+from spacy_promptner.data.corpus import write_docs
+from spacy_promptner.models import precision
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def float32_by_default():
+    """Exact comparisons need float32, which `auto` does not pick on every CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(precision, "_cpu_has_bfloat16", lambda: False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return save_tiny_bert(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    write_docs(toy_docs(200, seed=1), folder / "train.spacy")
+    write_docs(toy_docs(30, seed=2), folder / "dev.spacy")
+    return folder / "train.spacy", folder / "dev.spacy"
+
+
+@pytest.fixture(scope="session", params=FORMS)
+def form(request):
+    """A test that takes this, `trained` or `nlp` runs for every component and preset."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def name(form):
+    return form.partition("_")[0]
+
+
+@pytest.fixture(scope="session")
+def trained(form, corpus, encoder, tmp_path_factory):
+    output = tmp_path_factory.mktemp(form)
+    component, _, preset = form.partition("_")
+    flags = ["--component", component, "--preset", preset, "--encoder", encoder, "--epochs", 10]
+    cli("promptner", "train", *corpus, output, *flags)
+    return output / "model-best"
+
+
+@pytest.fixture
+def nlp(trained):
+    return spacy.load(trained)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("PROMPTNER_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set PROMPTNER_DATA to a folder that holds litbank/ and genia/")
+    return Path(folder).resolve()

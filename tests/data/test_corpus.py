@@ -1,0 +1,50 @@
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
+from support import found, toy_docs
+
+from spacy_promptner.data.corpus import make_corpus_v1, split_doc, to_doc, write_docs
+from spacy_promptner.entities import Annotated, Entity
+
+VOCAB = Vocab()
+
+
+@given(st.lists(st.sampled_from(["Ab", "cd", ".", "\n\n"]), min_size=1, max_size=60), st.data())
+def test_splitting_keeps_every_token_and_span(words, data):
+    doc = Doc(VOCAB, words=words)
+    starts = data.draw(st.lists(st.integers(0, len(words) - 1), max_size=6))
+    bounds = [(s, min(s + data.draw(st.integers(1, 9)), len(words))) for s in starts]
+    doc.spans["sc"] = [Span(doc, start, end, "X") for start, end in bounds]
+    kept, offset = [], 0
+    parts = split_doc(doc, data.draw(st.integers(1, 20)))
+    for part in parts:
+        kept += [(span.start + offset, span.end + offset) for span in part.spans["sc"]]
+        offset += len(part)
+    assert [token.text for part in parts for token in part] == words
+    assert sorted(kept) == sorted(bounds)
+
+
+@pytest.mark.parametrize("gold_preproc", [False, True])
+def test_the_reader_cuts_between_sentences_and_keeps_the_gold(tmp_path, gold_preproc):
+    book = Doc.from_docs(toy_docs(40))
+    write_docs([book], tmp_path / "book.spacy")
+    examples = list(make_corpus_v1(tmp_path, 30, gold_preproc)(spacy.blank("en")))
+    assert all(len(eg) <= 30 and eg.predicted[-1].text == "." for eg in examples)
+    assert len(examples) < 25
+    assert [entity for eg in examples for entity in found(eg.reference)] == found(book)
+    assert not any(eg.predicted.spans for eg in examples)
+
+
+def test_a_text_without_boundaries_is_cut_too():
+    assert max(map(len, split_doc(Doc(VOCAB, words=["on"] * 1000), 20))) <= 80
+
+
+def test_pretokenised_text_keeps_its_tokens_and_its_empty_groups(tmp_path):
+    records = [Annotated(["IL-2", "won't."], [Entity(0, 1, "X")]), Annotated(["no"], [])]
+    write_docs([to_doc(record, VOCAB) for record in records], tmp_path / "a.spacy")
+    first, second = make_corpus_v1(tmp_path / "a.spacy")(spacy.blank("en"))
+    assert [token.text for token in first.predicted] == ["IL-2", "won't."]
+    assert found(second.reference) == []

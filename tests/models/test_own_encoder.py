@@ -1,0 +1,99 @@
+import numpy
+import pytest
+import spacy
+import torch
+from spacy.tokens import Doc
+from support import EXPECTED, TEXT, build, examples_of, fit, found, save_tiny_bert, toy_docs
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+from spacy_promptner.models.encoders.own import build_encoder_v1
+from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+
+SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+FAMILIES = {
+    "bert": ("google-bert/bert-base-cased", {"intermediate_size": 64}),
+    "roberta": ("FacebookAI/roberta-base", {"intermediate_size": 64}),
+    "xlm-roberta": ("FacebookAI/xlm-roberta-base", {"intermediate_size": 64, "hidden_size": 16}),
+    "distilbert": ("distilbert/distilbert-base-uncased", {"hidden_dim": 64}),
+    "modernbert": ("FacebookAI/roberta-base", {"intermediate_size": 64}),
+}
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request, tmp_path_factory):
+    """A tiny random model of each architecture, with a real tokenizer."""
+    source, sizes = FAMILIES[request.param]
+    folder = tmp_path_factory.mktemp(request.param)
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    tokenizer.save_pretrained(folder)
+    sizes = {**SMALL, **sizes, "vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
+    torch.manual_seed(0)
+    AutoModel.from_config(AutoConfig.for_model(request.param, **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+def doc_of(*words):
+    return Doc(spacy.blank("en").vocab, words=words)
+
+
+def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family):
+    words = ["Unbelievably", "the", "Zwickau", "mayor", "left"]
+    encoder = build_encoder_v1(family).initialize()
+    padded_with = doc_of(*["word"] * 20)
+    vectors = encoder.predict([doc_of(*words), padded_with])[0]
+
+    inputs = AutoTokenizer.from_pretrained(family)(" " + " ".join(words), return_tensors="pt")
+    states = AutoModel.from_pretrained(family)(**inputs).last_hidden_state[0].detach()
+    for i, vector in enumerate(vectors):
+        pieces = [p for p, word in enumerate(inputs.word_ids()) if word == i]
+        numpy.testing.assert_allclose(vector, states[pieces].mean(0), atol=1e-4)
+
+
+def test_each_family_trains_saves_and_loads(form, family, tmp_path):
+    nlp = build(form, family)
+    examples = examples_of(nlp, toy_docs(4))
+    optimizer = fit(nlp, examples, 0)
+    losses = [nlp.update(examples, sgd=optimizer)[form.partition("_")[0]] for _ in range(4)]
+    assert losses[-1] < losses[0]
+    nlp.to_disk(tmp_path)
+    nlp.get_pipe(form.partition("_")[0]).cfg["threshold"] = 0.0
+    loaded = spacy.load(tmp_path, config={f"components.{form.partition('_')[0]}.threshold": 0.0})
+    scores = nlp(TEXT).spans["sc"].attrs["scores"]
+    assert len(scores)
+    numpy.testing.assert_allclose(loaded(TEXT).spans["sc"].attrs["scores"], scores, atol=1e-6)
+
+
+def test_a_window_beyond_the_models_positions_is_cut_to_them(family):
+    encoder = build_encoder_v1(family, window=600).initialize()
+    assert encoder.predict([doc_of(*["the"] * 700)])[0].any(axis=1).all()
+
+
+def test_the_models_limit_counts_when_the_tokenizer_states_another(tmp_path):
+    folder = save_tiny_bert(tmp_path, positions=40, stated_length=10**6)
+    encoder = build_encoder_v1(folder).initialize()
+    assert encoder.predict([doc_of(*["abcdefg"] * 50)])[0].any(axis=1).all()
+
+
+def test_invisible_and_special_words_keep_their_own_vectors(encoder):
+    layer = build_encoder_v1(encoder).initialize()
+    invisible, unknown = layer.predict([doc_of("Ada", "\u200b", "met"), doc_of("Ada", "☃", "met")])
+    numpy.testing.assert_allclose(invisible, unknown, atol=1e-6)
+    splitter = layer.shims[0].splitter
+    assert splitter.suffix[0] not in splitter(["[SEP]"])[0]
+
+
+def test_a_bfloat16_checkpoint_trains(form, tmp_path):
+    nlp = build(form, save_tiny_bert(tmp_path, dtype=torch.bfloat16))
+    examples = examples_of(nlp, toy_docs(4))
+    optimizer = fit(nlp, examples, 1)
+    assert all(0 < loss < 1e3 for loss in nlp.update(examples, sgd=optimizer).values())
+
+
+def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces():
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("promptner")
+    assert nlp.get_pipe_config("promptner")["model"]["encoder"]["name"] == DEFAULT_ENCODER
+    fit(nlp, examples_of(nlp, toy_docs(12)), 30, rate=2e-4)
+    assert found(nlp(TEXT)) == EXPECTED
+    assert found(nlp(" ".join([TEXT] * 30))) == EXPECTED * 30

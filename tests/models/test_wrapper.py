@@ -1,0 +1,79 @@
+import numpy
+import pytest
+import torch
+from support import EXPECTED, TEXT, build, examples_of, fit, found, same, toy_docs, weights
+from thinc.api import SGD, Adam
+
+from spacy_promptner.models import precision
+from spacy_promptner.models.precision import _cpu_has_bfloat16, choose_dtype
+
+
+@pytest.fixture
+def ready(encoder):
+    nlp = build("promptner_default", encoder)
+    examples = examples_of(nlp, toy_docs(6))
+    nlp.initialize(lambda: examples)
+    return nlp.get_pipe("promptner"), examples
+
+
+def test_dropout_reaches_the_torch_modules_and_only_in_training(ready):
+    pipe, examples = ready
+    pipe.cfg["threshold"] = 0.0
+    before = pipe.predict([examples[0].predicted])
+    losses = [pipe.update(examples, drop=drop)["promptner"] for drop in (0.0, 0.0, 0.3, 0.3)]
+    assert losses[0] == losses[1] != losses[2] != losses[3]
+    assert pipe.predict([examples[0].predicted]) == before
+
+
+def test_each_module_is_clipped_as_a_whole_and_new_layers_step_further(ready):
+    pipe, examples = ready
+    shims = [pipe.model.shims[0], pipe.model.layers[0].shims[0]]
+    flat = lambda shim: torch.cat([w.detach().flatten() for w in shim.module.parameters()])  # noqa: E731
+    before = [flat(shim) for shim in shims]
+    pipe.update(examples, sgd=SGD(1e-3, grad_clip=0.5, use_averages=False))
+    moved = [(flat(shim) - old).norm().item() for shim, old in zip(shims, before, strict=True)]
+    assert moved == pytest.approx([5 * 1e-3 * 0.5, 1e-3 * 0.5], rel=0.01)
+
+
+def test_a_weight_frozen_after_a_step_stays_put(ready):
+    pipe, examples = ready
+    optimizer = Adam(1e-3)
+    pipe.update(examples, sgd=optimizer)
+    frozen = pipe.model.shims[0].module.type_head.weight.requires_grad_(False)
+    before = frozen.clone()
+    pipe.update(examples, sgd=optimizer)
+    assert torch.equal(frozen, before)
+
+
+def test_averaged_weights_are_used_and_then_put_back(ready):
+    pipe, examples = ready
+    optimizer = Adam(1e-3, use_averages=True)
+    for _ in range(3):
+        pipe.update(examples, sgd=optimizer)
+    before = weights(pipe)
+    with pipe.model.use_params(optimizer.averages):
+        assert not same(weights(pipe), before)
+    assert same(weights(pipe), before)
+
+
+@pytest.mark.parametrize(
+    ("avx512_bf16", "amx", "expected"),
+    [(False, False, torch.float32), (True, False, torch.bfloat16), (False, True, torch.bfloat16)],
+)
+def test_bfloat16_is_automatic_only_where_it_is_native(monkeypatch, avx512_bf16, amx, expected):
+    monkeypatch.setattr(precision, "_cpu_has_bfloat16", _cpu_has_bfloat16.__wrapped__)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: avx512_bf16)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+    assert choose_dtype("auto", torch.device("cpu")) == expected
+    assert choose_dtype("float32", torch.device("cpu")) == torch.float32
+
+
+@pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
+def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
+    nlp = build("promptner_default", encoder, pipe__model__encoder__precision=reduced)
+    fit(nlp, examples_of(nlp, toy_docs(24)), 50)
+    full = build("promptner_default", encoder).from_bytes(nlp.to_bytes())
+    docs = [nlp(TEXT), full(TEXT)]
+    assert found(docs[0]) == found(docs[1]) == EXPECTED
+    first, second = (doc.spans["sc"].attrs["scores"] for doc in docs)
+    assert 0 < numpy.abs(first - second).max() < 0.05

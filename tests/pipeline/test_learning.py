@@ -1,0 +1,137 @@
+"""What can be learned, and what training says about data that cannot be."""
+
+import pytest
+import spacy
+import torch
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from support import TEXT, build, examples_of, fit, found, offsets, same, toy_docs, weights
+
+
+def annotate(nlp, text, *entities):
+    doc = nlp.make_doc(text)
+    doc.spans["sc"] = [Span(doc, *entity) for entity in entities]
+    return Example(nlp.make_doc(text), doc)
+
+
+def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder):
+    nlp = build(form, encoder, pipe__overlap="free")
+    entities = [(0, 4, "A"), (0, 4, "B"), (3, 6, "A")]
+    fit(nlp, [annotate(nlp, TEXT, *entities)], 60)
+    assert sorted(offsets(nlp(TEXT))) == entities
+
+
+def test_a_span_longer_than_any_window_is_learned(form, encoder):
+    nlp = build(form, encoder)
+    text = "today Ada " + "met the judge " * 100 + "Oslo again"
+    fit(nlp, [annotate(nlp, text, (1, 303, "LONG"))], 60)
+    assert offsets(nlp(text)) == [(1, 303, "LONG")]
+
+
+def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, encoder):
+    nlp = build(form, encoder)
+    sentence = "Nobody met Ada ! Boris today . "
+    filler = "Nobody called again . "
+    examples = [annotate(nlp, sentence, (2, 5, "BAND")), annotate(nlp, filler)]
+    fit(nlp, examples * 2, 60)
+    for n in range(60, 66):  # the span scorer's first window ends near word 256
+        assert found(nlp(filler * n + sentence + filler * 70)) == [("Ada ! Boris", "BAND")]
+
+
+def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder):
+    nlp = build(form, encoder)
+    fit(nlp, examples_of(nlp, [Doc.from_docs(toy_docs(32))]), 60)
+    assert nlp.evaluate(examples_of(nlp, toy_docs(30, seed=7)))["spans_sc_f"] > 0.95
+
+
+@pytest.mark.parametrize("texts", [[""], [" "], ["", "\n", "Nobody met nobody."]])
+def test_empty_and_entity_free_batches_train(nlp, name, texts):
+    losses = nlp.update([annotate(nlp, text) for text in texts])
+    assert 0 <= losses[name] < 1
+
+
+def test_a_wrong_key_stops_with_the_keys_that_exist(form, encoder):
+    nlp = build(form, encoder)
+    with pytest.raises(ValueError, match=r"doc.spans\['sc'\].*under \['ner'\]. Set spans_key"):
+        fit(nlp, examples_of(nlp, toy_docs(3, key="ner")), 0)
+
+
+def test_gold_in_ents_stops_with_the_fix_even_if_labels_are_given(form, name, encoder):
+    nlp = build(form, encoder)
+    nlp.get_pipe(name).add_label("PER")
+    example = Example.from_dict(nlp.make_doc("Ada left"), {"entities": [(0, 3, "PER")]})
+    with pytest.raises(ValueError, match=r"doc.spans\['sc'\] = list\(doc.ents\)"):
+        fit(nlp, [example], 0)
+
+
+def test_an_unlabelled_span_is_named(form, encoder):
+    nlp = build(form, encoder)
+    with pytest.raises(ValueError, match="'Oslo' in .* has no label"):
+        fit(nlp, [annotate(nlp, TEXT, (3, 4, ""))], 0)
+
+
+def test_gold_that_training_cannot_teach_is_counted(form, encoder):
+    nlp = build(form, encoder)
+    cut = Doc(nlp.vocab, words=["Ada", "met", "Lima", "nites"], spaces=[True, True, False, False])
+    cut.spans["sc"] = [Span(cut, 0, 1, "PER"), Span(cut, 2, 3, "LOC")]
+    examples = [
+        *examples_of(nlp, [cut, nlp.make_doc("Not annotated")]),
+        annotate(nlp, TEXT, (0, 4, "PER"), (3, 6, "PER")),
+    ]
+    with pytest.warns(UserWarning) as caught:
+        fit(nlp, examples, 1)
+    messages = " ".join(str(warning.message) for warning in caught)
+    assert "1 of 4 gold spans do not align" in messages
+    assert "'Lima' in 'Ada met Limanites'" in messages
+    assert "1 of 3 docs have no doc.spans['sc']" in messages
+    assert '1 of 3 gold spans conflict with another under overlap = "nested"' in messages
+
+
+def test_a_loaded_pipe_warns_of_gold_under_another_key(nlp):
+    with pytest.warns(UserWarning, match=r"learns nothing.*keys \['ner'\]"):
+        nlp.update(examples_of(nlp, toy_docs(2, key="ner")))
+
+
+def test_a_label_that_the_model_lacks_is_refused(nlp, name):
+    with pytest.raises(ValueError, match="cannot take 'ORG'"):
+        nlp.update([annotate(nlp, TEXT, (3, 4, "ORG"))])
+    with pytest.raises(ValueError, match="cannot take 'ORG'"):
+        nlp.get_pipe(name).add_label("ORG")
+
+
+def test_a_rate_that_would_wreck_the_encoder_is_reported(form, encoder):
+    nlp = build(form, encoder, training__optimizer__learn_rate__peak=0.05)
+    with pytest.warns(UserWarning, match="0.05 is too high.*Use about 0.001"):
+        fit(nlp, examples_of(nlp, toy_docs(2)), 0)
+
+
+def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("promptner")
+    examples = examples_of(nlp, toy_docs(2))
+    nlp.initialize(lambda: examples)
+    with pytest.warns(UserWarning, match="optimizer.learn_rate = 0.0002"):
+        nlp.update(examples)
+
+
+def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name):
+    pipe = nlp.get_pipe(name)
+    with torch.no_grad():
+        next(pipe.model.shims[0].module.parameters()).fill_(torch.nan)
+    before = weights(pipe)
+    with pytest.raises(FloatingPointError, match="diverged.*Lower the learning rate"):
+        nlp.update(examples_of(nlp, toy_docs(2)))
+    assert same(weights(pipe)[1:], before[1:])
+
+
+def test_an_untrained_pipe_says_what_to_do(name):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(name)
+    with pytest.raises(ValueError, match="no weights yet. Call nlp.initialize"):
+        nlp(TEXT)
+
+
+@pytest.mark.parametrize("setting", [{"threshold": 50}, {"overlap": "deep"}])
+def test_an_impossible_setting_is_refused(name, setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        spacy.blank("en").add_pipe(name, config=setting)

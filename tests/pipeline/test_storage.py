@@ -1,0 +1,68 @@
+import pickle
+import re
+import shutil
+
+import pytest
+import spacy
+import srsly
+from support import EXPECTED, TEXT, build, examples_of, fit, found, toy_docs
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "model")
+
+
+def test_bytes_restore_a_pipeline_whose_encoder_is_gone(nlp, form):
+    assert found(build(form, "/no/such/encoder").from_bytes(nlp.to_bytes())(TEXT)) == EXPECTED
+
+
+def test_a_pipeline_can_be_pickled_for_spawned_workers(nlp):
+    assert found(pickle.loads(pickle.dumps(nlp))(TEXT)) == EXPECTED
+
+
+def test_loading_unpickles_nothing(trained, monkeypatch):
+    for target in ("torch.load", "pickle.load", "pickle.loads"):
+        monkeypatch.setattr(target, lambda *a, **k: pytest.fail("unpickled"))
+    assert found(spacy.load(trained)(TEXT)) == EXPECTED
+
+
+def test_an_uninitialised_pipeline_saves_and_then_trains(form, encoder, tmp_path):
+    build(form, encoder).to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+    fit(nlp, examples_of(nlp, toy_docs(4)), 1)
+    assert nlp.pipe_labels[form.partition("_")[0]] == ["LOC", "PER"]
+
+
+def test_a_setting_changed_on_the_pipe_is_saved_and_can_still_be_overridden(nlp, name, tmp_path):
+    nlp.get_pipe(name).cfg["threshold"] = 1.0
+    nlp.to_disk(tmp_path)
+    assert found(spacy.load(tmp_path)(TEXT)) == []
+    overridden = spacy.load(tmp_path, config={f"components.{name}.threshold": 0.33})
+    assert found(overridden(TEXT)) == EXPECTED
+
+
+def test_a_newer_format_asks_for_an_upgrade(copy, name):
+    path = copy / name / "cfg"
+    srsly.write_json(path, {"format": 2})
+    with pytest.raises(ValueError, match="has format 2.*Upgrade spacy-promptner"):
+        spacy.load(copy)
+
+
+@pytest.mark.parametrize("part", ["cfg", "model"])
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut"])
+def test_a_damaged_file_is_named(copy, name, part, damage):
+    path = copy / name / part
+    data = path.read_bytes()
+    path.unlink()
+    if damage != "missing":
+        path.write_bytes(data[: len(data) // 2 if damage == "cut" else 0])
+    with pytest.raises(ValueError, match=re.escape(f"Cannot load {path}") + ".*or retrain it"):
+        spacy.load(copy)
+
+
+def test_labels_that_do_not_fit_the_weights_are_refused(copy, name):
+    path = copy / name / "cfg"
+    srsly.write_json(path, {**srsly.read_json(path), "labels": ["PER"]})
+    with pytest.raises(ValueError, match="2 outputs for the labels"):
+        spacy.load(copy)

@@ -1,0 +1,128 @@
+"""A toy corpus, tiny random encoders, and short ways to train and to read predictions."""
+
+import random
+import string
+import subprocess
+import sys
+from pathlib import Path
+
+import spacy
+import torch
+from spacy.cli import app
+from spacy.tokens import Span
+from spacy.training import Example
+from transformers import BertConfig, BertModel, BertTokenizer
+from typer.testing import CliRunner
+
+import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
+from spacy_promptner.training.presets import list_presets, load_preset
+
+ROOT = Path(__file__).parents[1]
+FORMS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]
+
+NAMES = ["Ada", "Boris", "Clara", "Dmitri", "Elsa", "Femi"]
+PLACES = ["Paris", "Lima", "Oslo", "Cairo", "Quito", "Hanoi"]
+ROLES = ["mayor", "keeper", "judge", "baker"]
+VERBS = ["met", "thanked", "called", "followed"]
+TAILS = ["today", "again", "at noon", "in the rain", "after a long wait"]
+
+TEXT = "The mayor of Oslo thanked Clara at noon."
+EXPECTED = [("The mayor of Oslo", "PER"), ("Oslo", "LOC"), ("Clara", "PER")]
+
+
+def toy_docs(n, seed=0, key="sc"):
+    """Sentences in which a role, such as `the judge of Lima`, holds a place."""
+    rng, nlp = random.Random(seed), spacy.blank("en")
+    docs = []
+    for _ in range(n):
+        words, entities = [], []
+        for glue in (rng.choice(VERBS), rng.choice(TAILS)):
+            start, kind = len(words), rng.random()
+            if kind < 0.35:
+                words.append(rng.choice(NAMES))
+                entities.append((start, start + 1, "PER"))
+            elif kind < 0.8:
+                words += ["the", rng.choice(ROLES), "of", rng.choice(PLACES)]
+                entities += [(start, start + 4, "PER"), (start + 3, start + 4, "LOC")]
+            else:
+                words.append("nobody")
+            words += glue.split()
+        text = " ".join(words) + "."
+        doc = nlp.make_doc(text[0].upper() + text[1:])
+        doc.spans[key] = [Span(doc, *entity) for entity in entities]
+        docs.append(doc)
+    return docs
+
+
+def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.float32):
+    words = [*NAMES, *PLACES, *ROLES, *VERBS, *" ".join(TAILS).split(), "of", "nobody"]
+    letters = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters]
+    pieces += [f"##{letter}" for letter in letters] + [word.lower() for word in words]
+    vocab = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
+    BertTokenizer(vocab=vocab, model_max_length=stated_length).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(vocab),
+        hidden_size=48,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=96,
+        max_position_embeddings=positions,
+    )
+    torch.manual_seed(0)
+    BertModel(config).to(dtype).save_pretrained(folder)
+    return str(folder)
+
+
+def build(form, encoder, **overrides):
+    """An uninitialised pipeline from a preset. `pipe__x=1` sets x on the component."""
+    component, _, preset = form.partition("_")
+    settings = {"paths.encoder": encoder}
+    for name, value in overrides.items():
+        settings[name.replace("pipe__", f"components.{component}.").replace("__", ".")] = value
+    spacy.util.fix_random_seed(0)
+    config = load_preset(component, preset, settings)
+    return spacy.util.load_model_from_config(config, auto_fill=True)
+
+
+def examples_of(nlp, docs):
+    return [Example(nlp.make_doc(doc.text), doc) for doc in docs]
+
+
+def fit(nlp, examples, steps, rate=1e-3):
+    optimizer = nlp.initialize(lambda: examples)
+    optimizer.learn_rate = rate
+    for _ in range(steps):
+        nlp.update(examples, sgd=optimizer)
+    return optimizer
+
+
+def found(doc, key="sc"):
+    return [(span.text, span.label_) for span in doc.spans[key]]
+
+
+def offsets(doc, key="sc"):
+    return [(span.start, span.end, span.label_) for span in doc.spans[key]]
+
+
+def weights(pipe):
+    shims = [shim for node in pipe.model.walk() for shim in node.shims]
+    return [w.detach().clone() for shim in shims for w in shim._model.parameters()]
+
+
+def same(first, second):
+    return all(torch.equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def cli(*arguments, fails=False):
+    """Run `spacy ...` in this process. A failure must be a message, not a traceback."""
+    result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+    assert (result.exit_code != 0) == fails, result.output
+    return result.output
+
+
+def run(*arguments, python=sys.executable, fails=False, **options):
+    command = [str(part) for part in (python, *arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert (result.returncode != 0) == fails, result.stdout + result.stderr
+    return result.stdout + result.stderr

@@ -1,0 +1,57 @@
+"""The workflows in project/."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+from support import ROOT, cli, run
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = shutil.ignore_patterns("assets", "corpus", "training", "metrics", "packages", "*.lock")
+    return shutil.copytree(ROOT / "project", tmp_path / "my project", ignore=made)
+
+
+def test_the_demo_needs_no_assets_and_shows_unseen_sentences(project, encoder):
+    flags = ["--vars.encoder", encoder, "--vars.demo_epochs", 1]
+    output = run("-m", "spacy", "project", "run", "demo", project, *flags)
+    corpus = (project / "demo/corpus.txt").read_text().replace("]", "")
+    for sentence in (project / "demo/unseen.txt").read_text().splitlines():
+        assert sentence in output
+        assert sentence.split()[-1] not in corpus
+
+
+def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):
+    (tmp_path / "genia").mkdir()
+    (tmp_path / "genia/GENIAcorpus3.02.tgz").write_text("something else")
+    output = run(project / "scripts/assets.py", "genia", tmp_path, fails=True)
+    assert "GENIAcorpus3.02.tgz has the wrong checksum" in output
+    assert "dev.json is missing" in output
+    assert "Traceback" not in output
+
+
+def test_litbank_verifies_and_converts_to_its_known_counts(project, real_data, capfd):
+    for command in ("assets-litbank", "convert-litbank"):
+        cli("project", "run", command, project, "--vars.data", real_data)
+    output = capfd.readouterr().out
+    assert "Verified 100 files" in output
+    for split, entities in [("train", 11007), ("dev", 1457), ("test", 1448)]:
+        (line,) = (line for line in output.splitlines() if f"{split}.spacy:" in line)
+        assert line.endswith(f" {entities} entities")
+
+
+def test_the_rebuilt_genia_split_is_the_standard_one(project, real_data, tmp_path):
+    def sentences(text):
+        return sorted(
+            (r["tokens"], sorted((e["start"], e["end"], e["type"]) for e in r["entities"]))
+            for r in json.loads(text)
+        )
+
+    run(project / "scripts/genia_split.py", real_data, tmp_path)
+    train, dev = (sentences((tmp_path / f"{name}.json").read_text()) for name in ("train", "dev"))
+    assert (len(train), len(dev)) == (15023, 1669)
+    derived = real_data / "genia/derived"
+    assert train == sentences(gzip.decompress((derived / "genia_train.json.gz").read_bytes()))
+    assert dev == sentences((derived / "genia_dev.json").read_text())

@@ -1,0 +1,107 @@
+"""spaCy's own commands on our configs and models."""
+
+from importlib.metadata import distribution
+
+import pytest
+import spacy
+import srsly
+from support import EXPECTED, FORMS, ROOT, TEXT, build, cli, found, run, toy_docs
+from thinc.compat import has_cupy_gpu
+
+from spacy_promptner.data.corpus import read_docs, write_docs
+
+
+def train_flags(train, dev, encoder, output, steps=40):
+    return [
+        *("--paths.train", train, "--paths.dev", dev, "--paths.encoder", encoder),
+        *("--training.max_steps", steps, "--training.eval_frequency", steps // 2),
+        *("--training.optimizer.learn_rate.peak", 0.002, "--output", output),
+    ]
+
+
+def test_every_entry_point_resolves():
+    for entry in distribution("spacy-promptner").entry_points:
+        assert callable(entry.load())
+
+
+def test_the_configs_folder_is_a_copy_of_the_presets():
+    assert sorted(path.stem for path in (ROOT / "configs").iterdir()) == sorted(FORMS)
+    for path in (ROOT / "configs").iterdir():
+        preset = ROOT / "spacy_promptner/training/configs" / path.name
+        assert path.read_text() == preset.read_text(), "run `make configs`"
+
+
+@pytest.mark.parametrize("key", ["sc", "mentions"])
+def test_spacy_train_learns_and_picks_its_best_model_under_any_key(
+    form, name, encoder, tmp_path, key
+):
+    data = tmp_path / "data.spacy"
+    write_docs(toy_docs(40, key=key), data)
+    flags = train_flags(data, data, encoder, tmp_path)
+    cli("train", ROOT / f"configs/{form}.cfg", *flags, f"--components.{name}.spans_key", key)
+    nlp = spacy.load(tmp_path / "model-best")
+    assert nlp.meta["performance"][f"spans_{key}_f"] > 0.9
+    weights = nlp.config["training"]["score_weights"]
+    assert {score: weight for score, weight in weights.items() if weight} == {f"spans_{key}_f": 1}
+
+
+def test_evaluate_scores_each_type(trained, corpus, tmp_path):
+    cli("evaluate", trained, corpus[1], "--output", tmp_path / "scores.json")
+    by_type = srsly.read_json(tmp_path / "scores.json")["spans_sc_per_type"]
+    assert min(by_type[label]["f"] for label in ("LOC", "PER")) > 0.95
+
+
+def test_find_threshold_varies_the_threshold(trained, name, corpus):
+    output = cli("find-threshold", trained, corpus[1], name, "threshold", "spans_sc_f", "-n", 3)
+    assert "Best threshold: 0.5" in output
+
+
+def test_apply_writes_the_spans(trained, tmp_path):
+    srsly.write_jsonl(tmp_path / "in.jsonl", [{"text": TEXT}, {"text": ""}])
+    cli("apply", trained, tmp_path / "in.jsonl", tmp_path / "out.spacy")
+    docs = read_docs(tmp_path / "out.spacy", spacy.blank("en").vocab)
+    assert [found(doc) for doc in docs] == [EXPECTED, []]
+
+
+def test_assemble_needs_only_the_labels(form, name, encoder, tmp_path):
+    config = build(form, encoder).config
+    config["initialize"]["components"] = {name: {"labels": ["A", "B"]}}
+    config.to_disk(tmp_path / "config.cfg")
+    cli("assemble", tmp_path / "config.cfg", tmp_path / "model")
+    nlp = spacy.load(tmp_path / "model")
+    assert nlp.pipe_labels[name] == ["A", "B"]
+    assert "sc" in nlp(TEXT).spans
+
+
+@pytest.mark.parametrize("command", ["assemble", "train"])
+def test_a_sourced_or_frozen_component_predicts_as_before(nlp, trained, corpus, tmp_path, command):
+    config = spacy.blank("en").config
+    config["nlp"]["pipeline"] = [*nlp.pipe_names, "senter"]
+    config["components"] = {name: {"source": str(trained)} for name in nlp.pipe_names}
+    config["components"]["senter"] = {"factory": "senter"}
+    config["training"].update(frozen_components=nlp.pipe_names, max_steps=2, eval_frequency=2)
+    config["paths"].update(train=str(corpus[1]), dev=str(corpus[1]))
+    config.to_disk(tmp_path / "config.cfg")
+    output = [tmp_path / "model-last"] if command == "assemble" else ["--output", tmp_path]
+    cli(command, tmp_path / "config.cfg", *output)
+    after = spacy.load(tmp_path / "model-last")(TEXT)
+    assert found(after) == EXPECTED
+    assert list(after.spans["sc"].attrs["scores"]) == list(nlp(TEXT).spans["sc"].attrs["scores"])
+
+
+def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_path):
+    config = build(form, encoder).config
+    config["components"] = {name: {"source": str(trained)} for name in nlp.pipe_names}
+    config.to_disk(tmp_path / "config.cfg")
+    cli("train", tmp_path / "config.cfg", *train_flags(*corpus, encoder, tmp_path, steps=2))
+    after = spacy.load(tmp_path / "model-last")(TEXT)
+    assert found(after) == EXPECTED
+    assert list(after.spans["sc"].attrs["scores"]) != list(nlp(TEXT).spans["sc"].attrs["scores"])
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path):
+    flags = train_flags(*corpus, encoder, tmp_path, steps=200)
+    run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
+    assert found(spacy.load(tmp_path / "model-best")(TEXT)) == EXPECTED
