@@ -21,18 +21,22 @@ class Window(NamedTuple):
 def encoder_windows(sizes: Sequence[int], sentence_starts: list[int], limit: int) -> list[Window]:
     """Give each sentence a window, or several that overlap if it exceeds the limit.
 
+    Those are half as long. Such a sentence is often a list or unpunctuated text, which an
+    encoder tuned on ordinary sentences reads better in stretches of an ordinary length.
+
     sizes: What each word counts towards the limit. A word above the limit stands alone.
     """
     offsets = [0, *accumulate(sizes)]
-    margin = limit // 6
     windows = []
     for first, last in pairwise([*sentence_starts, len(sizes)]):
+        size = limit if offsets[last] - offsets[first] <= limit else limit // 2
+        margin = size // 6
         core = first
         while core < last:
             start = bisect_left(offsets, offsets[core] - margin, first, core)
-            if offsets[core + 1] - offsets[start] > limit:
+            if offsets[core + 1] - offsets[start] > size:
                 start = core
-            end = max(bisect_right(offsets, offsets[start] + limit, core, last + 1) - 1, core + 1)
+            end = max(bisect_right(offsets, offsets[start] + size, core, last + 1) - 1, core + 1)
             core_end = end
             if end < last:
                 core_end = bisect_left(offsets, offsets[end] - margin, core + 1, end)

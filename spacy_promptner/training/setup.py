@@ -136,15 +136,18 @@ def _read(nlp: Language, splits: Splits) -> tuple[list[Example], list[Example]]:
     config = nlp.config.interpolate()
 
     def read(corpus: str) -> list[Example]:
-        (reader,) = util.resolve_dot_names(config, [config["training"][corpus]])
-        return list(reader(nlp))
+        return list(_resolve(util.dot_to_object(config, config["training"][corpus]))(nlp))
 
     return read("train_corpus"), [] if splits.dev is None else read("dev_corpus")
 
 
 def _count_batches(config: Config, examples: list[Example]) -> int:
-    section = {"batcher": config.interpolate()["training"]["batcher"]}
-    return sum(1 for _ in util.registry.resolve(section)["batcher"](examples))
+    return sum(1 for _ in _resolve(config.interpolate()["training"]["batcher"])(examples))
+
+
+def _resolve(block: dict[str, Any]) -> Any:
+    """Build one registered function, and not its neighbours: the dev corpus may have no path."""
+    return util.registry.resolve({"block": block})["block"]
 
 
 def _schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:
