@@ -106,7 +106,10 @@ class TorchShim(Shim):
                     torch2xp(weight.grad.mul_(factor)),
                     lr_scale=self._rate_scale,
                 )
-                weight.data = xp2torch(updated, device=weight.device)
+                # Adopting the array would chain each step's wrapper to the last, and leak.
+                result = xp2torch(updated, device=weight.device)
+                if result.data_ptr() != weight.data_ptr():
+                    weight.data.copy_(result)
         self._model.zero_grad(set_to_none=True)
         if not norm.isfinite():
             if scale <= 1.0:

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from itertools import count
 from typing import Any
 
+import numpy
 import torch
 from thinc.api import Optimizer, registry, xp2torch
 from thinc.backends import get_array_ops
@@ -25,8 +26,10 @@ class FusedAdam(Optimizer):
             ops = get_array_ops(weights)
             self.mom1[key], self.mom2[key] = ops.alloc1f(weights.size), ops.alloc1f(weights.size)
         weights = get_array_ops(weights).as_contig(weights)
+        # On an Apple GPU, thinc's arrays are NumPy's, and it would hand torch copies of them.
+        share = torch.from_numpy if isinstance(weights, numpy.ndarray) else xp2torch
         flat, slope, first, second = (
-            xp2torch(array).flatten()
+            share(array).flatten()
             for array in (weights, gradient, self.mom1[key], self.mom2[key])
         )
         if self.grad_clip:

@@ -52,6 +52,13 @@ def test_a_prompt_anchored_on_the_gold_span_beats_one_that_predicts_it_better():
     assert loss.item() == pytest.approx(-log(likelihood))
 
 
+def test_an_exact_anchor_is_not_given_up_to_match_one_more_span():
+    prompts = three_prompts([[0, 2], [0, 1], [3, 3]])
+    loss = set_loss(prompts, gold([[0, 2], [2, 2]], [[1, 0], [0, 1]]), multilabel=False)
+    likelihood = (share(0, 0) * 0.6 * 0.5) * share(1, None) * share(2, None)
+    assert loss.item() == pytest.approx(-log(likelihood))
+
+
 def test_multilabel_loss_scores_each_label_on_its_own():
     prompts = three_prompts([[0, 1], [2, 2], [3, 3]])
     loss = set_loss(prompts, gold([[2, 2]], [[1, 1]]), multilabel=True)

@@ -16,7 +16,6 @@ _MIN_PROMPTS = 4
 _PROMPTS_PER_WORD = 0.3
 _MAX_PROMPTS_PER_WORD = 2
 _SURE_PROMPT_LOGIT = -3.0  # a proposal above 5% gets a prompt, however many others do
-_ANCHOR_BONUS = 3.0  # outweighs the three probabilities in the matching cost
 
 
 class Prompts(NamedTuple):
@@ -148,8 +147,10 @@ def matching_cost(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
     labels = gold.labels / gold.labels.sum(-1, keepdim=True).clamp(min=1)
     shared = torch.minimum(anchor_last, last) - torch.maximum(anchor_first, first) + 1
     covered = torch.maximum(anchor_last, last) - torch.minimum(anchor_first, first) + 1
-    closeness = shared / covered + _ANCHOR_BONUS * (shared == covered)
-    cost = -(types @ labels.mT + start.exp() + end.exp() + closeness)
+    cost = -(types @ labels.mT + start.exp() + end.exp() + shared / covered)
     in_sight = torch.minimum(start, end) > torch.finfo(start.dtype).min / 2
     allowed = (shared > 0) & in_sight & prompts.mask[..., None] & gold.mask[:, None]
+    # A prompt that is anchored on a gold span takes it, even if that leaves another unmatched.
+    exact = allowed & (shared == covered)
+    allowed &= exact | ~(exact.any(1, keepdim=True) | exact.any(2, keepdim=True))
     return cost.masked_fill(~allowed, torch.inf)
