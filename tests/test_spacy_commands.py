@@ -105,3 +105,8 @@ def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path
     flags = train_flags(*corpus, encoder, tmp_path, steps=200)
     run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
     assert found(spacy.load(tmp_path / "model-best")(TEXT)) == EXPECTED
+    script = (
+        "import spacy, sys; spacy.require_gpu(); nlp = spacy.load(sys.argv[1])\n"
+        "print([len(doc.spans['sc']) for doc in nlp.pipe(['', sys.argv[2]])])"
+    )
+    assert "[0, 3]" in run("-c", script, tmp_path / "model-best", TEXT)

@@ -61,11 +61,11 @@ def train(
         setup_gpu(gpu_id, silent=True)
         if gpu_id >= 0:
             set_gpu_allocator("pytorch")
-        arguments = (train, dev, output, options)
-        run = resume_run(*arguments, epochs=epochs, use_gpu=gpu_id >= 0) if resume else None
+        arguments = (train, dev, output, options, epochs)
+        run = resume_run(*arguments) if resume else None
         if resume and run is None:
             typer.echo(f"{output} has no checkpoint, so training starts from the beginning.")
-        run = run or start_run(*arguments, epochs=epochs, use_gpu=gpu_id >= 0)
+        run = run or start_run(*arguments)
         try:
             _show_progress(run)
         except KeyboardInterrupt:

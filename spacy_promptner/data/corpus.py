@@ -1,10 +1,8 @@
 """Records to Docs, and the registered reader of `.spacy` files."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 
-import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
@@ -13,7 +11,7 @@ from spacy.util import registry
 from spacy.vocab import Vocab
 
 from ..entities import Annotated
-from ..words import get_words, sentence_starts
+from .splitting import split_doc
 
 
 def to_doc(record: Annotated, vocab: Vocab, spans_key: str = "sc") -> Doc:
@@ -80,51 +78,6 @@ def make_corpus_v1(
                 yield from augmenter(nlp, example) if augmenter else [example]
 
     return read
-
-
-def split_doc(doc: Doc, max_length: int) -> list[Doc]:
-    """Cut a Doc between sentences where possible, and never inside a span or an entity."""
-    if not max_length or len(doc) <= max_length:
-        return [doc] if len(doc) else []
-    cuts = _find_cuts(doc, max_length)
-    if len(cuts) == 2:
-        return [doc]
-    head = doc._get_array_attrs()  # type: ignore[attr-defined]
-    array = doc.to_array(head)
-    parts = [
-        doc[start:end].as_doc(copy_user_data=True, array_head=head, array=array)
-        for start, end in pairwise(cuts)
-    ]
-    for part in parts:
-        part.cats = dict(doc.cats)
-        for key in doc.spans:
-            part.spans[key] = []
-    for key, group in doc.spans.items():
-        for span in group:
-            i = int(numpy.searchsorted(cuts[:-1], span.start, side="right")) - 1
-            start, end = span.start - cuts[i], span.end - cuts[i]
-            moved = Span(parts[i], start, end, span.label, kb_id=span.kb_id, span_id=span.id)
-            parts[i].spans[key].append(moved)
-    return parts
-
-
-def _find_cuts(doc: Doc, max_length: int) -> list[int]:
-    inside = numpy.zeros(len(doc) + 1, dtype=bool)
-    for spans in (doc.ents, *doc.spans.values()):
-        for span in spans:
-            inside[span.start + 1 : span.end] = True
-    words = get_words(doc)
-    sentences = {words[i].i for i in sentence_starts(words)[1:]} | {len(doc)}
-    cuts, boundary = [0], 0
-    for i in range(1, len(doc) + 1):
-        if inside[i]:
-            continue
-        # A sentence may run over, but a text with no boundaries must be cut somewhere.
-        if i in sentences or (i - boundary >= 4 * max_length and doc[i - 1].whitespace_):
-            if i - cuts[-1] > max_length and boundary > cuts[-1]:
-                cuts.append(boundary)
-            boundary = i
-    return [*cuts, len(doc)]
 
 
 def _tokens_only(doc: Doc, *, keep_sentences: bool) -> Doc:

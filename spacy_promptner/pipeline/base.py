@@ -1,7 +1,6 @@
 """What span components share: labels, updates, `doc.spans`, saving and loading."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -57,7 +56,8 @@ class SpanPipe(TrainablePipe):
         }
         self.cfg: dict[str, Any] = {"labels": [], **self._configured}
         self._suggested_rate: float | None = None
-        self._gold_checked = False
+        self._surveyed = False
+        self._seen_gold = False
 
     @property
     def key(self) -> str:
@@ -101,13 +101,13 @@ class SpanPipe(TrainablePipe):
         # Without data, spaCy passes one dummy Doc.
         if not known or found.n_docs > 1 or found.keys or found.n_with_ents:
             found.require_gold(self.name, "training")
-        found.warn(self.name, self.cfg["overlap"])
+            found.warn(self.name, self.cfg["overlap"])
         self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
         for label in self.labels:
             self.vocab.strings.add(label)
         multilabel = self.cfg["overlap"] == "free"
         self.model.initialize(Y=Task(len(self.labels), multilabel, found.longest_entity))  # type: ignore[arg-type]
-        self._gold_checked = bool(found.labels)
+        self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
         if nlp is not None:
             checks.follow_spans_key(nlp, self.key)
@@ -232,22 +232,18 @@ class SpanPipe(TrainablePipe):
         self._suggested_rate = checks.encoder_rate(self.model)
 
     def _gold(self, examples: list[Example]) -> list[list[Entity] | None]:
-        """Align a batch's gold. A loaded or sourced pipe has surveyed no data, so it warns here."""
+        """Align a batch's gold. A loaded or sourced pipe has surveyed no data: check it here."""
         targets = [align_gold(example, self.key) for example in examples]
         for target in filter(None, targets):
             for entity in target.entities:
                 if entity.label not in self.labels:
                     raise self._unknown_label(entity.label)
-        if not self._gold_checked:
-            if not any(targets):
-                keys = sorted({key for eg in examples for key in eg.reference.spans})
-                warnings.warn(
-                    f"'{self.name}' learns nothing from a batch without doc.spans['{self.key}']. "
-                    f"Its docs have the keys {keys}. Store the gold under '{self.key}'.",
-                    stacklevel=2,
-                )
-            elif any(target.misaligned for target in filter(None, targets)):
-                survey(examples, self.key).warn(self.name, "free")
+        self._seen_gold |= any(targets)
+        if not self._surveyed and not all(t and not t.misaligned for t in targets):
+            found = survey(examples, self.key)
+            if not self._seen_gold and (found.keys or found.n_with_ents):
+                found.require_gold(self.name, "training")
+            found.warn(self.name, "free")
         return [None if target is None else target.entities for target in targets]
 
     def _check_rate(self, rate: float) -> None:

@@ -118,7 +118,7 @@ class Survey:
         problems = []
         if self.n_misaligned:
             problems.append(self._misaligned())
-        if self.n_unannotated and self.labels:
+        if self.n_unannotated:
             problems.append(
                 f"{self.n_unannotated} of {self.n_docs} docs have no doc.spans['{key}'] and are "
                 f"skipped as unannotated. If they hold no entity, set doc.spans['{key}'] = []."

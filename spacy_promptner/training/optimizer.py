@@ -29,8 +29,7 @@ class FusedAdam(Optimizer):
         # On an Apple GPU, thinc's arrays are NumPy's, and it would hand torch copies of them.
         share = torch.from_numpy if isinstance(weights, numpy.ndarray) else xp2torch
         flat, slope, first, second = (
-            share(array).flatten()
-            for array in (weights, gradient, self.mom1[key], self.mom2[key])
+            share(array).flatten() for array in (weights, gradient, self.mom1[key], self.mom2[key])
         )
         if self.grad_clip:
             norm = float(slope.dot(slope)) ** 0.5

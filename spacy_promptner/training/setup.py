@@ -8,7 +8,7 @@ from typing import Any
 from spacy import util
 from spacy.language import Language
 from spacy.training import Example
-from thinc.api import Config, fix_random_seed
+from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..models.encoders.pretrained import load_config, suggested_rate
 from ..pipeline.storage import loading
@@ -37,9 +37,7 @@ class Options:
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}
 
 
-def start_run(
-    train: Path, dev: str, output: Path, options: Options, *, epochs: int | None, use_gpu: bool
-) -> Run:
+def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int | None) -> Run:
     """Fill a preset from the data, initialise its pipeline, and save the config."""
     options = replace(Options("promptner", "default", None, "en", "sc", 0), **options.given())
     name, key, seed = str(options.component), str(options.spans_key), int(options.seed or 0)
@@ -55,7 +53,7 @@ def start_run(
     dev_source = parse_dev(dev)
     data = [fingerprint(train), fingerprint(dev_source)]
     splits = make_splits(train, dev_source, output / "corpus", seed)
-    settings |= _device_settings(config(), use_gpu) | _path_settings(splits)
+    settings |= _device_settings(config()) | _path_settings(splits)
 
     blank = util.load_model_from_config(config(), auto_fill=True)
     key = blank.get_pipe_config(name)["spans_key"]
@@ -90,11 +88,11 @@ def start_run(
         "options": asdict(replace(options, encoder=encoder)),
         "data": data,
     }
-    return Run(nlp, name, train_examples, dev_examples, output, state)
+    return Run(_portable(nlp), name, train_examples, dev_examples, output, state)
 
 
 def resume_run(
-    train: Path, dev: str, output: Path, options: Options, *, epochs: int | None, use_gpu: bool
+    train: Path, dev: str, output: Path, options: Options, epochs: int | None
 ) -> Run | None:
     """Take up the run in the output folder; more epochs extend it. None if there is no run."""
     state = checkpoints.load_state(output)
@@ -124,12 +122,12 @@ def resume_run(
             )
     folder = output / checkpoints.LAST
     with loading(str(folder)):
-        settings |= _device_settings(util.load_config(folder / "config.cfg"), use_gpu)
+        settings |= _device_settings(util.load_config(folder / "config.cfg"))
         nlp = util.load_model(folder, config=util.dot_to_dict(settings))
     if epochs is not None:
         config = util.load_config(output / "config.cfg", overrides=settings)
         config.to_disk(output / "config.cfg")
-    return Run(nlp, saved["component"], *_read(nlp, splits), output, state)
+    return Run(_portable(nlp), saved["component"], *_read(nlp, splits), output, state)
 
 
 def _read(nlp: Language, splits: Splits) -> tuple[list[Example], list[Example]]:
@@ -159,8 +157,16 @@ def _path_settings(splits: Splits) -> dict[str, Any]:
     return {"paths.train": str(splits.train), "paths.dev": splits.dev and str(splits.dev)}
 
 
-def _device_settings(config: Config, use_gpu: bool) -> dict[str, Any]:
+def _device_settings(config: Config) -> dict[str, Any]:
     """Our own encoder picks its precision as it runs, but spacy-transformers has to be told."""
     if "transformer" not in config["components"]:
         return {}
-    return {"components.transformer.model.mixed_precision": use_gpu}
+    on_cuda = get_torch_default_device().type == "cuda"
+    return {"components.transformer.model.mixed_precision": on_cuda}
+
+
+def _portable(nlp: Language) -> Language:
+    """Keep mixed precision out of the checkpoints, which could not train on a CPU with it."""
+    if nlp.has_pipe("transformer"):
+        nlp.get_pipe_config("transformer")["model"]["mixed_precision"] = False
+    return nlp

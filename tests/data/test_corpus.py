@@ -6,7 +6,8 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 from support import found, toy_docs
 
-from spacy_promptner.data.corpus import make_corpus_v1, split_doc, to_doc, write_docs
+from spacy_promptner.data.corpus import make_corpus_v1, to_doc, write_docs
+from spacy_promptner.data.splitting import split_doc
 from spacy_promptner.entities import Annotated, Entity
 
 VOCAB = Vocab()
@@ -36,6 +37,28 @@ def test_the_reader_cuts_between_sentences_and_keeps_the_gold(tmp_path, gold_pre
     assert len(examples) < 25
     assert [entity for eg in examples for entity in found(eg.reference)] == found(book)
     assert not any(eg.predicted.spans for eg in examples)
+
+
+def test_parts_keep_the_annotations_that_other_components_train_on():
+    doc = Doc(
+        VOCAB,
+        words=["Ada", "left", "Boris", "came"],
+        tags=["N", "V"] * 2,
+        heads=[1, 1, 3, 3],
+        deps=["nsubj", "ROOT"] * 2,
+        ents=["B-PER", "O"] * 2,
+    )
+    doc.user_data.update({"id": 7, ("._.", "mood", 15, None): "glad"})
+    first, second = split_doc(doc, 2)
+    assert [(t.text, t.tag_, t.head.i) for t in second] == [("Boris", "N", 1), ("came", "V", 1)]
+    assert [ent.text for ent in second.ents] == ["Boris"]
+    assert first.user_data == {"id": 7}
+    assert second.user_data == {"id": 7, ("._.", "mood", second[1].idx, None): "glad"}
+
+
+def test_a_cut_through_a_parse_leaves_a_root():
+    doc = Doc(VOCAB, words=["on"] * 12, heads=[0] * 12, deps=["dep"] * 12)
+    assert [[t.head.i for t in part] for part in split_doc(doc, 1)][:2] == [[0] * 4, [0, 1, 2, 3]]
 
 
 def test_a_text_without_boundaries_is_cut_too():

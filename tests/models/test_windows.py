@@ -22,10 +22,12 @@ def test_encoder_windows_read_every_word_once_within_the_limit(sizes, boundaries
         assert not any(w.start < start < w.end for start in starts)
 
 
-def test_a_long_sentence_costs_at_most_half_as_much_again():
+def test_a_sentence_over_the_limit_is_read_in_halves_of_it_at_half_as_much_again():
+    assert encoder_windows([1] * 126, [0], 126) == [(0, 126, 0, 126)]
     windows = encoder_windows([1] * 10_000, [0], 126)
+    assert {w.end - w.start for w in windows[:-1]} == {63}
     assert sum(w.end - w.start for w in windows) <= 15_000
-    assert all(w.core_start - w.start == 21 for w in windows[1:])
+    assert all(w.core_start - w.start == 10 for w in windows[1:])
 
 
 @given(st.integers(1, 80), boundaries, st.integers(1, 20), st.integers(1, 20))

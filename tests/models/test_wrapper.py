@@ -6,6 +6,7 @@ from thinc.api import SGD, Adam
 
 from spacy_promptner.models import precision
 from spacy_promptner.models.precision import _cpu_has_bfloat16, choose_dtype
+from spacy_promptner.training.optimizer import make_fused_adam_v1
 
 
 @pytest.fixture
@@ -77,3 +78,12 @@ def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     assert found(docs[0]) == found(docs[1]) == EXPECTED
     first, second = (doc.spans["sc"].attrs["scores"] for doc in docs)
     assert 0 < numpy.abs(first - second).max() < 0.05
+
+
+def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready):
+    pipe, examples = ready
+    weight = pipe.model.shims[0].module.type_head.weight
+    storage, before = weight.untyped_storage(), weight.detach().clone()
+    pipe.update(examples, sgd=make_fused_adam_v1(1e-3))
+    assert weight.untyped_storage() is storage
+    assert not torch.equal(weight, before)

@@ -66,7 +66,7 @@ def test_gold_in_ents_stops_with_the_fix_even_if_labels_are_given(form, name, en
 
 def test_an_unlabelled_span_is_named(form, encoder):
     nlp = build(form, encoder)
-    with pytest.raises(ValueError, match="'Oslo' in .* has no label"):
+    with pytest.raises(ValueError, match=r"'Oslo' in .* has no label"):
         fit(nlp, [annotate(nlp, TEXT, (3, 4, ""))], 0)
 
 
@@ -87,9 +87,13 @@ def test_gold_that_training_cannot_teach_is_counted(form, encoder):
     assert '1 of 3 gold spans conflict with another under overlap = "nested"' in messages
 
 
-def test_a_loaded_pipe_warns_of_gold_under_another_key(nlp):
-    with pytest.warns(UserWarning, match=r"learns nothing.*keys \['ner'\]"):
+def test_a_loaded_pipe_stops_on_gold_that_is_elsewhere_and_reports_a_lack_of_it(nlp):
+    with pytest.raises(ValueError, match=r"under \['ner'\]. Set spans_key"):
         nlp.update(examples_of(nlp, toy_docs(2, key="ner")))
+    with pytest.raises(ValueError, match=r"list\(doc.ents\)"):
+        nlp.update([Example.from_dict(nlp.make_doc("Ada left"), {"entities": [(0, 3, "PER")]})])
+    with pytest.warns(UserWarning, match=r"1 of 1 docs have no doc.spans"):
+        nlp.update(examples_of(nlp, [nlp.make_doc(TEXT)]))
 
 
 def test_a_label_that_the_model_lacks_is_refused(nlp, name):
@@ -101,7 +105,7 @@ def test_a_label_that_the_model_lacks_is_refused(nlp, name):
 
 def test_a_rate_that_would_wreck_the_encoder_is_reported(form, encoder):
     nlp = build(form, encoder, training__optimizer__learn_rate__peak=0.05)
-    with pytest.warns(UserWarning, match="0.05 is too high.*Use about 0.001"):
+    with pytest.warns(UserWarning, match=r"0.05 is too high.*Use about 0.001"):
         fit(nlp, examples_of(nlp, toy_docs(2)), 0)
 
 
@@ -110,7 +114,7 @@ def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
     nlp.add_pipe("promptner")
     examples = examples_of(nlp, toy_docs(2))
     nlp.initialize(lambda: examples)
-    with pytest.warns(UserWarning, match="optimizer.learn_rate = 0.0002"):
+    with pytest.warns(UserWarning, match=r"optimizer.learn_rate = 0.0002"):
         nlp.update(examples)
 
 
@@ -119,7 +123,7 @@ def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name):
     with torch.no_grad():
         next(pipe.model.shims[0].module.parameters()).fill_(torch.nan)
     before = weights(pipe)
-    with pytest.raises(FloatingPointError, match="diverged.*Lower the learning rate"):
+    with pytest.raises(FloatingPointError, match=r"diverged.*Lower the learning rate"):
         nlp.update(examples_of(nlp, toy_docs(2)))
     assert same(weights(pipe)[1:], before[1:])
 
@@ -127,7 +131,7 @@ def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name):
 def test_an_untrained_pipe_says_what_to_do(name):
     nlp = spacy.blank("en")
     nlp.add_pipe(name)
-    with pytest.raises(ValueError, match="no weights yet. Call nlp.initialize"):
+    with pytest.raises(ValueError, match=r"no weights yet. Call nlp.initialize"):
         nlp(TEXT)
 
 

@@ -87,7 +87,8 @@ def test_two_processes_work_after_the_parent_has_predicted(trained):
     script = (
         "import spacy, sys; nlp = spacy.load(sys.argv[1]); texts = [sys.argv[2] * 40] * 4\n"
         "print([len(d.spans['sc']) for d in nlp.pipe(texts)])\n"
-        "print([len(d.spans['sc'].attrs['scores']) for d in nlp.pipe(texts, n_process=2, batch_size=1)])"
+        "docs = nlp.pipe(texts, n_process=2, batch_size=1)\n"
+        "print([len(d.spans['sc'].attrs['scores']) for d in docs])"
     )
     assert run("-c", script, trained, TEXT + " ").count("[120, 120, 120, 120]") == 2
 

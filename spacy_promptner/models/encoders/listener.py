@@ -52,7 +52,11 @@ def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     if not is_train and any(len(doc) and doc._.trf_data is None for doc in docs):
         raise ValueError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
+    nothing = model.ops.alloc2f(0, model.get_dim("nO"))
+    if not any(len(doc) for doc in docs):
+        return [nothing] * len(docs), lambda d_states: []
     states, backprop = model.layers[0](docs, is_train)
+    states = [vectors if len(vectors) else nothing for vectors in states]
     for doc, vectors in zip(docs, states, strict=True):
         unread = (~vectors.any(axis=1)).nonzero()[0].tolist()
         if any(doc[i].is_alpha for i in unread):
