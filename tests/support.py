@@ -70,7 +70,10 @@ def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.floa
         max_position_embeddings=positions,
     )
     torch.manual_seed(0)
-    BertModel(config).to(dtype).save_pretrained(folder)
+    model = BertModel(config)
+    # At full size, random positions drown the words, which they do in no pretrained encoder.
+    model.embeddings.position_embeddings.weight.data *= 0.1
+    model.to(dtype).save_pretrained(folder)
     return str(folder)
 
 

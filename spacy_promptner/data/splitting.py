@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from itertools import pairwise
+from typing import Any
 
 import numpy
 from spacy.attrs import HEAD
@@ -20,8 +21,8 @@ def split_doc(doc: Doc, max_length: int) -> list[Doc]:
     cuts = _find_cuts(doc, max_length)
     if len(cuts) == 2:
         return [doc]
-    attrs = doc._get_array_attrs()  # type: ignore[attr-defined]
-    array = doc.to_array(attrs)
+    attrs: list[int | str] = list(doc._get_array_attrs())
+    array: Any = doc.to_array(attrs)
     parts = []
     for start, end in pairwise(cuts):
         rows = array[start:end]

@@ -100,12 +100,8 @@ class TorchShim(Shim):
             clip = optimizer.grad_clip
             factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
             for name, weight in weights.items():
-                updated, _ = optimizer(
-                    (self.id, name),
-                    torch2xp(weight.data),
-                    torch2xp(weight.grad.mul_(factor)),
-                    lr_scale=self._rate_scale,
-                )
+                arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
+                updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._rate_scale)
                 # Adopting the array would chain each step's wrapper to the last, and leak.
                 result = xp2torch(updated, device=weight.device)
                 if result.data_ptr() != weight.data_ptr():

@@ -170,7 +170,7 @@ class SpanPipe(TrainablePipe):
                 f"Training diverged: the loss of '{self.name}' is {output.loss}. The best "
                 "checkpoint so far is kept. Lower the learning rate in [training.optimizer]."
             )
-        backprop(1.0)
+        backprop(1.0)  # type: ignore[arg-type]
         if sgd:
             self.finish_update(sgd)
         losses[self.name] += output.loss
@@ -193,7 +193,7 @@ class SpanPipe(TrainablePipe):
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         place = f"the saved '{self.name}'"
-        readers = {
+        readers: dict[str, Callable[[bytes], Any]] = {
             "cfg": lambda data: self._load_state(srsly.json_loads(data), place),
             "vocab": lambda data: self.vocab.from_bytes(data, exclude=exclude),
             "model": self._load_model,

@@ -42,7 +42,9 @@ def encoder_rate(model: Model, nlp: Language | None = None, name: str = "") -> f
 def scheduled_peak(nlp: Language) -> float:
     """The peak of the config's schedule, which a warm-up hides from the first steps; or 0."""
     rate: Any = nlp.config.interpolate()["training"].get("optimizer", {}).get("learn_rate")
-    return float(rate.get("initial_rate", rate.get("peak", 0))) if isinstance(rate, dict) else 0.0
+    if not isinstance(rate, dict):
+        return 0.0
+    return float(rate.get("initial_rate") or rate.get("peak") or 0)
 
 
 def warn_if_too_fast(name: str, rate: float, suggested: float | None) -> bool:

@@ -58,7 +58,7 @@ def restore_moments(
 ) -> None:
     ops, keys = get_current_ops(), _optimizer_keys(nlp)
     with loading(str(output / LAST / _MOMENTS)):
-        moments = safetensors.numpy.load_file(output / LAST / _MOMENTS)
+        moments: dict[str, Any] = safetensors.numpy.load_file(output / LAST / _MOMENTS)
         for name, updates in state["updates"].items():
             optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
             optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())

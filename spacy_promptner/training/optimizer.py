@@ -1,6 +1,6 @@
 """The optimizer and the learning rate schedule of the shipped configs."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy
 import torch
 from thinc.api import Optimizer, registry, xp2torch
 from thinc.backends import get_array_ops
+from thinc.types import Generator
 from torch.optim.adamw import adamw
 
 

@@ -41,7 +41,11 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     """Fill a preset from the data, initialise its pipeline, and save the config."""
     options = replace(Options("promptner", "default", None, "en", "sc", 0), **options.given())
     name, key, seed = str(options.component), str(options.spans_key), int(options.seed or 0)
-    settings = {"nlp.lang": options.lang, "system.seed": seed, f"components.{name}.spans_key": key}
+    settings: dict[str, Any] = {
+        "nlp.lang": options.lang,
+        "system.seed": seed,
+        f"components.{name}.spans_key": key,
+    }
     if options.encoder is not None:
         settings["paths.encoder"] = options.encoder
 

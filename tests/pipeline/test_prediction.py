@@ -93,10 +93,11 @@ def test_two_processes_work_after_the_parent_has_predicted(trained):
     assert run("-c", script, trained, TEXT + " ").count("[120, 120, 120, 120]") == 2
 
 
-def test_a_doc_holds_no_tensors_and_survives_a_docbin(nlp):
+def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp):
     doc = nlp(TEXT)
-    assert not any(doc.user_data.values())
+    assert bool(doc.user_data) == nlp.has_pipe("transformer")
     assert doc.tensor.size == 0
+    assert doc.spans["sc"][0].as_doc().text.strip() == EXPECTED[0][0]
     data = DocBin(docs=[doc], store_user_data=True).to_bytes()
     (loaded,) = DocBin().from_bytes(data).get_docs(nlp.vocab)
     assert found(loaded) == EXPECTED

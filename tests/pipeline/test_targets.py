@@ -1,15 +1,15 @@
 from itertools import pairwise
 
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.vocab import Vocab
 
 from spacy_promptner.pipeline.targets import align_gold
 
 LETTERS = "abcdefghijkl"
-VOCAB = Vocab()
+VOCAB = spacy.blank("en").vocab
 cuts = st.sets(st.integers(1, len(LETTERS) - 1)).map(lambda c: [0, *sorted(c), len(LETTERS)])
 
 
