@@ -24,6 +24,7 @@ NAMES = ["Ada", "Boris", "Clara", "Dmitri", "Elsa", "Femi"]
 PLACES = ["Paris", "Lima", "Oslo", "Cairo", "Quito", "Hanoi"]
 ROLES = ["mayor", "keeper", "judge", "baker"]
 VERBS = ["met", "thanked", "called", "followed"]
+OPENERS = ["", "", "", "so", "well ,", "\u2605 \u2605 \u2605 ,"]  # a star is an unknown piece
 TAILS = ["today", "again", "at noon", "in the rain", "after a long wait"]
 
 TEXT = "The mayor of Oslo thanked Clara at noon."
@@ -35,8 +36,8 @@ def toy_docs(n, seed=0, key="sc"):
     rng, nlp = random.Random(seed), spacy.blank("en")
     docs = []
     for _ in range(n):
-        words, entities = [], []
-        for glue in (rng.choice(VERBS), rng.choice(TAILS)):
+        words, entities = rng.choice(OPENERS).split(), []
+        for glue in (*rng.choices(VERBS, k=rng.choice([1, 1, 1, 3])), rng.choice(TAILS)):
             start, kind = len(words), rng.random()
             if kind < 0.35:
                 words.append(rng.choice(NAMES))

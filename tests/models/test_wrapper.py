@@ -72,12 +72,15 @@ def test_bfloat16_is_automatic_only_where_it_is_native(monkeypatch, avx512_bf16,
 @pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
 def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     nlp = build("promptner_default", encoder, pipe__model__encoder__precision=reduced)
-    fit(nlp, examples_of(nlp, toy_docs(24)), 50)
+    fit(nlp, examples_of(nlp, toy_docs(64)), 50)
     full = build("promptner_default", encoder).from_bytes(nlp.to_bytes())
     docs = [nlp(TEXT), full(TEXT)]
     assert found(docs[0]) == found(docs[1]) == EXPECTED
     first, second = (doc.spans["sc"].attrs["scores"] for doc in docs)
-    assert 0 < numpy.abs(first - second).max() < 0.05
+    assert numpy.abs(first - second).max() < 0.05
+    encoders = [model.get_pipe("promptner").model.layers[0] for model in (nlp, full)]
+    first, second = (layer.predict(docs[:1])[0] for layer in encoders)
+    assert 0 < numpy.abs(first - second).max() < 0.1
 
 
 def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready):

@@ -40,7 +40,7 @@ def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, e
 
 def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder):
     nlp = build(form, encoder)
-    fit(nlp, examples_of(nlp, [Doc.from_docs(toy_docs(32))]), 60)
+    fit(nlp, examples_of(nlp, [Doc.from_docs(toy_docs(80))]), 60)
     assert nlp.evaluate(examples_of(nlp, toy_docs(30, seed=7)))["spans_sc_f"] > 0.95
 
 
