@@ -31,22 +31,25 @@ def build_anchored_v1(
     encoder: Model[list[Doc], list[Floats2d]],
     width: int = 128,
     layers: int = 1,
+    lstm: bool = True,
     rate_scale: float = 5.0,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
     width, layers: The size of the prompts and of their two interaction stacks.
+    lstm: Run a BiLSTM over each sentence first.
     rate_scale: The learning rate of these layers, as a multiple of the encoder's.
     """
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
+    sizes = {"width": width, "layers": layers, "lstm": lstm}
     return Model(
         "promptner-anchored",
         _forward,
         init=_initialize,
         layers=[encoder],
         dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "width": width, "layers": layers, "reach": _WINDOW_WORDS},
+        attrs={"dropout_rate": 0.0, "sizes": sizes, "reach": _WINDOW_WORDS},
         shims=[TorchShim(Anchored, rate_scale=rate_scale)],
     )
 
@@ -60,8 +63,7 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         "input_width": encoder.get_dim("nO"),
         "n_labels": Y.n_labels,
         "multilabel": Y.multilabel,
-        "width": model.attrs["width"],
-        "layers": model.attrs["layers"],
+        **model.attrs["sizes"],
     }
     cast(TorchShim, model.shims[0]).build(sizes)
 

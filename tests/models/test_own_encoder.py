@@ -2,8 +2,9 @@ import numpy
 import pytest
 import spacy
 import torch
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from support import EXPECTED, TEXT, build, examples_of, fit, found, save_tiny_bert, toy_docs
+from thinc.api import set_dropout_rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.models.encoders.own import build_encoder_v1
@@ -36,14 +37,24 @@ def doc_of(*words):
     return Doc(spacy.blank("en").vocab, words=words)
 
 
-def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family):
+def standardised(states):
+    return (states - states.mean(1, True)) / (states.var(1, False, True) + 1e-5).sqrt()
+
+
+@pytest.mark.parametrize("last_layers", [1, 4])
+def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, last_layers):
     words = ["Unbelievably", "the", "Zwickau", "mayor", "left"]
-    encoder = build_encoder_v1(family).initialize()
+    encoder = build_encoder_v1(family, last_layers=last_layers).initialize()
     padded_with = doc_of(*["word"] * 20)
     vectors = encoder.predict([doc_of(*words), padded_with])[0]
 
     inputs = AutoTokenizer.from_pretrained(family)(" " + " ".join(words), return_tensors="pt")
-    states = AutoModel.from_pretrained(family)(**inputs).last_hidden_state[0].detach()
+    with torch.no_grad():
+        output = AutoModel.from_pretrained(family)(**inputs, output_hidden_states=True)
+    states = output.last_hidden_state[0]
+    if last_layers > 1:
+        _, first, second = (layer[0] for layer in output.hidden_states)
+        states = (standardised(first) + standardised(second)) / 2
     for i, vector in enumerate(vectors):
         pieces = [p for p, word in enumerate(inputs.word_ids()) if word == i]
         numpy.testing.assert_allclose(vector, states[pieces].mean(0), atol=1e-4)
@@ -80,6 +91,32 @@ def test_invisible_and_special_words_keep_their_own_vectors(encoder):
     numpy.testing.assert_allclose(invisible, unknown, atol=1e-6)
     splitter = layer.shims[0].splitter
     assert splitter.suffix[0] not in splitter(["[SEP]"])[0]
+
+
+@pytest.mark.parametrize("case_vectors", [True, False])
+def test_case_vectors_let_an_uncased_encoder_tell_a_name_from_a_word(encoder, case_vectors):
+    nlp = build("promptner_default", encoder, pipe__model__encoder__case_vectors=case_vectors)
+    docs = [nlp.make_doc(f"nobody met {word} today") for word in ("Baker", "baker")]
+    docs[0].spans["sc"], docs[1].spans["sc"] = [Span(docs[0], 2, 3, "PER")], []
+    fit(nlp, examples_of(nlp, docs), 60)
+    results = [found(nlp(doc.text)) for doc in docs]
+    assert (results == [[("Baker", "PER")], []]) == case_vectors
+
+
+@pytest.mark.parametrize(("drop", "share"), [(0.0, 0.0), (0.1, 0.3)])
+def test_words_are_masked_in_updates_with_dropout_and_never_in_use(encoder, drop, share):
+    layer = build_encoder_v1(encoder, mask_rate=0.3).initialize()
+    set_dropout_rate(layer, drop)
+    shim, seen = layer.shims[0], []
+    shim.module.register_forward_pre_hook(lambda _, args: seen.append(args[0][0].ids))
+    docs = [doc_of(*["Ada"] * 20)] * 50
+    torch.manual_seed(0)
+    layer.begin_update(docs)
+    layer.predict(docs)
+    in_training, in_use = (ids == shim.splitter.mask for ids in seen)
+    assert in_training[:, 1:-1].float().mean() == pytest.approx(share, rel=0.2)
+    assert not in_training[:, [0, -1]].any()
+    assert not in_use.any()
 
 
 def test_a_bfloat16_checkpoint_trains(form, tmp_path):

@@ -90,7 +90,8 @@ def test_proposer_loss_is_the_cross_entropy_of_every_span_at_both_stages():
 
 @pytest.mark.parametrize(("bias", "n", "expected"), [(-50, 40, 12), (-50, 5, 4), (50, 40, 80)])
 def test_prompts_number_from_a_share_of_the_words_to_twice_as_many(bias, n, expected):
-    network = Anchored(input_width=8, n_labels=1, multilabel=False, width=8, layers=1).eval()
+    sizes = {"input_width": 8, "n_labels": 1, "width": 8, "layers": 1}
+    network = Anchored(multilabel=False, lstm=True, **sizes).eval()
     torch.nn.init.constant_(network.proposer.output.bias, bias)
     assert network(words(n))[0].mask.sum() == expected
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy
+import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 
-from ...nn.encoder import Pieces, WordEncoder
+from ...nn.encoder import Pieces, WordEncoder, letter_case
 from ...words import get_words, sentence_starts
 from ..precision import Precision
 from ..windows import batch_by_size, encoder_windows
@@ -26,39 +27,55 @@ def build_encoder_v1(
     window: int = 128,
     batch_pieces: int = 2048,
     precision: Precision = "auto",
+    last_layers: int = 4,
+    case_vectors: bool = True,
+    mask_rate: float = 0.08,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a layer that gives each token a vector; whitespace tokens get zeros.
 
     name: A model on the Hugging Face hub, or a folder. Only initialisation reads it.
     window: The most word pieces in one sequence, special tokens included.
     batch_pieces: The most pieces in one call of the encoder, which bounds its memory.
+    last_layers: Average the states of this many layers.
+    case_vectors: Add a learned vector for the word's letter case to each input piece.
+    mask_rate: The share of pieces to hide in an update that has dropout.
     """
     if window < _MIN_WINDOW:
         raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
+    if last_layers < 1 or not 0 <= mask_rate < 1:
+        raise ValueError(
+            f"The encoder has last_layers = {last_layers} and mask_rate = {mask_rate}. "
+            "Set at least 1 layer, and a rate from 0 to below 1."
+        )
+    design = {"last_layers": last_layers, "case_vectors": case_vectors}
     return Model(
         "promptner-encoder",
         _forward,
         init=_initialize,
         dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "suggested_rate": None},
-        shims=[EncoderShim(name, window, batch_pieces, precision)],
+        attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design},
+        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate)],
     )
 
 
 class EncoderShim(TorchShim):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
 
-    def __init__(self, name: str, window: int, batch_pieces: int, precision: Precision) -> None:
+    def __init__(
+        self, name: str, window: int, batch_pieces: int, precision: Precision, mask_rate: float
+    ) -> None:
         super().__init__(_rebuild, precision=precision)
         self.name = name
         self.window = window
         self.batch_pieces = batch_pieces
+        self.mask_rate = mask_rate
 
-    def load_pretrained(self) -> None:
+    def load_pretrained(self, design: dict[str, Any]) -> None:
         transformer, tokenizer = load_pretrained(self.name)
         config = transformer.config.to_json_string(use_diff=False)
         files = PieceSplitter(tokenizer).to_files()
-        self.build({"config": config, "tokenizer": files}, WordEncoder(transformer))
+        cfg = {"config": config, "tokenizer": files, **design}
+        self.build(cfg, WordEncoder(transformer, **design))
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         super().build(cfg, module)
@@ -73,38 +90,47 @@ class EncoderShim(TorchShim):
         texts = [word.text for words in doc_words for word in words]
         all_pieces = iter(splitter(texts) if texts else [])
 
-        rows: list[list[tuple[int, int]]] = []
+        rows: list[list[tuple[int, int, int]]] = []
         offset = 0
         for doc, words in zip(docs, doc_words, strict=True):
             pieces = [next(all_pieces)[:limit] for _ in words]
             for w in encoder_windows([len(p) for p in pieces], sentence_starts(words), limit):
-                row = [(piece, -1) for piece in splitter.prefix]
+                row = [(piece, -1, 0) for piece in splitter.prefix]
                 for i in range(w.start, w.end):
                     word = offset + words[i].i if w.core_start <= i < w.core_end else -1
-                    row += [(piece, word) for piece in pieces[i]]
-                rows.append(row + [(piece, -1) for piece in splitter.suffix])
+                    case = letter_case(words[i].text)
+                    row += [(piece, word, case) for piece in pieces[i]]
+                rows.append(row + [(piece, -1, 0) for piece in splitter.suffix])
             offset += len(doc)
         groups = batch_by_size([len(row) for row in rows], self.batch_pieces)
         return [self._pad([rows[i] for i in group]) for group in groups]
 
-    def _pad(self, rows: list[list[tuple[int, int]]]) -> Pieces:
+    def _pad(self, rows: list[list[tuple[int, int, int]]]) -> Pieces:
+        """rows: Each piece's id, the word that it counts towards, and its letter case."""
         shape = (len(rows), max(map(len, rows)))
         ids = numpy.full(shape, self.splitter.padding, dtype="int64")
-        mask = numpy.zeros(shape, dtype="int64")
+        mask, cases = numpy.zeros((2, *shape), dtype="int64")
         words = numpy.full(shape, -1, dtype="int64")
         for i, row in enumerate(rows):
-            ids[i, : len(row)], words[i, : len(row)] = zip(*row, strict=True)
-            mask[i, : len(row)] = 1
-        return Pieces(self.tensor(ids), self.tensor(mask), self.tensor(words))
+            n = len(row)
+            ids[i, :n], words[i, :n], cases[i, :n] = zip(*row, strict=True)
+            mask[i, :n] = 1
+        return Pieces(*map(self.tensor, (ids, mask, words, cases)))
+
+    def hide_pieces(self, batch: Pieces) -> Pieces:
+        """Mask some of the words' pieces, so that training cannot just memorise names."""
+        drawn = torch.rand(batch.ids.shape, device=batch.ids.device) < self.mask_rate
+        ids = batch.ids.masked_fill(drawn & (batch.words >= 0), self.splitter.mask)
+        return batch._replace(ids=ids)
 
 
-def _rebuild(config: str, tokenizer: dict[str, bytes]) -> WordEncoder:
-    return WordEncoder(rebuild(config))
+def _rebuild(config: str, tokenizer: dict[str, bytes], **design: Any) -> WordEncoder:
+    return WordEncoder(rebuild(config), **design)
 
 
 def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     shim = cast(EncoderShim, model.shims[0])
-    shim.load_pretrained()
+    shim.load_pretrained(model.attrs["design"])
     config = shim.module.transformer.config
     model.set_dim("nO", config.hidden_size, force=True)
     model.attrs["suggested_rate"] = suggested_rate(config)
@@ -116,7 +142,10 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     batches = shim.to_batches(docs)
     if not batches:
         return [model.ops.alloc2f(n, model.get_dim("nO")) for n in lengths], lambda d_states: []
-    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as encoder:
+    dropout = model.attrs["dropout_rate"]
+    if is_train and dropout:
+        batches = [shim.hide_pieces(batch) for batch in batches]
+    with shim.running(is_train=is_train, dropout=dropout) as encoder:
         states = encoder(batches, sum(lengths))
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:

@@ -23,6 +23,8 @@ class PieceSplitter:
         self.suffix: list[int] = probe["input_ids"][len(special) - special[::-1].index(0) :]
         self.padding: int = tokenizer.pad_token_id or 0
         self._unknown: int = tokenizer.unk_token_id or 0
+        mask = tokenizer.mask_token_id
+        self.mask: int = self._unknown if mask is None else mask
 
     def __call__(self, words: list[str]) -> list[list[int]]:
         """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones."""

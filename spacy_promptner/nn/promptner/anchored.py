@@ -9,6 +9,7 @@ from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
 from ..matching import match
 from ..proposer import Proposals, Proposer
+from ..sentence_lstm import SentenceLSTM
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
 from .interaction import Interaction
 
@@ -42,11 +43,19 @@ class Anchored(nn.Module):
     """
 
     def __init__(
-        self, *, input_width: int, n_labels: int, multilabel: bool, width: int, layers: int
+        self,
+        *,
+        input_width: int,
+        n_labels: int,
+        multilabel: bool,
+        width: int,
+        layers: int,
+        lstm: bool,
     ) -> None:
         super().__init__()
         self.multilabel = multilabel
         self.dropout = nn.Dropout()
+        self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width)
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
         self.slots = nn.Linear(3 * input_width, 2 * width)
@@ -71,6 +80,8 @@ class Anchored(nn.Module):
 
     def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
+        if self.lstm is not None:
+            states = self.lstm(states, words.sentences)
         proposals = self.proposer(words._replace(states=states), gold)
         sure = ((proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask).sum(1)
         counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * words.owned)
