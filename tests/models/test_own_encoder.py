@@ -131,6 +131,6 @@ def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces(
     nlp = spacy.blank("en")
     nlp.add_pipe("promptner")
     assert nlp.get_pipe_config("promptner")["model"]["encoder"]["name"] == DEFAULT_ENCODER
-    fit(nlp, examples_of(nlp, toy_docs(12)), 30, rate=2e-4)
+    fit(nlp, examples_of(nlp, toy_docs(24)), 30, rate=2e-4)
     assert found(nlp(TEXT)) == EXPECTED
     assert found(nlp(" ".join([TEXT] * 30))) == EXPECTED * 30
