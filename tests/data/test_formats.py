@@ -115,3 +115,9 @@ def test_genia_terms_nest_and_split_words(read):
     assert read(read_genia_xml, xml) == [
         (["An", "XY-1", "-like", "gene", "."], [(1, 2, "B"), (1, 4, "A")])
     ]
+
+
+def test_conll_has_columns_to_skip_and_lines_that_open_documents(tmp_path):
+    path = tmp_path / "eng.train"
+    path.write_text("-DOCSTART- -X- O O\n\nAda NNP I-NP I-PER\nBo NNP I-NP B-PER\n-DOCSTART-\n")
+    assert list(read_columns(path, skip=2)) == [(["Ada", "Bo"], [(0, 1, "PER"), (1, 2, "PER")])]
