@@ -1,11 +1,13 @@
 """A pretrained encoder that returns one vector per word."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
+
+from .masks import one_way_mask
 
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
 
@@ -13,7 +15,7 @@ _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is
 class Pieces(NamedTuple):
     """Windows of word pieces, padded on the right.
 
-    ids (windows, pieces): Vocabulary ids.
+    ids (windows, pieces): Vocabulary ids. Those from -1 down stand for the added vectors.
     mask (windows, pieces): 0 on padding, otherwise 1.
     words (windows, pieces): The word that each piece counts towards. It is -1 for special
         tokens, padding, and words that the window reads only as context.
@@ -36,27 +38,27 @@ def letter_case(word: str) -> int:
 
 
 class WordEncoder(nn.Module):
-    def __init__(self, transformer: Any, *, last_layers: int, case_vectors: bool) -> None:
+    def __init__(
+        self, transformer: Any, *, last_layers: int, case_vectors: bool, n_added: int = 0
+    ) -> None:
         super().__init__()
         self.transformer = transformer
         self.last_layers = last_layers
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
+        self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
+
+    def add_vectors(self, count: int, unused: list[int]) -> None:
+        """Add input vectors that no text can collide with. Copy unused ones if there are enough."""
+        table = self.transformer.get_input_embeddings().weight.detach()
+        drawn = table.new_empty(count, table.shape[1]).normal_(std=0.02)
+        self.added = nn.Parameter(table[unused[:count]] if len(unused) >= count else drawn)
 
     def forward(self, batches: Sequence[Pieces], n_words: int) -> Tensor:
         """RETURNS (words, width): The mean of each word's pieces in float32; 0 if it has none."""
-        embed = self.transformer.get_input_embeddings()
-        if self.training:
-            # Each lookup's gradient is as large as the vocabulary's table, so look up once.
-            joined = embed(torch.cat([batch.ids.flatten() for batch in batches]))
-            embedded = joined.split([batch.ids.numel() for batch in batches])
-        else:
-            embedded = (embed(batch.ids) for batch in batches)
-
         sums = None
         counts = torch.zeros(n_words, device=batches[0].ids.device)
-        for batch, vectors in zip(batches, embedded, strict=True):
-            states = self._encode(batch, vectors.view(*batch.ids.shape, -1))
+        for batch, states in zip(batches, self.read(batches), strict=True):
             if sums is None:
                 sums = counts.new_zeros(n_words, states.shape[-1])
             counted = batch.words >= 0
@@ -65,12 +67,36 @@ class WordEncoder(nn.Module):
         assert sums is not None
         return sums.div_(counts.clamp(min=1)[:, None])
 
-    def _encode(self, batch: Pieces, vectors: Tensor) -> Tensor:
+    def read(self, batches: Sequence[Pieces], n_hidden: int = 0) -> Iterator[Tensor]:
+        """Yield each batch's (windows, pieces, width) states.
+
+        n_hidden: This many leading pieces read the others, but the others do not read them.
+        """
+        embedded: Iterable[Tensor]
+        if self.training:
+            # Each lookup's gradient is as large as the vocabulary's table, so look up once.
+            joined = self._embed(torch.cat([batch.ids.flatten() for batch in batches]))
+            embedded = joined.split([batch.ids.numel() for batch in batches])
+        else:
+            embedded = (self._embed(batch.ids) for batch in batches)
+        for batch, vectors in zip(batches, embedded, strict=True):
+            yield self._encode(batch, vectors.view(*batch.ids.shape, -1), n_hidden)
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        table = self.transformer.get_input_embeddings()
+        if self.added is None:
+            return table(ids)
+        added = embedding((-1 - ids).clamp(min=0), self.added)
+        return torch.where(ids[..., None] < 0, added, table(ids.clamp(min=0)))
+
+    def _encode(self, batch: Pieces, vectors: Tensor, n_hidden: int) -> Tensor:
         if self.cases is not None:
             vectors = vectors + _CASE_GAIN * embedding(batch.cases, self.cases)
-        mixed = self.last_layers > 1
+        config, mixed = self.transformer.config, self.last_layers > 1
         output = self.transformer(
-            inputs_embeds=vectors, attention_mask=batch.mask, output_hidden_states=mixed
+            inputs_embeds=vectors,
+            attention_mask=one_way_mask(config, batch.mask, n_hidden) if n_hidden else batch.mask,
+            output_hidden_states=mixed,
         )
         if not mixed:
             return output.last_hidden_state

@@ -1,5 +1,8 @@
 """Prompt interaction (Shen et al. 2023, §3.3): slots attend to each other, then to the words."""
 
+from typing import cast
+
+import torch
 from torch import Tensor, nn
 
 
@@ -10,6 +13,14 @@ class Interaction(nn.Module):
         super().__init__()
         self.heads = heads
         self.layers = nn.ModuleList(_Layer(width, heads, hidden_width) for _ in range(layers))
+
+    @torch.no_grad()
+    def copy_words(self) -> None:
+        """Set the weights so that a slot takes in the words that it attends to, unchanged."""
+        for layer in self.layers:
+            attention = cast(_Layer, layer).over_words
+            nn.init.eye_(attention.in_proj_weight.chunk(3)[2])
+            nn.init.eye_(attention.out_proj.weight)
 
     def forward(self, slots: Tensor, states: Tensor, peers: Tensor, visible: Tensor) -> Tensor:
         """Refine the slots.
