@@ -15,8 +15,9 @@ $(INSTALLED): pyproject.toml constraints-dev.txt
 demo: $(INSTALLED)
 	$(RUN) -m spacy project run demo project
 
+# Tiny models gain nothing from threads. A preset's tests share a worker, and so one trained model.
 test: $(INSTALLED)
-	$(RUN) -m pytest
+	OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(RUN) -m ruff check .

@@ -17,29 +17,31 @@ class Candidates(NamedTuple):
 
     spans (candidates, 2): Start and exclusive end.
     scores (candidates, labels): The probability that the span is an entity with that label.
+    ranks (candidates): For the decoding of Shen et al. 2023. The higher rank wins a conflict,
+        whatever the scores, and a span gets one label in every mode.
     """
 
     spans: NDArray[numpy.int64]
     scores: NDArray[numpy.float32]
+    ranks: NDArray[numpy.float32] | None = None
 
 
 def decode(
     candidates: Candidates, labels: Sequence[str], *, threshold: float, overlap: Overlap
 ) -> Scored:
-    """Keep the best compatible entities above the threshold, by start and longest first.
-
-    Better candidates always win, so raising the threshold only ever removes entities.
-    """
+    """Keep the best compatible entities above the threshold, best first."""
     rows, columns = numpy.nonzero(candidates.scores.astype(numpy.float64) > threshold)
     scores = candidates.scores[rows, columns]
+    order = scores if candidates.ranks is None else candidates.ranks[rows]
     ranked: Scored = {}
-    for i in numpy.argsort(-scores, kind="stable"):
+    taken = set()
+    for i in numpy.argsort(-order, kind="stable"):
         start, end = candidates.spans[rows[i]].tolist()
-        if start < end:
+        if start < end and (start, end) not in taken:
             ranked.setdefault(Entity(start, end, labels[columns[i]]), float(scores[i]))
-    kept = filter_overlap(ranked, overlap)
-    kept.sort(key=lambda entity: (entity.start, -entity.end))
-    return {entity: ranked[entity] for entity in kept}
+        if candidates.ranks is not None:
+            taken.add((start, end))
+    return {entity: ranked[entity] for entity in filter_overlap(ranked, overlap)}
 
 
 def filter_overlap(entities: Iterable[Entity], overlap: Overlap) -> list[Entity]:

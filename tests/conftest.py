@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import spacy
 from hypothesis import settings
-from support import FORMS, cli, save_tiny_bert, toy_docs
+from support import FORMS, SCALED_DOWN, cli, save_tiny_bert, short_lists, size_flags, toy_docs
 
 from spacy_promptner.data.corpus import write_docs
 from spacy_promptner.models import precision
@@ -34,7 +34,9 @@ def corpus(tmp_path_factory):
     return folder / "train.spacy", folder / "dev.spacy"
 
 
-@pytest.fixture(scope="session", params=FORMS)
+@pytest.fixture(
+    scope="session", params=[pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in FORMS]
+)
 def form(request):
     """A test that takes this, `trained` or `nlp` runs for every component and preset."""
     return request.param
@@ -49,8 +51,12 @@ def name(form):
 def trained(form, corpus, encoder, tmp_path_factory):
     output = tmp_path_factory.mktemp(form)
     component, _, preset = form.partition("_")
+    train, dev = corpus
     flags = ["--component", component, "--preset", preset, "--encoder", encoder, "--epochs", 10]
-    cli("promptner", "train", *corpus, output, *flags)
+    if form in SCALED_DOWN:
+        train = output / "more.spacy"
+        write_docs(toy_docs(1200, seed=1) + short_lists(60), train)
+    cli("promptner", "train", train, dev, output, *flags, *size_flags(form))
     return output / "model-best"
 
 

@@ -1,5 +1,6 @@
 """A toy corpus, tiny random encoders, and short ways to train and to read predictions."""
 
+import json
 import random
 import string
 import subprocess
@@ -19,6 +20,17 @@ from spacy_promptner.training.presets import list_presets, load_preset
 
 ROOT = Path(__file__).parents[1]
 FORMS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]
+
+# Template prompts are slower to learn, and at their presets' sizes that would take too long.
+_SMALL = {"width": 64, "hidden_width": 64, "layers": 3, "lstm_layers": 2, "rate_scale": 2.0}
+SCALED_DOWN = {
+    "promptner_template": _SMALL,
+    "promptner_paper": _SMALL | {"prompts": 16, "pointing": True},
+}
+_BATCHES = {
+    "promptner_template": {"training.batcher.words": 200},
+    "promptner_paper": {"training.batcher.size": 24},
+}
 
 NAMES = ["Ada", "Boris", "Clara", "Dmitri", "Elsa", "Femi"]
 PLACES = ["Paris", "Lima", "Oslo", "Cairo", "Quito", "Hanoi"]
@@ -55,6 +67,15 @@ def toy_docs(n, seed=0, key="sc"):
     return docs
 
 
+def short_lists(n):
+    """Sentences of three to seven names, each joined to the next by a verb."""
+    rng, nlp = random.Random(0), spacy.blank("en")
+    docs = [nlp(" met ".join(rng.choices(NAMES, k=rng.randint(3, 7))) + ".") for _ in range(n)]
+    for doc in docs:
+        doc.spans["sc"] = [Span(doc, i, i + 1, "PER") for i in range(0, len(doc), 2)]
+    return docs
+
+
 def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.float32):
     words = [*NAMES, *PLACES, *ROLES, *VERBS, *" ".join(TAILS).split(), "of", "nobody"]
     letters = string.ascii_lowercase + string.digits
@@ -78,10 +99,25 @@ def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.floa
     return str(folder)
 
 
+def sizes(form):
+    model = f"components.{form.partition('_')[0]}.model"
+    settings = {f"{model}.{name}": value for name, value in SCALED_DOWN.get(form, {}).items()}
+    return settings | _BATCHES.get(form, {})
+
+
+def size_flags(form):
+    return [f"--{name}={json.dumps(value)}" for name, value in sizes(form).items()]
+
+
+def enough(form, steps):
+    """The updates in which this form learns what anchored prompts learn in `steps`."""
+    return 3 * steps if form in SCALED_DOWN else steps
+
+
 def build(form, encoder, **overrides):
     """An uninitialised pipeline from a preset. `pipe__x=1` sets x on the component."""
     component, _, preset = form.partition("_")
-    settings = {"paths.encoder": encoder}
+    settings = {"paths.encoder": encoder, **sizes(form)}
     for name, value in overrides.items():
         settings[name.replace("pipe__", f"components.{component}.").replace("__", ".")] = value
     spacy.util.fix_random_seed(0)

@@ -33,8 +33,7 @@ def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, thres
         if start < end and score > threshold and free:
             expected.setdefault((start, end, label), score)
     result = run(rows, threshold, overlap)
-    assert result == expected
-    assert [e[:2] for e in result] == sorted((e[:2] for e in result), key=lambda e: (e[0], -e[1]))
+    assert list(result.items()) == list(expected.items())
 
 
 @pytest.mark.parametrize("overlap", MODES)
@@ -42,3 +41,14 @@ def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, thres
 def test_a_threshold_only_removes_entities(overlap, rows, threshold):
     everything = run(rows, 0, overlap)
     assert run(rows, threshold, overlap) == {e: p for e, p in everything.items() if p > threshold}
+
+
+def test_the_papers_decoding_filters_by_score_then_prefers_the_rank_and_one_label_a_span():
+    candidates = Candidates(
+        numpy.array([[0, 2], [0, 2], [1, 3]]),
+        numpy.array([[0.5, 0], [0, 0.75], [1, 0]], "float32"),
+        ranks=numpy.array([0.9, 0.8, 0.7], "float32"),
+    )
+    assert decode(candidates, "AB", threshold=0, overlap="nested") == {(0, 2, "A"): 0.5}
+    assert decode(candidates, "AB", threshold=0.6, overlap="nested") == {(0, 2, "B"): 0.75}
+    assert list(decode(candidates, "AB", threshold=0, overlap="free")) == [(0, 2, "A"), (1, 3, "A")]

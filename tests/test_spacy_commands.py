@@ -1,11 +1,25 @@
 """spaCy's own commands on our configs and models."""
 
+import re
 from importlib.metadata import distribution
 
 import pytest
 import spacy
 import srsly
-from support import EXPECTED, FORMS, ROOT, TEXT, build, cli, found, run, toy_docs
+from support import (
+    EXPECTED,
+    FORMS,
+    ROOT,
+    SCALED_DOWN,
+    TEXT,
+    build,
+    cli,
+    enough,
+    found,
+    run,
+    size_flags,
+    toy_docs,
+)
 from thinc.compat import has_cupy_gpu
 
 from spacy_promptner.data.corpus import read_docs, write_docs
@@ -37,7 +51,7 @@ def test_spacy_train_learns_and_picks_its_best_model_under_any_key(
 ):
     data = tmp_path / "data.spacy"
     write_docs(toy_docs(40, key=key), data)
-    flags = train_flags(data, data, encoder, tmp_path)
+    flags = train_flags(data, data, encoder, tmp_path, enough(form, 40)) + size_flags(form)
     cli("train", ROOT / f"configs/{form}.cfg", *flags, f"--components.{name}.spans_key", key)
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.meta["performance"][f"spans_{key}_f"] > 0.9
@@ -51,9 +65,13 @@ def test_evaluate_scores_each_type(trained, corpus, tmp_path):
     assert min(by_type[label]["f"] for label in ("LOC", "PER")) > 0.95
 
 
-def test_find_threshold_varies_the_threshold(trained, name, corpus):
+def test_find_threshold_varies_the_threshold(trained, form, name, corpus):
     output = cli("find-threshold", trained, corpus[1], name, "threshold", "spans_sc_f", "-n", 3)
-    assert "Best threshold: 0.5" in output
+    scores = dict(re.findall(r"^(\d\.\d) +(\d\.\d+)", output, re.MULTILINE))
+    assert float(scores["0.5"]) > 0.95
+    assert float(scores["1.0"]) == 0
+    # Template prompts that agree with each other leave a threshold nothing to remove.
+    assert "Best threshold: 0.5" in output or form in SCALED_DOWN
 
 
 def test_apply_writes_the_spans(trained, tmp_path):
@@ -102,7 +120,7 @@ def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_
 @pytest.mark.gpu
 @pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")
 def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path):
-    flags = train_flags(*corpus, encoder, tmp_path, steps=200)
+    flags = train_flags(*corpus, encoder, tmp_path, enough(form, 200)) + size_flags(form)
     run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
     assert found(spacy.load(tmp_path / "model-best")(TEXT)) == EXPECTED
     script = (

@@ -24,7 +24,7 @@ def train(
     dev: Annotated[str, Argument(help="The same; or a share of TRAIN, such as 0.1; or 'none'.")],
     output: Annotated[Path, Argument(help="The folder for config.cfg and the models.")],
     component: Annotated[str | None, Option(show_default="promptner")] = None,
-    preset: Annotated[str | None, Option(help="default or listener.")] = None,
+    preset: Annotated[str | None, Option(help="default, listener, template or paper.")] = None,
     encoder: Annotated[
         str | None, Option(help="A Hugging Face model or a folder.", show_default="MiniLM-L6")
     ] = None,

@@ -1,6 +1,6 @@
 """What passes between a pipe and its model. Offsets count the words of `words.get_words`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from spacy.tokens import Doc
@@ -11,11 +11,15 @@ from ..entities import Entity
 
 
 class Task(NamedTuple):
-    """What initialisation learns from the data and the pipe's settings."""
+    """What initialisation learns from the data and the pipe's settings.
+
+    gold: Goes through the annotated Docs, for a model that needs to know more.
+    """
 
     n_labels: int
     multilabel: bool
     longest_entity: int
+    gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
 
 
 class Batch(NamedTuple):

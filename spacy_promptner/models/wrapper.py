@@ -40,6 +40,7 @@ class TorchShim(Shim):
         self._precision = precision
         self._rate_scale = rate_scale
         self._float16_scale = _FLOAT16_SCALE
+        self._restart = False
         _keep_forks_on_one_thread()
 
     @property
@@ -72,7 +73,7 @@ class TorchShim(Shim):
             for layer in self._model.train().modules():
                 if isinstance(layer, nn.Dropout):
                     layer.p = dropout
-                elif isinstance(layer, nn.MultiheadAttention):
+                elif isinstance(layer, nn.MultiheadAttention | nn.LSTM):
                     layer.dropout = dropout
         try:
             with torch.set_grad_enabled(is_train), autocast:
@@ -82,7 +83,12 @@ class TorchShim(Shim):
                 self._model.eval()
 
     def backward(self, output: Tensor, gradient: Tensor) -> None:
-        output.backward(gradient * self._gradient_scale)
+        if output.requires_grad:  # else the module is frozen
+            output.backward(gradient * self._gradient_scale)
+
+    def restart_optimizer(self) -> None:
+        """Have the next update begin without the moments of earlier ones."""
+        self._restart = True
 
     @property
     def _gradient_scale(self) -> float:
@@ -91,6 +97,11 @@ class TorchShim(Shim):
 
     def finish_update(self, optimizer: Optimizer) -> None:
         """Clip the module's gradient as a whole, step, and clear it, so frozen weights rest."""
+        if self._restart:
+            self._restart = False
+            for table in (optimizer.mom1, optimizer.mom2, optimizer.nr_update):
+                for name, _ in self._weights():
+                    table.pop((self.id, name), None)
         weights = {name: w for name, w in self._weights() if w.grad is not None}
         if not weights:
             return

@@ -1,7 +1,7 @@
 """What span components share: labels, updates, `doc.spans`, saving and loading."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..decoding import Overlap, Scored, decode, filter_overlap
+from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity
 from ..models.interface import Batch, SpanModel, Task
 from ..words import get_words
@@ -105,8 +105,14 @@ class SpanPipe(TrainablePipe):
         self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
         for label in self.labels:
             self.vocab.strings.add(label)
-        multilabel = self.cfg["overlap"] == "free"
-        self.model.initialize(Y=Task(len(self.labels), multilabel, found.longest_entity))  # type: ignore[arg-type]
+
+        def gold() -> Iterator[tuple[Doc, list[Entity]]]:
+            for example in get_examples():
+                if targets := align_gold(example, self.key):
+                    yield example.predicted, targets.entities
+
+        task = Task(len(self.labels), self.cfg["overlap"] == "free", found.longest_entity, gold)
+        self.model.initialize(Y=task)  # type: ignore[arg-type]
         self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
         if nlp is not None:
@@ -114,38 +120,36 @@ class SpanPipe(TrainablePipe):
             self._check_rate(checks.scheduled_peak(nlp))
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
-        """RETURNS: For each Doc, the scores of its entities, whose offsets count tokens."""
+        """RETURNS: For each Doc, its scored entities, best first, whose offsets count tokens."""
+        return [
+            self._decode(candidates, self.cfg["threshold"]) for candidates in self._propose(docs)
+        ]
+
+    def _propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
+        """Yield the model's candidates for each Doc, with offsets that count tokens."""
         self._require_model()
-        predictions = []
         for batch in _by_tokens(docs):
             output = self.model.predict(Batch(batch, self.labels))
             for doc, candidates in zip(batch, output.candidates, strict=True):
-                found = decode(
-                    candidates,
-                    self.labels,
-                    threshold=self.cfg["threshold"],
-                    overlap=self.cfg["overlap"],
-                )
-                tokens = [word.i for word in get_words(doc)]
-                predictions.append(
-                    {
-                        Entity(tokens[start], tokens[end - 1] + 1, label): score
-                        for (start, end, label), score in found.items()
-                    }
-                )
-        return predictions
+                tokens = numpy.array([word.i for word in get_words(doc)], dtype="int64")
+                starts, ends = candidates.spans.T
+                spans = numpy.column_stack([tokens[starts], tokens[ends - 1] + 1])
+                yield candidates._replace(spans=spans)
+
+    def _decode(self, candidates: Candidates, threshold: float) -> Scored:
+        return decode(candidates, self.labels, threshold=threshold, overlap=self.cfg["overlap"])
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
         for doc, scored in zip(docs, predictions, strict=True):
+            ordered = sorted(scored, key=lambda entity: (entity.start, -entity.end))
             doc.spans[self.key] = SpanGroup(
                 doc,
                 name=self.key,
-                spans=[Span(doc, *entity) for entity in scored],
-                attrs={"scores": numpy.array(list(scored.values()), dtype="float32")},
+                spans=[Span(doc, *entity) for entity in ordered],
+                attrs={"scores": numpy.array([scored[e] for e in ordered], dtype="float32")},
             )
             if self.cfg["set_ents"]:
-                best_first = sorted(scored, key=scored.__getitem__, reverse=True)
-                doc.ents = [Span(doc, *entity) for entity in filter_overlap(best_first, "flat")]
+                doc.ents = [Span(doc, *entity) for entity in filter_overlap(scored, "flat")]
 
     def update(
         self,

@@ -85,7 +85,7 @@ def warmup_decay_v1(peak: float, total_steps: int | str, warmup: float = 0.1) ->
     total_steps: Usually `${training.max_steps}`. `nlp.resume_training()` and its like pass
         that reference on unresolved. They serve loops with no planned end, which get the peak.
     """
-    if isinstance(total_steps, str) and total_steps.startswith("${"):
+    if is_unresolved(total_steps):
         return (peak for _ in count())
     total = int(total_steps)
     if total < 1:
@@ -96,3 +96,7 @@ def warmup_decay_v1(peak: float, total_steps: int | str, warmup: float = 0.1) ->
     rise = max(round(warmup * total), 1)
     fall = max(total - rise, 1)
     return (peak * max(0.0, min((step + 1) / rise, (total - step) / fall)) for step in count())
+
+
+def is_unresolved(setting: int | str) -> bool:
+    return isinstance(setting, str) and setting.startswith("${")

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from spacy.util import load_config_from_str
 from thinc.api import Config
 
+FIXED_EPOCHS = {"paper": 50}
+
 _CONFIGS = files(__package__) / "configs"
-_BATCH_WORDS = 400
 _MIN_BATCH_WORDS = 100
 _EPOCHS = 5
 _MAX_EPOCHS = 60
@@ -37,9 +38,9 @@ def load_preset(component: str, preset: str, overrides: dict[str, Any]) -> Confi
     return load_config_from_str(text, overrides=overrides, interpolate=False)
 
 
-def batch_words(n_words: int) -> int:
+def batch_words(n_words: int, most: int) -> int:
     """Small corpora get small batches, and so more updates from each pass."""
-    return min(max(n_words // 30, _MIN_BATCH_WORDS), _BATCH_WORDS)
+    return min(max(n_words // 30, _MIN_BATCH_WORDS), most)
 
 
 class Schedule(NamedTuple):

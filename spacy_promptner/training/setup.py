@@ -15,10 +15,8 @@ from ..pipeline.storage import loading
 from ..pipeline.targets import survey
 from . import checkpoints
 from .loop import Run
-from .presets import batch_words, load_preset, size_schedule
+from .presets import FIXED_EPOCHS, batch_words, load_preset, size_schedule
 from .splits import Splits, fingerprint, make_splits, parse_dev
-
-_NEW_LAYERS_RATE = 1e-3
 
 
 @dataclass
@@ -67,14 +65,21 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     if splits.dev is not None:
         survey(dev_examples, key).require_gold(name, "development")
 
+    # The new layers keep the preset's rate, whatever the encoder's becomes.
+    preset = load_preset(name, str(options.preset), {})
+    training = preset["training"]
+    scale = preset["components"][name]["model"]["rate_scale"]
+    new_rate = scale * training["optimizer"]["learn_rate"]["peak"]
     settings |= {
         f"components.{name}.overlap": found.best_overlap(),
-        f"components.{name}.model.rate_scale": round(_NEW_LAYERS_RATE / rate, 2),
+        f"components.{name}.model.rate_scale": round(new_rate / rate, 2),
         "training.optimizer.learn_rate.peak": rate,
-        "training.batcher.words": batch_words(sum(map(len, train_examples))),
     }
+    if "words" in training["batcher"]:
+        n_words = sum(map(len, train_examples))
+        settings["training.batcher.words"] = batch_words(n_words, training["batcher"]["words"])
     steps_per_epoch = _count_batches(config(), train_examples)
-    settings |= _schedule_settings(steps_per_epoch, epochs)
+    settings |= _schedule_settings(steps_per_epoch, epochs or FIXED_EPOCHS.get(str(options.preset)))
 
     fix_random_seed(seed)
     nlp = util.load_model_from_config(config(), vocab=blank.vocab, auto_fill=True)
@@ -126,7 +131,8 @@ def resume_run(
             )
     folder = output / checkpoints.LAST
     with loading(str(folder)):
-        settings |= _device_settings(util.load_config(folder / "config.cfg"))
+        last = util.load_config(folder / "config.cfg")
+        settings |= _device_settings(last) | _keep_first_stage(last, settings)
         nlp = util.load_model(folder, config=util.dot_to_dict(settings))
     if epochs is not None:
         config = util.load_config(output / "config.cfg", overrides=settings)
@@ -155,6 +161,16 @@ def _resolve(block: dict[str, Any]) -> Any:
 def _schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:
     schedule = size_schedule(steps_per_epoch, epochs)._asdict()
     return {f"training.{name}": value for name, value in schedule.items()}
+
+
+def _keep_first_stage(config: Config, settings: dict[str, Any]) -> dict[str, Any]:
+    """A frozen stage is a share of the steps, and must not move when their number does."""
+    training = config["training"]
+    rate = training["optimizer"]["learn_rate"]
+    if "training.max_steps" not in settings or not isinstance(rate, dict) or "frozen" not in rate:
+        return {}
+    share = round(rate["frozen"] * training["max_steps"]) / settings["training.max_steps"]
+    return {"training.optimizer.learn_rate.frozen": min(share, 1.0)}
 
 
 def _path_settings(splits: Splits) -> dict[str, Any]:

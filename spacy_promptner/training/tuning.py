@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import SpanGroup
 from spacy.training import Example
+from spacy.util import minibatch
 
+from ..entities import Entity
 from ..evaluation.metrics import count
 from ..evaluation.scorer import entities_of
-from ..words import by_letters
+from ..words import letter_offsets
 
 # From the middle outwards, so that a tie goes to the least extreme threshold.
 _THRESHOLDS = sorted((step / 20 for step in range(1, 20)), key=lambda t: abs(t - 0.5))
@@ -20,31 +21,31 @@ def tune_threshold(
 ) -> tuple[float, dict[str, Any]]:
     """RETURNS: The best threshold and the component's scores there. The pipe is unchanged.
 
-    One pass is enough, since a higher threshold only removes spans from a lower one's.
+    The model runs once, and its candidates are decoded at every threshold.
     """
     pipe: Any = nlp.get_pipe(name)
-    original = pipe.cfg["threshold"]
-    pipe.cfg["threshold"] = min(_THRESHOLDS)
-    try:
-        docs = list(nlp.pipe(example.predicted.copy() for example in examples))
-    finally:
-        pipe.cfg["threshold"] = original
-
-    texts = []
-    for example, doc in zip(examples, docs, strict=True):
-        if pipe.key in example.reference.spans:
-            group = doc.spans[pipe.key]
-            scored = zip(by_letters(doc, group), group.attrs["scores"].tolist(), strict=True)
-            texts.append((entities_of(example.reference, pipe.key), list(scored)))
+    from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
+    docs, candidates = [], []
+    for batch in minibatch(examples, nlp.batch_size):
+        ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
+        candidates += pipe._propose(ready)
+        for doc in ready:
+            doc.user_data.clear()  # a transformer's tensors
+        docs += ready
+    texts = [
+        (entities_of(example.reference, pipe.key), letter_offsets(doc), proposed)
+        for example, doc, proposed in zip(examples, docs, candidates, strict=True)
+        if pipe.key in example.reference.spans
+    ]
 
     def f_score(threshold: float) -> float:
-        kept = ((gold, {e for e, score in found if score > threshold}) for gold, found in texts)
-        return count(kept)[0].to_dict()["f"]
+        pairs = (
+            (gold, {Entity(at[s], at[e], label) for s, e, label in pipe._decode(found, threshold)})
+            for gold, at, found in texts
+        )
+        return count(pairs)[0].to_dict()["f"]
 
     best = max(_THRESHOLDS, key=f_score)
-    for doc in docs:
-        group = doc.spans[pipe.key]
-        scored_spans = zip(group, group.attrs["scores"].tolist(), strict=True)
-        doc.spans[pipe.key] = SpanGroup(doc, spans=[s for s, p in scored_spans if p > best])
+    pipe.set_annotations(docs, [pipe._decode(found, best) for found in candidates])
     results = [Example(doc, eg.reference) for doc, eg in zip(docs, examples, strict=True)]
     return best, pipe.score(results)

@@ -8,7 +8,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
-from support import TEXT, cli, run, same, toy_docs, weights
+from support import TEXT, cli, run, same, size_flags, toy_docs, weights
 
 from spacy_promptner.data.corpus import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
@@ -69,6 +69,7 @@ def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(
     train, form, tmp_path, monkeypatch
 ):
     flags = ["--component", form.partition("_")[0], "--preset", form.partition("_")[2]]
+    flags += size_flags(form)
     train(*flags, output="whole", epochs=3)
     with monkeypatch.context() as patch:
         fail_on_call(patch, SpanPipe, "update", 6, KeyboardInterrupt)

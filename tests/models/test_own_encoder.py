@@ -3,7 +3,7 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, Span
-from support import EXPECTED, TEXT, build, examples_of, fit, found, save_tiny_bert, toy_docs
+from support import EXPECTED, TEXT, build, enough, examples_of, fit, found, save_tiny_bert, toy_docs
 from thinc.api import set_dropout_rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -64,11 +64,12 @@ def test_each_family_trains_saves_and_loads(form, family, tmp_path):
     nlp = build(form, family)
     examples = examples_of(nlp, toy_docs(4))
     optimizer = fit(nlp, examples, 0)
-    losses = [nlp.update(examples, sgd=optimizer)[form.partition("_")[0]] for _ in range(4)]
+    name = form.partition("_")[0]
+    losses = [nlp.update(examples, sgd=optimizer)[name] for _ in range(enough(form, 4))]
     assert losses[-1] < losses[0]
     nlp.to_disk(tmp_path)
-    nlp.get_pipe(form.partition("_")[0]).cfg["threshold"] = 0.0
-    loaded = spacy.load(tmp_path, config={f"components.{form.partition('_')[0]}.threshold": 0.0})
+    nlp.get_pipe(name).cfg["threshold"] = 0.0
+    loaded = spacy.load(tmp_path, config={f"components.{name}.threshold": 0.0})
     scores = nlp(TEXT).spans["sc"].attrs["scores"]
     assert len(scores)
     numpy.testing.assert_allclose(loaded(TEXT).spans["sc"].attrs["scores"], scores, atol=1e-6)

@@ -81,11 +81,20 @@ class EncoderShim(TorchShim):
         super().build(cfg, module)
         self.splitter = PieceSplitter.from_files(cfg["tokenizer"])
 
+    def add_vectors(self, count: int) -> list[int]:
+        """Add learned input vectors, from the unused ones if there are enough. RETURNS: Ids."""
+        self.module.add_vectors(count, self.splitter.unused())
+        self.cfg = {**self.cfg, "n_added": count}
+        return [-1 - i for i in range(count)]
+
+    @property
+    def max_pieces(self) -> int:
+        return min(self.window, position_limit(self.module.transformer) or self.window)
+
     def to_batches(self, docs: list[Doc]) -> list[Pieces]:
         """Cut the Docs into windows. Words are numbered by token, through all the Docs."""
         splitter = self.splitter
-        window = min(self.window, position_limit(self.module.transformer) or self.window)
-        limit = window - len(splitter.prefix) - len(splitter.suffix)
+        limit = self.max_pieces - len(splitter.prefix) - len(splitter.suffix)
         doc_words = [get_words(doc) for doc in docs]
         texts = [word.text for words in doc_words for word in words]
         all_pieces = iter(splitter(texts) if texts else [])
@@ -103,9 +112,9 @@ class EncoderShim(TorchShim):
                 rows.append(row + [(piece, -1, 0) for piece in splitter.suffix])
             offset += len(doc)
         groups = batch_by_size([len(row) for row in rows], self.batch_pieces)
-        return [self._pad([rows[i] for i in group]) for group in groups]
+        return [self.pad([rows[i] for i in group]) for group in groups]
 
-    def _pad(self, rows: list[list[tuple[int, int, int]]]) -> Pieces:
+    def pad(self, rows: list[list[tuple[int, int, int]]]) -> Pieces:
         """rows: Each piece's id, the word that it counts towards, and its letter case."""
         shape = (len(rows), max(map(len, rows)))
         ids = numpy.full(shape, self.splitter.padding, dtype="int64")

@@ -42,6 +42,11 @@ class PieceSplitter:
         }
         return [pieces[word] for word in words]
 
+    def unused(self) -> list[int]:
+        """The ids that BERT's vocabularies keep free."""
+        vocab = self._tokenizer.get_vocab()
+        return sorted(i for piece, i in vocab.items() if piece.startswith("[unused"))
+
     def to_files(self) -> dict[str, bytes]:
         with TemporaryDirectory() as folder:
             self._tokenizer.save_pretrained(folder)
