@@ -1,15 +1,16 @@
 title: "Nested entities with promptner"
-description: "Train, evaluate and package promptner on LitBank, GENIA or a small embedded corpus."
+description: "Train, evaluate and package promptner on LitBank, GENIA, CoNLL03 or a small embedded corpus."
 
 # Override a variable after the folder: spacy project run litbank . --vars.gpu_id 0
 vars:
-  # The folder that holds litbank/ and genia/. Point it at a local copy to download nothing.
+  # The folder that holds litbank/, genia/ and conll2003/. Point it at a local copy to download nothing.
   data: "assets"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
   preset: "default"
   gpu_id: -1
   litbank_epochs: 5
   genia_epochs: 2
+  conll2003_epochs: 3
   demo_epochs: 10
   version: "0.1.0"
   litbank_url: "https://raw.githubusercontent.com/dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8/entities/tsv"
@@ -20,6 +21,8 @@ workflows:
   demo: [convert-demo, train-demo, show-demo]
   litbank: [assets-litbank, convert-litbank, train-litbank, evaluate-litbank, package-litbank]
   genia: [assets-genia, convert-genia, train-genia, evaluate-genia, package-genia]
+  conll2003:
+    [assets-conll2003, convert-conll2003, train-conll2003, evaluate-conll2003, package-conll2003]
 
 commands:
   - name: convert-demo
@@ -124,7 +127,55 @@ commands:
     deps: [training/genia/model-best]
     outputs_no_cache: ["packages/en_promptner_genia-${vars.version}"]
 
+  - name: assets-conll2003
+    help: "Download CoNLL03 if it is missing, and verify its checksums"
+    script:
+      - 'python scripts/assets.py conll2003 "${vars.data}"'
+
+  - name: convert-conll2003
+    help: "Convert CoNLL03"
+    script:
+      - 'python scripts/convert.py conll2003 "${vars.data}" corpus/conll2003'
+    outputs: [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy, corpus/conll2003/test.spacy]
+
+  - name: train-conll2003
+    help: "Train on CoNLL03"
+    script:
+      - >-
+        python -m spacy promptner train corpus/conll2003/train.spacy corpus/conll2003/dev.spacy
+        training/conll2003 --overwrite --epochs ${vars.conll2003_epochs} --preset ${vars.preset}
+        --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+    deps: [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy]
+    outputs: [training/conll2003/model-best]
+
+  - name: evaluate-conll2003
+    help: "Score the model on CoNLL03's test split"
+    script:
+      - >-
+        python -m spacy evaluate training/conll2003/model-best corpus/conll2003/test.spacy
+        --output metrics/conll2003.json --gpu-id ${vars.gpu_id}
+    deps: [training/conll2003/model-best, corpus/conll2003/test.spacy]
+    outputs: [metrics/conll2003.json]
+
+  - name: package-conll2003
+    help: "Build the model into a wheel"
+    script:
+      - >-
+        python -m spacy package training/conll2003/model-best packages --name promptner_conll2003
+        --version ${vars.version} --build wheel --force
+    deps: [training/conll2003/model-best]
+    outputs_no_cache: ["packages/en_promptner_conll2003-${vars.version}"]
+
 assets:
+  - dest: "assets/conll2003/eng.train"
+    url: "https://raw.githubusercontent.com/synalp/NER/c0ea07c81ec3512b5047dcd804b0ac2b10a3bdfc/corpus/CoNLL-2003/eng.train"
+    checksum: "11a942ce9db6cc64270372825e964d26"
+  - dest: "assets/conll2003/eng.testa"
+    url: "https://raw.githubusercontent.com/synalp/NER/c0ea07c81ec3512b5047dcd804b0ac2b10a3bdfc/corpus/CoNLL-2003/eng.testa"
+    checksum: "7b3e0ba9cdf7fbbf127b55d9b9dd5457"
+  - dest: "assets/conll2003/eng.testb"
+    url: "https://raw.githubusercontent.com/synalp/NER/c0ea07c81ec3512b5047dcd804b0ac2b10a3bdfc/corpus/CoNLL-2003/eng.testb"
+    checksum: "0fffccef04921ad93da95c72118d1377"
   - dest: "assets/genia/GENIAcorpus3.02.tgz"
     url: "https://raw.githubusercontent.com/amichay-doitch/crfpp/0657650154ad8ca14ca41d501ce784e99056d8a7/data/GENIAcorpus3.02.tgz"
     checksum: "f9ae8da6393e72914835c77cbbcca173"

@@ -5,7 +5,10 @@ import json
 import shutil
 
 import pytest
+from spacy.vocab import Vocab
 from support import ROOT, cli, run
+
+from spacy_promptner.data.corpus import read_docs
 
 
 @pytest.fixture
@@ -32,14 +35,25 @@ def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):
     assert "Traceback" not in output
 
 
-def test_litbank_verifies_and_converts_to_its_known_counts(project, real_data, capfd):
-    for command in ("assets-litbank", "convert-litbank"):
-        cli("project", "run", command, project, "--vars.data", real_data)
+@pytest.mark.parametrize(
+    ("corpus", "files", "counts"),
+    [("litbank", 100, [11007, 1457, 1448]), ("conll2003", 3, [23499, 5942, 5648])],
+)
+def test_a_corpus_verifies_and_converts_to_its_known_counts(
+    project, real_data, capfd, corpus, files, counts
+):
+    for step in ("assets", "convert"):
+        cli("project", "run", f"{step}-{corpus}", project, "--vars.data", real_data)
     output = capfd.readouterr().out
-    assert "Verified 100 files" in output
-    for split, entities in [("train", 11007), ("dev", 1457), ("test", 1448)]:
+    assert f"Verified {files} files" in output
+    for split, entities in zip(["train", "dev", "test"], counts, strict=True):
         (line,) = (line for line in output.splitlines() if f"{split}.spacy:" in line)
         assert line.endswith(f" {entities} entities")
+    if corpus == "conll2003":
+        docs = list(read_docs(project / "corpus/conll2003/documents/test.spacy", Vocab()))
+        assert len(docs) == 231
+        assert sum(len(list(doc.sents)) for doc in docs) == 3453
+        assert sum(len(doc.spans["sc"]) for doc in docs) == counts[2]
 
 
 def test_the_rebuilt_genia_split_is_the_standard_one(project, real_data, tmp_path):

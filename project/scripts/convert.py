@@ -1,14 +1,16 @@
 """Convert the project's corpora to `.spacy` files, with one Doc for each sentence."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import typer
+from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_promptner.cli.messages import plain_messages
 from spacy_promptner.data.corpus import to_doc, write_docs
-from spacy_promptner.data.formats.columns import read_columns
+from spacy_promptner.data.formats.columns import read_columns, read_documents
 from spacy_promptner.data.formats.token_json import read_spert
 from spacy_promptner.entities import Annotated
 
@@ -36,6 +38,27 @@ def genia(data: Path, output: Path) -> None:
     for name in ("train", "dev"):
         write(read_spert(output / f"{name}.json"), output / f"{name}.spacy")
     write(read_spert(data / "genia/spert/genia_test_context.json"), output / "test.spacy")
+
+
+@app.command()
+@plain_messages()
+def conll2003(data: Path, output: Path) -> None:
+    """Convert the three standard files. documents/ has them again, with a Doc for each article."""
+    vocab = Vocab()
+    for name, file in {"train": "eng.train", "dev": "eng.testa", "test": "eng.testb"}.items():
+        articles = list(read_documents(data / "conll2003" / file, skip=2))
+        write(chain(*articles), output / f"{name}.spacy")
+        write_docs(
+            (join(article, vocab) for article in articles), output / f"documents/{name}.spacy"
+        )
+
+
+def join(sentences: list[Annotated], vocab: Vocab) -> Doc:
+    docs = [to_doc(sentence, vocab) for sentence in sentences]
+    for doc in docs:
+        for token in doc:
+            token.is_sent_start = token.i == 0
+    return Doc.from_docs(docs)
 
 
 def write(records: Iterable[Annotated], path: Path) -> None:
