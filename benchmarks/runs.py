@@ -1,0 +1,62 @@
+"""What the benchmarks share: converting a corpus, one measured training run, and predicting."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+
+SCRIPTS = Path(__file__).parents[1] / "project/scripts"
+FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
+SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvis Kemp Lowe Marsh"
+
+
+def convert(corpus: str, data: Path, output: Path) -> Path:
+    """RETURNS: The folder with train.spacy, dev.spacy and test.spacy."""
+    docs = output / corpus
+    if not (docs / "test.spacy").exists():
+        if corpus == "genia":
+            subprocess.run([sys.executable, SCRIPTS / "genia_split.py", data, docs], check=True)
+        subprocess.run([sys.executable, SCRIPTS / "convert.py", corpus, data, docs], check=True)
+    return docs
+
+
+def train(docs: Path, run: Path, flags: list[str]) -> dict[str, float]:
+    """Measure the whole command, from start-up to the saved model. A finished run is kept."""
+    if not (run / "cost.json").exists():
+        command = [sys.executable, "-m", "spacy", "promptner", "train"]
+        paths = [docs / "train.spacy", docs / "dev.spacy", run]
+        started = time.monotonic()
+        process = subprocess.Popen([*command, *paths, "--overwrite", *flags])
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit("Training failed.")
+        cost = {
+            "minutes": round((time.monotonic() - started) / 60, 1),
+            "peak GB": round(usage.ru_maxrss * 1024 / 1e9, 2),  # Linux counts KiB
+        }
+        srsly.write_json(run / "cost.json", cost)
+    return srsly.read_json(run / "cost.json")
+
+
+def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
+    """Give the model the corpus's tokens and nothing else: no sentence boundaries."""
+    bare = (Doc(nlp.vocab, words=[token.text for token in doc]) for doc in gold)
+    return [Example(found, doc) for found, doc in zip(nlp.pipe(bare), gold, strict=True)]
+
+
+def count_listed_names(nlp: Language) -> int:
+    names = [f"{first} {last}" for first in FIRST_NAMES.split() for last in SURNAMES.split()]
+    names = random.Random(0).sample(names, 160)
+    doc = nlp(f"The guests were {', '.join(names[:-1])} and {names[-1]}.")
+    return len({span.text for span in doc.spans["sc"] if span.label_ == "PER"} & set(names))
+
+
+def percent(share: float) -> float:
+    return round(100 * share, 1)
