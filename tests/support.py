@@ -22,10 +22,10 @@ ROOT = Path(__file__).parents[1]
 FORMS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]
 
 # Template prompts are slower to learn, and at their presets' sizes that would take too long.
-_SMALL = {"width": 64, "hidden_width": 64, "layers": 3, "lstm_layers": 2, "rate_scale": 2.0}
+_SMALL = {"width": 64, "hidden_width": 64, "rate_scale": 2.0}
 SCALED_DOWN = {
     "promptner_template": _SMALL,
-    "promptner_paper": _SMALL | {"prompts": 16, "pointing": True},
+    "promptner_paper": _SMALL | {"lstm_layers": 2, "prompts": 16, "pointing": True},
 }
 _BATCHES = {
     "promptner_template": {"training.batcher.words": 200},

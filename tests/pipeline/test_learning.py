@@ -49,7 +49,8 @@ def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder):
     n = enough(form, 1)
     examples = examples_of(nlp, [Doc.from_docs(sentences[i::n]) for i in range(n)])
     optimizer = fit(nlp, examples, 0)
-    for example in examples * 60:
+    for step, example in enumerate(examples * 60):
+        optimizer.learn_rate = 2e-3 * (1 - step / (n * 60))
         nlp.update([example], sgd=optimizer)
     assert nlp.evaluate(examples_of(nlp, toy_docs(30, seed=7)))["spans_sc_f"] > 0.95
 
