@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy
+from numpy.typing import NDArray
 from spacy.tokens import Doc
 from thinc.api import Model
 
@@ -23,11 +25,19 @@ class Task(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Docs to read, with their gold in training. A Doc whose gold is None teaches nothing."""
+    """Docs to read, with their gold in training. A Doc whose gold is None teaches nothing.
+
+    given: Each Doc's (spans, 2) starts and ends, for a model that can type them as they are.
+    """
 
     docs: list[Doc]
     labels: Sequence[str]
     gold: Sequence[list[Entity] | None] = ()
+    given: Sequence[NDArray[numpy.int64]] | None = None
+
+    def each_gold(self) -> Sequence[list[Entity] | None]:
+        """The gold, or in prediction no entities for every Doc."""
+        return self.gold or [[] for _ in self.docs]
 
 
 class Output(NamedTuple):

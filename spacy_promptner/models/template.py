@@ -22,8 +22,8 @@ from ..entities import Entity
 from ..nn.promptner.filling import Filling, fill, filling_loss
 from ..nn.promptner.template import Activation, Template
 from ..words import get_words, sentence_starts
-from .encoders.own import EncoderShim
-from .encoders.prompted import Passage, Piece, PromptedEncoder
+from .encoders.own import EncoderShim, Piece, own_encoder
+from .encoders.prompted import Passage, PromptedEncoder
 from .interface import Batch, Output, SpanModel, Task
 from .template_slots import Decoding, are_used_up, read_slots
 from .template_windows import halve, sentence_windows, with_gold
@@ -111,12 +111,11 @@ def build_template_v1(
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
     attrs, encoder = model.attrs, model.layers[0]
-    if not (encoder.shims and isinstance(encoder.shims[0], EncoderShim)):
-        raise ValueError(
-            "Template prompts pass through the encoder with the text, and a listener cannot add "
-            "to its transformer's input. In the model's encoder section, set @architectures = "
-            '"spacy-promptner.Encoder.v1", or use the listener preset, whose prompts are anchored.'
-        )
+    shim = own_encoder(
+        encoder,
+        "Template prompts pass through the encoder with the text",
+        "use the listener preset, whose prompts are anchored",
+    )
     input_width = encoder.initialize().get_dim("nO")
     width = attrs["sizes"]["width"] or input_width
     if width < 8 or width % 8:
@@ -124,7 +123,7 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
 
     attrs.update(_measure(Y))
     n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
-    attrs["front"] = _add_prompts(encoder.shims[0], n_prompts, attrs)
+    attrs["front"] = _add_prompts(shim, n_prompts, attrs)
     _encoder(model).check(n_prompts)
     model.set_dim("nO", Y.n_labels, force=True)
     sizes = {
@@ -225,7 +224,7 @@ def _encoder(model: Model) -> PromptedEncoder:
 
 def _text(model: Model, doc: Doc) -> _Text:
     encoder, words = _encoder(model), get_words(doc)
-    pieces = encoder.split([word.text for word in words])
+    pieces = encoder.shim.split([word.text for word in words])
     starts = sentence_starts(words)
     windows = sentence_windows(
         [len(word) for word in pieces],
@@ -267,7 +266,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     dropout = model.attrs["dropout_rate"]
     with encoder.shim.running(is_train=True, dropout=dropout):
         groups, states, words = zip(*encoder.read(passages, hide=dropout > 0), strict=True)
-    inputs = [part.detach().float().requires_grad_() for part in states]
+    inputs, backprop_encoder = encoder.shim.hand_over(states)
     with heads.running(is_train=True, dropout=dropout) as network:
         filled = []
         for group, slots in zip(groups, map(network, inputs, words), strict=True):
@@ -278,8 +277,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
 
     def backprop(weight: float) -> list[Doc]:
         heads.backward(loss, loss.new_tensor(weight))
-        gradient = torch.cat([cast(Tensor, part.grad).flatten() for part in inputs])
-        encoder.shim.backward(torch.cat([part.float().flatten() for part in states]), gradient)
+        backprop_encoder()
         return []
 
     return Output(loss=loss.item()), backprop

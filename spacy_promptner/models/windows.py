@@ -1,7 +1,7 @@
-"""How a text of any length is cut into windows, and windows are grouped into batches."""
+"""How a text of any length is cut into windows."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -60,21 +60,3 @@ def span_windows(n_words: int, sentence_starts: list[int], size: int, reach: int
         windows.append(Window(start, min(end + reach, n_words), start, end))
         start = end
     return windows
-
-
-def batch_by_size(sizes: Sequence[int], budget: int, *, waste: int = 48) -> Iterator[list[int]]:
-    """Group indices by size, so that a padded batch holds at most `budget` items.
-
-    waste: The padding at which it pays to start another batch.
-    """
-    batch: list[int] = []
-    padding = 0
-    for i in sorted(range(len(sizes)), key=lambda i: -sizes[i]):
-        if batch:
-            padding += sizes[batch[0]] - sizes[i]
-            if padding > waste or (len(batch) + 1) * sizes[batch[0]] > budget:
-                yield batch
-                batch, padding = [], 0
-        batch.append(i)
-    if batch:
-        yield batch

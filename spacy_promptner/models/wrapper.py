@@ -1,7 +1,7 @@
 """The one crossing between thinc and torch: modes, precision, gradients, updates and weights."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
@@ -85,6 +85,22 @@ class TorchShim(Shim):
     def backward(self, output: Tensor, gradient: Tensor) -> None:
         if output.requires_grad:  # else the module is frozen
             output.backward(gradient * self._gradient_scale)
+
+    def hand_over(self, outputs: Sequence[Tensor]) -> tuple[list[Tensor], Callable[[], None]]:
+        """Cut the graph, since another module has its own precision and gradient scale.
+
+        RETURNS: The outputs in float32, and a callback that takes their `.grad` back from there.
+        """
+        inputs = [part.detach().float().requires_grad_(part.requires_grad) for part in outputs]
+
+        def backprop() -> None:
+            pairs = zip(outputs, inputs, strict=True)
+            used = [(old, new.grad) for old, new in pairs if new.grad is not None]
+            if used:
+                scaled = [(grad * self._gradient_scale).to(old.dtype) for old, grad in used]
+                torch.autograd.backward([old for old, _ in used], scaled)
+
+        return inputs, backprop
 
     def restart_optimizer(self) -> None:
         """Have the next update begin without the moments of earlier ones."""

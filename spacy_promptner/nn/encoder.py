@@ -20,12 +20,14 @@ class Pieces(NamedTuple):
     words (windows, pieces): The word that each piece counts towards. It is -1 for special
         tokens, padding, and words that the window reads only as context.
     cases (windows, pieces): The `letter_case` of each piece's word.
+    types (windows, pieces): 1 in the second of two texts, if the encoder has token types.
     """
 
     ids: Tensor
     mask: Tensor
     words: Tensor
     cases: Tensor
+    types: Tensor | None = None
 
 
 def letter_case(word: str) -> int:
@@ -97,6 +99,7 @@ class WordEncoder(nn.Module):
             inputs_embeds=vectors,
             attention_mask=one_way_mask(config, batch.mask, n_hidden) if n_hidden else batch.mask,
             output_hidden_states=mixed,
+            **({} if batch.types is None else {"token_type_ids": batch.types}),
         )
         if not mixed:
             return output.last_hidden_state

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_promptner.models.windows import batch_by_size, encoder_windows, span_windows
+from spacy_promptner.models.windows import encoder_windows, span_windows
+from spacy_promptner.nn.grouping import batch_by_size
 
 sizes = st.lists(st.integers(1, 9), min_size=1, max_size=80)
 boundaries = st.sets(st.integers(1, 79), max_size=6)

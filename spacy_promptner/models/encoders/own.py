@@ -1,6 +1,6 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy
@@ -9,16 +9,24 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
+from torch import Tensor
 
 from ...nn.encoder import Pieces, WordEncoder, letter_case
+from ...nn.grouping import batch_by_size
 from ...words import get_words, sentence_starts
 from ..precision import Precision
-from ..windows import batch_by_size, encoder_windows
+from ..windows import encoder_windows
 from ..wrapper import TorchShim
 from .pieces import MAX_WORD_PIECES, PieceSplitter
 from .pretrained import DEFAULT_ENCODER, load_pretrained, position_limit, rebuild, suggested_rate
 
 _MIN_WINDOW = MAX_WORD_PIECES + 8
+
+Piece = tuple[int, int]
+"""An id, and the `letter_case` of its word."""
+
+Row = list[tuple[int, int, int]]
+"""A sequence: each piece's id, the word that it counts towards or else -1, and its letter case."""
 
 
 @registry.architectures("spacy-promptner.Encoder.v1")
@@ -91,31 +99,57 @@ class EncoderShim(TorchShim):
     def max_pieces(self) -> int:
         return min(self.window, position_limit(self.module.transformer) or self.window)
 
+    def split(self, words: list[str]) -> list[list[Piece]]:
+        split = zip(self.splitter(words), map(letter_case, words), strict=True)
+        return [[(piece, case) for piece in pieces] for pieces, case in split]
+
     def to_batches(self, docs: list[Doc]) -> list[Pieces]:
         """Cut the Docs into windows. Words are numbered by token, through all the Docs."""
         splitter = self.splitter
         limit = self.max_pieces - len(splitter.prefix) - len(splitter.suffix)
         doc_words = [get_words(doc) for doc in docs]
-        texts = [word.text for words in doc_words for word in words]
-        all_pieces = iter(splitter(texts) if texts else [])
+        all_pieces = iter(self.split([word.text for words in doc_words for word in words]))
 
-        rows: list[list[tuple[int, int, int]]] = []
+        rows: list[Row] = []
         offset = 0
         for doc, words in zip(docs, doc_words, strict=True):
             pieces = [next(all_pieces)[:limit] for _ in words]
             for w in encoder_windows([len(p) for p in pieces], sentence_starts(words), limit):
-                row = [(piece, -1, 0) for piece in splitter.prefix]
+                row = special(splitter.prefix)
                 for i in range(w.start, w.end):
                     word = offset + words[i].i if w.core_start <= i < w.core_end else -1
-                    case = letter_case(words[i].text)
-                    row += [(piece, word, case) for piece in pieces[i]]
-                rows.append(row + [(piece, -1, 0) for piece in splitter.suffix])
+                    row += [(piece, word, case) for piece, case in pieces[i]]
+                rows.append(row + special(splitter.suffix))
             offset += len(doc)
         groups = batch_by_size([len(row) for row in rows], self.batch_pieces)
         return [self.pad([rows[i] for i in group]) for group in groups]
 
-    def pad(self, rows: list[list[tuple[int, int, int]]]) -> Pieces:
-        """rows: Each piece's id, the word that it counts towards, and its letter case."""
+    def read(
+        self,
+        rows: Sequence[Row],
+        *,
+        hide: bool = False,
+        n_hidden: int = 0,
+        second_texts: Sequence[int] = (),
+    ) -> Iterator[tuple[list[int], Tensor, Pieces]]:
+        """Yield groups of rows: their indices, their pieces' states, and the padded pieces.
+
+        hide: Mask pieces at the `mask_rate`.
+        n_hidden: This many leading pieces read the others, but the others do not read them.
+        second_texts: If the rows are pairs of texts, where the second starts in each.
+        """
+        n_types = getattr(self.module.transformer.config, "type_vocab_size", 0)
+        groups = list(batch_by_size([len(row) for row in rows], self.batch_pieces))
+        batches = []
+        for group in groups:
+            batch = self.pad([rows[i] for i in group])
+            if second_texts and self.splitter.has_types and n_types > 1:
+                starts = batch.ids.new_tensor([second_texts[i] for i in group])
+                batch = batch._replace(types=(batch.mask.cumsum(1) > starts[:, None]).long())
+            batches.append(self.hide_pieces(batch) if hide else batch)
+        return zip(groups, self.module.read(batches, n_hidden), batches, strict=True)
+
+    def pad(self, rows: Sequence[Row]) -> Pieces:
         shape = (len(rows), max(map(len, rows)))
         ids = numpy.full(shape, self.splitter.padding, dtype="int64")
         mask, cases = numpy.zeros((2, *shape), dtype="int64")
@@ -131,6 +165,21 @@ class EncoderShim(TorchShim):
         drawn = torch.rand(batch.ids.shape, device=batch.ids.device) < self.mask_rate
         ids = batch.ids.masked_fill(drawn & (batch.words >= 0), self.splitter.mask)
         return batch._replace(ids=ids)
+
+
+def special(ids: Sequence[int]) -> Row:
+    """Lay out tokens that are part of no word."""
+    return [(piece, -1, 0) for piece in ids]
+
+
+def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
+    """Refuse a listener, for a model that `needs` to add something to the encoder's input."""
+    if not (encoder.shims and isinstance(encoder.shims[0], EncoderShim)):
+        raise ValueError(
+            f"{needs}, and a listener cannot add to its transformer's input. In the model's "
+            f'encoder section, set @architectures = "spacy-promptner.Encoder.v1", or {remedy}.'
+        )
+    return encoder.shims[0]
 
 
 def _rebuild(config: str, tokenizer: dict[str, bytes], **design: Any) -> WordEncoder:

@@ -21,6 +21,12 @@ class PieceSplitter:
         special = probe["special_tokens_mask"]
         self.prefix: list[int] = probe["input_ids"][: special.index(0)]
         self.suffix: list[int] = probe["input_ids"][len(special) - special[::-1].index(0) :]
+        pair = tokenizer("a", "a", return_token_type_ids=True)
+        n_text = special.count(0)
+        self.middle: list[int] = pair["input_ids"][
+            len(self.prefix) + n_text : -n_text - len(self.suffix)
+        ]
+        self.has_types: bool = any(pair["token_type_ids"])
         self.padding: int = tokenizer.pad_token_id or 0
         self._unknown: int = tokenizer.unk_token_id or 0
         mask = tokenizer.mask_token_id
@@ -29,18 +35,34 @@ class PieceSplitter:
     def __call__(self, words: list[str]) -> list[list[int]]:
         """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones."""
         distinct = list(dict.fromkeys(words))
-        # The space marks a word's start for byte-level vocabularies, and others ignore it.
-        # Lone surrogates, which the tokenizer refuses, become question marks.
-        texts = [" " + w[:_MAX_WORD_CHARS].encode(errors="replace").decode() for w in distinct]
-        with _TOKENIZER_LOCK:
-            encoded = self._tokenizer(
-                texts, add_special_tokens=False, split_special_tokens=True, verbose=False
-            )
+        encoded = self._encode(distinct)[1]
         pieces = {
             word: ids[:MAX_WORD_PIECES] or [self._unknown]
             for word, ids in zip(distinct, encoded["input_ids"], strict=True)
         }
         return [pieces[word] for word in words]
+
+    def spell(self, words: list[str]) -> list[list[str]]:
+        """Cut the text of each piece from its word, so that it has its case and no `##`."""
+        distinct = list(dict.fromkeys(words))
+        texts, encoded = self._encode(distinct, return_offsets_mapping=True)
+        pieces = {
+            word: [text[start:end].strip() for start, end in offsets[:MAX_WORD_PIECES]]
+            or [text.strip()]
+            for word, text, offsets in zip(distinct, texts, encoded["offset_mapping"], strict=True)
+        }
+        return [pieces[word] for word in words]
+
+    def _encode(self, words: list[str], **options: bool) -> tuple[list[str], Any]:
+        if not words:
+            return [], {"input_ids": [], "offset_mapping": []}
+        # The space marks a word's start for byte-level vocabularies, and others ignore it.
+        # Lone surrogates, which the tokenizer refuses, become question marks.
+        texts = [" " + w[:_MAX_WORD_CHARS].encode(errors="replace").decode() for w in words]
+        with _TOKENIZER_LOCK:
+            return texts, self._tokenizer(
+                texts, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
+            )
 
     def unused(self) -> list[int]:
         """The ids that BERT's vocabularies keep free."""

@@ -6,15 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...nn.encoder import letter_case
-from ..windows import batch_by_size
-from .own import EncoderShim
+from .own import EncoderShim, Piece, Row, special
 from .pieces import MAX_WORD_PIECES
 
 _ANCHORED = "or use the default preset, whose anchored prompts work with any encoder"
-
-Piece = tuple[int, int]
-"""An id, and the `letter_case` of its word."""
 
 
 class Passage(NamedTuple):
@@ -41,12 +36,6 @@ class PromptedEncoder(NamedTuple):
         """How many pieces are left for the text."""
         return self.shim.max_pieces - len(self.front) - len(self.shim.splitter.prefix)
 
-    def split(self, words: list[str]) -> list[list[Piece]]:
-        split = zip(
-            self.shim.splitter(words) if words else [], map(letter_case, words), strict=True
-        )
-        return [[(piece, case) for piece in pieces] for pieces, case in split]
-
     def read(
         self, passages: Sequence[Passage], *, hide: bool = False
     ) -> Iterator[tuple[list[int], Tensor, Tensor]]:
@@ -55,14 +44,10 @@ class PromptedEncoder(NamedTuple):
         hide: Mask pieces at the encoder's `mask_rate`.
         """
         rows = [self._lay_out(passage) for passage in passages]
-        groups = list(batch_by_size([len(row) for row in rows], self.shim.batch_pieces))
-        batches = [self.shim.pad([rows[i] for i in group]) for group in groups]
-        if hide:
-            batches = [self.shim.hide_pieces(batch) for batch in batches]
-        states = self.shim.module.read(batches, len(self.front) if self.one_way else 0)
-        return zip(groups, states, (batch.words for batch in batches), strict=True)
+        read = self.shim.read(rows, hide=hide, n_hidden=len(self.front) if self.one_way else 0)
+        return ((group, states, batch.words) for group, states, batch in read)
 
-    def _lay_out(self, passage: Passage) -> list[tuple[int, int, int]]:
+    def _lay_out(self, passage: Passage) -> Row:
         """Prompts [CLS] (context [SEP]) words ([SEP] context). Context takes only spare room."""
         opening = [(piece, 0) for piece in (*self.front, *self.shim.splitter.prefix)]
         separator = [(piece, 0) for piece in self.shim.splitter.suffix]
@@ -103,7 +88,7 @@ class PromptedEncoder(NamedTuple):
         """Tell whether a text's states change, in float32, when the prompts do."""
         text = [piece for pieces in self.shim.splitter(["a", "short", "text"]) for piece in pieces]
         fronts = [self.front, text[-1:] * len(self.front)]
-        batch = self.shim.pad([[(p, -1, 0) for p in front + text[:8]] for front in fronts])
+        batch = self.shim.pad([special(front + text[:8]) for front in fronts])
         (states,) = self.shim.module.read([batch], len(self.front) if self.one_way else 0)
         first, second = states[:, len(self.front) :]
         return not torch.allclose(first, second, atol=1e-4)

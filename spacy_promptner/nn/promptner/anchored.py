@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
+from ..lstm import SentenceLSTM
 from ..matching import match
 from ..proposer import Proposals, Proposer
-from ..sentence_lstm import SentenceLSTM
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
 from .interaction import Interaction
 

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from ..lstm import read_both_ways
 from ..spans import fill_padding
 from .interaction import Interaction
 
@@ -113,10 +113,8 @@ class Template(nn.Module):
     def _read_in_order(self, states: Tensor, mask: Tensor) -> Tensor:
         if self.lstm is None:
             return states
-        self.lstm.flatten_parameters()
-        lengths = mask.sum(1).cpu()
-        packed = pack_padded_sequence(states, lengths, batch_first=True, enforce_sorted=False)
-        return pad_packed_sequence(self.lstm(packed)[0], batch_first=True)[0]
+        read = read_both_ways(self.lstm, states[mask], mask.sum(1).tolist())
+        return torch.zeros_like(states).masked_scatter(mask[..., None], read)
 
 
 def max_pool(states: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:

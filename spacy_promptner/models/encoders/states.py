@@ -1,0 +1,33 @@
+"""Word states as tensors, from either source."""
+
+from collections.abc import Callable
+
+import torch
+from spacy.tokens import Doc
+from thinc.api import Model, torch2xp
+from torch import Tensor
+
+from ...words import get_words
+from ..wrapper import TorchShim
+
+
+def word_states(
+    encoder: Model, docs: list[Doc], is_train: bool, reader: TorchShim
+) -> tuple[list[Tensor], Callable[[], list[Doc]]]:
+    """RETURNS: Each Doc's (words, width) states, on the reader's device, and a callback.
+
+    That sends the encoder whatever gradient has reached the states. A listener's source learns
+    nothing unless it is called, so call it even if none has.
+    """
+    arrays, backprop_encoder = encoder(docs, is_train)
+    inputs = [reader.tensor(array).requires_grad_(is_train) for array in arrays]
+    states = []
+    for doc, vectors in zip(docs, inputs, strict=True):
+        words = get_words(doc)
+        states.append(vectors[[word.i for word in words]] if len(words) < len(doc) else vectors)
+
+    def backprop() -> list[Doc]:
+        gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]
+        return backprop_encoder([torch2xp(gradient, ops=encoder.ops) for gradient in gradients])
+
+    return states, backprop
