@@ -60,6 +60,11 @@ def count_conflicts(entities: Iterable[Entity], overlap: Overlap) -> int:
     return len(distinct) - len(filter_overlap(distinct, overlap))
 
 
+def outermost(entities: Iterable[Entity]) -> list[Entity]:
+    """Keep the entities that a flat model learns: of those that overlap, the longest."""
+    return filter_overlap(sorted(entities, key=lambda e: (e.start - e.end, e)), "flat")
+
+
 class _Flat:
     """Spans that share no word."""
 

@@ -14,6 +14,8 @@ from spacy_promptner.data.formats.columns import read_columns, read_documents
 from spacy_promptner.data.formats.token_json import read_spert
 from spacy_promptner.entities import Annotated
 
+SPLITS = ("train", "dev", "test")
+
 app = typer.Typer()
 
 
@@ -51,6 +53,23 @@ def conll2003(data: Path, output: Path) -> None:
         write_docs(
             (join(article, vocab) for article in articles), output / f"documents/{name}.spacy"
         )
+
+
+@app.command()
+@plain_messages()
+def wnut17(data: Path, output: Path) -> None:
+    """Convert the three gold files. emerging.test.conll is not one of them."""
+    files = ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
+    for name, file in zip(SPLITS, files, strict=True):
+        write(read_columns(data / "wnut17" / file), output / f"{name}.spacy")
+
+
+@app.command()
+@plain_messages()
+def bionlp13cg(data: Path, output: Path) -> None:
+    """Convert the three files of Crichton et al. 2017."""
+    for name, file in zip(SPLITS, ("train.tsv", "devel.tsv", "test.tsv"), strict=True):
+        write(read_columns(data / "bionlp13cg" / file), output / f"{name}.spacy")
 
 
 def join(sentences: list[Annotated], vocab: Vocab) -> Doc:

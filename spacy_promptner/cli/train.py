@@ -15,16 +15,18 @@ from .messages import plain_messages
 if TYPE_CHECKING:
     from ..training.loop import Run
 
-_ROW = "{:>6} {:>7} {:>8} {:>6} {:>6} {:>6} {:>10} {:>10} {}"
-
 
 def train(
     ctx: typer.Context,
     train: Annotated[Path, Argument(help="A .spacy file, or a folder of them.")],
     dev: Annotated[str, Argument(help="The same; or a share of TRAIN, such as 0.1; or 'none'.")],
     output: Annotated[Path, Argument(help="The folder for config.cfg and the models.")],
-    component: Annotated[str | None, Option(show_default="promptner")] = None,
-    preset: Annotated[str | None, Option(help="default, listener, template or paper.")] = None,
+    component: Annotated[
+        str | None, Option(help="promptner or splitner.", show_default="promptner")
+    ] = None,
+    preset: Annotated[
+        str | None, Option(help="Such as listener or paper.", show_default="default")
+    ] = None,
     encoder: Annotated[
         str | None, Option(help="A Hugging Face model or a folder.", show_default="MiniLM-L6")
     ] = None,
@@ -85,7 +87,9 @@ def _show_progress(run: "Run") -> None:
         f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).\n"
         f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}."
     )
-    typer.echo(_ROW.format("Epoch", "Update", "Loss", "P", "R", "F1", "Threshold", "Time left", ""))
+    titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
+    row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"
+    typer.echo(row.format(*titles))
     started = time.monotonic()
     # The bar shows on a terminal only. The rows carry the time left into a log file.
     with tqdm(total=run.max_steps, initial=first, disable=None, leave=False, smoothing=0) as bar:
@@ -94,14 +98,14 @@ def _show_progress(run: "Run") -> None:
             if checkpoint is None:
                 continue
             left = (time.monotonic() - started) / (step - first) * (run.max_steps - step)
-            scores = [f"{100 * value:.1f}" for value in checkpoint.scores.values()] or ["-"] * 3
+            scores = {title: f"{100 * value:.1f}" for title, value in checkpoint.scores.items()}
             with tqdm.external_write_mode():
                 typer.echo(
-                    _ROW.format(
+                    row.format(
                         f"{step / per_epoch:.1f}",
                         step,
                         f"{checkpoint.loss:.3f}",
-                        *scores,
+                        *(scores.get(title, "-") for title in run.columns),
                         f"{checkpoint.threshold:.2f}",
                         tqdm.format_interval(left),
                         "best" if checkpoint.is_best and checkpoint.scores else "",

@@ -47,11 +47,11 @@ def build_anchored_v1(
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
     encoder = model.layers[0].initialize()
-    model.set_dim("nO", Y.n_labels, force=True)
+    model.set_dim("nO", len(Y.labels), force=True)
     model.attrs["reach"] = reach_for(Y.longest_entity)
     sizes = {
         "input_width": encoder.get_dim("nO"),
-        "n_labels": Y.n_labels,
+        "n_labels": len(Y.labels),
         "multilabel": Y.multilabel,
         **model.attrs["sizes"],
     }

@@ -1,7 +1,7 @@
 """What passes between a pipe and its model. Offsets count the words of `words.get_words`."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import NamedTuple, TypeVar
 
 import numpy
 from numpy.typing import NDArray
@@ -11,6 +11,10 @@ from thinc.api import Model
 from ..decoding import Candidates
 from ..entities import Entity
 
+Item = TypeVar("Item", bound=Sized)
+
+_PREDICT_TOKENS = 20_000  # word states are held for about this many tokens at a time
+
 
 class Task(NamedTuple):
     """What initialisation learns from the data and the pipe's settings.
@@ -18,7 +22,7 @@ class Task(NamedTuple):
     gold: Goes through the annotated Docs, for a model that needs to know more.
     """
 
-    n_labels: int
+    labels: Sequence[str]
     multilabel: bool
     longest_entity: int
     gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
@@ -52,3 +56,17 @@ class Output(NamedTuple):
 
 
 SpanModel = Model[Batch, Output]
+
+
+def by_tokens(texts: Iterable[Item]) -> Iterator[list[Item]]:
+    """Group Docs or examples, in order, into as many as a model should predict at once."""
+    batch: list[Item] = []
+    size = 0
+    for text in texts:
+        if batch and size + len(text) > _PREDICT_TOKENS:
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch

@@ -125,12 +125,12 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
     attrs["front"] = _add_prompts(shim, n_prompts, attrs)
     _encoder(model).check(n_prompts)
-    model.set_dim("nO", Y.n_labels, force=True)
+    model.set_dim("nO", len(Y.labels), force=True)
     sizes = {
         **attrs["sizes"],
         "width": width,
         "input_width": input_width,
-        "n_labels": Y.n_labels,
+        "n_labels": len(Y.labels),
         "prompts": n_prompts,
         "prompt_length": len(attrs["front"]) // n_prompts,
     }

@@ -1,6 +1,7 @@
 """What span components share: labels, updates, `doc.spans`, saving and loading."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -17,13 +18,11 @@ from thinc.api import Optimizer, set_dropout_rate
 
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity
-from ..models.interface import Batch, SpanModel, Task
+from ..models.interface import Batch, SpanModel, Task, by_tokens
 from ..words import get_words
 from . import checks
 from .storage import dump_state, load_state, loading
-from .targets import align_gold, survey
-
-_PREDICT_TOKENS = 20_000  # word states are held for about this many tokens at a time
+from .targets import Survey, align_gold, survey
 
 
 class SpanPipe(TrainablePipe):
@@ -38,6 +37,7 @@ class SpanPipe(TrainablePipe):
         overlap: Overlap,
         set_ents: bool,
         scorer: Callable | None,
+        **settings: Any,
     ) -> None:
         if not 0 <= threshold <= 1:
             raise ValueError(
@@ -53,11 +53,15 @@ class SpanPipe(TrainablePipe):
             "threshold": threshold,
             "overlap": overlap,
             "set_ents": set_ents,
+            **settings,
         }
         self.cfg: dict[str, Any] = {"labels": [], **self._configured}
         self._suggested_rate: float | None = None
         self._surveyed = False
         self._seen_gold = False
+        self._seen_nesting = False
+        # The scores that have a weight by default, and whether this pipe gives each.
+        self._score_names = {f"spans_{{}}_{metric}": True for metric in "fpr"}
 
     @property
     def key(self) -> str:
@@ -101,7 +105,8 @@ class SpanPipe(TrainablePipe):
         # Without data, spaCy passes one dummy Doc.
         if not known or found.n_docs > 1 or found.keys or found.n_with_ents:
             found.require_gold(self.name, "training")
-            found.warn(self.name, self.cfg["overlap"])
+            found.warn(self.name, "free" if self._is_flat else self.cfg["overlap"])
+            self._check_nesting(found)
         self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
         for label in self.labels:
             self.vocab.strings.add(label)
@@ -111,12 +116,12 @@ class SpanPipe(TrainablePipe):
                 if targets := align_gold(example, self.key):
                     yield example.predicted, targets.entities
 
-        task = Task(len(self.labels), self.cfg["overlap"] == "free", found.longest_entity, gold)
+        task = Task(self.labels, self.cfg["overlap"] == "free", found.longest_entity, gold)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
         self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
         if nlp is not None:
-            checks.follow_spans_key(nlp, self.key)
+            checks.follow_spans_key(nlp, self.key, self._score_names)
             self._check_rate(checks.scheduled_peak(nlp))
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
@@ -128,13 +133,16 @@ class SpanPipe(TrainablePipe):
     def _propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
         self._require_model()
-        for batch in _by_tokens(docs):
-            output = self.model.predict(Batch(batch, self.labels))
+        for batch in by_tokens(docs):
+            output = self.model.predict(self._batch(batch))
             for doc, candidates in zip(batch, output.candidates, strict=True):
                 tokens = numpy.array([word.i for word in get_words(doc)], dtype="int64")
                 starts, ends = candidates.spans.T
                 spans = numpy.column_stack([tokens[starts], tokens[ends - 1] + 1])
                 yield candidates._replace(spans=spans)
+
+    def _batch(self, docs: list[Doc]) -> Batch:
+        return Batch(docs, self.labels)
 
     def _decode(self, candidates: Candidates, threshold: float) -> Scored:
         return decode(candidates, self.labels, threshold=threshold, overlap=self.cfg["overlap"])
@@ -185,7 +193,23 @@ class SpanPipe(TrainablePipe):
         self.model.finish_update(sgd)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return self.scorer(examples, **{**kwargs, "spans_key": self.key}) if self.scorer else {}
+        if not self.scorer:
+            return {}
+        examples = list(examples)
+        return self._score(examples, self._count_stages(examples), **kwargs)
+
+    def _score(
+        self, examples: list[Example], stages: Counter[str], **kwargs: Any
+    ) -> dict[str, Any]:
+        scores = self.scorer(examples, **{**kwargs, "spans_key": self.key}) if self.scorer else {}
+        return {**scores, **self._score_stages(stages)}
+
+    def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
+        """Count what a model of several stages is scored on. Counts of batches can be added."""
+        return Counter()
+
+    def _score_stages(self, counts: Counter[str]) -> dict[str, float]:
+        return {}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         writers = {
@@ -248,7 +272,18 @@ class SpanPipe(TrainablePipe):
             if not self._seen_gold and (found.keys or found.n_with_ents):
                 found.require_gold(self.name, "training")
             found.warn(self.name, "free")
+        if self._is_flat and not (self._surveyed or self._seen_nesting):
+            self._check_nesting(survey(examples, self.key))
         return [None if target is None else target.entities for target in targets]
+
+    @property
+    def _is_flat(self) -> bool:
+        return bool(self.model.attrs.get("flat"))
+
+    def _check_nesting(self, found: Survey) -> None:
+        if self._is_flat:
+            found.warn_of_nesting(self.name)
+            self._seen_nesting = bool(found.n_inner)
 
     def _check_rate(self, rate: float) -> None:
         if checks.warn_if_too_fast(self.name, rate, self._suggested_rate):
@@ -267,16 +302,3 @@ class SpanPipe(TrainablePipe):
             f"take '{label}' afterwards. Train a new component on data that has every label, "
             f"or list them all in [initialize.components.{self.name}]."
         )
-
-
-def _by_tokens(docs: Iterable[Doc]) -> Iterable[list[Doc]]:
-    batch: list[Doc] = []
-    size = 0
-    for doc in docs:
-        if batch and size + len(doc) > _PREDICT_TOKENS:
-            yield batch
-            batch, size = [], 0
-        batch.append(doc)
-        size += len(doc)
-    if batch:
-        yield batch

@@ -9,22 +9,29 @@ from thinc.api import Model
 from ..models.encoders.pretrained import suggested_rate
 
 
-def follow_spans_key(nlp: Language, spans_key: str) -> None:
+def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> None:
     """Point the score weights at a custom key.
 
     A factory's default weights are fixed and name `sc`. Left there, every checkpoint
     scores 0 and `model-best` is arbitrary.
+
+    names: The pipe's scores, with {} for the key, and whether it gives each.
     """
     weights = nlp.config["training"]["score_weights"]
-    if any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr"):
-        return
-    default_in_use = any(
-        getattr(pipe, "cfg", {}).get("spans_key") == "sc" for _, pipe in nlp.components
-    )
-    for metric in "fpr":
-        weights[f"spans_{spans_key}_{metric}"] = weights.get(f"spans_sc_{metric}")
-        if not default_in_use:
-            weights[f"spans_sc_{metric}"] = None
+    others: list[Any] = [
+        pipe for _, pipe in nlp.components if "spans_key" in getattr(pipe, "cfg", {})
+    ]
+    set_by_user = any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr")
+    for name, is_given in names.items():
+        own, default = name.format(spans_key), name.format("sc")
+        if not set_by_user:
+            weights[own] = weights.get(default)
+        # Another pipe may write to `sc`, or have yet to take its own weight from there.
+        users = [p.cfg["spans_key"] for p in others if getattr(p, "_score_names", names).get(name)]
+        if not is_given and spans_key not in users:
+            weights[own] = None
+        if not set_by_user and all(key != "sc" and name.format(key) in weights for key in users):
+            weights[default] = None
 
 
 def encoder_rate(model: Model, nlp: Language | None = None, name: str = "") -> float | None:

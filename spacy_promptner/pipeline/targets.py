@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spacy.tokens import Span
 from spacy.training import Example
 
-from ..decoding import Overlap, count_conflicts
+from ..decoding import Overlap, count_conflicts, outermost
 from ..entities import Entity
 from ..words import by_letters, get_words, letter_offsets
 
@@ -57,6 +57,7 @@ class Survey:
     n_unannotated: int = 0
     n_with_ents: int = 0
     n_misaligned: int = 0
+    n_inner: int = 0
     longest_entity: int = 0
     keys: set[str] = field(default_factory=set)
     labels: Counter[str] = field(default_factory=Counter)
@@ -77,6 +78,7 @@ class Survey:
         for start, end, label in targets.entities:
             self.labels[label] += 1
             self.longest_entity = max(self.longest_entity, end - start)
+        self.n_inner += len(targets.entities) - len(outermost(targets.entities))
         self.conflicts["flat"] += count_conflicts(targets.entities, "flat")
         self.conflicts["nested"] += count_conflicts(targets.entities, "nested")
 
@@ -131,6 +133,16 @@ class Survey:
             )
         for problem in problems:
             warnings.warn(f"'{name}': {problem}", stacklevel=2)
+
+    def warn_of_nesting(self, name: str) -> None:
+        """Report the gold that a model with flat tags will not learn."""
+        if self.n_inner:
+            warnings.warn(
+                f"'{name}' finds flat spans only, and cannot learn {self.n_inner} of "
+                f"{self.labels.total()} gold spans, which overlap a span at least as long. "
+                "The default preset finds nested entities: --component splitner --preset default.",
+                stacklevel=2,
+            )
 
     def _misaligned(self) -> str:
         total = self.n_misaligned + self.labels.total()

@@ -17,6 +17,14 @@ from spacy.util import registry
 from . import checkpoints
 from .tuning import tune_threshold
 
+_COLUMNS = {
+    "P": "spans_{}_p",
+    "R": "spans_{}_r",
+    "F1": "spans_{}_f",
+    "Detector": "detector_{}_f",
+    "Classifier": "classifier_{}_acc",
+}
+
 
 @dataclass
 class Run:
@@ -32,6 +40,16 @@ class Run:
     @property
     def max_steps(self) -> int:
         return int(self.nlp.config["training"]["max_steps"])
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The titles and names of the scores to show."""
+        pipe: Any = self.nlp.get_pipe(self.name)
+        return {
+            title: name.format(pipe.key)
+            for title, name in _COLUMNS.items()
+            if pipe._score_names.get(name)
+        }
 
 
 class Checkpoint(NamedTuple):
@@ -89,9 +107,9 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
             continue
         threshold, scores = _evaluate(run)
         # Without dev data every score is 0, and the tie goes to the latest weights.
-        is_best = scores.get("f", 0.0) >= state["best_score"]
+        is_best = scores.get("F1", 0.0) >= state["best_score"]
         if is_best:
-            state["best_score"] = scores.get("f", 0.0)
+            state["best_score"] = scores.get("F1", 0.0)
             checkpoints.save_best(nlp, run.output)
         checkpoints.save_last(nlp, optimizer, state, run.output)
         yield Checkpoint(sum(losses) / len(losses), threshold, scores, is_best)
@@ -117,6 +135,9 @@ def _evaluate(run: Run) -> tuple[float, dict[str, float]]:
         config["threshold"], scores = tune_threshold(run.nlp, run.name, run.dev)
     else:
         scores = run.nlp.evaluate(run.dev)
-    prefix = f"spans_{config['spans_key']}_"
-    run.nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(prefix)}
-    return config["threshold"], {metric: scores[prefix + metric] for metric in "prf"}
+    key = config["spans_key"]
+    own = (f"spans_{key}_", f"detector_{key}_", f"classifier_{key}_")
+    run.nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(own)}
+    return config["threshold"], {
+        title: scores[name] for title, name in run.columns.items() if name in scores
+    }

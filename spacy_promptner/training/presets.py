@@ -7,14 +7,35 @@ from typing import Any, NamedTuple
 from spacy.util import load_config_from_str
 from thinc.api import Config
 
-FIXED_EPOCHS = {"paper": 50}
-
 _CONFIGS = files(__package__) / "configs"
 _MIN_BATCH_WORDS = 100
 _EPOCHS = 5
 _MAX_EPOCHS = 60
 _MIN_STEPS = 500
 _MAX_STEPS_UNSAVED = 500
+
+
+class Habits(NamedTuple):
+    """Where a preset departs from the usual run.
+
+    tunes: False where every span that the model finds or is given is to be returned.
+    """
+
+    epochs: int | None = None
+    tunes: bool = True
+
+
+_HABITS = {
+    ("promptner", "paper"): Habits(epochs=50),
+    ("splitner", "paper"): Habits(epochs=20, tunes=False),
+    ("splitner", "single_qa"): Habits(epochs=20, tunes=False),
+    ("splitner", "single_seqtag"): Habits(epochs=20, tunes=False),
+    ("splitner", "classifier"): Habits(tunes=False),
+}
+
+
+def habits_of(component: str, preset: str) -> Habits:
+    return _HABITS.get((component, preset), Habits())
 
 
 def list_presets() -> dict[str, list[str]]:

@@ -15,7 +15,7 @@ from ..pipeline.storage import loading
 from ..pipeline.targets import survey
 from . import checkpoints
 from .loop import Run
-from .presets import FIXED_EPOCHS, batch_words, load_preset, size_schedule
+from .presets import batch_words, habits_of, load_preset, size_schedule
 from .splits import Splits, fingerprint, make_splits, parse_dev
 
 
@@ -65,21 +65,20 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     if splits.dev is not None:
         survey(dev_examples, key).require_gold(name, "development")
 
-    # The new layers keep the preset's rate, whatever the encoder's becomes.
-    preset = load_preset(name, str(options.preset), {})
+    preset, habits = (
+        load_preset(name, str(options.preset), {}),
+        habits_of(name, str(options.preset)),
+    )
     training = preset["training"]
-    scale = preset["components"][name]["model"]["rate_scale"]
-    new_rate = scale * training["optimizer"]["learn_rate"]["peak"]
-    settings |= {
-        f"components.{name}.overlap": found.best_overlap(),
-        f"components.{name}.model.rate_scale": round(new_rate / rate, 2),
-        "training.optimizer.learn_rate.peak": rate,
-    }
+    if encoder != preset["paths"]["encoder"]:
+        settings |= _rate_settings(preset, name, rate)
+    if blank.get_pipe_config(name).get("candidates_key") is None:
+        settings[f"components.{name}.overlap"] = found.best_overlap()
     if "words" in training["batcher"]:
         n_words = sum(map(len, train_examples))
         settings["training.batcher.words"] = batch_words(n_words, training["batcher"]["words"])
     steps_per_epoch = _count_batches(config(), train_examples)
-    settings |= _schedule_settings(steps_per_epoch, epochs or FIXED_EPOCHS.get(str(options.preset)))
+    settings |= _schedule_settings(steps_per_epoch, epochs or habits.epochs)
 
     fix_random_seed(seed)
     nlp = util.load_model_from_config(config(), vocab=blank.vocab, auto_fill=True)
@@ -93,7 +92,7 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
         "step": 0,
         "best_score": -1.0,
         "steps_per_epoch": steps_per_epoch,
-        "tune": f"components.{name}.threshold" not in options.overrides,
+        "tune": habits.tunes and f"components.{name}.threshold" not in options.overrides,
         "options": asdict(replace(options, encoder=encoder)),
         "data": data,
     }
@@ -156,6 +155,18 @@ def _count_batches(config: Config, examples: list[Example]) -> int:
 def _resolve(block: dict[str, Any]) -> Any:
     """Build one registered function, and not its neighbours: the dev corpus may have no path."""
     return util.registry.resolve({"block": block})["block"]
+
+
+def _rate_settings(preset: Config, name: str, rate: float) -> dict[str, Any]:
+    """Give another encoder its own rate. New layers keep the preset's, or keep up with it."""
+    peak = preset["training"]["optimizer"]["learn_rate"]["peak"]
+    model = util.dict_to_dot(preset["components"][name]["model"])
+    scales = {
+        f"components.{name}.model.{setting}": max(round(scale * peak / rate, 2), 1.0)
+        for setting, scale in model.items()
+        if setting.endswith("rate_scale")
+    }
+    return {"training.optimizer.learn_rate.peak": rate, **scales}
 
 
 def _schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:

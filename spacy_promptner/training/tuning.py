@@ -1,9 +1,11 @@
 """The threshold that scores best on development data."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
@@ -26,9 +28,11 @@ def tune_threshold(
     pipe: Any = nlp.get_pipe(name)
     from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
     docs, candidates = [], []
+    stages: Counter[str] = Counter()
     for batch in minibatch(examples, nlp.batch_size):
         ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
         candidates += pipe._propose(ready)
+        stages += pipe._count_stages(_paired(ready, batch))
         for doc in ready:
             doc.user_data.clear()  # a transformer's tensors
         docs += ready
@@ -47,5 +51,8 @@ def tune_threshold(
 
     best = max(_THRESHOLDS, key=f_score)
     pipe.set_annotations(docs, [pipe._decode(found, best) for found in candidates])
-    results = [Example(doc, eg.reference) for doc, eg in zip(docs, examples, strict=True)]
-    return best, pipe.score(results)
+    return best, pipe._score(_paired(docs, examples), stages)
+
+
+def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:
+    return [Example(doc, eg.reference) for doc, eg in zip(docs, examples, strict=True)]

@@ -22,6 +22,10 @@ _NO_TRANSFORMER = (
 )
 
 
+class NoTransformerError(ValueError):
+    pass
+
+
 @registry.architectures("spacy-promptner.Listener.v1")
 def build_listener_v1(
     upstream: str = "*", grad_factor: float = 1.0
@@ -45,13 +49,13 @@ def build_listener_v1(
 def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     listener = model.get_ref("listener")
     if not listener.has_dim("nO"):
-        raise ValueError(_NO_TRANSFORMER.format(problem="but none comes before it"))
+        raise NoTransformerError(_NO_TRANSFORMER.format(problem="but none comes before it"))
     model.set_dim("nO", listener.get_dim("nO"))
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     if not is_train and any(len(doc) and doc._.trf_data is None for doc in docs):
-        raise ValueError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
+        raise NoTransformerError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
     nothing = model.ops.alloc2f(0, model.get_dim("nO"))
     if not any(len(doc) for doc in docs):
         return [nothing] * len(docs), lambda d_states: []

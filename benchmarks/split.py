@@ -1,0 +1,70 @@
+"""Split-NER and its four comparison systems, with MiniLM-L6.
+
+    python benchmarks/split.py DATA OUTPUT bionlp13cg split --epochs 3
+    python benchmarks/split.py DATA OUTPUT wnut17 --epochs 1
+
+DATA is laid out like project/assets. Finished runs in OUTPUT are scored again and not retrained.
+Times mean something only with nothing else running.
+"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+import srsly
+import typer
+from runs import convert, percent, predict, train
+
+from spacy_promptner.data.corpus import read_docs
+from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+
+MODEL = "--components.splitner.model"
+# The published rate is for up to 300 epochs. These are for a few, and alike for every system.
+RECIPE = [
+    "--component=splitner",
+    f"--encoder={DEFAULT_ENCODER}",
+    "--training.optimizer.learn_rate.peak=3e-4",
+    "--training.optimizer.learn_rate.warmup=0.1",
+    "--training.eval_frequency=1000000",
+]
+SPLIT = ["--preset=paper", f"{MODEL}.detector.rate_scale=3", f"{MODEL}.classifier.rate_scale=3"]
+SYSTEMS = {
+    "split": SPLIT,
+    "no-features": [
+        *SPLIT,
+        f"{MODEL}.detector.characters=false",
+        f"{MODEL}.detector.patterns=false",
+    ],
+    "seqtag-qa": [*SPLIT, f'{MODEL}.detector.question=""'],
+    "single-seqtag": ["--preset=single_seqtag", f"{MODEL}.rate_scale=3"],
+    "single-qa": ["--preset=single_qa", f"{MODEL}.rate_scale=3"],
+}
+
+
+def main(
+    data: Path,
+    output: Path,
+    corpus: str,
+    systems: Annotated[list[str] | None, typer.Argument(help=", ".join(SYSTEMS))] = None,
+    epochs: int = 3,
+    seed: int = 0,
+) -> None:
+    docs = convert(corpus, data, output)
+    for system in systems or SYSTEMS:
+        run = output / f"{corpus}-{system}-{epochs}-{seed}"
+        cost = train(docs, run, [*RECIPE, *SYSTEMS[system], f"--epochs={epochs}", f"--seed={seed}"])
+        nlp = spacy.load(run / "model-best")
+        test = list(read_docs(docs / "test.spacy", nlp.vocab))
+        started = time.monotonic()
+        examples = predict(nlp, test)
+        results = {**cost, "inference seconds": round(time.monotonic() - started, 1)}
+        results["dev F1"] = percent(nlp.meta["performance"]["spans_sc_f"])
+        scores = nlp.get_pipe("splitner").score(examples)  # type: ignore[attr-defined]
+        results |= {name: percent(v) for name, v in scores.items() if isinstance(v, float)}
+        srsly.write_json(run / "results.json", results)
+        print(f"{system}: {results}", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

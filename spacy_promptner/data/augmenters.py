@@ -1,0 +1,23 @@
+"""The registered augmenter that stands in for a component that finds spans."""
+
+from collections.abc import Callable, Iterator
+
+from spacy.language import Language
+from spacy.tokens import Span
+from spacy.training import Example
+from spacy.util import registry
+
+
+@registry.augmenters("spacy-promptner.give_spans.v1")
+def make_give_spans_v1(
+    spans_key: str, candidates_key: str
+) -> Callable[[Language, Example], Iterator[Example]]:
+    """Put the gold spans, without their labels, on the Doc that the pipeline will read."""
+
+    def give_spans(nlp: Language, example: Example) -> Iterator[Example]:
+        doc, gold = example.predicted, example.reference.spans.get(spans_key, ())
+        aligned = example.get_aligned_spans_y2x(gold, allow_overlap=True)
+        doc.spans[candidates_key] = [Span(doc, span.start, span.end) for span in aligned]
+        yield example
+
+    return give_spans

@@ -1,0 +1,1 @@
+"""The stages of `splitner` over Docs: detectors, classifiers, and the model that joins them."""

@@ -1,0 +1,139 @@
+"""The nested detector over Docs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, cast
+
+import numpy
+import torch
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Model
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ...decoding import Candidates
+from ...nn.splitner.nested import NestedDetector
+from ...words import get_words, sentence_starts
+from ..encoders.states import word_states
+from ..interface import Batch, Task
+from ..span_batches import (
+    WINDOW_WORDS,
+    Text,
+    per_entity,
+    reach_for,
+    to_candidates,
+    to_lessons,
+    to_windows,
+)
+from ..wrapper import TorchShim
+from .stages import Detection, DetectorModel, surface_sizes
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """thinc does not save an object like this with the weights, so the config stays in charge."""
+
+    floor: float
+
+
+@registry.architectures("spacy-promptner.NestedDetector.v1")
+def build_nested_detector_v1(
+    encoder: Model[list[Doc], list[Floats2d]],
+    width: int = 128,
+    lstm: bool = True,
+    characters: bool = True,
+    patterns: bool = True,
+    filters: int = 2,
+    feature_width: int = 96,
+    floor: float = 0.05,
+    rate_scale: float = 5.0,
+) -> DetectorModel:
+    """Build a detector that scores every span. docs/splitner.md explains each setting."""
+    if width < 1 or not 0 <= floor < 1:
+        raise ValueError(
+            f"The detector has width = {width} and floor = {floor}. Set a width of at least 1, "
+            "and a floor from 0 to below 1."
+        )
+    surface = surface_sizes(characters, patterns, filters, feature_width)
+    attrs = {"sizes": {"width": width, "lstm": lstm, "surface": surface}, "reach": reach_for(0)}
+    attrs |= {"stage": "detector", "flat": False, "settings": _Settings(floor)}
+    return Model(
+        "splitner-nested-detector",
+        _forward,
+        init=_initialize,
+        layers=[encoder],
+        dims={"nO": None},
+        attrs={"dropout_rate": 0.0, **attrs},
+        shims=[TorchShim(NestedDetector, rate_scale=rate_scale)],
+    )
+
+
+def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
+    assert Y is not None
+    width = model.layers[0].initialize().get_dim("nO")
+    model.set_dim("nO", width, force=True)
+    model.attrs["reach"] = reach_for(Y.longest_entity)
+    cast(TorchShim, model.shims[0]).build({"input_width": width, **model.attrs["sizes"]})
+
+
+def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
+    shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
+    encoded, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
+    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
+        states, starts = _enrich(network, batch.docs, encoded)
+        texts = [
+            Text(vectors, opening, gold) if gold is not None else Text(vectors[:0], [], [])
+            for vectors, opening, gold in zip(states, starts, batch.each_gold(), strict=True)
+        ]
+        if not is_train:
+            floor = model.attrs["settings"].floor
+            found = ((at, network(words, floor)[0]) for at, words in to_windows(texts, reach))
+            return Detection(to_candidates(found, len(texts), 1), states), lambda weight: []
+        # With no floor, the classifier has near misses to learn from however good this gets.
+        lessons = to_lessons(texts, batch.labels, reach)
+        results = [(places, network(words, 0.0, gold)) for places, words, gold in lessons]
+        loss = per_entity([loss for _, (_, loss) in results], texts)
+    (joined,) = to_candidates(((places, spans) for places, (spans, _) in results), 1, 1)
+    shared = [vectors.detach().requires_grad_() for vectors in states]
+
+    def backprop(weight: float) -> list[Doc]:
+        if loss is not None:
+            # One pass back through the shared layers serves both stages.
+            pairs = zip(states, shared, strict=True)
+            borrowed = sum((own * lent.grad).sum() for own, lent in pairs if lent.grad is not None)
+            shim.backward(weight * loss + borrowed, loss.new_ones(()))
+        return backprop_encoder()
+
+    candidates = _part(joined, [len(text.states) for text in texts])
+    return Detection(candidates, shared, 0.0 if loss is None else loss.item()), backprop
+
+
+def _enrich(
+    network: NestedDetector, docs: list[Doc], encoded: list[Tensor]
+) -> tuple[list[Tensor], list[list[int]]]:
+    """RETURNS: Each Doc's word states with the features added, and its sentences' first words."""
+    doc_words = [get_words(doc) for doc in docs]
+    starts = [sentence_starts(words) for words in doc_words]
+    lengths = [
+        min(WINDOW_WORDS, end - cut)
+        for words, opening in zip(doc_words, starts, strict=True)
+        for start, end in pairwise([*opening, len(words)])
+        for cut in range(start, end, WINDOW_WORDS)
+    ]
+    if not lengths:
+        return encoded, starts
+    texts = [word.text for words in doc_words for word in words]
+    states = network.enrich(torch.cat(encoded), texts, lengths)
+    return list(states.split([len(words) for words in doc_words])), starts
+
+
+def _part(joined: Candidates, lengths: list[int]) -> list[Candidates]:
+    """Give back to each text the spans that lie within it."""
+    first, last = joined.spans.T
+    parts = []
+    for start, end in pairwise([0, *accumulate(lengths)]):
+        inside = numpy.nonzero((start <= first) & (last <= end))
+        parts.append(Candidates(joined.spans[inside] - start, joined.scores[inside]))
+    return parts

@@ -1,0 +1,55 @@
+"""Each stage of `splitner` scored alone: the detector without types, the classifier on gold."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from spacy.training import Example
+from thinc.api import Model
+
+from ..decoding import Overlap, decode
+from ..evaluation.metrics import Counts
+from ..evaluation.scorer import entities_of
+from ..models.encoders.listener import NoTransformerError
+from ..models.interface import Batch, by_tokens
+from ..models.splitner.split import classify, detect
+from ..models.splitner.stages import as_spans
+from ..words import get_words, letter_offsets
+from .targets import align_gold
+
+
+def count_stages(
+    model: Model, examples: Sequence[Example], labels: Sequence[str], key: str, overlap: Overlap
+) -> Counter[str]:
+    """Run both stages again. Nothing is counted if a transformer's tensors have been freed."""
+    counts: Counter[str] = Counter()
+    threshold = 0.0 if model.attrs["flat"] else 0.5
+    for group in by_tokens(eg for eg in examples if key in eg.reference.spans):
+        batch = Batch([example.predicted for example in group], labels)
+        gold = [targets.entities for eg in group if (targets := align_gold(eg, key))]
+        try:
+            detection = detect(model, batch)
+            spans = [as_spans(entity[:2] for entity in entities) for entities in gold]
+            typed = classify(model, batch, spans, detection)
+        except NoTransformerError:
+            return Counter()
+        for example, candidates in zip(group, detection.candidates, strict=False):
+            at = letter_offsets(get_words(example.predicted))
+            kept = decode(candidates, [""], threshold=threshold, overlap=overlap)
+            found = {(at[start], at[end]) for start, end, _ in kept}
+            wanted = {entity[:2] for entity in entities_of(example.reference, key)}
+            counts.update(docs=1, correct=len(found & wanted), found=len(found), gold=len(wanted))
+        for entities, scores in zip(gold, typed, strict=True):
+            pairs = zip(entities, scores.argmax(1), strict=True)
+            answers = {entity._replace(label=labels[best]) for entity, best in pairs}
+            counts.update(typed=len(answers), typed_right=len(answers.intersection(entities)))
+    return counts
+
+
+def score_stages(counts: Counter[str], key: str) -> dict[str, float]:
+    scores = {}
+    if counts["docs"]:
+        detector = Counts(counts["correct"], counts["found"], counts["gold"]).to_dict()
+        scores = {f"detector_{key}_{metric}": value for metric, value in detector.items()}
+    if counts["typed"]:
+        scores[f"classifier_{key}_acc"] = counts["typed_right"] / counts["typed"]
+    return scores
