@@ -1,10 +1,21 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 import spacy
 from hypothesis import settings
-from support import FORMS, SCALED_DOWN, cli, save_tiny_bert, short_lists, size_flags, toy_docs
+from support import (
+    EXPECTED,
+    FLAT,
+    FORMS,
+    SLOW_LEARNERS,
+    cli,
+    save_tiny_bert,
+    short_lists,
+    size_flags,
+    toy_docs,
+)
 
 from spacy_promptner.data.corpus import write_docs
 from spacy_promptner.models import precision
@@ -26,19 +37,22 @@ def encoder(tmp_path_factory):
     return save_tiny_bert(tmp_path_factory.mktemp("encoder"))
 
 
-@pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-    write_docs(toy_docs(200, seed=1), folder / "train.spacy")
-    write_docs(toy_docs(30, seed=2), folder / "dev.spacy")
+def write_corpus(folder, toy):
+    write_docs(toy(200, seed=1), folder / "train.spacy")
+    write_docs(toy(30, seed=2), folder / "dev.spacy")
     return folder / "train.spacy", folder / "dev.spacy"
+
+
+@pytest.fixture(scope="session")
+def nested_corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"), toy_docs)
 
 
 @pytest.fixture(
     scope="session", params=[pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in FORMS]
 )
 def form(request):
-    """A test that takes this, `trained` or `nlp` runs for every component and preset."""
+    """A test that takes this, `trained` or `nlp` runs for each component's main presets."""
     return request.param
 
 
@@ -48,12 +62,29 @@ def name(form):
 
 
 @pytest.fixture(scope="session")
+def toy(form):
+    """`toy_docs` with gold that the form can learn."""
+    return partial(toy_docs, flat=form in FLAT)
+
+
+@pytest.fixture(scope="session")
+def expected(form):
+    """The entities of `TEXT` in that gold."""
+    return EXPECTED[::2] if form in FLAT else EXPECTED
+
+
+@pytest.fixture(scope="session")
+def corpus(toy, tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"), toy)
+
+
+@pytest.fixture(scope="session")
 def trained(form, corpus, encoder, tmp_path_factory):
     output = tmp_path_factory.mktemp(form)
     component, _, preset = form.partition("_")
     train, dev = corpus
     flags = ["--component", component, "--preset", preset, "--encoder", encoder, "--epochs", 10]
-    if form in SCALED_DOWN:
+    if form in SLOW_LEARNERS:
         train = output / "more.spacy"
         write_docs(toy_docs(1200, seed=1) + short_lists(60), train)
     cli("promptner", "train", train, dev, output, *flags, *size_flags(form))
@@ -69,5 +100,5 @@ def nlp(trained):
 def real_data():
     folder = os.environ.get("PROMPTNER_DATA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("set PROMPTNER_DATA to a folder that holds litbank/ and genia/")
+        pytest.skip("set PROMPTNER_DATA to a folder that holds the corpora of project/")
     return Path(folder).resolve()

@@ -19,17 +19,27 @@ import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through 
 from spacy_promptner.training.presets import list_presets, load_preset
 
 ROOT = Path(__file__).parents[1]
-FORMS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]
+PRESETS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]
+# These are other arrangements of the parts in FORMS, and have tests of their own.
+VARIANTS = [f"splitner_{name}" for name in ("classifier", "markers", "single_qa", "single_seqtag")]
+FORMS = [preset for preset in PRESETS if preset not in VARIANTS]
+FLAT = ["splitner_paper", "splitner_single_qa", "splitner_single_seqtag"]
+SLOW_LEARNERS = ["promptner_template", "promptner_paper"]
 
-# Template prompts are slower to learn, and at their presets' sizes that would take too long.
-_SMALL = {"width": 64, "hidden_width": 64, "rate_scale": 2.0}
-SCALED_DOWN = {
-    "promptner_template": _SMALL,
-    "promptner_paper": _SMALL | {"lstm_layers": 2, "prompts": 16, "pointing": True},
-}
-_BATCHES = {
-    "promptner_template": {"training.batcher.words": 200},
-    "promptner_paper": {"training.batcher.size": 24},
+# At their presets' sizes these would take too long. The toy encoder spells a question out.
+_PROMPTS = {"model.width": 64, "model.hidden_width": 64, "model.rate_scale": 2.0}
+_FEATURES = {"filters": 1, "feature_width": 24, "rate_scale": 5.0}
+_SIZES = {
+    "promptner_template": _PROMPTS | {"batcher.words": 200},
+    "promptner_paper": _PROMPTS
+    | {"model.lstm_layers": 2, "model.prompts": 16, "model.pointing": True, "batcher.size": 24},
+    "splitner_paper": {f"model.detector.{name}": value for name, value in _FEATURES.items()}
+    | {"model.detector.question": "called again ?", "model.classifier.rate_scale": 5.0}
+    # The Dice loss saturates on a random encoder, whose [CLS] is the same for every input.
+    | {"model.classifier.question": "{} ?", "model.classifier.loss": "cross-entropy"},
+    "splitner_single_seqtag": {f"model.{name}": value for name, value in _FEATURES.items()},
+    "splitner_single_qa": {f"model.{name}": value for name, value in _FEATURES.items()}
+    | {"model.question": "called {} ?"},
 }
 
 NAMES = ["Ada", "Boris", "Clara", "Dmitri", "Elsa", "Femi"]
@@ -43,20 +53,29 @@ TEXT = "The mayor of Oslo thanked Clara at noon."
 EXPECTED = [("The mayor of Oslo", "PER"), ("Oslo", "LOC"), ("Clara", "PER")]
 
 
-def toy_docs(n, seed=0, key="sc"):
-    """Sentences in which a role, such as `the judge of Lima`, holds a place."""
+def toy_docs(n, seed=0, key="sc", flat=False):
+    """Sentences in which a role, such as `the judge of Lima`, holds a place.
+
+    flat: Three places occur in roles and are not entities, and the others stand alone.
+        `the` occurs only in roles, since the toy encoder gives a tagger no sense of word order.
+    """
     rng, nlp = random.Random(seed), spacy.blank("en")
+    tails = [tail for tail in TAILS if not (flat and "the" in tail)]
     docs = []
     for _ in range(n):
         words, entities = rng.choice(OPENERS).split(), []
-        for glue in (*rng.choices(VERBS, k=rng.choice([1, 1, 1, 3])), rng.choice(TAILS)):
+        for glue in (*rng.choices(VERBS, k=rng.choice([1, 1, 1, 3])), rng.choice(tails)):
             start, kind = len(words), rng.random()
             if kind < 0.35:
                 words.append(rng.choice(NAMES))
                 entities.append((start, start + 1, "PER"))
-            elif kind < 0.8:
-                words += ["the", rng.choice(ROLES), "of", rng.choice(PLACES)]
-                entities += [(start, start + 4, "PER"), (start + 3, start + 4, "LOC")]
+            elif kind < (0.55 if flat else 0.8):
+                words += ["the", rng.choice(ROLES), "of", rng.choice(PLACES[: 3 if flat else 6])]
+                entities.append((start, start + 4, "PER"))
+                entities += [] if flat else [(start + 3, start + 4, "LOC")]
+            elif flat and kind < 0.9:
+                words.append(rng.choice(PLACES[3:]))
+                entities.append((start, start + 1, "LOC"))
             else:
                 words.append("nobody")
             words += glue.split()
@@ -100,9 +119,9 @@ def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.floa
 
 
 def sizes(form):
-    model = f"components.{form.partition('_')[0]}.model"
-    settings = {f"{model}.{name}": value for name, value in SCALED_DOWN.get(form, {}).items()}
-    return settings | _BATCHES.get(form, {})
+    sections = {"model": f"components.{form.partition('_')[0]}", "batcher": "training"}
+    settings = _SIZES.get(form, {}).items()
+    return {f"{sections[name.partition('.')[0]]}.{name}": value for name, value in settings}
 
 
 def size_flags(form):
@@ -111,7 +130,7 @@ def size_flags(form):
 
 def enough(form, steps):
     """The updates in which this form learns what anchored prompts learn in `steps`."""
-    return 3 * steps if form in SCALED_DOWN else steps
+    return 3 * steps if form in SLOW_LEARNERS else steps
 
 
 def build(form, encoder, **overrides):
@@ -127,6 +146,12 @@ def build(form, encoder, **overrides):
 
 def examples_of(nlp, docs):
     return [Example(nlp.make_doc(doc.text), doc) for doc in docs]
+
+
+def annotate(nlp, text, *entities):
+    doc = nlp.make_doc(text)
+    doc.spans["sc"] = [Span(doc, *entity) for entity in entities]
+    return Example(nlp.make_doc(text), doc)
 
 
 def fit(nlp, examples, steps, rate=1e-3):

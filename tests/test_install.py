@@ -50,7 +50,9 @@ def python(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_trains_and_predicts(origin, source, python, corpus, encoder, tmp_path):
+def test_an_installed_copy_trains_and_predicts(
+    origin, source, python, nested_corpus, encoder, tmp_path
+):
     if origin == "wheel":
         run("-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
         python(*INSTALL, *(tmp_path / "dist").glob("*.whl"))
@@ -58,7 +60,7 @@ def test_an_installed_copy_trains_and_predicts(origin, source, python, corpus, e
         python(*INSTALL, f"git+{source.as_uri()}")
     own_encoder = shutil.copytree(encoder, tmp_path / "encoder")
     flags = ["--encoder", own_encoder, "--epochs", 5]
-    python("-m", "spacy", "promptner", "train", *corpus, "out", *flags)
+    python("-m", "spacy", "promptner", "train", *nested_corpus, "out", *flags)
     shutil.rmtree(own_encoder)
 
     model = "out/model-best"

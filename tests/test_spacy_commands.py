@@ -7,10 +7,8 @@ import pytest
 import spacy
 import srsly
 from support import (
-    EXPECTED,
-    FORMS,
+    PRESETS,
     ROOT,
-    SCALED_DOWN,
     TEXT,
     build,
     cli,
@@ -18,7 +16,6 @@ from support import (
     found,
     run,
     size_flags,
-    toy_docs,
 )
 from thinc.compat import has_cupy_gpu
 
@@ -39,7 +36,7 @@ def test_every_entry_point_resolves():
 
 
 def test_the_configs_folder_is_a_copy_of_the_presets():
-    assert sorted(path.stem for path in (ROOT / "configs").iterdir()) == sorted(FORMS)
+    assert sorted(path.stem for path in (ROOT / "configs").iterdir()) == sorted(PRESETS)
     for path in (ROOT / "configs").iterdir():
         preset = ROOT / "spacy_promptner/training/configs" / path.name
         assert path.read_text() == preset.read_text(), "run `make configs`"
@@ -47,10 +44,10 @@ def test_the_configs_folder_is_a_copy_of_the_presets():
 
 @pytest.mark.parametrize("key", ["sc", "mentions"])
 def test_spacy_train_learns_and_picks_its_best_model_under_any_key(
-    form, name, encoder, tmp_path, key
+    form, name, encoder, tmp_path, key, toy
 ):
     data = tmp_path / "data.spacy"
-    write_docs(toy_docs(40, key=key), data)
+    write_docs(toy(40, key=key), data)
     flags = train_flags(data, data, encoder, tmp_path, enough(form, 40)) + size_flags(form)
     cli("train", ROOT / f"configs/{form}.cfg", *flags, f"--components.{name}.spans_key", key)
     nlp = spacy.load(tmp_path / "model-best")
@@ -70,15 +67,16 @@ def test_find_threshold_varies_the_threshold(trained, form, name, corpus):
     scores = dict(re.findall(r"^(\d\.\d) +(\d\.\d+)", output, re.MULTILINE))
     assert float(scores["0.5"]) > 0.95
     assert float(scores["1.0"]) == 0
-    # Template prompts that agree with each other leave a threshold nothing to remove.
-    assert "Best threshold: 0.5" in output or form in SCALED_DOWN
+    # Only anchored prompts offer every candidate. The others may leave nothing wrong to remove.
+    anchored = form in ("promptner_default", "promptner_listener")
+    assert f"Best threshold: {'0.5' if anchored else max(scores, key=scores.get)}" in output
 
 
-def test_apply_writes_the_spans(trained, tmp_path):
+def test_apply_writes_the_spans(trained, tmp_path, expected):
     srsly.write_jsonl(tmp_path / "in.jsonl", [{"text": TEXT}, {"text": ""}])
     cli("apply", trained, tmp_path / "in.jsonl", tmp_path / "out.spacy")
     docs = read_docs(tmp_path / "out.spacy", spacy.blank("en").vocab)
-    assert [found(doc) for doc in docs] == [EXPECTED, []]
+    assert [found(doc) for doc in docs] == [expected, []]
 
 
 def test_assemble_needs_only_the_labels(form, name, encoder, tmp_path):
@@ -92,7 +90,9 @@ def test_assemble_needs_only_the_labels(form, name, encoder, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["assemble", "train"])
-def test_a_sourced_or_frozen_component_predicts_as_before(nlp, trained, corpus, tmp_path, command):
+def test_a_sourced_or_frozen_component_predicts_as_before(
+    nlp, trained, corpus, tmp_path, command, expected
+):
     config = spacy.blank("en").config
     config["nlp"]["pipeline"] = [*nlp.pipe_names, "senter"]
     config["components"] = {name: {"source": str(trained)} for name in nlp.pipe_names}
@@ -103,28 +103,28 @@ def test_a_sourced_or_frozen_component_predicts_as_before(nlp, trained, corpus, 
     output = [tmp_path / "model-last"] if command == "assemble" else ["--output", tmp_path]
     cli(command, tmp_path / "config.cfg", *output)
     after = spacy.load(tmp_path / "model-last")(TEXT)
-    assert found(after) == EXPECTED
+    assert found(after) == expected
     assert list(after.spans["sc"].attrs["scores"]) == list(nlp(TEXT).spans["sc"].attrs["scores"])
 
 
-def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_path):
+def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_path, expected):
     config = build(form, encoder).config
     config["components"] = {name: {"source": str(trained)} for name in nlp.pipe_names}
     config.to_disk(tmp_path / "config.cfg")
     cli("train", tmp_path / "config.cfg", *train_flags(*corpus, encoder, tmp_path, steps=2))
     after = spacy.load(tmp_path / "model-last")(TEXT)
-    assert found(after) == EXPECTED
+    assert found(after) == expected
     assert list(after.spans["sc"].attrs["scores"]) != list(nlp(TEXT).spans["sc"].attrs["scores"])
 
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")
-def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path):
+def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path, expected):
     flags = train_flags(*corpus, encoder, tmp_path, enough(form, 200)) + size_flags(form)
     run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
-    assert found(spacy.load(tmp_path / "model-best")(TEXT)) == EXPECTED
+    assert found(spacy.load(tmp_path / "model-best")(TEXT)) == expected
     script = (
         "import spacy, sys; spacy.require_gpu(); nlp = spacy.load(sys.argv[1])\n"
         "print([len(doc.spans['sc']) for doc in nlp.pipe(['', sys.argv[2]])])"
     )
-    assert "[0, 3]" in run("-c", script, tmp_path / "model-best", TEXT)
+    assert f"[0, {len(expected)}]" in run("-c", script, tmp_path / "model-best", TEXT)

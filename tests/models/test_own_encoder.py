@@ -3,7 +3,18 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, Span
-from support import EXPECTED, TEXT, build, enough, examples_of, fit, found, save_tiny_bert, toy_docs
+from support import (
+    EXPECTED,
+    FLAT,
+    TEXT,
+    build,
+    enough,
+    examples_of,
+    fit,
+    found,
+    save_tiny_bert,
+    toy_docs,
+)
 from thinc.api import set_dropout_rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -60,9 +71,9 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
         numpy.testing.assert_allclose(vector, states[pieces].mean(0), atol=1e-4)
 
 
-def test_each_family_trains_saves_and_loads(form, family, tmp_path):
+def test_each_family_trains_saves_and_loads(form, toy, family, tmp_path):
     nlp = build(form, family)
-    examples = examples_of(nlp, toy_docs(4))
+    examples = examples_of(nlp, toy(4))
     optimizer = fit(nlp, examples, 0)
     name = form.partition("_")[0]
     losses = [nlp.update(examples, sgd=optimizer)[name] for _ in range(enough(form, 4))]
@@ -71,8 +82,13 @@ def test_each_family_trains_saves_and_loads(form, family, tmp_path):
     nlp.get_pipe(name).cfg["threshold"] = 0.0
     loaded = spacy.load(tmp_path, config={f"components.{name}.threshold": 0.0})
     scores = nlp(TEXT).spans["sc"].attrs["scores"]
-    assert len(scores)
+    assert len(scores) or form in FLAT  # tags start as all O
     numpy.testing.assert_allclose(loaded(TEXT).spans["sc"].attrs["scores"], scores, atol=1e-6)
+    losses = []
+    for model in (nlp, loaded):
+        torch.manual_seed(0)  # a shared transformer has dropout of its own
+        losses.append(model.update(examples, sgd=False)[name])
+    assert losses[0] == pytest.approx(losses[1])
 
 
 def test_a_window_beyond_the_models_positions_is_cut_to_them(family):
@@ -120,9 +136,9 @@ def test_words_are_masked_in_updates_with_dropout_and_never_in_use(encoder, drop
     assert not in_use.any()
 
 
-def test_a_bfloat16_checkpoint_trains(form, tmp_path):
+def test_a_bfloat16_checkpoint_trains(form, toy, tmp_path):
     nlp = build(form, save_tiny_bert(tmp_path, dtype=torch.bfloat16))
-    examples = examples_of(nlp, toy_docs(4))
+    examples = examples_of(nlp, toy(4))
     optimizer = fit(nlp, examples, 1)
     assert all(0 < loss < 1e3 for loss in nlp.update(examples, sgd=optimizer).values())
 

@@ -5,13 +5,20 @@ import spacy
 import torch
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from support import TEXT, build, enough, examples_of, fit, found, offsets, same, toy_docs, weights
-
-
-def annotate(nlp, text, *entities):
-    doc = nlp.make_doc(text)
-    doc.spans["sc"] = [Span(doc, *entity) for entity in entities]
-    return Example(nlp.make_doc(text), doc)
+from support import (
+    FLAT,
+    TEXT,
+    annotate,
+    build,
+    enough,
+    examples_of,
+    fit,
+    found,
+    offsets,
+    same,
+    toy_docs,
+    weights,
+)
 
 
 def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder):
@@ -21,6 +28,8 @@ def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder)
     learned = sorted(offsets(nlp(TEXT)))
     if form == "promptner_paper":  # its decoding gives a span one label in every mode
         assert learned in (entities[1:], entities[::2])
+    elif form in FLAT:
+        assert learned in (entities[:1], entities[1:2])
     else:
         assert learned == entities
 
@@ -42,9 +51,9 @@ def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, e
         assert found(nlp(filler * n + sentence + filler * 70)) == [("Ada ! Boris", "BAND")]
 
 
-def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder):
+def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder, toy):
     nlp = build(form, encoder)
-    sentences = toy_docs(80)
+    sentences = toy(80)
     # Template prompts take more updates, so each of theirs reads a third of the sentences.
     n = enough(form, 1)
     examples = examples_of(nlp, [Doc.from_docs(sentences[i::n]) for i in range(n)])
@@ -52,7 +61,7 @@ def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder):
     for step, example in enumerate(examples * 60):
         optimizer.learn_rate = 2e-3 * (1 - step / (n * 60))
         nlp.update([example], sgd=optimizer)
-    assert nlp.evaluate(examples_of(nlp, toy_docs(30, seed=7)))["spans_sc_f"] > 0.95
+    assert nlp.evaluate(examples_of(nlp, toy(30, seed=7)))["spans_sc_f"] > 0.95
 
 
 @pytest.mark.parametrize("texts", [[""], [" "], ["", "\n", "Nobody met nobody."]])
@@ -95,7 +104,10 @@ def test_gold_that_training_cannot_teach_is_counted(form, encoder):
     assert "1 of 4 gold spans do not align" in messages
     assert "'Lima' in 'Ada met Limanites'" in messages
     assert "1 of 3 docs have no doc.spans['sc']" in messages
-    assert '1 of 3 gold spans conflict with another under overlap = "nested"' in messages
+    if form in FLAT:
+        assert "cannot learn 1 of 3 gold spans" in messages
+    else:
+        assert '1 of 3 gold spans conflict with another under overlap = "nested"' in messages
 
 
 def test_a_loaded_pipe_stops_on_gold_that_is_elsewhere_and_reports_a_lack_of_it(nlp):
@@ -114,10 +126,10 @@ def test_a_label_that_the_model_lacks_is_refused(nlp, name):
         nlp.get_pipe(name).add_label("ORG")
 
 
-def test_a_rate_that_would_wreck_the_encoder_is_reported(form, encoder):
+def test_a_rate_that_would_wreck_the_encoder_is_reported(form, encoder, toy):
     nlp = build(form, encoder, training__optimizer__learn_rate__peak=0.05)
     with pytest.warns(UserWarning, match=r"0.05 is too high.*Use about 0.001"):
-        fit(nlp, examples_of(nlp, toy_docs(2)), 0)
+        fit(nlp, examples_of(nlp, toy(2)), 0)
 
 
 def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
@@ -129,13 +141,14 @@ def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
         nlp.update(examples)
 
 
-def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name):
+def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name, toy):
     pipe = nlp.get_pipe(name)
     with torch.no_grad():
-        next(pipe.model.shims[0].module.parameters()).fill_(torch.nan)
+        shim = next(shim for node in pipe.model.walk() for shim in node.shims)
+        next(shim.module.parameters()).fill_(torch.nan)
     before = weights(pipe)
     with pytest.raises(FloatingPointError, match=r"diverged.*Lower the learning rate"):
-        nlp.update(examples_of(nlp, toy_docs(2)))
+        nlp.update(examples_of(nlp, toy(2)))
     assert same(weights(pipe)[1:], before[1:])
 
 

@@ -7,16 +7,16 @@ import numpy
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
-from support import EXPECTED, NAMES, TEXT, examples_of, found, offsets, run, toy_docs
+from support import NAMES, TEXT, examples_of, found, offsets, run
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def test_nested_entities_come_in_order_with_a_score_each(nlp):
+def test_nested_entities_come_in_order_with_a_score_each(nlp, expected):
     doc = nlp(TEXT)
-    assert found(doc) == EXPECTED
+    assert found(doc) == expected
     scores = doc.spans["sc"].attrs["scores"]
-    assert scores.shape == (3,)
+    assert scores.shape == (len(expected),)
     assert ((scores > 0.5) & (scores <= 1)).all()
     assert doc.ents == ()
 
@@ -25,23 +25,23 @@ def test_each_occurrence_of_a_mention_is_returned(nlp):
     assert offsets(nlp("Ada met Ada today.")) == [(0, 1, "PER"), (2, 3, "PER")]
 
 
-def test_scores_are_given_overall_and_by_type(nlp):
-    scores = nlp.evaluate(examples_of(nlp, toy_docs(40, seed=3)))
+def test_scores_are_given_overall_and_by_type(nlp, toy):
+    scores = nlp.evaluate(examples_of(nlp, toy(40, seed=3)))
     assert min(scores[f"spans_sc_{metric}"] for metric in "prf") > 0.95
     assert set(scores["spans_sc_per_type"]) == {"LOC", "PER"}
 
 
 @pytest.mark.parametrize("texts", [[""], ["", ""], [" \n\t "], ["", "  ", TEXT]])
-def test_empty_text_gives_an_empty_group(nlp, texts):
+def test_empty_text_gives_an_empty_group(nlp, texts, expected):
     for doc in [*nlp.pipe(texts), *map(nlp, texts)]:
-        assert found(doc) == (EXPECTED if doc.text == TEXT else [])
+        assert found(doc) == (expected if doc.text == TEXT else [])
         assert len(doc.spans["sc"].attrs["scores"]) == len(doc.spans["sc"])
 
 
 @pytest.mark.parametrize("junk", [" " * 3000, "\n\n\t", "x" * 5000 + ".", "\u200b \u00ad \ufeff."])
-def test_whitespace_and_huge_or_invisible_tokens_spoil_no_other_word(nlp, junk):
+def test_whitespace_and_huge_or_invisible_tokens_spoil_no_other_word(nlp, junk, expected):
     doc = nlp(f"{TEXT} {junk} {TEXT}")
-    assert [entity for entity in found(doc) if entity in EXPECTED] == EXPECTED * 2
+    assert [entity for entity in found(doc) if entity in expected] == expected * 2
     assert not any(span[0].is_space or span[-1].is_space for span in doc.spans["sc"])
 
 
@@ -50,8 +50,8 @@ def test_whitespace_inside_an_entity_is_part_of_it(nlp):
 
 
 @pytest.mark.parametrize("given_sentences", [False, True])
-def test_a_long_document_is_read_whole_by_a_model_of_single_sentences(nlp, given_sentences):
-    gold = Doc.from_docs(toy_docs(300, seed=4))
+def test_a_long_document_is_read_whole_by_a_model_of_single_sentences(nlp, given_sentences, toy):
+    gold = Doc.from_docs(toy(300, seed=4))
     if given_sentences:
         nlp.add_pipe("sentencizer", first=True)
     wrong = set(offsets(nlp(gold.text))) ^ set(offsets(gold))
@@ -64,8 +64,8 @@ def test_one_sentence_that_lists_160_names_has_no_cap_on_entities(nlp):
     assert sum(span.text in NAMES for span in doc.spans["sc"]) >= 140
 
 
-def test_spans_do_not_depend_on_the_batch_or_its_order(nlp):
-    texts = [doc.text for doc in toy_docs(20, seed=5)]
+def test_spans_do_not_depend_on_the_batch_or_its_order(nlp, toy):
+    texts = [doc.text for doc in toy(20, seed=5)]
     texts += ["Oslo", " ".join(texts * 2), "the judge thanked Lima of the baker"]
     alone = [nlp(text) for text in texts]
     for size, step in [(3, 1), (64, -1)]:
@@ -76,47 +76,47 @@ def test_spans_do_not_depend_on_the_batch_or_its_order(nlp):
             numpy.testing.assert_allclose(*scores, atol=1e-4)
 
 
-def test_threads_agree_with_a_plain_loop(nlp):
-    texts = [doc.text for doc in toy_docs(40, seed=6)]
+def test_threads_agree_with_a_plain_loop(nlp, toy):
+    texts = [doc.text for doc in toy(40, seed=6)]
     expected = [offsets(nlp(text)) for text in texts]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda text: offsets(nlp(text)), texts)) == expected
 
 
-def test_two_processes_work_after_the_parent_has_predicted(trained):
+def test_two_processes_work_after_the_parent_has_predicted(trained, expected):
     script = (
         "import spacy, sys; nlp = spacy.load(sys.argv[1]); texts = [sys.argv[2] * 40] * 4\n"
         "print([len(d.spans['sc']) for d in nlp.pipe(texts)])\n"
         "docs = nlp.pipe(texts, n_process=2, batch_size=1)\n"
         "print([len(d.spans['sc'].attrs['scores']) for d in docs])"
     )
-    assert run("-c", script, trained, TEXT + " ").count("[120, 120, 120, 120]") == 2
+    assert run("-c", script, trained, TEXT + " ").count(str([40 * len(expected)] * 4)) == 2
 
 
-def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp):
+def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp, expected):
     doc = nlp(TEXT)
     assert bool(doc.user_data) == nlp.has_pipe("transformer")
     assert doc.tensor.size == 0
-    assert doc.spans["sc"][0].as_doc().text.strip() == EXPECTED[0][0]
+    assert doc.spans["sc"][0].as_doc().text.strip() == expected[0][0]
     data = DocBin(docs=[doc], store_user_data=True).to_bytes()
     (loaded,) = DocBin().from_bytes(data).get_docs(nlp.vocab)
-    assert found(loaded) == EXPECTED
+    assert found(loaded) == expected
     assert list(loaded.spans["sc"].attrs["scores"]) == list(doc.spans["sc"].attrs["scores"])
 
 
-def test_a_second_pass_replaces_the_group(nlp):
-    assert found(nlp(nlp(TEXT))) == EXPECTED
+def test_a_second_pass_replaces_the_group(nlp, expected):
+    assert found(nlp(nlp(TEXT))) == expected
 
 
-def test_settings_given_at_load_time_win(trained, name):
+def test_settings_given_at_load_time_win(trained, name, expected):
     def load(**settings):
         return spacy.load(trained, config={"components": {name: settings}})(TEXT)
 
     assert found(load(threshold=1.0)) == []
-    assert found(load(spans_key="other"), "other") == EXPECTED
+    assert found(load(spans_key="other"), "other") == expected
     flat = load(overlap="flat")
     assert len(found(flat)) == 2
-    assert set(found(flat)) < set(EXPECTED)
+    assert set(found(flat)) <= set(expected)
     with_ents = load(set_ents=True)
-    assert found(with_ents) == EXPECTED
+    assert found(with_ents) == expected
     assert [(ent.text, ent.label_) for ent in with_ents.ents] == found(flat)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import spacy
 import srsly
-from support import EXPECTED, TEXT, build, examples_of, fit, found, toy_docs
+from support import TEXT, build, examples_of, fit, found
 
 
 @pytest.fixture
@@ -13,33 +13,35 @@ def copy(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "model")
 
 
-def test_bytes_restore_a_pipeline_whose_encoder_is_gone(nlp, form):
-    assert found(build(form, "/no/such/encoder").from_bytes(nlp.to_bytes())(TEXT)) == EXPECTED
+def test_bytes_restore_a_pipeline_whose_encoder_is_gone(nlp, form, expected):
+    assert found(build(form, "/no/such/encoder").from_bytes(nlp.to_bytes())(TEXT)) == expected
 
 
-def test_a_pipeline_can_be_pickled_for_spawned_workers(nlp):
-    assert found(pickle.loads(pickle.dumps(nlp))(TEXT)) == EXPECTED
+def test_a_pipeline_can_be_pickled_for_spawned_workers(nlp, expected):
+    assert found(pickle.loads(pickle.dumps(nlp))(TEXT)) == expected
 
 
-def test_loading_unpickles_nothing(trained, monkeypatch):
+def test_loading_unpickles_nothing(trained, monkeypatch, expected):
     for target in ("torch.load", "pickle.load", "pickle.loads"):
         monkeypatch.setattr(target, lambda *a, **k: pytest.fail("unpickled"))
-    assert found(spacy.load(trained)(TEXT)) == EXPECTED
+    assert found(spacy.load(trained)(TEXT)) == expected
 
 
-def test_an_uninitialised_pipeline_saves_and_then_trains(form, encoder, tmp_path):
+def test_an_uninitialised_pipeline_saves_and_then_trains(form, encoder, tmp_path, toy):
     build(form, encoder).to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
-    fit(nlp, examples_of(nlp, toy_docs(4)), 1)
+    fit(nlp, examples_of(nlp, toy(4)), 1)
     assert nlp.pipe_labels[form.partition("_")[0]] == ["LOC", "PER"]
 
 
-def test_a_setting_changed_on_the_pipe_is_saved_and_can_still_be_overridden(nlp, name, tmp_path):
+def test_a_setting_changed_on_the_pipe_is_saved_and_can_still_be_overridden(
+    nlp, name, tmp_path, expected
+):
     nlp.get_pipe(name).cfg["threshold"] = 1.0
     nlp.to_disk(tmp_path)
     assert found(spacy.load(tmp_path)(TEXT)) == []
     overridden = spacy.load(tmp_path, config={f"components.{name}.threshold": 0.33})
-    assert found(overridden(TEXT)) == EXPECTED
+    assert found(overridden(TEXT)) == expected
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy, name):

@@ -13,7 +13,7 @@ from thinc.api import Model
 from thinc.types import Floats2d
 from torch import Tensor
 
-from ...nn.spans import pick
+from ...nn.spans import pick, span_mean
 from ...nn.splitner.classifier import Classifier, Loss, pool, pooled_width
 from ..encoders.own import EncoderShim, own_encoder
 from ..encoders.states import word_states
@@ -124,7 +124,7 @@ def _initialize_markers(model: Model, X: Any = None, Y: Any = None) -> None:
     encoder = own_encoder(model.layers[0], "Markers go through the encoder with the text", _POOLED)
     width = model.layers[0].initialize().get_dim("nO")
     model.attrs["markers"] = encoder.add_vectors(2)
-    _build_head(model, Y, 2 * width)
+    _build_head(model, Y, 3 * width)
 
 
 def _initialize_question(model: Model, X: Any = None, Y: Any = None) -> None:
@@ -196,22 +196,39 @@ def _pool(model: Model, mentions: Mentions, is_train: bool) -> Described:
 def _mark(model: Model, mentions: Mentions, is_train: bool) -> Described:
     encoder, markers = _encoder(model), list(model.attrs["markers"])
     found = in_context(encoder, mentions, model.attrs["settings"].context)
-    return _read(model, [marked(encoder, mention, markers) for mention in found], is_train)
+    rows = [marked(encoder, mention, markers) for mention in found]
+    return _read(model, rows, _ends_and_mean, is_train)
 
 
 def _ask(model: Model, mentions: Mentions, is_train: bool) -> Described:
     encoder = _encoder(model)
     question = split_question(encoder, model.attrs["settings"].question)
     found = in_context(encoder, mentions, encoder.max_pieces)
-    return _read(model, [asked(encoder, mention, question) for mention in found], is_train)
+    rows = [asked(encoder, mention, question) for mention in found]
+    return _read(model, rows, lambda states, bounds: states[:, 0].clone(), is_train)
+
+
+def _ends_and_mean(states: Tensor, bounds: Tensor) -> Tensor:
+    """New markers mean nothing at first, whereas the pieces between them already do."""
+    return torch.cat([pick(states, bounds), span_mean(states.float(), bounds[:, None])], 1).flatten(
+        1
+    )
 
 
 def _encoder(model: Model) -> EncoderShim:
     return cast(EncoderShim, model.layers[0].shims[0])
 
 
-def _read(model: Model, rows: list[MentionRow], is_train: bool) -> Described:
-    """Encode each distinct sequence once, and join the states that describe its mention."""
+def _read(
+    model: Model,
+    rows: list[MentionRow],
+    summarise: Callable[[Tensor, Tensor], Tensor],
+    is_train: bool,
+) -> Described:
+    """Encode each distinct sequence once.
+
+    summarise: From (rows, pieces, width) states and (rows, 2) `MentionRow.read`, a vector a row.
+    """
     if not rows:
         return None, lambda: None
     encoder, dropout = _encoder(model), model.attrs["dropout_rate"]
@@ -226,7 +243,7 @@ def _read(model: Model, rows: list[MentionRow], is_train: bool) -> Described:
             second_texts=[row.second_text for row in distinct],
         ):
             read = torch.tensor([distinct[i].read for i in group], device=states.device)
-            parts.append(pick(states, read).flatten(1))
+            parts.append(summarise(states, read))
             places.update({tuple(distinct[i].pieces): len(places) + n for n, i in enumerate(group)})
     (vectors,), backprop = encoder.hand_over([torch.cat(parts)])
     order = torch.tensor([places[key] for key in keys], device=vectors.device)

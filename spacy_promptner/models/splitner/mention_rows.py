@@ -21,10 +21,10 @@ class Mention(NamedTuple):
 
 
 class MentionRow(NamedTuple):
-    """A sequence, the pieces whose states describe its mention, and where token type 1 starts."""
+    """A sequence, the first and last piece that stand for its mention, and where token type 1 starts."""
 
     pieces: Row
-    read: tuple[int, ...]
+    read: tuple[int, int]
     second_text: int
 
 
@@ -69,7 +69,7 @@ def asked(encoder: EncoderShim, mention: Mention, question: tuple[Row, Row]) -> 
     before, after = _share(mention, encoder.max_pieces - taken)
     head = special(splitter.prefix) + _text(before) + inside + _text(after)
     head += special(splitter.middle)
-    return MentionRow(head + tail, (0,), len(head))
+    return MentionRow(head + tail, (0, 0), len(head))
 
 
 def split_question(encoder: EncoderShim, question: str) -> tuple[Row, Row]:

@@ -10,14 +10,16 @@ from spacy.util import registry
 
 @registry.augmenters("spacy-promptner.give_spans.v1")
 def make_give_spans_v1(
-    spans_key: str, candidates_key: str
+    component: str = "splitner",
 ) -> Callable[[Language, Example], Iterator[Example]]:
-    """Put the gold spans, without their labels, on the Doc that the pipeline will read."""
+    """Put the gold spans, without their labels, where the component looks for candidates."""
 
     def give_spans(nlp: Language, example: Example) -> Iterator[Example]:
-        doc, gold = example.predicted, example.reference.spans.get(spans_key, ())
+        settings = nlp.get_pipe_config(component)
+        doc, gold = example.predicted, example.reference.spans.get(settings["spans_key"], ())
         aligned = example.get_aligned_spans_y2x(gold, allow_overlap=True)
-        doc.spans[candidates_key] = [Span(doc, span.start, span.end) for span in aligned]
+        if (key := settings.get("candidates_key")) is not None:
+            doc.spans[key] = [Span(doc, span.start, span.end) for span in aligned]
         yield example
 
     return give_spans

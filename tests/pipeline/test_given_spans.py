@@ -1,0 +1,80 @@
+"""The classifier alone, on spans that another component has found."""
+
+import pytest
+import spacy
+from spacy.tokens import Span
+from support import EXPECTED, TEXT, build, cli, examples_of, fit, found, offsets, toy_docs
+
+pytestmark = pytest.mark.xdist_group("classifier")
+
+
+@pytest.fixture(scope="module")
+def saved(nested_corpus, encoder, tmp_path_factory):
+    output = tmp_path_factory.mktemp("classifier")
+    flags = ["--component=splitner", "--preset=classifier", "--encoder", encoder, "--epochs=4"]
+    cli("promptner", "train", *nested_corpus, output, *flags)
+    return output / "model-best"
+
+
+@pytest.fixture
+def typer(saved):
+    return spacy.load(saved)
+
+
+def given(nlp, text, *bounds):
+    doc = nlp.make_doc(text)
+    doc.spans["ruler"] = [Span(doc, start, end, "MENTION") for start, end in bounds]
+    return nlp(doc)
+
+
+def test_it_trains_on_gold_spans_and_is_scored_on_them(typer):
+    scores = typer.meta["performance"]
+    assert scores["spans_sc_f"] == scores["classifier_sc_acc"] > 0.95
+    assert "detector_sc_f" not in scores
+
+
+def test_it_labels_the_matches_of_a_span_ruler_and_leaves_their_group(typer):
+    ruler = typer.add_pipe("span_ruler", first=True)
+    ruler.add_patterns([{"label": "X", "pattern": text} for text, _ in EXPECTED])
+    doc, other = typer.pipe([TEXT, "Nobody called."])
+    assert found(doc) == EXPECTED
+    assert {span.label_ for span in doc.spans["ruler"]} == {"X"}
+    assert found(other) == []
+
+
+def test_every_given_span_is_returned_once_however_odd_or_long(typer):
+    text = "Ada " + "met the judge " * 400 + "today"
+    doc = given(typer, text, (1, 3), (2, 5), (2, 5), (0, 1202))
+    assert [entity[:2] for entity in offsets(doc)] == [(0, 1202), (1, 3), (2, 5)]
+
+
+def test_whitespace_is_trimmed_and_a_span_of_nothing_else_is_reported(typer):
+    with pytest.warns(UserWarning, match="hold only whitespace"):
+        doc = given(typer, "Ada \n met", (0, 2), (1, 2))
+    assert found(doc) == [("Ada", "PER")]
+
+
+def test_a_missing_group_is_named(typer):
+    with pytest.raises(ValueError, match=r"doc.spans\['ruler'\].*span_ruler or span_finder"):
+        typer(TEXT)
+
+
+@pytest.mark.parametrize("source", ["default", "listener"])
+def test_a_pooled_classifier_trains_beside_a_span_finder_and_labels_its_spans(encoder, source):
+    config = build(f"splitner_{source}", encoder, pipe__candidates_key="sc").config
+    model = config["components"]["splitner"]["model"]
+    model["classifier"]["encoder"], model["detector"] = model["detector"]["encoder"], None
+    nlp = spacy.util.load_model_from_config(config)
+    nlp.add_pipe("span_finder", before="splitner")
+    fit(nlp, examples_of(nlp, toy_docs(16)), 30, rate=2e-3)
+    untyped, doc = nlp(TEXT, disable=["splitner"]), nlp(TEXT)
+    assert {entity[:2] for entity in offsets(doc)} <= {entity[:2] for entity in offsets(untyped)}
+    assert set(EXPECTED) <= set(found(doc))
+
+
+def test_a_pooled_classifier_with_nothing_to_read_asks_for_an_encoder(encoder):
+    config = build("splitner_default", encoder, pipe__candidates_key="ruler").config
+    config["components"]["splitner"]["model"]["detector"] = None
+    nlp = spacy.util.load_model_from_config(config)
+    with pytest.raises(ValueError, match="Give the classifier an encoder section"):
+        fit(nlp, examples_of(nlp, toy_docs(2)), 0)
