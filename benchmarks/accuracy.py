@@ -2,6 +2,7 @@
 
     python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5
     python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5 --preset listener
+    python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5 --component splitner
     python benchmarks/accuracy.py DATA OUTPUT genia --epochs 2
 
 DATA is laid out like project/assets. A model that is already in OUTPUT is scored again and not
@@ -21,27 +22,38 @@ from spacy.training import Example
 from spacy_promptner.data.corpus import read_docs
 from spacy_promptner.evaluation.scorer import score_spans
 
+STAGES = ("detector_sc_f", "classifier_sc_acc")
+
 
 def main(
-    data: Path, output: Path, corpus: str, epochs: int = 5, preset: str = "default", seed: int = 0
+    data: Path,
+    output: Path,
+    corpus: str,
+    epochs: int = 5,
+    component: str = "promptner",
+    preset: str = "default",
+    seed: int = 0,
 ) -> None:
-    docs, run = convert(corpus, data, output), output / f"{corpus}-{preset}-{epochs}-{seed}"
-    cost = train(docs, run, [f"--epochs={epochs}", f"--preset={preset}", f"--seed={seed}"])
+    docs = convert(corpus, data, output)
+    run = output / f"{corpus}-{component}-{preset}-{epochs}-{seed}"
+    flags = {"epochs": epochs, "component": component, "preset": preset, "seed": seed}
+    cost = train(docs, run, [f"--{name}={value}" for name, value in flags.items()])
 
     nlp = spacy.load(run / "model-best")
     test = list(read_docs(docs / "test.spacy", nlp.vocab))
     examples = predict(nlp, test)
     joined = predict(nlp, [Doc.from_docs(test[i : i + 80]) for i in range(0, len(test), 80)])
-    scores = score_spans(examples, spans_key="sc")
+    scores = nlp.get_pipe(component).score(examples)  # type: ignore[attr-defined]
     results = {
         "cost": cost,
-        "threshold": nlp.get_pipe_config("promptner")["threshold"],
+        "threshold": nlp.get_pipe_config(component)["threshold"],
         "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
         "test P, R, F1": [percent(scores[f"spans_sc_{metric}"]) for metric in "prf"],
         "test F1, 80 to a doc": percent(score_spans(joined, spans_key="sc")["spans_sc_f"]),
         "recall, inside another": recall(examples, is_inner),
         "recall, over 12 words": recall(examples, lambda span: len(span) > 12),
     }
+    results |= {name: percent(scores[name]) for name in STAGES if name in scores}
     if corpus == "litbank":
         results["found of 160 names"] = count_listed_names(nlp)
     srsly.write_json(run / "results.json", results)

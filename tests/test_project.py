@@ -37,7 +37,12 @@ def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):
 
 @pytest.mark.parametrize(
     ("corpus", "files", "counts"),
-    [("litbank", 100, [11007, 1457, 1448]), ("conll2003", 3, [23499, 5942, 5648])],
+    [
+        ("litbank", 100, [11007, 1457, 1448]),
+        ("conll2003", 3, [23499, 5942, 5648]),
+        ("wnut17", 3, [1975, 836, 1079]),
+        ("bionlp13cg", 3, [10826, 3616, 6881]),
+    ],
 )
 def test_a_corpus_verifies_and_converts_to_its_known_counts(
     project, real_data, capfd, corpus, files, counts

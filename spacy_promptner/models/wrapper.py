@@ -126,13 +126,7 @@ class TorchShim(Shim):
         if norm.isfinite():
             clip = optimizer.grad_clip
             factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
-            for name, weight in weights.items():
-                arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
-                updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._rate_scale)
-                # Adopting the array would chain each step's wrapper to the last, and leak.
-                result = xp2torch(updated, device=weight.device)
-                if result.data_ptr() != weight.data_ptr():
-                    weight.data.copy_(result)
+            self._step(optimizer, weights, factor)
         self._model.zero_grad(set_to_none=True)
         if not norm.isfinite():
             if scale <= 1.0:
@@ -141,6 +135,22 @@ class TorchShim(Shim):
                     "applied. Lower the learning rate in [training.optimizer]."
                 )
             self._float16_scale /= 2
+
+    def _step(self, optimizer: Optimizer, weights: dict[str, Any], factor: float) -> None:
+        # FusedAdam takes them all in one call, unless they must be copied to become thinc's arrays.
+        at_once = getattr(optimizer, "step_tensors", None)
+        in_place = all(weight.is_contiguous() for weight in weights.values())
+        if at_once and in_place and self.device.type in ("cpu", "cuda"):
+            pairs = {(self.id, name): (w.data, w.grad) for name, w in weights.items()}
+            at_once(pairs, factor=factor, lr_scale=self._rate_scale)
+            return
+        for name, weight in weights.items():
+            arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
+            updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._rate_scale)
+            # Adopting the array would chain each step's wrapper to the last, and leak.
+            result = xp2torch(updated, device=weight.device)
+            if result.data_ptr() != weight.data_ptr():
+                weight.data.copy_(result)
 
     def _weights(self) -> list[tuple[str, Any]]:
         return [] if self._model is None else list(self._model.named_parameters())

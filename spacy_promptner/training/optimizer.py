@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy
 import torch
-from thinc.api import Optimizer, registry, xp2torch
+from thinc.api import Optimizer, registry, torch2xp, xp2torch
 from thinc.backends import get_array_ops
 from thinc.types import Generator
+from torch import Tensor
 from torch.optim.adamw import adamw
 
 
@@ -23,38 +24,52 @@ class FusedAdam(Optimizer):
     ) -> tuple[Any, Any]:
         if not gradient.size:
             return weights, gradient
-        if key not in self.mom1:
-            ops = get_array_ops(weights)
-            self.mom1[key], self.mom2[key] = ops.alloc1f(weights.size), ops.alloc1f(weights.size)
         weights = get_array_ops(weights).as_contig(weights)
-        # On an Apple GPU, thinc's arrays are NumPy's, and it would hand torch copies of them.
-        share = torch.from_numpy if isinstance(weights, numpy.ndarray) else xp2torch
-        flat, slope, first, second = (
-            share(array).flatten() for array in (weights, gradient, self.mom1[key], self.mom2[key])
-        )
-        if self.grad_clip:
-            norm = float(slope.dot(slope)) ** 0.5
-            if norm > self.grad_clip:
-                slope.mul_(self.grad_clip / norm)
-        adamw(
-            [flat],
-            [slope],
-            [first],
-            [second],
-            [],
-            [torch.tensor(float(self.nr_update[key]), device=flat.device)],
-            fused=True,
-            amsgrad=False,
-            beta1=self.b1,
-            beta2=self.b2,
-            lr=self.learn_rate * lr_scale,
-            weight_decay=self.L2 if weights.ndim > 1 else 0.0,
-            eps=self.eps,
-            maximize=False,
-        )
-        self.nr_update[key] += 1
+        slope = _shared(gradient).contiguous()
+        norm = float(slope.flatten().dot(slope.flatten())) ** 0.5
+        factor = min(1.0, self.grad_clip / norm) if self.grad_clip and norm else 1.0
+        self.step_tensors({key: (_shared(weights), slope)}, factor=factor, lr_scale=lr_scale)
         gradient.fill(0)
         return weights, gradient
+
+    def step_tensors(
+        self, pairs: dict[tuple[int, str], tuple[Tensor, Tensor]], *, factor: float, lr_scale: float
+    ) -> None:
+        """Update many weights in place at once, each by its gradient times the factor."""
+        for key, (weight, _) in pairs.items():
+            if key not in self.mom1:
+                for moments in (self.mom1, self.mom2):
+                    moments[key] = torch2xp(weight.new_zeros(weight.numel()))  # type: ignore[assignment]
+        for decays in (False, True):
+            keys = [key for key, (weight, _) in pairs.items() if (weight.ndim > 1) == decays]
+            if not keys:
+                continue
+            weights, slopes = ([pairs[key][i].flatten() for key in keys] for i in (0, 1))
+            steps = torch.tensor([self.nr_update[key] for key in keys]).to(weights[0])
+            adamw(
+                weights,
+                slopes,
+                [_shared(self.mom1[key]) for key in keys],
+                [_shared(self.mom2[key]) for key in keys],
+                [],
+                list(steps.unbind()),
+                fused=True,
+                grad_scale=weights[0].new_tensor(1 / factor),
+                amsgrad=False,
+                beta1=self.b1,
+                beta2=self.b2,
+                lr=self.learn_rate * lr_scale,
+                weight_decay=self.L2 if decays else 0.0,
+                eps=self.eps,
+                maximize=False,
+            )
+        for key in pairs:
+            self.nr_update[key] += 1
+
+
+def _shared(array: Any) -> Tensor:
+    """On an Apple GPU, thinc's arrays are NumPy's, and it would hand torch copies of them."""
+    return torch.from_numpy(array) if isinstance(array, numpy.ndarray) else xp2torch(array)
 
 
 @registry.optimizers("spacy-promptner.FusedAdam.v1")

@@ -90,3 +90,22 @@ def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready
     pipe.update(examples, sgd=make_fused_adam_v1(1e-3))
     assert weight.untyped_storage() is storage
     assert not torch.equal(weight, before)
+
+
+def test_fused_adam_on_a_whole_module_equals_clipping_and_then_torchs_adamw(ready):
+    pipe, examples = ready
+    module, ours = pipe.model.shims[0].module, make_fused_adam_v1(1e-3, grad_clip=0.1, eps=1e-4)
+    copies = [weight.detach().clone() for weight in module.parameters()]
+    groups = [
+        {"params": [w for w in copies if (w.ndim > 1) == decays], "weight_decay": 0.01 * decays}
+        for decays in (False, True)
+    ]
+    theirs = torch.optim.AdamW(groups, lr=5 * 1e-3, eps=1e-4)
+    for _ in range(3):
+        pipe.update(examples)
+        for copy, weight in zip(copies, module.parameters(), strict=True):
+            copy.grad = weight.grad.clone()
+        assert torch.nn.utils.clip_grad_norm_(copies, 0.1) > 0.1
+        theirs.step()
+        pipe.finish_update(ours)
+    torch.testing.assert_close([w.detach() for w in module.parameters()], copies)

@@ -1,5 +1,6 @@
 """Words to word pieces."""
 
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -76,7 +77,13 @@ class PieceSplitter:
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> Self:
-        with TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, Path(name).name).write_bytes(content)
-            return cls(AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
+        return cls(_load_tokenizer(tuple(files.items())))
+
+
+@lru_cache(maxsize=1)
+def _load_tokenizer(files: tuple[tuple[str, bytes], ...]) -> Any:
+    """Loading can take seconds, and the two encoders of a pipeline usually have the same one."""
+    with TemporaryDirectory() as folder:
+        for name, content in files:
+            Path(folder, Path(name).name).write_bytes(content)
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -21,7 +21,7 @@ class Mention(NamedTuple):
 
 
 class MentionRow(NamedTuple):
-    """A sequence, the first and last piece that stand for its mention, and where token type 1 starts."""
+    """A sequence, the first and last piece to read, and the piece where token type 1 starts."""
 
     pieces: Row
     read: tuple[int, int]
