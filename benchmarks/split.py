@@ -28,7 +28,15 @@ RECIPE = [
     "--training.optimizer.learn_rate.warmup=0.1",
     "--training.eval_frequency=1000000",
 ]
-SPLIT = ["--preset=paper", f"{MODEL}.detector.rate_scale=3", f"{MODEL}.classifier.rate_scale=3"]
+BATCH = "--training.batcher.size=8"
+DICE = [
+    "--preset=paper",
+    BATCH,
+    f"{MODEL}.detector.rate_scale=3",
+    f"{MODEL}.classifier.rate_scale=3",
+]
+# The Dice loss needs many more updates than these runs have.
+SPLIT = [*DICE, f"{MODEL}.classifier.loss=cross-entropy"]
 SYSTEMS = {
     "split": SPLIT,
     "no-features": [
@@ -37,23 +45,25 @@ SYSTEMS = {
         f"{MODEL}.detector.patterns=false",
     ],
     "seqtag-qa": [*SPLIT, f'{MODEL}.detector.question=""'],
-    "single-seqtag": ["--preset=single_seqtag", f"{MODEL}.rate_scale=3"],
+    "single-seqtag": ["--preset=single_seqtag", BATCH, f"{MODEL}.rate_scale=3"],
     "single-qa": ["--preset=single_qa", f"{MODEL}.rate_scale=3"],
 }
+EXTRAS = {"split-dice": DICE}
 
 
 def main(
     data: Path,
     output: Path,
     corpus: str,
-    systems: Annotated[list[str] | None, typer.Argument(help=", ".join(SYSTEMS))] = None,
+    systems: Annotated[list[str] | None, typer.Argument(help=", ".join(SYSTEMS | EXTRAS))] = None,
     epochs: int = 3,
     seed: int = 0,
 ) -> None:
     docs = convert(corpus, data, output)
     for system in systems or SYSTEMS:
         run = output / f"{corpus}-{system}-{epochs}-{seed}"
-        cost = train(docs, run, [*RECIPE, *SYSTEMS[system], f"--epochs={epochs}", f"--seed={seed}"])
+        flags = [*RECIPE, *(SYSTEMS | EXTRAS)[system], f"--epochs={epochs}", f"--seed={seed}"]
+        cost = train(docs, run, flags)
         nlp = spacy.load(run / "model-best")
         test = list(read_docs(docs / "test.spacy", nlp.vocab))
         started = time.monotonic()
