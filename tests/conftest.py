@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,10 @@ from spacy_promptner.models import precision
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that torch and transformers have defined
 
 
 @pytest.fixture(scope="session", autouse=True)

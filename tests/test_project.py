@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 from spacy.vocab import Vocab
 from support import ROOT, cli, run
+from weasel.util import load_project_config
 
 from spacy_promptner.data.corpus import read_docs
+from spacy_promptner.data.formats.columns import read_columns
 
 
 @pytest.fixture
@@ -40,8 +44,6 @@ def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):
     [
         ("litbank", 100, [11007, 1457, 1448]),
         ("conll2003", 3, [23499, 5942, 5648]),
-        ("wnut17", 3, [1975, 836, 1079]),
-        ("bionlp13cg", 3, [10826, 3616, 6881]),
     ],
 )
 def test_a_corpus_verifies_and_converts_to_its_known_counts(
@@ -59,6 +61,43 @@ def test_a_corpus_verifies_and_converts_to_its_known_counts(
         assert len(docs) == 231
         assert sum(len(list(doc.sents)) for doc in docs) == 3453
         assert sum(len(doc.spans["sc"]) for doc in docs) == counts[2]
+
+
+FLAT_FILES = {
+    "wnut17": {
+        "wnut17train.conll": 1975,
+        "emerging.dev.conll": 836,
+        "emerging.test.annotated": 1079,
+    },
+    "bionlp13cg": {"train.tsv": 10826, "devel.tsv": 3616, "test.tsv": 6881},
+}
+
+
+@pytest.mark.parametrize("corpus", FLAT_FILES)
+def test_a_corpus_of_split_ner_verifies_and_has_its_known_counts(project, real_data, capfd, corpus):
+    cli("project", "run", f"assets-{corpus}", project, "--vars.data", real_data)
+    assert "Verified 3 files" in capfd.readouterr().out
+    for name, count in FLAT_FILES[corpus].items():
+        assert sum(len(r.entities) for r in read_columns(real_data / corpus / name)) == count
+
+
+@pytest.mark.parametrize("corpus", FLAT_FILES)
+def test_its_workflow_converts_each_split_and_trains_splitner(
+    project, encoder, monkeypatch, corpus
+):
+    (project / "assets" / corpus).mkdir(parents=True)
+    for n, name in enumerate(FLAT_FILES[corpus], 1):
+        (project / "assets" / corpus / name).write_text("Ada\tB-PER\nmet\tO\n\n" * n)
+    cli("project", "run", f"convert-{corpus}", project)
+    monkeypatch.chdir(project)
+    splits = [Path(f"corpus/{corpus}/{name}.spacy") for name in ("train", "dev", "test")]
+    assert [len(list(read_docs(path, Vocab()))) for path in splits] == [1, 2, 3]
+    config = load_project_config(project, overrides={"vars.encoder": encoder})
+    scripts = {command["name"]: command["script"] for command in config["commands"]}
+    (project / "metrics").mkdir(exist_ok=True)
+    for step in ("train", "evaluate"):  # in this process, which has its imports done
+        cli(*shlex.split(scripts[f"{step}-{corpus}"][0].removeprefix("python -m spacy")))
+    assert "detector_sc_f" in json.loads((project / f"metrics/{corpus}.json").read_text())
 
 
 def test_the_rebuilt_genia_split_is_the_standard_one(project, real_data, tmp_path):

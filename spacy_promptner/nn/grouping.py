@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 
-def batch_by_size(sizes: Sequence[int], budget: int, *, waste: int = 48) -> Iterator[list[int]]:
+def batch_by_size(sizes: Sequence[int], budget: int, *, waste: int) -> Iterator[list[int]]:
     """Group indices by size, so that a padded batch holds at most `budget` items.
 
     waste: The padding at which it pays to start another batch.

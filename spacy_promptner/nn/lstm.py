@@ -25,7 +25,8 @@ def _read_packed(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tenso
     # Packing pads every sequence to the longest, so pack their places and not their states.
     places = torch.arange(len(states), device=states.device).split(list(lengths))
     packed = pack_sequence(places, enforce_sorted=False)
-    lstm.flatten_parameters()
+    if lstm.training:  # it rebinds the weights, which threads that predict must not do
+        lstm.flatten_parameters()
     output = lstm(PackedSequence(states[packed.data], packed.batch_sizes))[0].data
     return output[packed.data.argsort()]
 

@@ -21,17 +21,23 @@ def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> N
     others: list[Any] = [
         pipe for _, pipe in nlp.components if "spans_key" in getattr(pipe, "cfg", {})
     ]
-    set_by_user = any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr")
+    has_overall = any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr")
     for name, is_given in names.items():
         own, default = name.format(spans_key), name.format("sc")
+        set_by_user = has_overall if name.startswith("spans_") else own in weights
         if not set_by_user:
             weights[own] = weights.get(default)
         # Another pipe may write to `sc`, or have yet to take its own weight from there.
-        users = [p.cfg["spans_key"] for p in others if getattr(p, "_score_names", names).get(name)]
+        users = [p.cfg["spans_key"] for p in others if _gives(p, name)]
         if not is_given and spans_key not in users:
             weights[own] = None
         if not set_by_user and all(key != "sc" and name.format(key) in weights for key in users):
             weights[default] = None
+
+
+def _gives(pipe: Any, score: str) -> bool:
+    """A span component of spaCy's own has the overall scores alone."""
+    return bool(getattr(pipe, "_score_names", {}).get(score, score.startswith("spans_")))
 
 
 def encoder_rate(model: Model, nlp: Language | None = None, name: str = "") -> float | None:

@@ -19,17 +19,20 @@ class Habits(NamedTuple):
     """Where a preset departs from the usual run.
 
     tunes: False where every span that the model finds or is given is to be returned.
+    keeps_rate_up_to: An encoder whose usual rate is at most this trains at the preset's own.
     """
 
     epochs: int | None = None
     tunes: bool = True
+    keeps_rate_up_to: float = 0.0
 
 
+_SPLIT_NER = Habits(epochs=20, tunes=False, keeps_rate_up_to=5e-5)  # base-size and larger
 _HABITS = {
     ("promptner", "paper"): Habits(epochs=50),
-    ("splitner", "paper"): Habits(epochs=20, tunes=False),
-    ("splitner", "single_qa"): Habits(epochs=20, tunes=False),
-    ("splitner", "single_seqtag"): Habits(epochs=20, tunes=False),
+    ("splitner", "paper"): _SPLIT_NER,
+    ("splitner", "single_qa"): _SPLIT_NER,
+    ("splitner", "single_seqtag"): _SPLIT_NER,
     ("splitner", "classifier"): Habits(tunes=False),
 }
 

@@ -70,7 +70,7 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
         habits_of(name, str(options.preset)),
     )
     training = preset["training"]
-    if encoder != preset["paths"]["encoder"]:
+    if encoder != preset["paths"]["encoder"] and rate > habits.keeps_rate_up_to:
         settings |= _rate_settings(preset, name, rate)
     if blank.get_pipe_config(name).get("candidates_key") is None:
         settings[f"components.{name}.overlap"] = found.best_overlap()
@@ -83,6 +83,8 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     fix_random_seed(seed)
     nlp = util.load_model_from_config(config(), vocab=blank.vocab, auto_fill=True)
     nlp.initialize(lambda: train_examples)
+    if dev_examples:
+        nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
     output.mkdir(parents=True, exist_ok=True)
     nlp.config.to_disk(output / "config.cfg")
     for folder in (output / checkpoints.BEST, output / checkpoints.LAST):

@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
 from support import TEXT, cli, run, same, size_flags, toy_docs, weights
+from transformers import BertConfig
 
 from spacy_promptner.data.corpus import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
@@ -158,6 +159,7 @@ def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_
         (["--encoder", "./no/such/folder"], None, "Cannot load the encoder './no/such/folder'"),
         (["--preset", "quick"], None, "no preset 'quick'. Choose from ['default'"),
         (["--component", "ner"], None, "no component 'ner'"),
+        (["--component=splitner", "--components.splitner.candidates_key=x"], None, "give_spans.v1"),
         (["--lang", "nope"], None, "nope"),
         ([], "dev.spacy", "DEV is 'dev.spacy', and there is no such file"),
         ([], __file__, "is not a DocBin"),
@@ -166,6 +168,23 @@ def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_
 def test_bad_input_stops_with_its_cause_and_leaves_no_model(train, tmp_path, flags, dev, message):
     assert message in train(*flags, dev=dev, fails=True)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("preset", "layers", "peak", "scale"),
+    [("paper", 12, 1e-5, 1), ("paper", 3, 2e-4, 1), ("default", 12, 5e-5, 20)],
+)
+def test_rates_follow_the_encoders_size_but_split_ner_keeps_its_own_from_base_size_up(
+    train, tmp_path, monkeypatch, preset, layers, peak, scale
+):
+    size = BertConfig(num_hidden_layers=layers)
+    monkeypatch.setattr("spacy_promptner.training.setup.load_config", lambda name: size)
+    flags = ["--component=splitner", f"--preset={preset}", "--training.max_steps=1"]
+    train(*flags, docs=toy_docs(3, flat=True), dev="none")
+    config = spacy.util.load_config(tmp_path / "out/config.cfg")
+    model = config["components"]["splitner"]["model"]
+    assert config["training"]["optimizer"]["learn_rate"]["peak"] == peak
+    assert model["detector"]["rate_scale"] == model["classifier"]["rate_scale"] == scale
 
 
 def test_dev_data_without_gold_stops_the_run(train, tmp_path):

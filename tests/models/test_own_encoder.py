@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy
 import pytest
 import spacy
@@ -31,16 +33,20 @@ FAMILIES = {
 }
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
+@pytest.fixture(params=FAMILIES)
 def family(request, tmp_path_factory):
+    return save_family(request.param, tmp_path_factory.getbasetemp() / request.param)
+
+
+@cache  # a fixture of wider scope would be made again for each form
+def save_family(name, folder):
     """A tiny random model of each architecture, with a real tokenizer."""
-    source, sizes = FAMILIES[request.param]
-    folder = tmp_path_factory.mktemp(request.param)
+    source, sizes = FAMILIES[name]
     tokenizer = AutoTokenizer.from_pretrained(source)
     tokenizer.save_pretrained(folder)
     sizes = {**SMALL, **sizes, "vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     torch.manual_seed(0)
-    AutoModel.from_config(AutoConfig.for_model(request.param, **sizes)).save_pretrained(folder)
+    AutoModel.from_config(AutoConfig.for_model(name, **sizes)).save_pretrained(folder)
     return str(folder)
 
 

@@ -42,7 +42,7 @@ def test_every_span_within_reach_lies_whole_in_the_window_that_owns_it(n, bounda
 
 @given(st.lists(st.integers(1, 50), max_size=40), st.integers(1, 200))
 def test_batches_hold_each_window_once_within_the_budget(sizes, budget):
-    batches = list(batch_by_size(sizes, budget))
+    batches = list(batch_by_size(sizes, budget, waste=48))
     assert sorted(i for batch in batches for i in batch) == list(range(len(sizes)))
     for batch in batches:
         assert len(batch) == 1 or len(batch) * max(sizes[i] for i in batch) <= budget

@@ -1,6 +1,7 @@
 """What `splitner` has beyond the behaviour that it shares with `promptner`."""
 
 import re
+import shutil
 
 import numpy
 import pytest
@@ -22,6 +23,7 @@ from support import (
     size_flags,
     toy_docs,
 )
+from transformers import AutoTokenizer, BertJapaneseTokenizer
 
 from spacy_promptner.data.corpus import write_docs
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
@@ -149,12 +151,15 @@ def test_the_detector_is_scored_without_types_and_the_classifier_on_gold_spans(e
     assert len(group) == len(group.attrs["scores"]) == 0
 
 
-def test_a_listener_is_still_scored_once_the_transformers_tensors_are_freed(encoder):
+@pytest.mark.parametrize("later", ["doc_cleaner", "token_splitter"])
+def test_a_listener_is_still_scored_once_the_transformers_tensors_are_of_no_use(encoder, later):
     nlp = build("splitner_listener", encoder)
     examples = examples_of(nlp, toy_docs(3))
     fit(nlp, examples, 1)
     assert "classifier_sc_acc" in nlp.evaluate(examples)
-    nlp.add_pipe("doc_cleaner", config={"attrs": {"_.trf_data": None}})
+    settings = {"attrs": {"_.trf_data": None}, "min_length": 5, "split_length": 3}
+    own = nlp.get_factory_meta(later).default_config
+    nlp.add_pipe(later, config={name: value for name, value in settings.items() if name in own})
     scores = nlp.evaluate(examples)
     assert "spans_sc_f" in scores
     assert "classifier_sc_acc" not in scores
@@ -178,6 +183,16 @@ def test_both_commands_log_each_stages_score(encoder, tmp_path, preset, has_stag
     assert bool(re.search(r"DETECTOR_N\S+ +CLASSIFIER", spacys)) == has_stages
     assert "SPANS_NER_F" in spacys
     assert "_SC_" not in spacys
+
+
+def test_stage_scores_follow_a_custom_key_whose_overall_weight_the_user_has_set(encoder):
+    config = build("splitner_default", encoder, pipe__spans_key="e").config
+    config["training"]["score_weights"].update(spans_e_f=1.0, spans_sc_f=None)
+    nlp = spacy.util.load_model_from_config(config)
+    fit(nlp, examples_of(nlp, toy_docs(2, key="e")), 0)
+    weights = nlp.config["training"]["score_weights"]
+    assert weights["detector_e_f"] == weights["classifier_e_acc"] == 0
+    assert weights["detector_sc_f"] is weights["classifier_sc_acc"] is None
 
 
 @pytest.mark.parametrize("form", FLAT)
@@ -229,6 +244,20 @@ def test_a_stage_that_adds_to_the_input_refuses_to_listen(encoder, stage, archit
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     with pytest.raises(ValueError, match="a listener cannot add to its transformer's input"):
         fit(nlp, examples_of(nlp, toy_docs(3, flat=True)), 0)
+
+
+def test_a_tokenizer_without_offsets_serves_the_tag_detector(encoder, tmp_path):
+    folder = shutil.copytree(
+        encoder, tmp_path / "slow", ignore=shutil.ignore_patterns("tokenizer*")
+    )
+    vocab = AutoTokenizer.from_pretrained(encoder).get_vocab()
+    (folder / "vocab.txt").write_text("\n".join(sorted(vocab, key=vocab.get)))
+    slow = BertJapaneseTokenizer(str(folder / "vocab.txt"), do_lower_case=True)
+    slow.save_pretrained(folder)
+    nlp = build("splitner_single_seqtag", str(folder))
+    example = annotate(nlp, "Ada met xyz.", (0, 1, "PER"), (2, 3, "ORG"))
+    fit(nlp, [example], 30, rate=2e-3)
+    assert found(nlp(example.text)) == [("Ada", "PER"), ("xyz", "ORG")]
 
 
 def test_add_pipe_builds_the_default_preset():

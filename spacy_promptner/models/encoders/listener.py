@@ -62,6 +62,11 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     states, backprop = model.layers[0](docs, is_train)
     states = [vectors if len(vectors) else nothing for vectors in states]
     for doc, vectors in zip(docs, states, strict=True):
+        if len(vectors) != len(doc):
+            raise NoTransformerError(
+                "The Doc's tokens have changed since the 'transformer' component read it. Put "
+                "components that merge or split tokens before that one, or after its listeners."
+            )
         unread = (~vectors.any(axis=1)).nonzero()[0].tolist()
         if any(doc[i].is_alpha for i in unread):
             warnings.warn(

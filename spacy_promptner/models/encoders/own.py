@@ -121,8 +121,12 @@ class EncoderShim(TorchShim):
                     row += [(piece, word, case) for piece, case in pieces[i]]
                 rows.append(row + special(splitter.suffix))
             offset += len(doc)
-        groups = batch_by_size([len(row) for row in rows], self.batch_pieces)
-        return [self.pad([rows[i] for i in group]) for group in groups]
+        return [self.pad([rows[i] for i in group]) for group in self._group(rows)]
+
+    def _group(self, rows: Sequence[Row]) -> list[list[int]]:
+        """A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder."""
+        waste = round(48 * max(384 / self.module.transformer.config.hidden_size, 1))
+        return list(batch_by_size([len(row) for row in rows], self.batch_pieces, waste=waste))
 
     def read(
         self,
@@ -139,7 +143,7 @@ class EncoderShim(TorchShim):
         second_texts: If the rows are pairs of texts, where the second starts in each.
         """
         n_types = getattr(self.module.transformer.config, "type_vocab_size", 0)
-        groups = list(batch_by_size([len(row) for row in rows], self.batch_pieces))
+        groups = self._group(rows)
         batches = []
         for group in groups:
             batch = self.pad([rows[i] for i in group])

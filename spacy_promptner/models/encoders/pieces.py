@@ -45,6 +45,9 @@ class PieceSplitter:
 
     def spell(self, words: list[str]) -> list[list[str]]:
         """Cut the text of each piece from its word, so that it has its case and no `##`."""
+        if not self._tokenizer.is_fast:  # it gives no offsets, so its own spelling must do
+            tokens = map(self._tokenizer.convert_ids_to_tokens, self(words))
+            return [[piece.removeprefix("##").strip() for piece in word] for word in tokens]
         distinct = list(dict.fromkeys(words))
         texts, encoded = self._encode(distinct, return_offsets_mapping=True)
         pieces = {

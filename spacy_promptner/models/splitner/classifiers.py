@@ -1,6 +1,6 @@
 """The three classifiers. They differ in how a mention becomes a vector, and share the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, cast
@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy
 import torch
 from spacy.tokens import Doc
-from spacy.util import registry
+from spacy.util import minibatch, registry
 from thinc.api import Model
 from thinc.types import Floats2d
 from torch import Tensor
@@ -23,6 +23,10 @@ from .mention_rows import MentionRow, asked, in_context, marked, split_question
 from .stages import ClassifierModel, Mentions, Typing
 
 _POOLED = "use the pooled classifier"
+_ROWS_AT_ONCE = 2000
+
+Summary = Callable[[Tensor, Tensor], Tensor]
+"""From (rows, pieces, width) states and the (rows, 2) `MentionRow.read`, a vector for each row."""
 
 Described = tuple[Tensor | None, Callable[[], Any]]
 """The (mentions, width) vectors, if there is a mention, and what takes their gradient back."""
@@ -196,7 +200,7 @@ def _pool(model: Model, mentions: Mentions, is_train: bool) -> Described:
 def _mark(model: Model, mentions: Mentions, is_train: bool) -> Described:
     encoder, markers = _encoder(model), list(model.attrs["markers"])
     found = in_context(encoder, mentions, model.attrs["settings"].context)
-    rows = [marked(encoder, mention, markers) for mention in found]
+    rows = (marked(encoder, mention, markers) for mention in found)
     return _read(model, rows, _ends_and_mean, is_train)
 
 
@@ -204,7 +208,7 @@ def _ask(model: Model, mentions: Mentions, is_train: bool) -> Described:
     encoder = _encoder(model)
     question = split_question(encoder, model.attrs["settings"].question)
     found = in_context(encoder, mentions, encoder.max_pieces)
-    rows = [asked(encoder, mention, question) for mention in found]
+    rows = (asked(encoder, mention, question) for mention in found)
     return _read(model, rows, lambda states, bounds: states[:, 0].clone(), is_train)
 
 
@@ -220,31 +224,35 @@ def _encoder(model: Model) -> EncoderShim:
 
 
 def _read(
-    model: Model,
-    rows: list[MentionRow],
-    summarise: Callable[[Tensor, Tensor], Tensor],
-    is_train: bool,
+    model: Model, rows: Iterable[MentionRow], summarise: Summary, is_train: bool
 ) -> Described:
-    """Encode each distinct sequence once.
-
-    summarise: From (rows, pieces, width) states and (rows, 2) `MentionRow.read`, a vector a row.
-    """
-    if not rows:
-        return None, lambda: None
+    """Encode the sequences a part at a time, since a long Doc has any number of mentions."""
     encoder, dropout = _encoder(model), model.attrs["dropout_rate"]
+    with encoder.running(is_train=is_train, dropout=dropout):
+        parts = [
+            _encode(encoder, part, summarise, hide=is_train and dropout > 0)
+            for part in minibatch(rows, _ROWS_AT_ONCE)
+        ]
+    if not parts:
+        return None, lambda: None
+    (vectors,), backprop = encoder.hand_over([torch.cat(parts)])
+    return vectors, backprop
+
+
+def _encode(
+    encoder: EncoderShim, rows: list[MentionRow], summarise: Summary, *, hide: bool
+) -> Tensor:
+    """Encode each distinct sequence once. RETURNS: A vector for each row."""
     keys = [tuple(row.pieces) for row in rows]
     distinct = list(dict(zip(keys, rows, strict=True)).values())
-    parts = []
-    places: dict[tuple, int] = {}
-    with encoder.running(is_train=is_train, dropout=dropout):
-        for group, states, _ in encoder.read(
-            [row.pieces for row in distinct],
-            hide=is_train and dropout > 0,
-            second_texts=[row.second_text for row in distinct],
-        ):
-            read = torch.tensor([distinct[i].read for i in group], device=states.device)
-            parts.append(summarise(states, read))
-            places.update({tuple(distinct[i].pieces): len(places) + n for n, i in enumerate(group)})
-    (vectors,), backprop = encoder.hand_over([torch.cat(parts)])
-    order = torch.tensor([places[key] for key in keys], device=vectors.device)
-    return vectors.index_select(0, order), backprop
+    seconds = [row.second_text for row in distinct]
+    parts, done = [], []
+    for group, states, _ in encoder.read(
+        [r.pieces for r in distinct], hide=hide, second_texts=seconds
+    ):
+        bounds = torch.tensor([distinct[i].read for i in group], device=states.device)
+        parts.append(summarise(states, bounds).float())
+        done += group
+    places = {tuple(distinct[i].pieces): place for place, i in enumerate(done)}
+    order = torch.tensor([places[key] for key in keys], device=parts[0].device)
+    return torch.cat(parts).index_select(0, order)

@@ -54,7 +54,8 @@ def read_tags(probabilities: NDArray[numpy.float32]) -> Candidates:
         row, tag = probabilities[question[start]], tags[start]
         extends = row[start + 1 : end + 1, tag + 1 : tag + 3].sum(-1)
         # A word that another type has won may be sure to extend this span too.
-        stops = [1 - extends[-1]] if end < n_words and question[end] == question[start] else []
+        free = end < n_words and (tags[end] == 0 or question[end] == question[start])
+        stops = [1 - extends[-1]] if free else []
         scores[i, kinds[start]] = min([row[start, tag], *extends[: end - start - 1], *stops])
         spans.append((start, end))
     return Candidates(as_spans(spans), scores)

@@ -55,8 +55,11 @@ def test_where_questions_compete_for_a_word_the_earliest_wins():
     ("opens", "extends", "goes_on", "score"),
     [(0.6, 0.9, 0.1, 0.6), (0.9, 0.7, 0.1, 0.7), (0.9, 0.9, 0.2, 0.8)],
 )
-def test_a_spans_score_is_its_least_sure_step(opens, extends, goes_on, score):
+@pytest.mark.parametrize("question", [0, 1])
+def test_a_spans_score_is_its_least_sure_step(opens, extends, goes_on, score, question):
     rows = [[1 - opens, opens, 0, 0], [1 - extends, 0, extends / 2, extends / 2]]
-    spans, scores, _ = read_tags(numpy.array([[*rows, [1 - goes_on, 0, goes_on, 0]]]))
+    answers = [[[1, 0, 0, 0]] * 3] * 2
+    answers[question] = [*rows, [1 - goes_on, 0, goes_on, 0]]
+    spans, scores, _ = read_tags(numpy.array(answers))
     assert spans.tolist() == [[0, 2]]
-    assert scores[0, 0] == pytest.approx(score)
+    assert scores[0, question] == pytest.approx(score)
