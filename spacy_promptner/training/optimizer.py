@@ -108,9 +108,13 @@ def warmup_decay_v1(peak: float, total_steps: int | str, warmup: float = 0.1) ->
             "The learning rate falls to 0 over total_steps, which follows training.max_steps "
             f"and is {total}. Set one of them to the number of updates that you plan."
         )
-    rise = max(round(warmup * total), 1)
+    rise = warmup_steps(warmup, total)
     fall = max(total - rise, 1)
     return (peak * max(0.0, min((step + 1) / rise, (total - step) / fall)) for step in count())
+
+
+def warmup_steps(warmup: float, total: int) -> int:
+    return max(round(warmup * total), 1)
 
 
 def is_unresolved(setting: int | str) -> bool:

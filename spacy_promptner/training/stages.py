@@ -10,7 +10,7 @@ from thinc.api import Model
 
 from ..models.encoders.own import EncoderShim
 from ..models.wrapper import TorchShim
-from .optimizer import is_unresolved, warmup_decay_v1
+from .optimizer import is_unresolved, warmup_decay_v1, warmup_steps
 
 
 @registry.schedules("spacy-promptner.two_stages.v1")
@@ -28,7 +28,7 @@ def two_stages_v1(
     if is_unresolved(total_steps) or not _frozen_steps(frozen, int(total_steps)):
         return warmup_decay_v1(peak, total_steps, warmup)
     n_frozen = _frozen_steps(frozen, int(total_steps))
-    rise = max(round(warmup * n_frozen), 1)
+    rise = warmup_steps(warmup, n_frozen)
     rates = enumerate(islice(warmup_decay_v1(peak, n_frozen, warmup), n_frozen))
     first = (rate if step < rise else scale * rate for step, rate in rates)
     n_left = int(total_steps) - n_frozen

@@ -48,6 +48,11 @@ def test_every_given_span_is_returned_once_however_odd_or_long(typer):
     assert [entity[:2] for entity in offsets(doc)] == [(0, 1202), (1, 3), (2, 5)]
 
 
+def test_a_doc_with_thousands_of_mentions_is_typed_in_order(typer):
+    bounds = [(i + a, i + b) for i in range(0, 9 * 700, 9) for a, b in [(0, 4), (3, 4), (5, 6)]]
+    assert found(given(typer, f"{TEXT} " * 700, *bounds)) == EXPECTED * 700
+
+
 def test_whitespace_is_trimmed_and_a_span_of_nothing_else_is_reported(typer):
     with pytest.warns(UserWarning, match="hold only whitespace"):
         doc = given(typer, "Ada \n met", (0, 2), (1, 2))

@@ -22,7 +22,9 @@ from support import (
     same,
     size_flags,
     toy_docs,
+    weights,
 )
+from thinc.api import SGD
 from transformers import AutoTokenizer, BertJapaneseTokenizer
 
 from spacy_promptner.data.corpus import write_docs
@@ -84,6 +86,25 @@ def test_the_dice_loss_and_the_questions_by_label_learn_on_a_pretrained_encoder(
     fit(nlp, [example], 12 if preset == "paper" else 25, rate=2e-4)
     for doc in (nlp(example.text), *list(nlp.pipe([TEXT, "", example.text]))[2:]):
         assert found(doc) == [("Ada", "PERSON"), ("Oslo", "CITY")]
+
+
+@pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
+@pytest.mark.parametrize("form", ["splitner_markers", "splitner_paper"])
+def test_both_stages_get_the_gradients_of_float32_in_reduced_precision(encoder, form, reduced):
+    gradients, scores = [], []
+    for precision in ("float32", reduced):
+        settings = {f"{stage}encoder__precision": precision for stage in (DETECTOR, CLASSIFIER)}
+        nlp = build(form, encoder, **settings)
+        example = annotate(nlp, TEXT, (0, 4, "PER"), (5, 6, "LOC"))
+        fit(nlp, [example], 0)
+        pipe = nlp.get_pipe("splitner")
+        before = weights(pipe)
+        nlp.update([example], sgd=SGD(0.01, grad_clip=0.0, use_averages=False))
+        steps = zip(before, weights(pipe), strict=True)
+        gradients.append(torch.cat([(old - new).flatten() for old, new in steps]))
+        scores.append(nlp.evaluate([example])["classifier_sc_acc"])
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
+    assert scores[0] == scores[1]
 
 
 def test_the_published_stages_each_train_an_encoder_of_their_own(encoder):

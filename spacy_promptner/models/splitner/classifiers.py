@@ -181,16 +181,19 @@ def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Typing, 
     return Typing(loss=0.0 if loss is None else loss.item()), backprop
 
 
+def _nothing() -> None:
+    pass
+
+
 def _pool(model: Model, mentions: Mentions, is_train: bool) -> Described:
     states: Sequence[Tensor] = mentions.states
-    backprop: Callable[[], Any] = lambda: None  # noqa: E731
+    backprop: Callable[[], Any] = _nothing
     if model.layers:
         shim = cast(TorchShim, model.shims[0])
         states, backprop = word_states(model.layers[0], mentions.docs, is_train, shim)
     firsts = accumulate(map(len, states), initial=0)
-    spans = numpy.concatenate(
-        [found + [first, first - 1] for found, first in zip(mentions.spans, firsts, strict=False)]  # noqa: RUF005
-    )
+    placed = zip(mentions.spans, firsts, strict=False)
+    spans = numpy.concatenate([found + first for found, first in placed]) - numpy.array([0, 1])
     if not len(spans):
         return None, backprop
     joined = torch.cat(list(states))
@@ -234,7 +237,7 @@ def _read(
             for part in minibatch(rows, _ROWS_AT_ONCE)
         ]
     if not parts:
-        return None, lambda: None
+        return None, _nothing
     (vectors,), backprop = encoder.hand_over([torch.cat(parts)])
     return vectors, backprop
 
