@@ -99,7 +99,7 @@ def test_both_stages_get_the_gradients_of_float32_in_reduced_precision(encoder, 
         fit(nlp, [example], 0)
         pipe = nlp.get_pipe("splitner")
         before = weights(pipe)
-        nlp.update([example], sgd=SGD(0.01, grad_clip=0.0, use_averages=False))
+        nlp.update([example], sgd=SGD(0.002, grad_clip=0.0, use_averages=False))
         steps = zip(before, weights(pipe), strict=True)
         gradients.append(torch.cat([(old - new).flatten() for old, new in steps]))
         scores.append(nlp.evaluate([example])["classifier_sc_acc"])
