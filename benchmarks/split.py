@@ -1,7 +1,7 @@
 """Split-NER and its four comparison systems, with MiniLM-L6.
 
     python benchmarks/split.py DATA OUTPUT bionlp13cg split --epochs 3
-    python benchmarks/split.py DATA OUTPUT wnut17 --epochs 1
+    python benchmarks/split.py DATA OUTPUT wnut17 --epochs 3
 
 DATA is laid out like project/assets. Finished runs in OUTPUT are scored again and not retrained.
 Times mean something only with nothing else running.
@@ -29,14 +29,9 @@ RECIPE = [
     "--training.eval_frequency=1000000",
 ]
 BATCH = "--training.batcher.size=8"
-DICE = [
-    "--preset=paper",
-    BATCH,
-    f"{MODEL}.detector.rate_scale=3",
-    f"{MODEL}.classifier.rate_scale=3",
-]
-# The Dice loss needs many more updates than these runs have.
-SPLIT = [*DICE, f"{MODEL}.classifier.loss=cross-entropy"]
+DICE = ["--preset=paper", f"{MODEL}.detector.rate_scale=3", f"{MODEL}.classifier.rate_scale=3"]
+# The Dice loss needs large batches, and many more updates than these runs have.
+SPLIT = [*DICE, BATCH, f"{MODEL}.classifier.loss=cross-entropy"]
 SYSTEMS = {
     "split": SPLIT,
     "no-features": [
