@@ -18,8 +18,9 @@ import typer
 from runs import convert, count_listed_names, percent, predict, train
 from spacy.tokens import Doc, Span
 from spacy.training import Example
+from spacy.util import minibatch
 
-from spacy_promptner.data.corpus import read_docs
+from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.scorer import score_spans
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
@@ -42,7 +43,7 @@ def main(
     nlp = spacy.load(run / "model-best")
     test = list(read_docs(docs / "test.spacy", nlp.vocab))
     examples = predict(nlp, test)
-    joined = predict(nlp, [Doc.from_docs(test[i : i + 80]) for i in range(0, len(test), 80)])
+    joined = predict(nlp, [Doc.from_docs(p, exclude=["user_data"]) for p in minibatch(test, 80)])  # type: ignore[call-arg]
     scores = nlp.get_pipe(component).score(examples)  # type: ignore[attr-defined]
     results = {
         "cost": cost,

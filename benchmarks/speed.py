@@ -14,7 +14,7 @@ import spacy
 import typer
 from runs import predict
 
-from spacy_promptner.data.corpus import read_docs
+from spacy_promptner.data.docbins import read_docs
 
 
 def main(docs: Path, models: list[Path], rounds: int = 3) -> None:

@@ -16,7 +16,7 @@ import srsly
 import typer
 from runs import convert, percent, predict, train
 
-from spacy_promptner.data.corpus import read_docs
+from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 
 MODEL = "--components.splitner.model"

@@ -35,7 +35,7 @@ commands:
   - name: convert-demo
     help: "Convert the embedded, model-labelled corpus"
     script:
-      - "python scripts/demo.py convert demo/corpus.txt corpus/demo.spacy"
+      - "python -m spacy promptner convert demo/corpus.txt corpus/demo.spacy --code scripts/brackets.py"
     deps: [demo/corpus.txt]
     outputs: [corpus/demo.spacy]
 
@@ -52,7 +52,7 @@ commands:
   - name: show-demo
     help: "Show the entities of sentences that the model never saw"
     script:
-      - "python scripts/demo.py show training/demo/model-best demo/unseen.txt"
+      - "python scripts/demo.py training/demo/model-best demo/unseen.txt"
     deps: [training/demo/model-best]
 
   - name: assets-litbank

@@ -1,1 +1,7 @@
 """Nested named entities for spaCy. Entry points register everything: nothing to import."""
+
+from .data.formats import formats
+from .data.records import Record
+from .data.source import Source
+
+__all__ = ["Record", "Source", "formats"]

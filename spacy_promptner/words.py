@@ -1,5 +1,6 @@
 """A Doc as the models see it: its words, without whitespace tokens, in sentences."""
 
+import re
 from collections.abc import Iterable
 from itertools import accumulate
 
@@ -10,6 +11,8 @@ from .entities import Entity
 
 _TERMINATORS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
+_JOINS_LEFT = re.compile(r"[,.;:!?%)\]}\u201d\u2026]+|['\u2019](s|d|m|ll|re|ve)|n['\u2019]t", re.I)
+_JOINS_RIGHT = ("(", "[", "{", "$", "\u00a3", "\u201c")
 
 
 def get_words(doc: Doc) -> list[Token]:
@@ -57,3 +60,17 @@ def by_letters(doc: Doc, spans: Iterable[Span]) -> list[Entity]:
     """Express spans in `letter_offsets`."""
     offsets = letter_offsets(doc)
     return [Entity(offsets[span.start], offsets[span.end], span.label_) for span in spans]
+
+
+def raw_text(doc: Doc) -> str:
+    """The Doc's text. If only its tokens are known, punctuation and clitics are closed up."""
+    if not doc.has_unknown_spaces:
+        return doc.text
+    parts, is_joined, in_quotes = [], True, False
+    for word in (token.text for token in doc):
+        is_quote = word == '"'
+        is_joined |= bool(_JOINS_LEFT.fullmatch(word)) or (is_quote and in_quotes)
+        parts.append(word if is_joined else f" {word}")
+        in_quotes ^= is_quote
+        is_joined = word in _JOINS_RIGHT or (is_quote and in_quotes)
+    return "".join(parts)

@@ -17,8 +17,9 @@ from support import (
     size_flags,
     toy_docs,
 )
+from writers import as_export, save
 
-from spacy_promptner.data.corpus import write_docs
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.models import precision
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -107,3 +108,12 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set PROMPTNER_DATA to a folder that holds the corpora of project/")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def toy_model(encoder, tmp_path_factory):
+    """The default model, trained straight from an export. Its users share the group `commands`."""
+    folder = tmp_path_factory.mktemp("toy_model")
+    export = save(folder, as_export(toy_docs(230, seed=1)), "export.jsonl")
+    cli("promptner", "train", export, 0.1, folder / "out", "--encoder", encoder, "--epochs", 10)
+    return folder / "out/model-best"

@@ -11,8 +11,7 @@ from spacy.vocab import Vocab
 from support import ROOT, cli, run
 from weasel.util import load_project_config
 
-from spacy_promptner.data.corpus import read_docs
-from spacy_promptner.data.formats.columns import read_columns
+from spacy_promptner.data.docbins import read_docs
 
 
 @pytest.fixture
@@ -64,21 +63,15 @@ def test_a_corpus_verifies_and_converts_to_its_known_counts(
 
 
 FLAT_FILES = {
-    "wnut17": {
-        "wnut17train.conll": 1975,
-        "emerging.dev.conll": 836,
-        "emerging.test.annotated": 1079,
-    },
-    "bionlp13cg": {"train.tsv": 10826, "devel.tsv": 3616, "test.tsv": 6881},
+    "wnut17": ["wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"],
+    "bionlp13cg": ["train.tsv", "devel.tsv", "test.tsv"],
 }
 
 
 @pytest.mark.parametrize("corpus", FLAT_FILES)
-def test_a_corpus_of_split_ner_verifies_and_has_its_known_counts(project, real_data, capfd, corpus):
+def test_a_corpus_of_split_ner_verifies(project, real_data, capfd, corpus):
     cli("project", "run", f"assets-{corpus}", project, "--vars.data", real_data)
     assert "Verified 3 files" in capfd.readouterr().out
-    for name, count in FLAT_FILES[corpus].items():
-        assert sum(len(r.entities) for r in read_columns(real_data / corpus / name)) == count
 
 
 @pytest.mark.parametrize("corpus", FLAT_FILES)

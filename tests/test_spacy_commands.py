@@ -19,7 +19,7 @@ from support import (
 )
 from thinc.compat import has_cupy_gpu
 
-from spacy_promptner.data.corpus import read_docs, write_docs
+from spacy_promptner.data.docbins import read_docs, write_docs
 
 
 def train_flags(train, dev, encoder, output, steps=40):

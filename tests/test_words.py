@@ -1,8 +1,9 @@
 import pytest
 import spacy
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
-from spacy_promptner.words import get_words, sentence_starts
+from spacy_promptner.words import get_words, raw_text, sentence_starts
 
 
 def openers(doc):
@@ -28,3 +29,10 @@ def test_the_docs_own_sentences_win_over_the_guess():
     words = ["Go", ".", "On", "\n", "and", "on"]
     starts = [True, False, False, True, False, False]
     assert openers(Doc(spacy.blank("en").vocab, words=words, sent_starts=starts)) == ["Go", "and"]
+
+
+def test_raw_text_closes_up_tokens_whose_spacing_is_unknown():
+    text = """She said , " Ada 's dog ( a pug ) did n't cost $ 5 . " Well - no !"""
+    doc = Doc(Vocab(), words=text.split())
+    assert raw_text(doc) == """She said, "Ada's dog (a pug) didn't cost $5." Well - no!"""
+    assert raw_text(Doc(Vocab(), ["a", "."], [True, False])) == "a ."

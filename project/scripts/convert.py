@@ -1,20 +1,20 @@
 """Convert the project's corpora to `.spacy` files, with one Doc for each sentence."""
 
-from collections.abc import Iterable
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
 
 import typer
+from spacy.lang.en import English
 from spacy.tokens import Doc
-from spacy.vocab import Vocab
+from spacy.vocab import create_vocab
 
 from spacy_promptner.cli.messages import plain_messages
-from spacy_promptner.data.corpus import to_doc, write_docs
-from spacy_promptner.data.formats.columns import read_columns, read_documents
-from spacy_promptner.data.formats.token_json import read_spert
-from spacy_promptner.entities import Annotated
+from spacy_promptner.data.corpus import DOCUMENT, read_corpus
+from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.log import Log
 
 SPLITS = ("train", "dev", "test")
+VOCAB = create_vocab("en", English.Defaults)
 
 app = typer.Typer()
 
@@ -26,11 +26,11 @@ def litbank(data: Path, output: Path) -> None:
     books = sorted((data / "litbank/tsv").glob("*.tsv"), key=lambda path: path.name)
     if not books:
         raise ValueError(f"{data}/litbank/tsv has no .tsv file. Run assets-litbank first.")
-    splits: dict[str, list[Annotated]] = {"train": [], "dev": [], "test": []}
+    splits: dict[str, list[Doc]] = {"train": [], "dev": [], "test": []}
     for i, book in enumerate(books):
-        splits[{8: "dev", 9: "test"}.get(i % 10, "train")] += read_columns(book)
-    for name, records in splits.items():
-        write(records, output / f"{name}.spacy")
+        splits[{8: "dev", 9: "test"}.get(i % 10, "train")] += read(book)
+    for name, docs in splits.items():
+        write(docs, output / f"{name}.spacy")
 
 
 @app.command()
@@ -38,21 +38,19 @@ def litbank(data: Path, output: Path) -> None:
 def genia(data: Path, output: Path) -> None:
     """Convert the published test set, and what genia_split.py has put in the output folder."""
     for name in ("train", "dev"):
-        write(read_spert(output / f"{name}.json"), output / f"{name}.spacy")
-    write(read_spert(data / "genia/spert/genia_test_context.json"), output / "test.spacy")
+        write(read(output / f"{name}.json"), output / f"{name}.spacy")
+    write(read(data / "genia/spert/genia_test_context.json"), output / "test.spacy")
 
 
 @app.command()
 @plain_messages()
 def conll2003(data: Path, output: Path) -> None:
     """Convert the three standard files. documents/ has them again, with a Doc for each article."""
-    vocab = Vocab()
-    for name, file in {"train": "eng.train", "dev": "eng.testa", "test": "eng.testb"}.items():
-        articles = list(read_documents(data / "conll2003" / file, skip=2))
-        write(chain(*articles), output / f"{name}.spacy")
-        write_docs(
-            (join(article, vocab) for article in articles), output / f"documents/{name}.spacy"
-        )
+    for name, file in zip(SPLITS, ("eng.train", "eng.testa", "eng.testb"), strict=True):
+        docs = read(data / "conll2003" / file)
+        write(docs, output / f"{name}.spacy")
+        articles = groupby(docs, key=lambda doc: doc.user_data[DOCUMENT])
+        write_docs((join([*part]) for _, part in articles), output / f"documents/{name}.spacy")
 
 
 @app.command()
@@ -61,7 +59,7 @@ def wnut17(data: Path, output: Path) -> None:
     """Convert the three gold files. emerging.test.conll is not one of them."""
     files = ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
     for name, file in zip(SPLITS, files, strict=True):
-        write(read_columns(data / "wnut17" / file), output / f"{name}.spacy")
+        write(read(data / "wnut17" / file), output / f"{name}.spacy")
 
 
 @app.command()
@@ -69,21 +67,27 @@ def wnut17(data: Path, output: Path) -> None:
 def bionlp13cg(data: Path, output: Path) -> None:
     """Convert the three files of Crichton et al. 2017."""
     for name, file in zip(SPLITS, ("train.tsv", "devel.tsv", "test.tsv"), strict=True):
-        write(read_columns(data / "bionlp13cg" / file), output / f"{name}.spacy")
+        write(read(data / "bionlp13cg" / file), output / f"{name}.spacy")
 
 
-def join(sentences: list[Annotated], vocab: Vocab) -> Doc:
-    docs = [to_doc(sentence, vocab) for sentence in sentences]
-    for doc in docs:
+def read(path: Path) -> list[Doc]:
+    log = Log()
+    docs = list(read_corpus(path, VOCAB, str.split, log))
+    for line in log.lines():
+        print(line)
+    return docs
+
+
+def join(sentences: list[Doc]) -> Doc:
+    for doc in sentences:
         for token in doc:
             token.is_sent_start = token.i == 0
-    return Doc.from_docs(docs)
+    return Doc.from_docs(sentences, exclude=["user_data"])  # type: ignore[call-arg]
 
 
-def write(records: Iterable[Annotated], path: Path) -> None:
-    records, vocab = list(records), Vocab()
-    write_docs((to_doc(record, vocab) for record in records), path)
-    print(f"{path}: {len(records)} sentences, {sum(len(r.entities) for r in records)} entities")
+def write(docs: list[Doc], path: Path) -> None:
+    write_docs(docs, path)
+    print(f"{path}: {len(docs)} sentences, {sum(len(doc.spans['sc']) for doc in docs)} entities")
 
 
 if __name__ == "__main__":

@@ -11,20 +11,29 @@ The published training file has no stable source, but it follows from the origin
 
 import tarfile
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import srsly
 import typer
 
+from spacy_promptner import Source
 from spacy_promptner.cli.messages import plain_messages
-from spacy_promptner.data.formats.genia_xml import read_genia_xml
-from spacy_promptner.data.formats.token_json import read_w2ner
-from spacy_promptner.entities import Annotated
+from spacy_promptner.data.alignment import align
+from spacy_promptner.data.formats import genia_xml, w2ner
+from spacy_promptner.entities import Annotated, Entity
 
 XML = "GENIA_term_3.02/GENIAcorpus3.02.xml"
 TYPES = ("DNA", "RNA", "protein", "cell_line", "cell_type")
 TEST_SENTENCES = 1854
+
+
+def without_spaces(record: Annotated) -> Annotated:
+    """Leave out the tokens that stand for a run of whitespace."""
+    at = [0, *accumulate(not word.isspace() for word in record.words)]
+    entities = [Entity(at[start], at[end], label) for start, end, label in record.entities]
+    return Annotated([word for word in record.words if not word.isspace()], entities)
 
 
 def to_spert(record: Annotated) -> dict:
@@ -44,10 +53,12 @@ def main(data: Path, output: Path) -> None:
         TemporaryDirectory() as folder,
     ):
         archive.extract(XML, folder, filter="data")
-        sentences = list(read_genia_xml(Path(folder, XML)))
+        xml = Source(Path(folder, XML))
+        sentences = [without_spaces(align(record, xml)) for record in genia_xml.read(xml)]
 
     # Some sentences occur twice in the corpus, so each published one claims a single copy.
-    unclaimed = Counter(tuple(record.words) for record in read_w2ner(data / "genia/w2ner/dev.json"))
+    published = w2ner.read(Source(data / "genia/w2ner/dev.json"))
+    unclaimed = Counter(tuple(record.words or ()) for record in published)
     splits: dict[str, list[dict]] = {"train": [], "dev": []}
     for record in sentences[:-TEST_SENTENCES]:
         unclaimed[tuple(record.words)] -= 1

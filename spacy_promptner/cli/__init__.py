@@ -3,8 +3,20 @@
 import typer
 from spacy.cli import app as spacy_app
 
+from .convert import convert
+from .debug_data import debug_data
+from .init_config import init_config
+from .report import report
 from .train import train
+from .tune import tune
+
+_WITH_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(name="promptner", help="Train models of nested entities.", no_args_is_help=True)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+app.command()(convert)
+app.command()(debug_data)
+app.command(context_settings=_WITH_OVERRIDES)(init_config)
+app.command(context_settings=_WITH_OVERRIDES)(train)
+app.command()(report)
+app.command()(tune)
 spacy_app.add_typer(app)

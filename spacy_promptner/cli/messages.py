@@ -1,13 +1,30 @@
-"""Errors and warnings as a user of the command line should see them."""
+"""What a command starts with: the user's code, the device, and plain errors and warnings."""
 
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 from catalogue import RegistryError
+from spacy.cli._util import setup_gpu
+from spacy.util import import_file
+from thinc.api import set_gpu_allocator
 from tqdm import tqdm
+
+from .tables import printable
+
+
+def set_up(code: Path | None, gpu_id: int = -1) -> None:
+    """Act on --code and --gpu-id."""
+    if code is not None:
+        if not (code.is_file() and code.suffix == ".py"):
+            raise ValueError(f"--code is {code}, and there is no such Python file. Correct it.")
+        import_file("python_code", code)
+    if gpu_id >= 0:
+        setup_gpu(gpu_id, silent=True)
+        set_gpu_allocator("pytorch")
 
 
 @contextmanager
@@ -15,8 +32,13 @@ def plain_messages() -> Iterator[None]:
     """Print warnings without their source line, and stop on bad input without a traceback."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: tqdm.write(f"Warning: {message}", sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: _tell("Warning", message)  # type: ignore[assignment]
             yield
     except (ValueError, OSError, ImportError, FloatingPointError, RegistryError) as error:
-        typer.echo(f"Error: {str(error).strip()}", err=True)
+        _tell("Error", error)
         raise typer.Exit(1) from error
+
+
+def _tell(kind: str, message: object) -> None:
+    lines = f"{kind}: {str(message).strip()}".expandtabs().split("\n")
+    tqdm.write("\n".join(map(printable, lines)), sys.stderr)

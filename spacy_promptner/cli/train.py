@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from spacy.cli._util import parse_config_overrides, setup_gpu
-from thinc.api import set_gpu_allocator
+from spacy.cli._util import parse_config_overrides
 from tqdm import tqdm
 from typer import Argument, Option
 
-from .messages import plain_messages
+from . import options
+from .messages import plain_messages, set_up
+from .tables import show
 
 if TYPE_CHECKING:
     from ..training.loop import Run
@@ -18,27 +19,21 @@ if TYPE_CHECKING:
 
 def train(
     ctx: typer.Context,
-    train: Annotated[Path, Argument(help="A .spacy file, or a folder of them.")],
+    train: options.Data,
     dev: Annotated[str, Argument(help="The same; or a share of TRAIN, such as 0.1; or 'none'.")],
     output: Annotated[Path, Argument(help="The folder for config.cfg and the models.")],
-    component: Annotated[
-        str | None, Option(help="promptner or splitner.", show_default="promptner")
-    ] = None,
-    preset: Annotated[
-        str | None, Option(help="Such as listener or paper.", show_default="default")
-    ] = None,
-    encoder: Annotated[
-        str | None, Option(help="A Hugging Face model or a folder.", show_default="MiniLM-L6")
-    ] = None,
-    epochs: Annotated[
-        int | None, Option(min=1, help="Full passes.", show_default="5, more for little data")
-    ] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")] = None,
-    lang: Annotated[str | None, Option(help="The tokenizer's.", show_default="en")] = None,
-    spans_key: Annotated[str | None, Option(help="The gold's key.", show_default="sc")] = None,
+    component: options.Component = None,
+    preset: options.Preset = None,
+    encoder: options.Encoder = None,
+    epochs: options.Epochs = None,
+    seed: options.Seed = None,
+    lang: options.Lang = None,
+    spans_key: options.SpansKey = None,
+    format: options.Format = None,
+    code: options.Code = None,
     resume: Annotated[bool, Option("--resume", help="Go on from OUTPUT's checkpoint.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUTPUT's models.")] = False,
-    gpu_id: Annotated[int, Option("--gpu-id", "-g", help="A GPU, or -1 for the CPU.")] = -1,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Train a pipeline into OUTPUT/model-best, with its threshold tuned on DEV.
 
@@ -47,11 +42,12 @@ def train(
     from transformers.utils.logging import disable_progress_bar
 
     from ..training.checkpoints import BEST, LAST
-    from ..training.setup import Options, resume_run, start_run
+    from ..training.filling import Options
+    from ..training.setup import resume_run, start_run
 
     disable_progress_bar()
     overrides = parse_config_overrides(ctx.args)
-    options = Options(component, preset, encoder, lang, spans_key, seed, overrides)
+    chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
     with plain_messages():
         if resume and overwrite:
             raise ValueError("--resume and --overwrite contradict each other. Give one.")
@@ -60,10 +56,8 @@ def train(
                 f"{output} already holds a model. Add --resume to go on training it, or "
                 "--overwrite to replace it, or name another folder."
             )
-        setup_gpu(gpu_id, silent=True)
-        if gpu_id >= 0:
-            set_gpu_allocator("pytorch")
-        arguments = (train, dev, output, options, epochs)
+        set_up(code, gpu_id)
+        arguments = (train, dev, output, chosen, epochs)
         run = resume_run(*arguments) if resume else None
         if resume and run is None:
             typer.echo(f"{output} has no checkpoint, so training starts from the beginning.")
@@ -82,10 +76,10 @@ def _show_progress(run: "Run") -> None:
 
     first, per_epoch = run.state["step"], run.state["steps_per_epoch"]
     settings = run.nlp.get_pipe_config(run.name)
-    typer.echo(
+    show(
         f"Training '{run.name}' on {sum(map(len, run.train)):,} words for "
-        f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).\n"
-        f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}."
+        f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).",
+        f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}.",
     )
     titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
     row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"

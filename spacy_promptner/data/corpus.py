@@ -1,51 +1,82 @@
-"""Records to Docs, and the registered reader of `.spacy` files."""
+"""A corpus in any format as Docs, and the registered reader for `spacy train`."""
 
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.training.corpus import walk_corpus
 from spacy.util import registry
 from spacy.vocab import Vocab
 
 from ..entities import Annotated
+from .alignment import MISMATCH, Tokenize, align
+from .formats import docbin
+from .log import Log
+from .reading import open_corpus
 from .splitting import split_doc
 
+# Keys in `Doc.user_data`: where to find the text, and the article or book that it is from.
+PLACE = "promptner.place"
+DOCUMENT = "promptner.document"
 
-def to_doc(record: Annotated, vocab: Vocab, spans_key: str = "sc") -> Doc:
-    """Make a Doc whose spacing is unknown, so that spaCy trains and scores on these tokens."""
-    doc = Doc(vocab, words=record.words)
-    doc.spans[spans_key] = [Span(doc, *entity) for entity in record.entities]
+
+def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = ("sc",)) -> Doc:
+    """Without `spaces` the spacing is unknown, and spaCy trains and scores on these tokens."""
+    starts = record.sentences and {0, *record.sentences}
+    marks = [i in starts for i in range(len(record.words))] if starts else None
+    doc = Doc(vocab, words=record.words, spaces=record.spaces, sent_starts=marks)  # type: ignore[arg-type]
+    for key in keys:
+        doc.spans[key] = [Span(doc, *entity) for entity in record.entities]
     return doc
 
 
-def write_docs(docs: Iterable[Doc], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    DocBin(docs=docs, store_user_data=True).to_disk(path)
+def tokenize_with(nlp: Language) -> Tokenize:
+    return lambda text: (token.text for token in nlp.tokenizer(text))
 
 
-def corpus_files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise ValueError(f"{path} does not exist. Give a .spacy file, or a folder of them.")
-    files = walk_corpus(path.resolve(), ".spacy") if path.is_dir() else [path]
-    if not files:
-        raise ValueError(f"The folder {path} has no .spacy file. Save your Docs with a DocBin.")
-    return files
-
-
-def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
-    for file in corpus_files(path):
-        data = file.read_bytes()
-        try:
-            doc_bin = DocBin().from_bytes(data)
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(
-                f"{file} is not a DocBin, or is cut short. Save your Docs again with "
-                "spacy.tokens.DocBin(docs=docs).to_disk(path)."
-            ) from error
-        yield from doc_bin.get_docs(vocab)
+def read_corpus(
+    path: Path,
+    vocab: Vocab,
+    tokenize: Tokenize,
+    log: Log,
+    *,
+    keys: Sequence[str] = ("sc",),
+    format: str | None = None,
+    skip: Path | None = None,
+) -> Iterator[Doc]:
+    """Yield a Doc for each text, with the gold under each of the keys."""
+    n_docs = 0
+    for source, reader in open_corpus(path, log, format, skip):
+        name = source.path.relative_to(path).as_posix() if path.is_dir() else path.name
+        if reader is docbin:
+            for number, doc in enumerate(docbin.read(source, vocab, keys), 1):
+                doc.user_data.setdefault(PLACE, f"{name}, doc {number}")
+                n_docs += 1
+                yield doc
+            continue
+        for record in reader.read(source):
+            annotated = align(record, source, tokenize)
+            if not annotated.words:
+                source.lose(record.place, "records without text")
+                continue
+            doc = to_doc(annotated, vocab, keys)
+            doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
+            if record.document is not None:
+                doc.user_data[DOCUMENT] = f"{name}, {record.document}"
+            n_docs += 1
+            yield doc
+    if MISMATCH in log.lost and 2 * log.lost[MISMATCH].count > log.n_checked:
+        raise ValueError(
+            f"In {path}, the offsets of {log.lost[MISMATCH].count} of {log.n_checked} spans do "
+            f"not give the text that the file repeats. See {log.lost[MISMATCH]}. The text has "
+            "changed since it was annotated, perhaps by a title or an empty line. Restore it."
+        )
+    if not n_docs:
+        advice = " ".join(log.lines()) or "Export it again"
+        raise ValueError(f"{path} holds no annotated text. {advice}.")
 
 
 @registry.readers("spacy-promptner.Corpus.v1")
@@ -55,35 +86,53 @@ def make_corpus_v1(
     gold_preproc: bool = False,
     limit: int = 0,
     augmenter: Callable | None = None,
+    format: str | None = None,
+    spans_key: str | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
-    """Read `.spacy` files like `spacy.Corpus.v1`, which loses `doc.spans` when it splits a Doc.
+    """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
     max_length: Cut longer Docs into parts of about this many tokens; 0 for never.
     gold_preproc: Keep the corpus's tokens and sentences rather than run the tokenizer.
     limit: Read only this many Docs; 0 for all.
+    format: Recognised from the content, unless it is named.
+    spans_key: Where the gold goes. By default, under the key of each span component.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
+    reported = False
 
     def read(nlp: Language) -> Iterator[Example]:
-        for i, doc in enumerate(read_docs(Path(path), nlp.vocab)):
-            if limit and i >= limit:
-                return
+        nonlocal reported
+        log, keys = Log(), [spans_key] if spans_key else spans_keys(nlp)
+        docs = read_corpus(Path(path), nlp.vocab, tokenize_with(nlp), log, keys=keys, format=format)
+        for doc in islice(docs, limit or None):
             for part in split_doc(doc, max_length):
-                if gold_preproc or doc.has_unknown_spaces:
-                    predicted = _tokens_only(part, keep_sentences=gold_preproc)
-                else:
-                    predicted = nlp.make_doc(part.text)
-                example = Example(predicted, part)
+                example = to_example(nlp, part, gold_preproc=gold_preproc)
                 yield from augmenter(nlp, example) if augmenter else [example]
+        if not reported:
+            warn_of(log)
+            reported = True
 
     return read
 
 
-def _tokens_only(doc: Doc, *, keep_sentences: bool) -> Doc:
-    return Doc(
-        doc.vocab,
-        words=[token.text for token in doc],
-        spaces=[bool(token.whitespace_) for token in doc],
-        sent_starts=[token.is_sent_start for token in doc] if keep_sentences else None,
+def to_example(nlp: Language, gold: Doc, *, gold_preproc: bool = False) -> Example:
+    if not (gold_preproc or gold.has_unknown_spaces):
+        return Example(nlp.tokenizer(gold.text), gold)
+    predicted = Doc(
+        gold.vocab,
+        words=[token.text for token in gold],
+        spaces=[bool(token.whitespace_) for token in gold],
+        sent_starts=[token.is_sent_start for token in gold] if gold_preproc else None,
     )
+    return Example(predicted, gold)
+
+
+def warn_of(log: Log) -> None:
+    for line in log.lines():
+        warnings.warn(line.removeprefix("Note: "), stacklevel=2)
+
+
+def spans_keys(nlp: Language) -> list[str]:
+    configs = (getattr(pipe, "cfg", {}) for _, pipe in nlp.components if hasattr(pipe, "model"))
+    return list(dict.fromkeys(c["spans_key"] for c in configs if "spans_key" in c)) or ["sc"]

@@ -13,6 +13,11 @@ class Counts:
     predicted: int = 0
     gold: int = 0
 
+    def add(self, is_gold: bool, is_predicted: bool) -> None:
+        self.gold += is_gold
+        self.predicted += is_predicted
+        self.correct += is_gold and is_predicted
+
     def to_dict(self) -> dict[str, float]:
         """RETURNS: Precision, recall and F1, under spaCy's keys."""
         return {
@@ -29,7 +34,5 @@ def count(texts: Iterable[tuple[Set[Entity], Set[Entity]]]) -> tuple[Counts, dic
     for gold, predicted in texts:
         for entity in gold | predicted:
             for counts in (total, by_label[entity.label]):
-                counts.gold += entity in gold
-                counts.predicted += entity in predicted
-                counts.correct += entity in gold and entity in predicted
+                counts.add(entity in gold, entity in predicted)
     return total, dict(sorted(by_label.items()))

@@ -17,7 +17,7 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
-from ..entities import Entity
+from ..entities import Entity, in_order
 from ..models.interface import Batch, SpanModel, Task, by_tokens
 from ..words import get_words
 from . import checks
@@ -149,7 +149,7 @@ class SpanPipe(TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
         for doc, scored in zip(docs, predictions, strict=True):
-            ordered = sorted(scored, key=lambda entity: (entity.start, -entity.end))
+            ordered = in_order(scored)
             doc.spans[self.key] = SpanGroup(
                 doc,
                 name=self.key,

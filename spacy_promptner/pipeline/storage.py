@@ -40,6 +40,11 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
     return {"labels": list(state["labels"]), **changed}
 
 
+def without_change(state: Any, setting: str) -> dict[str, Any]:
+    """Forget a change to a setting, so that the config's value holds."""
+    return {**state, "changed": {k: v for k, v in state["changed"].items() if k != setting}}
+
+
 @contextmanager
 def loading(place: str) -> Iterator[None]:
     """Name the damaged part, whichever library trips over it."""

@@ -10,8 +10,9 @@ from spacy.tokens import Span
 from spacy.vocab import Vocab
 from support import TEXT, cli, run, same, size_flags, toy_docs, weights
 from transformers import BertConfig
+from writers import save
 
-from spacy_promptner.data.corpus import read_docs, write_docs
+from spacy_promptner.data.docbins import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 
 
@@ -123,6 +124,23 @@ def test_dev_can_be_a_share_of_the_documents(train, tmp_path):
     assert sorted(d.text for part in parts for d in part) == sorted(d.text for d in toy_docs(30))
 
 
+def test_a_share_keeps_the_sentences_of_a_document_together(encoder, tmp_path):
+    books = {f"{i}.tsv": f"Ada{i}\tB-PER\nmet\tO\n\n" * 4 for i in range(5)}
+    output, flags = tmp_path / "books/out", ["--encoder", encoder, "--format", "columns"]
+    cli("promptner", "train", save(tmp_path, books, "books"), 0.2, output, *flags, "--epochs", 1)
+    cli("promptner", "train", tmp_path / "books", 0.2, output, "--resume", "--epochs", 2)
+    held_out = [doc.text for doc in read_docs(output / "corpus/dev.spacy", Vocab())]
+    assert (len(held_out), len(set(held_out))) == (4, 1)
+
+
+def test_training_warns_once_of_what_reading_loses(encoder, tmp_path):
+    path = save(tmp_path, "Ada\tB-PER\tB-PER\nmet\tO\tO\n")
+    output = cli(
+        "promptner", "train", path, "none", tmp_path / "out", "--encoder", encoder, "--epochs=2"
+    )
+    assert output.count(f"Not kept: repeats of a span with the same label (1). See {path}") == 1
+
+
 def test_without_dev_the_last_weights_are_kept_untuned(train, tmp_path):
     train(dev="none")
     best, last = (spacy.load(tmp_path / f"out/model-{n}") for n in ("best", "last"))
@@ -162,7 +180,7 @@ def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_
         (["--component=splitner", "--components.splitner.candidates_key=x"], None, "give_spans.v1"),
         (["--lang", "nope"], None, "nope"),
         ([], "dev.spacy", "DEV is 'dev.spacy', and there is no such file"),
-        ([], __file__, "is not a DocBin"),
+        ([], __file__, "no known format starts with"),
     ],
 )
 def test_bad_input_stops_with_its_cause_and_leaves_no_model(train, tmp_path, flags, dev, message):
@@ -178,7 +196,7 @@ def test_rates_follow_the_encoders_size_but_split_ner_keeps_its_own_from_base_si
     train, tmp_path, monkeypatch, preset, layers, peak, scale
 ):
     size = BertConfig(num_hidden_layers=layers)
-    monkeypatch.setattr("spacy_promptner.training.setup.load_config", lambda name: size)
+    monkeypatch.setattr("spacy_promptner.training.filling.load_config", lambda name: size)
     flags = ["--component=splitner", f"--preset={preset}", "--training.max_steps=1"]
     train(*flags, docs=toy_docs(3, flat=True), dev="none")
     config = spacy.util.load_config(tmp_path / "out/config.cfg")
@@ -192,6 +210,7 @@ def test_dev_data_without_gold_stops_the_run(train, tmp_path):
     assert "none of the 3 development docs" in train(dev=tmp_path / "dev.spacy", fails=True)
 
 
-def test_the_commands_load_without_transformers():
-    script = "import sys, spacy_promptner.cli; print('loaded', 'transformers' in sys.modules)"
-    assert "loaded False" in run("-c", script)
+def test_spacy_lists_the_commands_without_importing_transformers():
+    output = run("-X", "importtime", "-m", "spacy", "--help")
+    assert "Train models of nested entities" in output
+    assert not re.search(r"\| +transformers$", output, re.MULTILINE)

@@ -1,123 +1,100 @@
-import json
+"""What holds for every format."""
+
+import gzip
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from writers import RECORDS, WRITERS, as_records, read_docs, save
 
-from spacy_promptner.data.formats.columns import read_columns
-from spacy_promptner.data.formats.genia_xml import read_genia_xml
-from spacy_promptner.data.formats.token_json import read_spert, read_w2ner
+from spacy_promptner.data.formats import known_formats
+from spacy_promptner.decoding import filter_overlap
+from spacy_promptner.entities import Entity
 
-CLEAN = "The\tB-PER\tO\nlord\tI-PER\tO\nof\tI-PER\tO\nYork\tI-PER\tB-GPE\n\n#1\tO\tO\n"
-RECORDS = [(["The", "lord", "of", "York"], [(0, 4, "PER"), (3, 4, "GPE")]), (["#1"], [])]
+WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=4)
+AWKWARD = st.sampled_from(
+    ["#", "O", "B-52", "5:30", "1,000", '"', ",", ";", "|", "<b>", "\U0001f642"]
+)
 
 
 @st.composite
 def records(draw):
-    word = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=4)
-    words = draw(st.lists(word, min_size=1, max_size=8))
-    entities = []
+    words = draw(st.lists(WORDS | AWKWARD, min_size=1, max_size=8))
+    entities = set()
     for start in draw(st.lists(st.integers(0, len(words) - 1), max_size=4)):
         end = draw(st.integers(start + 1, len(words)))
-        entities.append((start, end, draw(st.sampled_from(["PER", "cell-type"]))))
+        entities.add((start, end, draw(st.sampled_from(["PER", "cell-type", "to.city_name"]))))
     return words, sorted(entities)
 
 
-def as_columns(records):
-    lines = []
-    for words, entities in records:
-        for i, word in enumerate(words):
-            tags = [f"{'BI'[i > s]}-{label}" if s <= i < e else "O" for s, e, label in entities]
-            lines.append("\t".join([word, *tags, "O"]))
-        lines.append("")
-    return "\n".join(lines)
+def fitting(name, records):
+    overlap = WRITERS[name][2]
+    return [(w, filter_overlap([Entity(*e) for e in entities], overlap)) for w, entities in records]
 
 
-def as_spert(records):
-    keys = ("start", "end", "type")
-    return json.dumps(
-        [
-            {"tokens": w, "entities": [dict(zip(keys, e, strict=True)) for e in es]}
-            for w, es in records
-        ]
-    )
+def test_every_format_has_a_writer():
+    assert {format for format, _, _ in WRITERS.values()} | {"docbin"} == set(known_formats())
 
 
-def as_w2ner(records):
-    return json.dumps(
-        [
-            {"sentence": w, "ner": [{"index": [*range(s, e)], "type": t} for s, e, t in entities]}
-            for w, entities in records
-        ]
-    )
+@pytest.mark.parametrize("name", WRITERS)
+@settings(max_examples=40)
+@given(more=st.lists(records(), max_size=3))
+def test_records_survive_a_round_trip_with_no_flags(name, more):
+    format, write, _ = WRITERS[name]
+    written = fitting(name, RECORDS + more)
+    with TemporaryDirectory() as folder:
+        docs, log = read_docs(save(Path(folder), write(written)))
+    assert as_records(docs) == written
+    assert log.format == format
+    assert not log.lost
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("formats") / "corpus"
-
-    def read(reader, text, encoding="utf-8"):
-        path.write_bytes(text.encode(encoding))
-        return [(words, sorted(entities)) for words, entities in reader(path)]
-
-    return read
-
-
-@pytest.mark.parametrize(
-    ("write", "reader"),
-    [(as_columns, read_columns), (as_spert, read_spert), (as_w2ner, read_w2ner)],
-)
-@given(records=st.lists(records(), max_size=3))
-def test_records_survive_a_round_trip(read, write, reader, records):
-    assert read(reader, write(records)) == records
+CHANGES = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "bom": lambda text: "\ufeff" + text,
+    "spaces": lambda text: text.replace("\t", " "),
+    "lower-case": lambda text: re.sub(r"\b[BIESLU]-", lambda tag: tag[0].lower(), text),
+    "empty rows": lambda text: "\n\n" + text.replace("\n\n", "\n\t\n \n\n") + "\n \n",
+    "trailing blanks": lambda text: text.replace("\n", " \t\n"),
+    "no last newline": lambda text: text.rstrip("\n"),
+    "title": lambda text: "My corpus, second version\n" + text,
+}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN.replace("\n", "\r\n"),
-        "\ufeff" + CLEAN,
-        CLEAN.replace("\t", "  "),
-        CLEAN.replace("\n", "\t\n"),
-        "\n\n" + CLEAN.replace("\n\n", "\n\t\t\n \n").rstrip(),
-        CLEAN.replace("B-", "b-").replace("I-", "i-").replace("\tO", "\to"),
-        CLEAN.replace("B-", "I-"),
-    ],
-)
-def test_columns_read_alike_however_they_were_saved(read, text):
-    assert read(read_columns, text) == RECORDS
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_reads_alike_however_it_was_saved(name, tmp_path):
+    format, write, _ = WRITERS[name]
+    written = fitting(name, RECORDS)
+    clean = write(written)
+    for what, change in CHANGES.items():
+        if format == "brat":
+            saved = {file: change(text) if "ann" in file else text for file, text in clean.items()}
+        else:
+            saved = change(clean)
+        path = save(tmp_path, saved, what)
+        if format == "genia-xml" and what in ("title", "empty rows"):
+            with pytest.raises(ValueError, match=r"line \d: this is not well-formed XML"):
+                read_docs(path)
+        elif what == "title" and format != "brat" and clean[0] in "[{":
+            with pytest.raises(ValueError, match=r"line 1: this is not JSON.*if it is a title"):
+                read_docs(path)
+        else:
+            docs, log = read_docs(path)
+            assert as_records(docs) == written, what
+            assert ("My corpus" in str(log.lines())) == (what == "title")
 
 
-@pytest.mark.parametrize(
-    ("reader", "text", "message"),
-    [
-        (read_columns, "My corpus\n" + CLEAN, "line 1: 'corpus' is not a tag"),
-        (read_columns, CLEAN.replace("\t", ";"), "line 1: expected a token and its tags"),
-        (read_spert, "[{", "is not JSON"),
-        (read_spert, '[{"tokens": ["a"]}]', "record 1: it has no 'entities'"),
-        (read_spert, as_spert([(["a"], [(0, 2, "X")])]), "record 1: 0 to 2 is not a span"),
-        (read_w2ner, '[{"sentence": ["a"], "ner": [{"index": [0, 2]}]}]', "record 1: .* a gap"),
-        (read_genia_xml, "<set><sentence>", "not well-formed XML.*line 1"),
-    ],
-)
-def test_bad_input_names_its_place(read, reader, text, message):
-    with pytest.raises(ValueError, match=message):
-        read(reader, text)
-
-
-def test_another_encoding_is_named(read):
-    with pytest.raises(ValueError, match="Save it again as UTF-8"):
-        read(read_columns, CLEAN, "utf-16")
-
-
-def test_genia_terms_nest_and_split_words(read):
-    xml = '<set><sentence>An <cons sem="A"><cons sem="B">XY-1</cons>-like <cons>gene</cons></cons>.</sentence></set>'  # noqa: E501
-    assert read(read_genia_xml, xml) == [
-        (["An", "XY-1", "-like", "gene", "."], [(1, 2, "B"), (1, 4, "A")])
-    ]
-
-
-def test_conll_has_columns_to_skip_and_lines_that_open_documents(tmp_path):
-    path = tmp_path / "eng.train"
-    path.write_text("-DOCSTART- -X- O O\n\nAda NNP I-NP I-PER\nBo NNP I-NP B-PER\n-DOCSTART-\n")
-    assert list(read_columns(path, skip=2)) == [(["Ada", "Bo"], [(0, 1, "PER"), (1, 2, "PER")])]
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_gzipped_file_and_a_folder_read_like_a_file(name, tmp_path):
+    format, write, _ = WRITERS[name]
+    written = fitting(name, RECORDS)
+    files = write(written) if format == "brat" else {"part": write(written)}
+    packed = {f"{file}.gz": gzip.compress(text.encode()) for file, text in files.items()}
+    folder = save(tmp_path, {"a": files, "b": packed, "README.md": "Read me first.", ".x": "-"})
+    for flag in (None, format.upper()):
+        docs, log = read_docs(folder, flag)
+        assert as_records(docs) == 2 * written
+        assert [tally.places for tally in log.lost.values()] == [[str(folder / "README.md")]]

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from support import EXPECTED, TEXT, cli, found, toy_docs
 
-from spacy_promptner.data.corpus import write_docs
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.training.presets import load_preset
 
 LISTENER = {

@@ -27,7 +27,7 @@ from support import (
 from thinc.api import SGD
 from transformers import AutoTokenizer, BertJapaneseTokenizer
 
-from spacy_promptner.data.corpus import write_docs
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 from spacy_promptner.training.presets import load_preset
 

@@ -1,62 +1,66 @@
-"""Column files: a token on each line, then one column of IOB tags for each level of nesting."""
+"""Column files: a token on each line, with a tag for each level of nesting."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, groupby
-from pathlib import Path
 
-from ...entities import Annotated, Entity
-from .files import read_text
+from ..layout import find_layout
+from ..log import quote
+from ..records import Record
+from ..source import Source
+from ..table import Row, choose_split, is_marker, read_rows
+from ..tags import TagReader
 
-
-def read_columns(path: Path, *, skip: int = 0) -> Iterator[Annotated]:
-    """Read IOB1 or IOB2 tags, parted by tabs or spaces. A blank or -DOCSTART- line ends a sentence.
-
-    skip: Columns between the token and its tags, such as CoNLL's part of speech and chunk.
-    """
-    return chain.from_iterable(read_documents(path, skip=skip))
+_SENTENCE_ID = re.compile(r"sent(ence)?[ _-]?(#|id|idx|index|no|nr|num|number)?", re.IGNORECASE)
+_MANY_LONE_TOKENS = 8
 
 
-def read_documents(path: Path, *, skip: int = 0) -> Iterator[list[Annotated]]:
-    """Read like `read_columns`, and group the sentences that lie between -DOCSTART- lines."""
-    lines = enumerate(read_text(path).split("\n"), 1)
-    for is_marker, document in groupby(lines, key=lambda line: _is_marker(line[1])):
-        groups = groupby([] if is_marker else document, key=lambda line: not line[1].strip())
-        if sentences := [_read_sentence(path, list(g), skip) for blank, g in groups if not blank]:
-            yield sentences
+def recognise(source: Source) -> bool:
+    return not source.json and choose_split(source)[1] > 0.4
 
 
-def _is_marker(line: str) -> bool:
-    return line.upper().split()[:1] == ["-DOCSTART-"]
-
-
-def _read_sentence(path: Path, lines: list[tuple[int, str]], skip: int) -> Annotated:
-    words: list[str] = []
-    entities: list[Entity] = []
-    open_in: dict[int, int] = {}  # by column, the entity that the previous token is part of
-    for i, (number, line) in enumerate(lines):
-        word, *tags = (cell.strip() for cell in line.rstrip().split("\t" if "\t" in line else None))
-        tags = tags[skip:]
-        if not word or not tags:
-            raise ValueError(
-                f"{path}, line {number}: expected a token and its tags, parted by tabs or "
-                f"spaces, but found {line[:80]!r}. Correct or remove the line."
-            )
-        words.append(word)
-        previous, open_in = open_in, {}
-        for column, tag in enumerate(tags):
-            if tag.upper() == "O":
-                continue
-            prefix, _, label = tag.partition("-")
-            if prefix.upper() not in ("B", "I") or not label:
-                raise ValueError(
-                    f"{path}, line {number}: {tag[:40]!r} is not a tag. After the token, each "
-                    "column must be O, B-LABEL or I-LABEL. Remove any title or header line."
+def read(source: Source) -> Iterator[Record]:
+    """A blank line ends a sentence, and a -DOCSTART- line a document."""
+    header, rows = read_rows(source)
+    numbered = list(_sentences(header, rows))
+    if not numbered:
+        return
+    sentences = [sentence for _, sentence in numbered]
+    if len(sentences) >= _MANY_LONE_TOKENS and all(len(rows) == 1 for rows in sentences):
+        raise source.error(
+            sentences[0][0].place,
+            "an empty line follows this and every other token, so it is not clear where the "
+            "sentences end. Keep only the empty lines between sentences.",
+        )
+    layout, tags = find_layout(source, header, sentences), TagReader(source)
+    needed = max(layout.token, min(layout.tags, default=1))
+    for document, sentence in numbered:
+        for place, cells in sentence:
+            if len(cells) <= needed:
+                raise source.error(
+                    place,
+                    f"expected a token and its tags, but found {quote(' '.join(cells))}. Give "
+                    "every token a tag, which is O outside entities, or remove the line.",
                 )
-            last = previous.get(column)
-            if prefix.upper() == "I" and last is not None and entities[last].label == label:
-                entities[last] = entities[last]._replace(end=i + 1)
-                open_in[column] = last
-            else:
-                open_in[column] = len(entities)
-                entities.append(Entity(i, i + 1, label))
-    return Annotated(words, entities)
+        entities = []
+        for i in layout.tags:
+            entities += tags.entities((p, c[i] if i < len(c) else "") for p, c in sentence)
+        words = [cells[layout.token] for _, cells in sentence]
+        yield Record(place=sentence[0].place, words=words, entities=entities, document=document)
+    tags.finish()
+
+
+def _sentences(header: list[str], rows: list[Row]) -> Iterator[tuple[str, list[Row]]]:
+    """Yield each sentence after the number of its document. A header may name a sentence id."""
+    ids = [i for i, name in enumerate(header) if _SENTENCE_ID.fullmatch(name)]
+    document, last_id = 0, ""
+    sentence: list[Row] = []
+    for row in [*rows, Row("", [])]:
+        row_id = row.cells[ids[0]] if ids and ids[0] < len(row.cells) else ""
+        is_token = bool(row.cells) and not is_marker(row.cells)
+        if sentence and (not is_token or row_id not in ("", last_id)):
+            yield f"document {document}", sentence
+            sentence = []
+        last_id = row_id or last_id
+        document += is_marker(row.cells)
+        if is_token:
+            sentence.append(row)

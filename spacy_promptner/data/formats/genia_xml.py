@@ -1,34 +1,104 @@
 """GENIA's term corpus: XML in which `<cons>` elements nest inside each `<sentence>`."""
 
+import re
 from collections.abc import Iterator
-from pathlib import Path
-from xml.etree import ElementTree
+from typing import NoReturn
+from xml.parsers import expat
 
-from ...entities import Annotated, Entity
+from ..log import quote
+from ..records import MAX_NESTING, Mention, Record
+from ..source import Source
+
+_MAX_DEPTH = 2 * MAX_NESTING
+_OPENS = re.compile(rb"^\W*<(\?xml|!DOCTYPE|set|article|sentence)\b", re.MULTILINE)
 
 
-def read_genia_xml(path: Path) -> Iterator[Annotated]:
-    """Split at whitespace and at every tag, and label each term with its `sem` as written.
+def recognise(source: Source) -> bool:
+    is_xml = source.suffix == ".xml" or _OPENS.search(source.data[:1000])
+    return bool(is_xml) and re.search(rb"<sentence[\s>]", source.data) is not None
 
-    Inner terms come before the terms around them. A `<cons>` without `sem` is a fragment of
-    a coordination, not a term.
-    """
+
+def read(source: Source) -> Iterator[Record]:
+    """Split at whitespace and at every tag, and label each term with its `sem` as written."""
+    handler = _Handler(source)
     try:
-        root = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise ValueError(f"{path} is not well-formed XML: {error}. Fetch it again.") from error
-    for sentence in root.iter("sentence"):
-        record = Annotated([], [])
-        _collect(sentence, record)
-        yield record
+        handler.parser.Parse(source.data, True)
+    except (expat.ExpatError, LookupError) as error:
+        raise source.error(
+            handler.place, f"this is not well-formed XML ({error}). Correct it, or fetch it again."
+        ) from error
+    yield from handler.records
 
 
-def _collect(element: ElementTree.Element, record: Annotated) -> None:
-    start = len(record.words)
-    record.words.extend((element.text or "").split())
-    for child in element:
-        _collect(child, record)
-        record.words.extend((child.tail or "").split())
-    label = element.get("sem")
-    if element.tag == "cons" and label and start < len(record.words):
-        record.entities.append(Entity(start, len(record.words), label))
+class _Handler:
+    """Builds records from expat's events. Inner terms come before the terms around them."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.records: list[Record] = []
+        self.n_articles = 0
+        self.unclosed: list[tuple[int, str | None]] = []  # each element's start and `sem`
+        self.sentence: tuple[int, str] | None = None  # its depth and place
+        self.runs: list[list[str]] = []  # its text, from one tag to the next
+        self.length = 0
+        self.mentions: list[Mention] = []
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler = self.open
+        self.parser.EndElementHandler = self.close
+        self.parser.CharacterDataHandler = self.add_text
+        self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self.refuse_entity
+
+    @property
+    def place(self) -> str:
+        return f"line {self.parser.CurrentLineNumber}"
+
+    def open(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self.unclosed) == _MAX_DEPTH:
+            raise self.source.error(
+                self.place, f"elements nest over {_MAX_DEPTH} deep, which is the limit. Close them."
+            )
+        self.n_articles += tag == "article"
+        if tag == "sentence" and self.sentence is None:
+            self.sentence = (len(self.unclosed), self.place)
+            self.runs, self.length, self.mentions = [], 0, []
+        self.unclosed.append((self.length, attributes.get("sem")))
+        self.runs.append([])
+
+    def add_text(self, text: str) -> None:
+        if self.sentence:
+            self.runs[-1].append(text)
+            self.length += len(text)
+
+    def close(self, tag: str) -> None:
+        start, label = self.unclosed.pop()
+        self.runs.append([])
+        if tag in ("cons", "term"):
+            self._add_term(start, label)
+        if self.sentence and self.sentence[0] == len(self.unclosed):
+            runs = ["".join(run) for run in self.runs]
+            record = Record(
+                place=self.sentence[1],
+                text="".join(runs),
+                words=" ".join(runs).split(),
+                entities=self.mentions,
+                document=f"article {self.n_articles}",
+            )
+            self.records.append(record)
+            self.sentence = None
+
+    def refuse_entity(self, name: str, *_: object) -> NoReturn:
+        raise self.source.error(
+            self.place,
+            f"it uses the XML entity {quote(name)}, and entities are never resolved. Write the "
+            "text itself in its place, and remove any declaration.",
+        )
+
+    def _add_term(self, start: int, label: str | None) -> None:
+        if self.sentence is None:
+            self.source.lose(self.place, "terms outside any sentence")
+        elif not label:
+            self.source.lose(self.place, "parts of coordinated terms, which have no type")
+        elif label.startswith("("):
+            self.source.lose(self.place, "coordinations, whose terms are discontinuous")
+        else:
+            self.mentions.append(Mention(start, self.length, label, place=self.place))

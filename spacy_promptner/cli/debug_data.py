@@ -1,0 +1,133 @@
+"""`spacy promptner debug-data`."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from statistics import median_high
+from typing import TYPE_CHECKING, Annotated
+
+import spacy
+from typer import Argument
+
+from ..data.corpus import read_corpus, tokenize_with
+from ..data.log import Log, quote
+from ..evaluation.breakdown import DEPTHS, LENGTHS, band
+from .messages import plain_messages, set_up
+from .options import Code, Data, Format, Lang, SpansKey
+from .tables import show, show_table
+
+if TYPE_CHECKING:
+    from ..training.profile import Profile
+
+_STRINGS = 10
+
+
+def debug_data(
+    train: Data,
+    dev: Annotated[Path | None, Argument(help="Development data, to compare with it.")] = None,
+    format: Format = None,
+    lang: Lang = None,
+    spans_key: SpansKey = None,
+    code: Code = None,
+) -> None:
+    """Show what a corpus holds, what will go wrong in training, and the settings to use."""
+    from ..pipeline.targets import Survey
+    from ..training.diagnosis import find_problems, share_seen, suggest_settings
+    from ..training.profile import Profile
+
+    key = spans_key or "sc"
+    parts: dict[str, Profile] = {}
+    notes = []
+    with plain_messages():
+        set_up(code)
+        nlp = spacy.blank(lang or "en")
+        for name, path in {"Train": train, "Dev": dev}.items():
+            if path is None:
+                continue
+            log, parts[name] = Log(), Profile(Survey(key))
+            for doc in read_corpus(
+                path, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format
+            ):
+                parts[name].add(nlp, doc)
+            if not parts[name].n_entities:
+                parts[name].survey.require_gold("promptner", name.lower())
+            notes += [f"{name}: {path}, in the {log.format} format", *log.lines()]
+    show(*notes)
+    _show_sizes(parts)
+    _show_labels(parts)
+    _show_shapes(parts)
+    if "Dev" in parts:
+        seen = share_seen(parts["Train"], parts["Dev"])
+        show("", f"{seen:.1%} of the dev entities occur, with their label, in the training data.")
+    _show_inconsistent(parts)
+    problems = [f"- {problem}" for problem in find_problems(parts["Train"], parts.get("Dev"))]
+    show("", "Problems:", *(problems or ["None were found."]), "", "Settings:")
+    given = {"--format": format, "--lang": lang, "--spans-key": spans_key, "--code": code}
+    command = [str(train), str(dev or 0.1), "output"]
+    command += [str(part) for flag, value in given.items() if value for part in (flag, value)]
+    for flags, reason in suggest_settings(parts["Train"], nlp.lang or "en"):
+        show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")
+        command += flags
+    show("", f"spacy promptner train {shlex.join(command)}")
+
+
+def _show_sizes(parts: dict[str, "Profile"]) -> None:
+    columns = [
+        {
+            "Texts": len(part.texts),
+            "Texts without an entity": sum(not text.entities for text in part.texts),
+            "Words": sum(len(text.words) for text in part.texts),
+            "Words in the longest text": max(len(text.words) for text in part.texts),
+            "Entities": part.n_entities,
+            "Entities that overlap another": part.n_nested,
+            "Pairs nested under one label": part.inside_own_label.count,
+            "Pairs that cross": part.crossing.count,
+            "Pairs on the same words": part.relabelled.count,
+            "Misaligned entities": part.misaligned.count + part.unreachable.count,
+        }
+        for part in parts.values()
+    ]
+    show_table(["", *parts], ([row, *(column[row] for column in columns)] for row in columns[0]))
+    for part in parts.values():
+        for title, tally in ("Crossing", part.crossing), ("Several labels", part.relabelled):
+            if tally.count:
+                show(f"{title}: see {tally}")
+
+
+def _show_labels(parts: dict[str, "Profile"]) -> None:
+    rows: list[tuple] = []
+    for label in {label for part in parts.values() for label in part.lengths}:
+        lengths = [part.lengths.get(label, []) for part in parts.values()]
+        every = [n for some in lengths for n in some]
+        rows.append((label, *map(len, lengths), median_high(every), max(every)))
+    rows.sort(key=lambda row: (-row[1], row[0]))
+    show_table(["Label", *parts, "Median words", "Most words"], rows)
+
+
+def _show_shapes(parts: dict[str, "Profile"]) -> None:
+    lengths = [Counter(n for ns in part.lengths.values() for n in ns) for part in parts.values()]
+    depths = [part.depths for part in parts.values()]
+    for title, bands, columns in ("Words", LENGTHS, lengths), ("Depth", DEPTHS, depths):
+        rows = [
+            (
+                name,
+                *(
+                    sum(n for v, n in column.items() if band(v, bands) == name)
+                    for column in columns
+                ),
+            )
+            for name in bands.values()
+        ]
+        show_table([title, *parts], (row for row in rows if any(row[1:])))
+
+
+def _show_inconsistent(parts: dict[str, "Profile"]) -> None:
+    from ..training.consistency import find_inconsistent
+
+    found = find_inconsistent([text for part in parts.values() for text in part.texts])
+    show("", f"Strings that are labelled in different ways: {len(found):,}")
+    for words, uses in found[:_STRINGS]:
+        counts = ", ".join(
+            f"{label or 'no label'} {tally.count:,}" for label, tally in uses.items()
+        )
+        show(f"- {quote(' '.join(words))}: {counts}. For the last, see {list(uses.values())[-1]}")

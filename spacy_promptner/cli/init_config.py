@@ -1,0 +1,62 @@
+"""`spacy promptner init-config`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from spacy.cli._util import parse_config_overrides
+from typer import Argument, Option
+
+from ..output import check_outputs, write_files
+from . import options
+from .messages import plain_messages, set_up
+from .tables import show
+
+
+def init_config(
+    ctx: typer.Context,
+    output: Annotated[Path, Argument(help="The .cfg file to write, or - to print it.")],
+    component: options.Component = None,
+    preset: options.Preset = None,
+    encoder: options.Encoder = None,
+    train: Annotated[Path | None, Option(help="Training data, to size the schedule by.")] = None,
+    dev: Annotated[Path | None, Option(help="Development data.")] = None,
+    epochs: options.Epochs = None,
+    seed: options.Seed = None,
+    lang: options.Lang = None,
+    spans_key: options.SpansKey = None,
+    format: options.Format = None,
+    code: options.Code = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace OUTPUT.")] = False,
+) -> None:
+    """Write the config that `train` would use, for `spacy train`.
+
+    Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
+    """
+    from ..training.filling import Draft, Options, read_examples
+    from ..training.splits import Splits
+
+    overrides = parse_config_overrides(ctx.args)
+    with plain_messages():
+        set_up(code)
+        check_outputs([output], filter(None, [train, dev]))
+        if output.exists() and not overwrite:
+            raise ValueError(f"{output} exists. Add --overwrite to replace it.")
+        if epochs and not train:
+            raise ValueError("--epochs needs --train, since a config counts updates. Add it.")
+        draft = Draft(Options(component, preset, encoder, lang, spans_key, seed, format, overrides))
+        draft.settings |= Splits(train, dev, format).settings()
+        nlp = draft.build()
+        if train:
+            draft.fit_data(nlp, read_examples(nlp, "train"), epochs)
+            nlp = draft.build()
+        if str(output) == "-":
+            typer.echo(nlp.config.to_str())
+            return
+        write_files({output: f"{nlp.config.to_str()}\n".encode()})
+    missing = [f"--paths.{name}" for name in ("train", "dev") if not nlp.config["paths"][name]]
+    show(
+        f"Saved {output}, for `spacy train`" + (f" with {' and '.join(missing)}" if missing else "")
+    )
+    if not train:
+        show("Its schedule suits a few thousand sentences. With --train, it is sized from yours.")

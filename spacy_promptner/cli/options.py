@@ -1,0 +1,31 @@
+"""The options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[Path, Argument(help="An annotated file in any format, or a folder of them.")]
+Format = Annotated[str | None, Option(help="Such as brat.", show_default="from the content")]
+Code = Annotated[
+    Path | None, Option("--code", "-c", help="A Python file that registers formats or functions.")
+]
+Lang = Annotated[str | None, Option(help="The tokenizer's language.", show_default="en")]
+SpansKey = Annotated[str | None, Option(help="The gold's key in doc.spans.", show_default="sc")]
+GpuId = Annotated[int, Option("--gpu-id", "-g", help="A GPU, or -1 for the CPU.")]
+
+Component = Annotated[str | None, Option(help="promptner or splitner.", show_default="promptner")]
+Preset = Annotated[str | None, Option(help="Such as listener or paper.", show_default="default")]
+Encoder = Annotated[
+    str | None, Option(help="A Hugging Face model or a folder.", show_default="MiniLM-L6")
+]
+Epochs = Annotated[
+    int | None, Option(min=1, help="Full passes.", show_default="5, more for little data")
+]
+Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")]
+
+# For a trained pipeline
+Pipe = Annotated[str | None, Option(help="Its name, if the pipeline has several.")]
+GoldKey = Annotated[
+    str | None, Option(help="The gold's key in a DocBin.", show_default="the component's")
+]

@@ -1,0 +1,76 @@
+"""`spacy promptner report`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..data.log import quote
+from ..output import check_outputs, write_files
+from .messages import plain_messages, set_up
+from .options import Code, Data, Format, GoldKey, GpuId, Pipe
+from .tables import show, show_table
+
+_CONFIDENT_ROWS = 5
+
+
+def report(
+    model: Annotated[str, Argument(help="A trained pipeline's folder or package.")],
+    data: Data,
+    html: Annotated[Path | None, Option(help="Write a page with every error.")] = None,
+    json_path: Annotated[Path | None, Option("--json", help="Write the same as JSON.")] = None,
+    component: Pipe = None,
+    spans_key: GoldKey = None,
+    format: Format = None,
+    code: Code = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Score a model on annotated data, and show its errors."""
+    from ..evaluation.page import render_page
+    from ..evaluation.report import make_report
+    from ..training.trained import prepare_trial
+
+    with plain_messages():
+        set_up(code, gpu_id)
+        check_outputs(filter(None, [html, json_path]), [data])
+        trial = prepare_trial(model, data, component=component, spans_key=spans_key, format=format)
+        result = {"model": model, "data": str(data), "notes": trial.notes}
+        result |= make_report(
+            trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised
+        )
+        _show_report(result)
+        texts = {}
+        if html:
+            texts[html] = render_page(result)
+        if json_path:
+            texts[json_path] = json.dumps(result, ensure_ascii=False, indent=1)
+        write_files({path: text.encode() for path, text in texts.items()})
+    show(*(f"Saved {path}" for path in texts))
+
+
+def _show_report(result: dict[str, Any]) -> None:
+    from ..evaluation.report import most_confident
+
+    show(
+        *result["notes"],
+        f"'{result['component']}' on {result['texts']:,} texts, at a threshold of "
+        f"{result['threshold']:g}:",
+    )
+    overall = {"All": result["scores"]}
+    if result["raw_text"]:
+        overall = {"The corpus's tokens": result["scores"], "Raw text": result["raw_text"]}
+    tables = {"": overall, "Label": result["by_label"]}
+    tables |= {"Words": result["by_length"], "Depth": result["by_depth"]}
+    for title, rows in tables.items():
+        cells = ([name, *map(row.get, ("gold", "predicted", *"prf"))] for name, row in rows.items())
+        show_table([title, "Gold", "Found", "P", "R", "F1"], cells)
+    show_table(["Stage", "Score"], result["stages"].items())
+    show_table(["Error", "Count"], result["errors"].items())
+    show("", f"Confident disagreements, often annotation mistakes: {result['confident_errors']:,}")
+    for row in most_confident(result, _CONFIDENT_ROWS):
+        found, gold = (
+            f"{quote(span['text'])} {span['label']}" if span else "nothing"
+            for span in (row["predicted"], row["gold"])
+        )
+        show(f"- {row['place']}: found {found} ({row['score']:.2f}), where the gold has {gold}")

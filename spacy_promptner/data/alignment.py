@@ -1,0 +1,169 @@
+"""A record's entities on its tokens: checked, and with a count of whatever that changes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from heapq import heappop, heappush
+from itertools import accumulate, pairwise
+
+from ..entities import Annotated, Entity, in_order
+from .log import quote
+from .offsets import recount, same_text
+from .records import MAX_CHARACTERS, MAX_NESTING, Mention, Record
+from .source import Source
+
+MISMATCH = "spans whose offsets do not give the text that the file repeats"
+
+Tokenize = Callable[[str], Iterable[str]]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Annotated:
+    """tokenize: Splits the text of a record that has no words."""
+    mentions = [Mention(*entity) for entity in record.entities]
+    mentions = [m if m.place else m._replace(place=record.place) for m in mentions]
+    words = record.words or []
+    text = " ".join(words) if record.text is None else record.text
+    check_limits(source, record.place, len(text), mentions)
+    if _SURROGATE.search(text + "".join(str(mention.label) for mention in mentions)):
+        raise source.error(
+            record.place, "the text has half of a surrogate pair, such as a cut emoji. Remove it."
+        )
+    if record.text is None:
+        return _on_words(words, mentions, source, record.place)
+    mentions, counting = recount(text, mentions)
+    if counting:
+        source.note(record.place, f"texts whose offsets count {counting}, which were adjusted")
+    mentions = list(_trimmed(text, _checked(mentions, source, text), source))
+    cuts = _find_tokens(text, tokenize(text) if record.words is None else words, source, record)
+    for mention in mentions:
+        if mention.start not in cuts or mention.end not in cuts:
+            shown = _shown(mention, text[mention.start : mention.end])
+            source.note(shown, "spans that cut a token, which was split")
+    cuts.update(offset for mention in mentions for offset in mention[:2])
+    words, spaces, starts = _cut(text, sorted(cuts))
+    moved = (
+        m._replace(start=bisect_left(starts, m.start), end=bisect_left(starts, m.end))
+        for m in mentions
+    )
+    sentences = record.sentences and [bisect_left(starts, start) for start in record.sentences]
+    return Annotated(words, _distinct(moved, source), spaces, sentences)
+
+
+def check_limits(source: Source, place: str, n_characters: int, spans: Iterable[tuple]) -> None:
+    if n_characters > MAX_CHARACTERS:
+        raise source.error(
+            place,
+            f"the text has {n_characters:,} characters, and the limit is {MAX_CHARACTERS:,}. "
+            "Split it into several.",
+        )
+    ends: list[int] = []
+    for start, end in sorted(span[:2] for span in spans):
+        while ends and ends[0] <= start:
+            heappop(ends)
+        heappush(ends, end)
+        if len(ends) > MAX_NESTING:
+            raise source.error(
+                place,
+                f"over {MAX_NESTING} entities overlap at offset {start}, which is the limit. "
+                "Remove the surplus ones.",
+            )
+
+
+def _on_words(words: list[str], mentions: list[Mention], source: Source, place: str) -> Annotated:
+    mentions = list(_checked(mentions, source, words))
+    if not all(words):
+        source.lose(place, "empty tokens", words.count(""))
+        before = [0, *accumulate(map(bool, words))]
+        mentions = [m._replace(start=before[m.start], end=before[m.end]) for m in mentions]
+        words = [word for word in words if word]
+    return Annotated(words, _distinct(mentions, source))
+
+
+def _checked(mentions: list[Mention], source: Source, units: str | list[str]) -> Iterator[Mention]:
+    """Yield the mentions that have a label and the right text. `units` is what offsets count."""
+    for mention in mentions:
+        start, end, label, repeated, _ = mention
+        place = str(mention.place)
+        if not 0 <= start <= end <= len(units):
+            unit = "characters" if isinstance(units, str) else "tokens"
+            raise source.error(
+                place,
+                f"{start} to {end} is not a span of the text, which has {len(units)} {unit}. "
+                "Correct the offsets, or restore the text that was annotated.",
+            )
+        if not (label is None or isinstance(label, str)):
+            raise source.error(place, f"the label {quote(label)} is not a string. Give its name.")
+        found = units[start:end] if isinstance(units, str) else " ".join(units[start:end])
+        source.log.n_checked += repeated is not None
+        if repeated is not None and not same_text(found, repeated):
+            source.lose(f"{_shown(mention, found)} for {quote(repeated)}", MISMATCH)
+        elif not found.strip():
+            source.lose(place, "spans that hold no text")
+        elif not (label and label.strip()):
+            source.lose(_shown(mention, found), "spans without a label")
+        else:
+            yield mention._replace(label=label.strip())
+
+
+def _trimmed(text: str, mentions: Iterable[Mention], source: Source) -> Iterator[Mention]:
+    for mention in mentions:
+        found = text[mention.start : mention.end]
+        if found != found.strip():
+            source.note(_shown(mention, found), "spans with whitespace at an edge, which was cut")
+        start = mention.end - len(found.lstrip())
+        yield mention._replace(start=start, end=start + len(found.strip()))
+
+
+def _find_tokens(text: str, words: Iterable[str], source: Source, record: Record) -> set[int]:
+    """RETURNS: The offsets between tokens. Text that no word covers is cut at whitespace."""
+    cuts, end = {0, len(text)}, 0
+
+    def cut_gap(until: int) -> None:
+        for match in re.finditer(r"\S+", text[end:until]):
+            cuts.update((end + match.start(), end + match.end()))
+
+    for word in filter(None, map(str.strip, words)):
+        start = text.find(word, end)
+        if start < 0:
+            raise source.error(
+                record.place,
+                f"the token {quote(word)} is not in the text after character {end}. Give tokens "
+                "that spell the text, or leave them out.",
+            )
+        cut_gap(start)
+        end = start + len(word)
+        cuts.update((start, end))
+    cut_gap(len(text))
+    return cuts
+
+
+def _cut(text: str, cuts: list[int]) -> tuple[list[str], list[bool], list[int]]:
+    """RETURNS: Tokens that spell the text in spaCy's way, their spaces, and their starts."""
+    words: list[str] = []
+    spaces: list[bool] = []
+    starts = []
+    for start, end in pairwise(cuts):
+        if words and text[start] == " " and text[start:end].isspace():
+            spaces[-1] = True
+            start += 1
+        if start < end:
+            words.append(text[start:end])
+            spaces.append(False)
+            starts.append(start)
+    return words, spaces, starts
+
+
+def _distinct(mentions: Iterable[Mention], source: Source) -> list[Entity]:
+    entities: dict[Entity, None] = {}
+    for mention in mentions:
+        entity = Entity(*mention[:3])
+        if entity in entities:
+            source.lose(str(mention.place), "repeats of a span with the same label")
+        entities[entity] = None
+    return in_order(entities)
+
+
+def _shown(mention: Mention, found: str) -> str:
+    return f"{mention.place}: {quote(found)}"

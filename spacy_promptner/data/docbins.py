@@ -1,0 +1,60 @@
+"""DocBin files, read and written at the speed of their content."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import srsly
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from ..output import write_files
+from .source import Source
+
+_CHUNK = 1000
+
+
+def write_docs(docs: Iterable[Doc], path: Path) -> None:
+    with _fixed_codecs():
+        data = DocBin(docs=docs, store_user_data=True).to_bytes()
+    write_files({path: data})
+
+
+def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
+    return load_docs(Source(path), vocab)
+
+
+def load_docs(source: Source, vocab: Vocab) -> Iterator[Doc]:
+    data = source.data
+    try:
+        docs = DocBin().from_bytes(data).get_docs(vocab)
+        while True:
+            with _fixed_codecs():
+                chunk = list(islice(docs, _CHUNK))
+            if not chunk:
+                return
+            yield from chunk
+    except (ValueError, LookupError, TypeError) as error:
+        raise source.error(
+            "",
+            "it is not a DocBin, or is cut short. Save your Docs again with "
+            "spacy.tokens.DocBin(docs=docs).to_disk(path).",
+        ) from error
+
+
+@contextmanager
+def _fixed_codecs() -> Iterator[None]:
+    """List srsly's msgpack codecs once.
+
+    It searches every installed entry point for them at each call, and spaCy makes three calls
+    a Doc. For sentences, that is most of the time that a DocBin takes.
+    """
+    registries = (srsly.msgpack_encoders, srsly.msgpack_decoders)
+    for registry in registries:
+        vars(registry)["get_all"] = registry.get_all().copy
+    try:
+        yield
+    finally:
+        for registry in registries:
+            vars(registry).pop("get_all", None)

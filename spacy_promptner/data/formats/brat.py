@@ -1,0 +1,79 @@
+"""brat's standoff files: a .txt and its .ann, or the .a1 and .a2 of the BioNLP tasks."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..log import quote
+from ..offsets import recount
+from ..records import Mention, Record
+from ..source import Source
+
+_ANNOTATIONS = (".ann", ".a1", ".a2")
+_SPAN = re.compile(
+    r"T\S*\s+(\S+)\s+(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s(.*))?", re.IGNORECASE
+)
+_OTHER = re.compile(r"([REAMN#]\d+|\*)\s", re.IGNORECASE)
+_DETACHED = re.compile(r" [,;.?!](?!\S)")
+_ATTACHED = re.compile(r"[^\W\d][,;?!](?!\S)|[a-z]{2}\.$", re.MULTILINE)
+
+
+def recognise(source: Source) -> bool:
+    return source.suffix in _ANNOTATIONS or (source.suffix == ".txt" and bool(_standoff(source)))
+
+
+def read(source: Source) -> Iterator[Record]:
+    document = source.beside("{}.txt")
+    if document is None:
+        raise source.error("", "the .txt file of the same name is missing. Put it beside this one.")
+    files = _standoff(source)
+    if not files:
+        source.lose("", "texts without an .ann file")
+        return
+    text = document.claim().text
+    mentions = []
+    for file in files:
+        prefix = "" if file.path == source.path else f"{file.path.name} "
+        mentions += [m._replace(place=f"{prefix}{m.place}") for m in _spans(file.claim(), text)]
+    record = Record(place="", text=text, entities=mentions)
+    if len(_DETACHED.findall(text)) > 5 + 10 * len(_ATTACHED.findall(text)):
+        source.note("", "texts that were tokenised already, with a sentence on each line")
+        record.words = text.split()
+        record.sentences = [line.start() for line in re.finditer(r"\S.*", text)]
+    yield record
+
+
+def _standoff(source: Source) -> list[Source]:
+    return [file for suffix in _ANNOTATIONS if (file := source.beside("{}" + suffix))]
+
+
+def _spans(source: Source, text: str) -> Iterator[Mention]:
+    lines = [(place, line.strip()) for place, line in source.lines()]
+    starts = (i for i, (_, line) in enumerate(lines) if re.match(r"[A-Za-z#]\d+\s|\*\t", line))
+    for place, line in source.skip_title(lines, next(starts, len(lines))):
+        if match := _SPAN.fullmatch(line):
+            offsets = [int(number) for number in re.findall(r"\d+", match[2])]
+            parts = sorted(zip(offsets[::2], offsets[1::2], strict=True))
+            mention = Mention(parts[0][0], parts[-1][1], match[1], match[3], place)
+            if len(parts) == 1 or _is_contiguous(mention, parts, text):
+                yield mention
+            else:
+                source.lose(f"{place}: {quote(match[3] or '')}", "discontinuous spans")
+        elif _OTHER.match(line):
+            source.lose(place, "relations, events, attributes and notes, which are not spans")
+        elif line:
+            raise source.error(
+                place,
+                f"{quote(line)} is not an annotation. A span is written as T1, a tab, its label, "
+                "start and end, a tab, and its text. Correct or remove the line.",
+            )
+
+
+def _is_contiguous(whole: Mention, parts: list[tuple[int, int]], text: str) -> bool:
+    """brat writes a span in parts also where it only runs over a line break."""
+    gaps = [(end, start) for (_, end), (start, _) in pairwise(parts)]
+    if not any(text[start:end].strip() for start, end in gaps):
+        return True
+    # A gap of two may be a CRLF, in offsets that count differently from the text.
+    is_short = whole.text is not None and all(end - start <= 2 for start, end in gaps)
+    return is_short and recount(text, [whole])[1] is not None

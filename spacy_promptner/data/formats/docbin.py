@@ -1,0 +1,38 @@
+"""spaCy's DocBin."""
+
+from collections.abc import Iterator, Sequence
+
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..alignment import check_limits
+from ..docbins import load_docs
+from ..source import Source
+
+_ZLIB = b"\x78\x9c"
+
+
+def recognise(source: Source) -> bool:
+    return source.suffix == ".spacy" or source.data.startswith(_ZLIB)
+
+
+def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[Doc]:
+    """Yield whole Docs rather than records, since other components train on their other parts.
+
+    Under a key that no Doc of the file has, the gold is taken from `doc.ents`.
+    """
+    docs = list(load_docs(source, vocab))
+    groups = {key for doc in docs for key, group in doc.spans.items() if len(group)}
+    missing = [key for key in keys if not any(key in doc.spans for doc in docs)]
+    n_ents = sum(len(doc.ents) for doc in docs) if missing else 0
+    if n_ents:
+        others = f", and not from {sorted(groups)}, which --spans-key selects" if groups else ""
+        source.note("", f"entities taken from doc.ents{others}", n_ents)
+    for number, doc in enumerate(docs, 1):
+        if n_ents:
+            doc.spans.update({key: list(doc.ents) for key in missing})
+        length = doc[-1].idx + len(doc[-1]) if len(doc) else 0
+        for key in keys:
+            bounds = ((span.start, span.end) for span in doc.spans.get(key, ()))
+            check_limits(source, f"doc {number}", length, bounds)
+        yield doc

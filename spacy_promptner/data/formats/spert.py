@@ -1,0 +1,38 @@
+"""SpERT's JSON, whose offsets count tokens."""
+
+from collections.abc import Iterator
+
+from ..json_records import (
+    Fields,
+    any_record,
+    get,
+    get_list,
+    get_offset,
+    get_repeated,
+    get_words,
+    read_each,
+)
+from ..records import Mention, Record
+from ..source import Source
+
+
+def recognise(source: Source) -> bool:
+    return any_record(source, lambda fields: "tokens" in fields and "entities" in fields)
+
+
+def read(source: Source) -> Iterator[Record]:
+    return read_each(source, _parse, "{tokens, entities: [{start, end, type}]}")
+
+
+def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+    get(fields, "entities")
+    entities = [
+        Mention(
+            get_offset(entity, "start"),
+            get_offset(entity, "end"),
+            get(entity, "type", "label"),
+            get_repeated(entity, "text", "phrase"),
+        )
+        for entity in get_list(fields, "entities")
+    ]
+    yield Record(place=place, words=get_words(fields, "tokens"), entities=entities)

@@ -1,0 +1,28 @@
+"""W2NER's JSON, which lists every token of an entity."""
+
+from collections.abc import Iterator
+
+from ..json_records import Fields, any_record, as_offset, get, get_list, get_words, read_each
+from ..records import Record
+from ..source import Source
+
+
+def recognise(source: Source) -> bool:
+    return any_record(source, lambda fields: "sentence" in fields and "ner" in fields)
+
+
+def read(source: Source) -> Iterator[Record]:
+    return read_each(source, _parse, "{sentence: [tokens], ner: [{index, type}]}")
+
+
+def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+    get(fields, "ner")
+    entities = []
+    for entity in get_list(fields, "ner"):
+        index = sorted(set(map(as_offset, get(entity, "index", kind=list))))
+        start = index[0] if index else 0
+        if index and index[-1] - start >= len(index):
+            source.lose(place, "discontinuous spans")
+        else:
+            entities.append((start, start + len(index), get(entity, "type")))
+    yield Record(place=place, words=get_words(fields, "sentence"), entities=entities)

@@ -1,0 +1,87 @@
+"""What the JSON formats share: finding their keys, and naming the record that is at fault."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .log import quote
+from .records import Record
+from .source import Source
+
+Fields = dict[str, Any]
+
+_DOCUMENT = ("doc_id", "doc_key", "document_id", "org_id", "orig_id")
+_OTHER_ANNOTATIONS = ("relations", "relation_mentions", "event_mentions", "golden-event-mentions")
+
+
+class FieldError(Exception):
+    """A record's content is wrong. The message says how, and the caller adds where."""
+
+
+def any_record(source: Source, test: Callable[[Fields], object]) -> bool:
+    return any(isinstance(fields, dict) and test(fields) for _, fields in source.json)
+
+
+def read_each(
+    source: Source, parse: Callable[[Source, str, Fields], Iterable[Record]], layout: str
+) -> Iterator[Record]:
+    if not source.json:
+        raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
+    for place, fields in source.json:
+        try:
+            records = list(parse(source, place, as_object(fields)))
+        except FieldError as error:
+            raise source.error(place, f"{error}. Correct it to the form {layout}.") from error
+        for name in _OTHER_ANNOTATIONS:
+            if fields.get(name) and isinstance(fields[name], list):
+                source.lose(place, "relations and events, which are not spans", len(fields[name]))
+        for record in records:
+            record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
+            yield record
+
+
+def as_object(value: Any) -> Fields:
+    if not isinstance(value, dict):
+        raise FieldError(f"{quote(value)} is not an object")
+    return value
+
+
+def get(fields: Any, *names: str, kind: type = object) -> Any:
+    """RETURNS: The value under the first of the names that is there."""
+    for name in names:
+        if name in as_object(fields):
+            if not isinstance(fields[name], kind):
+                wanted = "an array" if kind is list else "a string"
+                raise FieldError(f"'{name}' is {quote(fields[name])}, and not {wanted}")
+            return fields[name]
+    raise FieldError(f"it has no '{names[0]}'")
+
+
+def get_list(fields: Any, *names: str) -> list[Any]:
+    """Read an array that exports may leave out, or set to null, where it is empty."""
+    given = [name for name in names if as_object(fields).get(name) not in (None, {})]
+    return get(fields, *given, kind=list) if given else []
+
+
+def get_words(fields: Fields, *names: str) -> list[str]:
+    words: list[str] = get(fields, *names, kind=list)
+    for word in words:
+        if not isinstance(word, str):
+            raise FieldError(f"the token {quote(word)} is not a string")
+    return words
+
+
+def get_offset(fields: Any, *names: str) -> int:
+    return as_offset(get(fields, *names))
+
+
+def as_offset(value: Any) -> int:
+    """Take 3, and the 3.0 or "3" that a pass through a table makes of it."""
+    digits = str(value).removesuffix(".0")
+    if not (digits.isdecimal() and len(digits) < 20):
+        raise FieldError(f"the offset {quote(value)} is not a whole number from 0 up")
+    return int(digits)
+
+
+def get_repeated(fields: Fields, *names: str) -> str | None:
+    """Read a mention's own text, if the file repeats it."""
+    return next((fields[name] for name in names if isinstance(fields.get(name), str)), None)

@@ -1,0 +1,48 @@
+"""The records of a JSON array or of JSON lines, each with its place."""
+
+import json
+import re
+from typing import Any
+
+_SUFFIXES = (".json", ".jsonl", ".jsonlines", ".ndjson")
+_OPENS = re.compile(r"""^[\[ \t]*\{\s*["'][^"'\n]*["']\s*:""", re.MULTILINE)
+_NEXT = re.compile(r"[^\s\ufeff]")  # files that were joined may each have brought a BOM
+
+
+def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
+    """Read values that follow one another, and open those that are arrays of records.
+
+    RAISES (ValueError): With two arguments, the place and the problem.
+    """
+    if suffix not in _SUFFIXES and not _OPENS.search(text[:1000]):
+        return []
+    decoder, values = json.JSONDecoder(), []
+    start, end, line = 0, 0, 1
+    while found := _NEXT.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise ValueError(
+                f"line {error.lineno}",
+                f"this is not JSON ({error.msg}: column {error.colno}). Correct the line, or "
+                "remove it if it is a title. If the file is cut short, export it again.",
+            ) from error
+        except (RecursionError, ValueError) as error:
+            raise ValueError(
+                f"line {line}",
+                "the JSON nests hundreds of levels deep or has a number of thousands of digits, "
+                "which is over the limit. Remove that value.",
+            ) from error
+        values.append((f"line {line}", value))
+    records: list[tuple[str, Any]] = []
+    for place, value in values:
+        if isinstance(value, dict) and len(values) == 1 and isinstance(value.get("data"), list):
+            value = value["data"]
+        if isinstance(value, list):
+            prefix = f"{place}, " if len(values) > 1 else ""
+            records += [(f"{prefix}record {i}", item) for i, item in enumerate(value, 1)]
+        else:
+            records.append((place, value))
+    return records

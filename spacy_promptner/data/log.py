@@ -1,0 +1,47 @@
+"""What reading a corpus left out or changed, counted by reason."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+_PLACES = 3
+
+
+@dataclass
+class Tally:
+    """How often something happened, and the first few places."""
+
+    count: int = 0
+    places: list[str] = field(default_factory=list)
+
+    def add(self, place: str, count: int = 1) -> None:
+        self.count += count
+        if len(self.places) < _PLACES and place not in self.places:
+            self.places.append(place)
+
+    def __str__(self) -> str:
+        return "; ".join(self.places)
+
+
+@dataclass
+class Log:
+    """lost: Text or annotations that are not kept. noted: How the rest was read."""
+
+    format: str | None = None
+    n_files: int = 0
+    n_checked: int = 0  # mentions whose text the file repeats
+    lost: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    noted: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    def lines(self) -> list[str]:
+        return [
+            f"{title}: {reason} ({tally.count:,}). See {tally}"
+            for title, tallies in (("Not kept", self.lost), ("Note", self.noted))
+            for reason, tally in tallies.items()
+        ]
+
+
+def quote(text: object, most: int = 60) -> str:
+    """Show the start of a user's text on one line, with its control characters escaped."""
+    if not isinstance(text, str):
+        return repr(text)[:most]
+    return repr(text if len(text) <= most else text[:most] + "...")

@@ -1,0 +1,113 @@
+"""The files of a corpus, and the format of each."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from .formats import Format, known_formats
+from .log import Log, quote
+from .source import NotTextError, Source
+
+_TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
+
+
+def corpus_files(path: Path) -> list[Path]:
+    """List a folder and its subfolders, but for hidden files and the output of training."""
+    if not path.exists():
+        raise ValueError(f"{path} does not exist. Give an annotated file, or a folder of them.")
+    if not path.is_dir():
+        return [path]
+    files, folders, seen = [], [path], {path.resolve()}
+    for folder in folders:
+        for child in sorted(folder.iterdir()):
+            if child.name.startswith((".", "__MACOSX")) or child.resolve() in seen:
+                continue
+            if not child.is_dir():
+                files.append(child)
+            elif not (child / "config.cfg").exists():
+                seen.add(child.resolve())
+                folders.append(child)
+    return sorted(files)
+
+
+def open_corpus(
+    path: Path, log: Log, format: str | None = None, skip: Path | None = None
+) -> Iterator[tuple[Source, Format]]:
+    """Yield each file that holds annotations, and count the others in the log.
+
+    skip: A file to pass over, such as the output of an earlier conversion.
+    """
+    known = known_formats()
+    format = format and _find_name(format, known)
+    files = [f for f in corpus_files(path) if not skip or f.resolve() != skip.resolve()]
+    wanted = _choose(files, known[format]) if format and path.is_dir() else set(files)
+    opened: set[Path] = set()
+    first = None
+    for file in files:
+        if file in opened or file not in wanted:
+            continue
+        source = Source(file, log, opened)
+        name = format or _recognise(source, known, is_alone=not path.is_dir())
+        if name is None:
+            continue
+        if first and name != log.format:
+            raise ValueError(
+                f"{path} mixes formats: {first} is {log.format}, and {file} is {name}. Name a "
+                "single file or subfolder, or choose one kind with --format."
+            )
+        first, log.format = first or file, name
+        log.n_files += 1
+        yield source.claim(), known[name]
+    if first is None:
+        raise ValueError(f"The folder {path} has no file in a known format. {_advice(known)}")
+    for file in files:
+        if file not in opened:
+            log.lost[f"files that are not in the {log.format} format"].add(str(file))
+
+
+def _find_name(format: str, known: dict[str, Format]) -> str:
+    for name in known:
+        if name.lower() == format.lower():
+            return name
+    raise ValueError(f"There is no format {quote(format)}. Choose from {', '.join(known)}.")
+
+
+def _choose(files: list[Path], format: Format) -> set[Path]:
+    """Pick a folder's files for a forced format: those named like one that it recognises."""
+
+    def is_likely(file: Path) -> bool:
+        try:
+            return bool(format.recognise(Source(file)))
+        except ValueError:
+            return False
+
+    suffixes: set[str] = set()
+    for file in files:
+        if Source(file).suffix not in suffixes and is_likely(file):
+            suffixes.add(Source(file).suffix)
+    return {file for file in files if not suffixes or Source(file).suffix in suffixes}
+
+
+def _recognise(source: Source, known: dict[str, Format], *, is_alone: bool) -> str | None:
+    not_text = None
+    for name, format in known.items():
+        try:
+            if format.recognise(source):
+                return name
+        except NotTextError as error:
+            not_text = error
+    if not_text and (is_alone or source.suffix in _TEXT_SUFFIXES):
+        raise not_text
+    if not is_alone:
+        return None
+    if not source.sample:
+        raise source.error("", "the file is empty. Export it again.")
+    place, first = next(iter(source.json), ("", None))
+    if isinstance(first, dict):
+        clue = f"no known format has the keys {quote(list(first), 200)}"
+    else:
+        clue = f"no known format starts with {quote(source.sample[0])}"
+    raise source.error(place, f"{clue}. {_advice(known)}")
+
+
+def _advice(known: dict[str, Format]) -> str:
+    return f"To see why one does not fit, name it with --format: {', '.join(known)}."

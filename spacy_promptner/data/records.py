@@ -1,0 +1,38 @@
+"""What a format's reader yields, before its offsets have been checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+MAX_CHARACTERS = 5_000_000
+MAX_NESTING = 100
+
+
+class Mention(NamedTuple):
+    """An entity as its file gives it, with the text that the file repeats and its own line."""
+
+    start: int
+    end: int
+    label: str
+    text: str | None = None
+    place: str | None = None
+
+
+@dataclass(kw_only=True)
+class Record:
+    """One text of a corpus.
+
+    place: Where to find it in its file, such as "line 12".
+    entities: (start, end, label), or (start, end, label, text) to have the offsets checked.
+        They count characters if there is a `text`, and otherwise words. Ends are exclusive.
+    words: The file's own tokens. Without them, `text` goes through the tokenizer.
+    sentences: The characters of `text` at which sentences start.
+    document: Shared by the records of one article or book, which a split keeps together.
+    """
+
+    place: str
+    entities: Sequence[tuple]
+    text: str | None = None
+    words: list[str] | None = None
+    sentences: list[int] | None = None
+    document: str | None = None

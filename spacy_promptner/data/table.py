@@ -1,0 +1,107 @@
+"""A column file as rows of cells, whatever separates them."""
+
+import csv
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from .source import Source
+from .tags import is_tag
+
+Split = Callable[[str], list[str]]
+
+_BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
+_SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
+_COMMENT = re.compile(r"#+(\s|$)")
+
+
+class Row(NamedTuple):
+    """A blank line has no cells."""
+
+    place: str
+    cells: list[str]
+
+
+def choose_split(source: Source) -> tuple[Split, float]:
+    """RETURNS: The way to split that finds a tag in most lines, and the share of such lines."""
+    lines = [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
+    splits: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
+    if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
+        splits.reverse()
+    elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in lines[-3:]):
+        splits.append(splits.pop(0))
+    counts = {split: sum(_has_tag(split(line)) for line in lines) for split in splits}
+    best = max(splits, key=counts.__getitem__)
+    return best, counts[best] / max(len(lines), 1)
+
+
+def read_rows(source: Source) -> tuple[list[str], list[Row]]:
+    """RETURNS: The header's cells, if there is one, and the rows below it, without comments."""
+    split, _ = choose_split(source)
+    lines, in_sentence = [], False
+    for place, line in source.lines():
+        if not in_sentence and _is_comment(line):
+            source.note(place, "comment lines, which were skipped")
+        else:
+            lines.append((place, line))
+            in_sentence = _has_tag(split(line)) and not is_marker([line])
+    starts = (i for i, (_, line) in enumerate(lines) if _has_tag(split(line)) or is_marker([line]))
+    below = source.skip_title(lines, next(starts, 0))
+    above = [line for _, line in lines[: len(lines) - len(below)] if line.strip()]
+    rows = [Row(place, split(line)) for place, line in below]
+    if split is _split_plain and not _are_even(rows):
+        # Tabs were used to line the columns up, or are mixed with spaces.
+        by_blanks = [Row(place, _split_blanks(line)) for place, line in below]
+        rows = by_blanks if _are_even(by_blanks) else rows
+    return split(above[-1]) if above else [], rows
+
+
+def is_marker(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].lstrip()[:10].upper() == "-DOCSTART-"
+
+
+def _is_comment(line: str) -> bool:
+    """A hashtag or a lone # is a token where a tag follows it."""
+    if not line.startswith("#"):
+        return False
+    cells = _split_plain(line)
+    if _SETTING.match(line):
+        return _COMMENT.match(line) is not None or not any(map(is_tag, cells))
+    return _COMMENT.match(line) is not None and not any(map(is_tag, cells))
+
+
+def _has_tag(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(map(is_tag, cells))
+
+
+def _are_even(rows: list[Row]) -> bool:
+    rows = [row for row in rows if row.cells and not is_marker(row.cells)]
+    hide_tags = all(" " in cells[0] and is_tag(cells[0].rpartition(" ")[2]) for _, cells in rows)
+    return len({len(row.cells) for row in rows}) == 1 and not hide_tags
+
+
+def _split_plain(line: str) -> list[str]:
+    if "\t" not in line.strip(" \t") and not line.startswith("\t"):
+        return _split_blanks(line)
+    return _trim(line.split("\t"))
+
+
+def _split_blanks(line: str) -> list[str]:
+    return _BLANKS.split(line.strip(" \t")) if line.strip() else []
+
+
+def _split_quoted(mark: str, line: str) -> list[str]:
+    if mark != "\t" and line.startswith(2 * mark) and line.strip(mark + " "):
+        line = f'"{mark}"{line[1:]}'  # the separator as a token, typed without quotes
+    try:
+        return _trim(next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
+    except csv.Error:  # a cell too long for the csv module, and so not a token
+        return [line]
+
+
+def _trim(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,0 +1,77 @@
+"""A model's scores and errors on a corpus, as plain data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from spacy.language import Language
+from spacy.training import Example
+
+from ..data.corpus import PLACE
+from ..words import get_words, letter_offsets, raw_text
+from .breakdown import Breakdown, with_scores
+from .errors import KINDS, find_errors
+from .passages import find_passages
+from .sweep import THRESHOLDS, Sweep
+
+CONFIDENT = 0.9
+
+
+def make_report(
+    nlp: Language, name: str, examples: Sequence[Example], *, with_raw_text: bool
+) -> dict[str, Any]:
+    """docs/report.md describes the result. Every example must be annotated.
+
+    with_raw_text: Also score what the pipeline finds with its own tokenizer.
+    """
+    sweep = Sweep(nlp, name, examples)
+    threshold = sweep.pipe.cfg["threshold"]
+    breakdown = Breakdown()
+    passages: list[dict[str, Any]] = []
+    for example, gold, found in zip(
+        examples, sweep.gold, sweep.predictions(threshold), strict=True
+    ):
+        doc = example.reference
+        errors = find_errors(gold, found)
+        breakdown.add(letter_offsets(get_words(doc)), gold, found.keys(), errors)
+        passages += find_passages(doc, str(doc.user_data.get(PLACE, "")), gold, found, errors)
+    every_error = [error for passage in passages for error in passage["errors"]]
+    for error in every_error:
+        error["confident"] = (error["score"] or 0) >= CONFIDENT
+    kinds = Counter(error["kind"] for error in every_error)
+    raw = None
+    if with_raw_text:
+        untokenised = [
+            Example(nlp.tokenizer(raw_text(eg.reference)), eg.reference) for eg in examples
+        ]
+        raw = with_scores(Sweep(nlp, name, untokenised).counts(threshold))
+    stages = ("detector_", "classifier_")
+    return {
+        "component": name,
+        "threshold": threshold,
+        "texts": len(examples),
+        "scores": with_scores(sweep.counts(threshold)),
+        "raw_text": raw,
+        "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
+        **breakdown.to_dict(),
+        "curve": [
+            {"threshold": t, **sweep.counts(t).to_dict()} for t in sorted({*THRESHOLDS, threshold})
+        ],
+        "errors": {kind: kinds[kind] for kind in KINDS},
+        "confident_errors": sum(error["confident"] for error in every_error),
+        "passages": passages,
+    }
+
+
+def most_confident(report: dict[str, Any], n: int) -> list[dict[str, Any]]:
+    """List the disagreements that the model is surest of, each as `text` and `label` a side."""
+    rows = []
+    for passage in report["passages"]:
+        for error in passage["errors"]:
+            if error["confident"]:
+                sides = {
+                    side: span and {**span, "text": passage["text"][span["start"] : span["end"]]}
+                    for side, span in (("gold", error["gold"]), ("predicted", error["predicted"]))
+                }
+                rows.append({**error, **sides, "place": passage["place"]})
+    return sorted(rows, key=lambda row: -row["score"])[:n]

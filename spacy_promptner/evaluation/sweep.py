@@ -1,0 +1,73 @@
+"""One pass of a model over gold data, whose candidates can be decoded at any threshold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, cast
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import minibatch
+
+from ..decoding import Candidates, Scored
+from ..entities import Entity
+from ..words import letter_offsets
+from .metrics import Counts, count
+from .scorer import entities_of
+
+THRESHOLDS = [step / 20 for step in range(1, 20)]
+
+
+class Sweep:
+    """Entities are given in `letter_offsets`. The pipe and the examples are left unchanged."""
+
+    def __init__(self, nlp: Language, name: str, examples: Sequence[Example]) -> None:
+        self.pipe = cast(Any, nlp.get_pipe(name))
+        self.examples = examples
+        self._docs: list[Doc] = []
+        self._candidates: list[Candidates] = []
+        self._stages: Counter[str] = Counter()
+        from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
+        for batch in minibatch(examples, nlp.batch_size):
+            ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
+            self._candidates += self.pipe._propose(ready)
+            self._stages += self.pipe._count_stages(_paired(ready, batch))
+            for doc in ready:
+                doc.user_data.clear()  # a transformer's tensors
+            self._docs += ready
+        self._offsets = [letter_offsets(doc) for doc in self._docs]
+        self.gold = [entities_of(example.reference, self.pipe.key) for example in examples]
+
+    def predictions(self, threshold: float) -> list[Scored]:
+        return [
+            {
+                Entity(at[start], at[end], label): score
+                for (start, end, label), score in found.items()
+            }
+            for at, found in zip(self._offsets, self._decode(threshold), strict=True)
+        ]
+
+    def counts(self, threshold: float) -> Counts:
+        """Count over the annotated texts."""
+        texts = zip(self.examples, self.gold, self.predictions(threshold), strict=True)
+        key = self.pipe.key
+        return count(
+            (gold, found.keys()) for eg, gold, found in texts if key in eg.reference.spans
+        )[0]
+
+    def best_threshold(self) -> float:
+        """A tie goes to the least extreme."""
+        outwards = sorted(THRESHOLDS, key=lambda threshold: abs(threshold - 0.5))
+        return max(outwards, key=lambda threshold: self.counts(threshold).to_dict()["f"])
+
+    def scores(self, threshold: float) -> dict[str, Any]:
+        """RETURNS: What `nlp.evaluate` would give for this component."""
+        self.pipe.set_annotations(self._docs, self._decode(threshold))
+        return dict(self.pipe._score(_paired(self._docs, self.examples), self._stages))
+
+    def _decode(self, threshold: float) -> list[Scored]:
+        return [self.pipe._decode(found, threshold) for found in self._candidates]
+
+
+def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:
+    return [Example(doc, eg.reference) for doc, eg in zip(docs, examples, strict=True)]

@@ -1,0 +1,82 @@
+"""`spacy promptner debug-data`."""
+
+import re
+import shlex
+
+import pytest
+from support import cli, toy_docs
+from writers import doccano, lines, save, spert
+
+from spacy_promptner.data.docbins import write_docs
+
+WORDS = ["the", "mayor", "of", "Oslo", "met", "Ada"]
+
+
+def row(output, title):
+    return re.search(rf"^{re.escape(title)} +(\d.*)$", output, re.MULTILINE)[1].split()
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("debug")
+    usual = [(0, 4, "PER"), (3, 4, "LOC"), (5, 6, "PER")]
+    train = [([*WORDS, str(i)], usual) for i in range(5)]
+    train += [(WORDS, [(3, 4, "ORG")]), (["a", "b", "c"], [(0, 2, "per"), (1, 3, "PER")])]
+    train += [
+        (["IL-2/STAT", "Bonn.", "rose"], [(0, 1, "ORG")]),
+        (["We", "U.S", "."], [(1, 2, "LOC")]),
+    ]
+    dev = [([*WORDS, "0"], [*usual, (4, 5, "ACT")])]
+    paths = save(folder, spert(train), "train.json"), save(folder, spert(dev), "dev.json")
+    return cli("promptner", "debug-data", *paths)
+
+
+def test_it_counts_labels_lengths_and_nesting(output):
+    assert row(output, "Entities") == ["20", "4"]
+    assert row(output, "PER") == ["11", "2", "2", "4"]
+    assert row(output, "3-4") == ["5", "1"]
+    assert row(output, "Entities that overlap another") == ["12", "2"]
+    assert row(output, "Pairs that cross") == ["1", "0"]
+    assert "Crossing: see train.json, record 7: 'b c'" in output
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        "'Oslo': LOC 6, ORG 1. For the last, see train.json, record 6",
+        "'Ada': PER 6, no label 1. For the last, see train.json, record 6",
+        "in the training data too: 1.",
+        "dev.json, record 1 and train.json, record 1",
+        "75.0% of the dev entities occur",
+        "'PER' and 'per' are separate labels",
+        "dev labels 'ACT' are not in the training data",
+        "cut one of the tokenizer's. See train.json, record 9: 'U.S'",
+        "overlap = free",
+    ],
+)
+def test_it_finds(output, finding):
+    assert finding in output
+
+
+def test_the_suggested_command_runs_and_learns_the_misaligned_spans(tmp_path, monkeypatch, encoder):
+    monkeypatch.chdir(tmp_path)
+    name = "my $(data).jsonl"
+    save(tmp_path, lines([{"text": "a parisian baker", "label": [[2, 7, "LOC"]]}] * 10), name)
+    output = cli("promptner", "debug-data", name)
+    assert "Misaligned training spans: 10." in output
+    command = shlex.split(output.splitlines()[-1])
+    assert command[:4] == ["spacy", "promptner", "train", name]
+    assert "case_vectors=false" in command[-1]
+    trained = cli(*command[1:], "--encoder", encoder, "--epochs", 1)
+    assert "Labels: LOC" in trained
+    assert "do not align" not in trained
+
+
+def test_another_script_calls_for_another_encoder(tmp_path):
+    path = save(tmp_path, doccano([(["\u039b\u03af\u03bc\u03b1", "x"], [(0, 1, "LOC")])]))
+    assert "--encoder sentence-transformers/paraphrase" in cli("promptner", "debug-data", path)
+
+
+def test_gold_under_another_key_is_named(tmp_path):
+    write_docs(toy_docs(3, key="ner"), tmp_path / "a.spacy")
+    assert "under ['ner']" in cli("promptner", "debug-data", tmp_path / "a.spacy", fails=True)

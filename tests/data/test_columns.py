@@ -1,0 +1,97 @@
+"""Column files, as corpora and spreadsheets lay them out."""
+
+import pytest
+from writers import RECORDS, columns
+
+ADA = [("Ada Byron", "PER"), ("Rome", "LOC")]
+ROWS = [("Ada", "B-PER"), ("Byron", "I-PER"), ("saw", "O"), ("Rome", "B-LOC"), (",", "O")]
+
+
+def table(row, above=""):
+    return above + "".join(row.format(i=i, w=w, t=t) + "\n" for i, (w, t) in enumerate(ROWS, 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("{i}\t{w}\t{t}\tO", "#\thttp://example.invalid\t[2010]\t\n"),
+        table("{i}\t{w}\t{t}\t_\t_", "# sent_id = 1\n# text = O Ada\n"),
+        table("{w} NNP I-NP {t}", "-DOCSTART- -X- O O\n\n"),
+        table("news/01 0 {i} {w} NN {t}"),
+        table("{w}\t{t}", "token\tlabel\n"),
+        table("{w};{t}", "Export of 3 May;\n;\nword;tag\n") + ";\n",
+        table("{w},{t}"),
+        table('"{w}","{t}"', "sep=,\n"),
+        table('"{w}"\t"{t}"'),
+        table("{w}; {t}"),
+        table("{w}\t{t}").replace("Ada\t", "Ada\t\t"),
+        table("{w} {t}\tO"),
+        table("{t} {w}"),
+        table("{w}\t{t}").replace("-", "_"),
+        table("{w}\t{t}").replace("Byron\tI-PER", "Byron\tI-PER\tO\tO"),
+    ],
+)
+def test_the_columns_are_found(read, text):
+    assert read(text)[0] == [ADA]
+    assert [token.text for token in read.docs[0]] == [word for word, _ in ROWS]
+
+
+def test_what_is_passed_over_is_reported(read):
+    _, log = read(table("{w} NNP I-NP {t}", "A title\n# a remark\n"))
+    assert "taken for a title (1). See corpus, line 1: 'A title'" in log
+    assert "comment lines, which were skipped (1). See corpus, line 2" in log
+    assert "(2). See corpus, column 2: 'NNP'; corpus, column 3: 'I-NP'" in log
+
+
+def test_a_header_may_name_a_column_of_sentence_ids(read):
+    text = "Sentence #,Word,Tag\nS 1,Ada,B-PER\n,left,O\nS 2,Bo,B-PER\nS 2,came,O\n"
+    assert read(text)[0] == [[("Ada", "PER")], [("Bo", "PER")]]
+    assert [len(doc) for doc in read.docs] == [2, 2]
+
+
+def test_tokens_may_look_like_comments_or_hold_spaces(read):
+    read('#\tO\n#go\tO\n\n#tag\tB-X\nNew York\tB-GPE\n10\u00a0000\tO\n"\tO\n')
+    assert [[token.text for token in doc] for doc in read.docs] == [
+        ["#", "#go"],
+        ["#tag", "New York", "10\u00a0000", '"'],
+    ]
+
+
+def test_a_spreadsheets_quoted_quote_is_one_quote(read):
+    read('""""\tO\nAda\tB-PER\n""""\tO\n')
+    assert read.docs[0].text == '" Ada " '
+
+
+@pytest.mark.parametrize("cell", ["I-PER|B-PER", "B-PER|I-PER", "I-PER+B-PER", "I-PER,B-PER"])
+def test_a_label_nests_in_itself_within_one_cell(read, cell):
+    mentions, _ = read(f"son\tB-PER\nof\tI-PER\nAda\t{cell}\nhimself\tI-PER\n")
+    assert mentions == [[("son of Ada himself", "PER"), ("Ada", "PER")]]
+
+
+def test_tags_without_labels_get_one(read):
+    mentions, log = read("flu\tB\nvirus\tI\nspread\tO\n")
+    assert mentions == [[("flu virus", "ENTITY")]]
+    assert "named ENTITY (1)" in log
+
+
+def test_an_entity_that_opens_with_i_is_noted_in_iob2_only(read):
+    assert "without a B- tag" in read("Ada\tB-PER\n\nByron\tI-PER\nleft\tO\n")[1]
+    assert read("Ada\tI-PER\nBo\tB-PER\nsaw\tO\nRome\tI-LOC\n")[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table("{w}\t{t}").replace("B-LOC", "LOC"), "line 4: 'LOC' is not a tag"),
+        (table("{t}\t{w}").replace("B-LOC", "LOC"), "line 4: 'LOC' is not a tag"),
+        (table("{w}\t{t}").replace("\tB-LOC", ""), "line 4: expected a token and its tags"),
+        (table("{w} {t}").replace("Rome", "New York"), "line 4: 'York' is not a tag"),
+        (table("{w} {t}", "Part B\n"), "line 1: this tag has no label"),
+        (columns(RECORDS).replace("\n", "\n\n"), "not clear where the sentences end"),
+        ("a" + "\tO" * 500, "line 1: it has 501 columns, and the limit is 120"),
+        ("a\t" + "|".join(["B-X"] * 101), "line 1: a word has over 100 tags"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)

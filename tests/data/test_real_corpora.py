@@ -1,0 +1,69 @@
+"""Published corpora, read with no flags, against the counts that their sources give."""
+
+import shutil
+
+import pytest
+
+from spacy_promptner.data.alignment import align
+from spacy_promptner.data.log import Log
+from spacy_promptner.data.reading import open_corpus
+
+REPEATS = "repeats of a span with the same label"
+
+# Texts, and entities before repeats are removed.
+COUNTS = {
+    "genia/derived/genia_train.json.gz": (15023, 45144),
+    "genia/derived/genia_dev.json": (1669, 5365),
+    "genia/spert": (1854, 5506),
+    "genia/three-line": (1855 + 1855, 5014 + 5600),
+    "genia/iob2": (1669 + 1854, 4337 + 5474),
+    "genia/jsonl": (1765 + 1732, 4714 + 5119),
+    "genia/w2ner": (1669, 5365),
+    "litbank/brat": (100, 13912),
+    "litbank/tsv": (8562, 13912),
+    "germeval2014/NER-de-dev.tsv": (2200, 2886),
+    "germeval2014/NER-de-test.tsv": (5100, 6693),
+    "conll2003/eng.testa": (3250, 5942),
+    "conll2003/eng.testb": (3453, 5648),
+    "conll2003/few-shot": (4001, 3763 + 2496 + 100 + 100),
+    "wnut17/wnut17train.conll": (3394, 1975),
+    "wnut17/emerging.dev.conll": (1009, 836),
+    "wnut17/emerging.test.annotated": (1287, 1079),
+    "bionlp13cg": (3033 + 1003 + 1906, 10826 + 3616 + 6881),
+    "mit-movie/full": (8797 + 978 + 2443, 19137 + 2158 + 5339),
+    "mit-movie/few-shot/test.txt": (2443, 5339),
+    "mit-restaurant/train.bio": (7660, 15363),
+    "mit-restaurant/test.bio": (1521, 3151),
+    "atis/atis.train.w-intent.iob": (4978, 16560),
+    "atis/atis.test.w-intent.iob": (893, 2837),
+    "prodigy": (500, 238),
+    "doccano": (60, 511),
+    "label-studio": (5, 115),
+}
+
+
+def count(path):
+    log = Log()
+    records = [
+        align(record, source)
+        for source, format in open_corpus(path, log)
+        for record in format.read(source)
+    ]
+    return len(records), sum(len(r.entities) for r in records) + log.lost[REPEATS].count, log
+
+
+@pytest.mark.parametrize("name", COUNTS)
+def test_a_corpus_has_its_published_counts(real_data, name):
+    assert count(real_data / name)[:2] == COUNTS[name]
+
+
+def test_germevals_archive_has_its_published_counts(real_data, tmp_path):
+    shutil.unpack_archive(real_data / "germeval2014/GermEval2014.zip", tmp_path)
+    assert count(tmp_path / "GermEval2014/germ.train.iob2")[:2] == (24000, 31545)
+
+
+def test_every_term_of_genias_xml_is_kept_or_counted(real_data, tmp_path):
+    shutil.unpack_archive(real_data / "genia/GENIAcorpus3.02.tgz", tmp_path, filter="data")
+    n_sentences, n_entities, log = count(tmp_path)
+    assert (n_sentences, n_entities) == (18546, 97876 - 1597 - 5154)
+    assert {1597, 5154} <= {tally.count for tally in log.lost.values()}
