@@ -23,15 +23,18 @@ def main(docs: Path, models: list[Path], rounds: int = 3) -> None:
     seconds: dict[Path, list[float]] = {path: [] for path in models}
     for nlp in pipelines.values():
         predict(nlp, gold[:20])
+    n_spans = {}
     for _ in range(rounds):
         for path, nlp in pipelines.items():
             started = time.monotonic()
-            predict(nlp, gold)
+            examples = predict(nlp, gold)
             seconds[path].append(time.monotonic() - started)
+            n_spans[path] = sum(len(example.predicted.spans["sc"]) for example in examples)
     n_words, first = sum(map(len, gold)), median(seconds[models[0]])
     for path, times in seconds.items():
         typical = median(times)
-        print(f"{path}: {typical:.1f} s, {n_words / typical:.0f} words/s, {first / typical:.2f}x")
+        rate = f"{n_words / typical:.0f} words/s, {first / typical:.2f}x"
+        print(f"{path}: {typical:.1f} s, {rate}, {n_spans[path]} spans")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Split-NER and its four comparison systems, with MiniLM-L6.
 
     python benchmarks/split.py DATA OUTPUT bionlp13cg split --epochs 3
-    python benchmarks/split.py DATA OUTPUT wnut17 --epochs 3
+    python benchmarks/split.py DATA OUTPUT wnut17 --epochs 2 --rate 1e-4
 
 DATA is laid out like project/assets. Finished runs in OUTPUT are scored again and not retrained.
 Times mean something only with nothing else running.
@@ -24,14 +24,13 @@ MODEL = "--components.splitner.model"
 RECIPE = [
     "--component=splitner",
     f"--encoder={DEFAULT_ENCODER}",
-    "--training.optimizer.learn_rate.peak=3e-4",
     "--training.optimizer.learn_rate.warmup=0.1",
     "--training.eval_frequency=1000000",
 ]
+NEW_LAYER_RATE = 9e-4
 BATCH = "--training.batcher.size=8"
-DICE = ["--preset=paper", f"{MODEL}.detector.rate_scale=3", f"{MODEL}.classifier.rate_scale=3"]
 # The Dice loss needs large batches, and many more updates than these runs have.
-SPLIT = [*DICE, BATCH, f"{MODEL}.classifier.loss=cross-entropy"]
+SPLIT = ["--preset=paper", BATCH, f"{MODEL}.classifier.loss=cross-entropy"]
 SYSTEMS = {
     "split": SPLIT,
     "no-features": [
@@ -40,10 +39,10 @@ SYSTEMS = {
         f"{MODEL}.detector.patterns=false",
     ],
     "seqtag-qa": [*SPLIT, f'{MODEL}.detector.question=""'],
-    "single-seqtag": ["--preset=single_seqtag", BATCH, f"{MODEL}.rate_scale=3"],
-    "single-qa": ["--preset=single_qa", f"{MODEL}.rate_scale=3"],
+    "single-seqtag": ["--preset=single_seqtag", BATCH],
+    "single-qa": ["--preset=single_qa"],
 }
-EXTRAS = {"split-dice": DICE}
+EXTRAS = {"split-dice": ["--preset=paper"]}
 
 
 def main(
@@ -53,11 +52,15 @@ def main(
     systems: Annotated[list[str] | None, typer.Argument(help=", ".join(SYSTEMS | EXTRAS))] = None,
     epochs: int = 3,
     seed: int = 0,
+    rate: float = 3e-4,
 ) -> None:
     docs = convert(corpus, data, output)
     for system in systems or SYSTEMS:
-        run = output / f"{corpus}-{system}-{epochs}-{seed}"
+        run = output / f"{corpus}-{system}-{epochs}-{seed}-{rate}"
         flags = [*RECIPE, *(SYSTEMS | EXTRAS)[system], f"--epochs={epochs}", f"--seed={seed}"]
+        stages = [""] if system.startswith("single") else [".detector", ".classifier"]
+        flags += [f"{MODEL}{stage}.rate_scale={NEW_LAYER_RATE / rate:g}" for stage in stages]
+        flags += [f"--training.optimizer.learn_rate.peak={rate}"]
         cost = train(docs, run, flags)
         nlp = spacy.load(run / "model-best")
         test = list(read_docs(docs / "test.spacy", nlp.vocab))
