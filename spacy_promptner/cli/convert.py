@@ -77,5 +77,6 @@ def convert(
         f"Labels ({len(labels)}): "
         + ", ".join(f"{name} {n:,}" for name, n in labels.most_common()),
         *log.lines(),
+        *([] if labels else ["No entity was found. If there are some, try another --format."]),
         f"Saved {output}",
     )

@@ -1,6 +1,6 @@
 """What the JSON formats share: finding their keys, and naming the record that is at fault."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from .log import quote
@@ -10,6 +10,7 @@ from .source import Source
 Fields = dict[str, Any]
 
 _DOCUMENT = ("doc_id", "doc_key", "document_id", "org_id", "orig_id")
+SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "ner_tags", "entity_mentions")
 _OTHER_ANNOTATIONS = ("relations", "relation_mentions", "event_mentions", "golden-event-mentions")
 
 
@@ -22,8 +23,12 @@ def any_record(source: Source, test: Callable[[Fields], object]) -> bool:
 
 
 def read_each(
-    source: Source, parse: Callable[[Source, str, Fields], Iterable[Record]], layout: str
+    source: Source,
+    parse: Callable[[Source, str, Fields], Iterable[Record]],
+    layout: str,
+    keys: Collection[str],
 ) -> Iterator[Record]:
+    """keys: Where `parse` finds spans. Those under another format's keys are counted as lost."""
     if not source.json:
         raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
     for place, fields in source.json:
@@ -32,11 +37,25 @@ def read_each(
         except FieldError as error:
             raise source.error(place, f"{error}. Correct it to the form {layout}.") from error
         for name in _OTHER_ANNOTATIONS:
-            if fields.get(name) and isinstance(fields[name], list):
+            if is_filled(fields, name):
                 source.lose(place, "relations and events, which are not spans", len(fields[name]))
+        for name in SPAN_KEYS:
+            if name not in keys and is_filled(fields, name):
+                source.lose(place, f"records' '{name}', which is a key of another format")
         for record in records:
             record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
             yield record
+
+
+def is_filled(fields: Fields, *names: str) -> bool:
+    return any(isinstance(fields.get(name), list) and fields[name] for name in names)
+
+
+def has_own_spans(source: Source, *names: str) -> bool:
+    """Whether the spans are under these keys, or else under none: a key may be a leftover."""
+    return any_record(source, lambda fields: is_filled(fields, *names)) or not any_record(
+        source, lambda fields: is_filled(fields, *SPAN_KEYS)
+    )
 
 
 def as_object(value: Any) -> Fields:

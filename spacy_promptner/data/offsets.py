@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from .records import Mention
 
-_IGNORED = re.compile(r'\s+|"|\\n')  # tools escape line breaks, and some blank out quotes
+# Tools escape line breaks, and respell or blank out quotes and brackets.
+_IGNORED = re.compile(r"""\s+|\\n|["'`]|-[LR][RSC]B-""")
+_BRACKETS = str.maketrans("", "", "()[]{}")
+EMOJI = "[\U00010000-\U0010ffff]"
 _LINE_FEED = r"(?<!\r)\n"
 
 
@@ -26,19 +29,24 @@ class Counting(NamedTuple):
 
 
 _COUNTINGS = [
-    Counting("an emoji as two characters", "[\U00010000-\U0010ffff]", lambda _: 2, is_common=True),
+    Counting("an emoji as two characters", EMOJI, lambda _: 2, is_common=True),
     Counting("CRLF as one character", "\r\n", lambda _: 1, is_common=True),
     Counting("a line break as two characters", _LINE_FEED, lambda _: 2),
     Counting("from 1, or from a BOM", start_shift=1, end_shift=1),
     Counting("a BOM, and a line break as two characters", _LINE_FEED, lambda _: 2, 1, 1),
     Counting("no blanks at the end of a line", r"(?<![ \t])[ \t]++(?=\n)", lambda _: 0),
+    Counting("an accent with its letter", "[\u0300-\u036f]", lambda _: 0),
     Counting("bytes", "[^\x00-\x7f]", lambda character: len(character.encode())),
     Counting("ends inclusively", end_shift=-1),
 ]
 
 
 def same_text(found: str, repeated: str) -> bool:
-    return found == repeated or _IGNORED.sub("", found) == _IGNORED.sub("", repeated)
+    if found == repeated:
+        return True
+    if "B-" in found + repeated:
+        found, repeated = found.translate(_BRACKETS), repeated.translate(_BRACKETS)
+    return _IGNORED.sub("", found) == _IGNORED.sub("", repeated)
 
 
 def recount(text: str, mentions: list[Mention]) -> tuple[list[Mention], str | None]:

@@ -1,6 +1,7 @@
 """One file of a corpus, as a reader sees it."""
 
 import gzip
+import re
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -93,8 +94,9 @@ class Source:
         return [line for line in lines if line.strip()][:_SAMPLE_LINES]
 
     def lines(self) -> list[Line]:
-        """RETURNS: Each line's place and text."""
-        return [(f"line {i}", line) for i, line in enumerate(self.text.split("\n"), 1)]
+        """RETURNS: Each line's place and text, without the BOMs of files that were joined."""
+        lines = re.sub(r"\n\ufeff(?=\S)", "\n", self.text).split("\n")
+        return [(f"line {i}", line) for i, line in enumerate(lines, 1)]
 
     def skip_title(self, lines: list[Line], first: int) -> list[Line]:
         """Leave out what precedes the first line of data, if it is short enough for a title."""

@@ -7,12 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from .source import Source
-from .tags import is_tag
+from .tags import BLANKS, is_tag
 
 Split = Callable[[str], list[str]]
 
 _BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
 _SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
+_HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
 _COMMENT = re.compile(r"#+(\s|$)")
 
 
@@ -24,16 +25,24 @@ class Row(NamedTuple):
 
 
 def choose_split(source: Source) -> tuple[Split, float]:
-    """RETURNS: The way to split that finds a tag in most lines, and the share of such lines."""
+    """RETURNS: The way to split that finds a tag in most lines, and the share of tagged words."""
     lines = [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
     splits: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
     if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
         splits.reverse()
     elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in lines[-3:]):
         splits.append(splits.pop(0))
-    counts = {split: sum(_has_tag(split(line)) for line in lines) for split in splits}
-    best = max(splits, key=counts.__getitem__)
-    return best, counts[best] / max(len(lines), 1)
+    best = max(splits, key=lambda split: sum(_has_tag(split(line)) for line in lines))
+    rows = [cells for cells in map(best, lines) if any(map(is_wordy, cells))]
+    n_tagged = sum(map(_has_tag, rows))
+    n_outside = sum(
+        len(cells) > 1 and cells[-1] in BLANKS and not _has_tag(cells) for cells in rows
+    )
+    return best, (n_tagged and n_tagged + n_outside) / max(len(lines), 1)
+
+
+def is_wordy(cell: str) -> bool:
+    return not (is_tag(cell) or cell.isdecimal() or cell in BLANKS)
 
 
 def read_rows(source: Source) -> tuple[list[str], list[Row]]:
@@ -41,13 +50,12 @@ def read_rows(source: Source) -> tuple[list[str], list[Row]]:
     split, _ = choose_split(source)
     lines, in_sentence = [], False
     for place, line in source.lines():
-        if not in_sentence and _is_comment(line):
+        if _is_comment(line) and (not in_sentence or _SETTING.match(line)):
             source.note(place, "comment lines, which were skipped")
         else:
             lines.append((place, line))
             in_sentence = _has_tag(split(line)) and not is_marker([line])
-    starts = (i for i, (_, line) in enumerate(lines) if _has_tag(split(line)) or is_marker([line]))
-    below = source.skip_title(lines, next(starts, 0))
+    below = source.skip_title(lines, _find_start([line for _, line in lines], split))
     above = [line for _, line in lines[: len(lines) - len(below)] if line.strip()]
     rows = [Row(place, split(line)) for place, line in below]
     if split is _split_plain and not _are_even(rows):
@@ -55,6 +63,19 @@ def read_rows(source: Source) -> tuple[list[str], list[Row]]:
         by_blanks = [Row(place, _split_blanks(line)) for place, line in below]
         rows = by_blanks if _are_even(by_blanks) else rows
     return split(above[-1]) if above else [], rows
+
+
+def _find_start(lines: list[str], split: Split) -> int:
+    """Find the first line of data. One that is laid out like it, and is no header, counts too."""
+    starts = (i for i, line in enumerate(lines) if _has_tag(split(line)) or is_marker([line]))
+    first = next(starts, 0)
+    width = len(split(lines[first])) if lines else 0
+    for i, line in enumerate(lines[:first]):
+        cells = split(line)
+        is_mistyped = "\t" in line and not any(map(_HEADING.search, cells))
+        if len(cells) == width > 1 and (cells[-1] in BLANKS or is_mistyped):
+            return i
+    return first
 
 
 def is_marker(cells: list[str]) -> bool:
@@ -68,7 +89,8 @@ def _is_comment(line: str) -> bool:
     cells = _split_plain(line)
     if _SETTING.match(line):
         return _COMMENT.match(line) is not None or not any(map(is_tag, cells))
-    return _COMMENT.match(line) is not None and not any(map(is_tag, cells))
+    tags = cells if "\t" in line or cells[-1] in BLANKS else cells[-1:]
+    return _COMMENT.match(line) is not None and not any(map(is_tag, tags))
 
 
 def _has_tag(cells: list[str]) -> bool:

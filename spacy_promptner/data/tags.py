@@ -13,7 +13,7 @@ UNLABELLED = "ENTITY"
 BLANKS = ("", "_", "-")
 
 _TAG = re.compile(r"([BIESLUM])[-_](\S.*)|(?-i:([BIES]))", re.IGNORECASE)
-_BETWEEN = re.compile(r"[|,;+] ?(?=[BIESLUM][-_]|O(?:[|,;+]|$))", re.IGNORECASE)
+_BETWEEN = re.compile(r"(?: ?[|,;+/#] ?| )(?=[BIESLUM][-_]|[O_](?:[|,;+/# ]|$))", re.IGNORECASE)
 _SYNONYMS = {"M": "I", "L": "E", "U": "S"}
 _ORDER = "IEBS"  # of the tags in a cell: an entity that goes on is outside one that ends
 
@@ -79,7 +79,9 @@ class TagReader:
             self.source.note(self.unlabelled.places[0], what, self.unlabelled.count)
         if len(self.unbegun) <= self.n_begun:  # in IOB1, most entities open with I-
             for place in self.unbegun:
-                self.source.note(place, "entities that open without a B- tag, kept as they are")
+                self.source.note(
+                    place, "entities without a B- tag, as where an empty line cuts one"
+                )
 
     def _tags(self, place: str, cell: str) -> tuple[tuple[str, str], ...]:
         tags = _parse(cell)

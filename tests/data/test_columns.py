@@ -27,6 +27,10 @@ def table(row, above=""):
         table("{w}\t{t}").replace("Ada\t", "Ada\t\t"),
         table("{w} {t}\tO"),
         table("{t} {w}"),
+        table("1.0\t{w}\t{t}"),
+        table("{w} S {t}"),
+        table("{w}\t{t}", "# Vitamin B study\n").replace("saw", "# page = 2\nsaw"),
+        table("{w}\t{t}").replace("Rome", "\ufeffRome"),
         table("{w}\t{t}").replace("-", "_"),
         table("{w}\t{t}").replace("Byron\tI-PER", "Byron\tI-PER\tO\tO"),
     ],
@@ -62,10 +66,24 @@ def test_a_spreadsheets_quoted_quote_is_one_quote(read):
     assert read.docs[0].text == '" Ada " '
 
 
-@pytest.mark.parametrize("cell", ["I-PER|B-PER", "B-PER|I-PER", "I-PER+B-PER", "I-PER,B-PER"])
+@pytest.mark.parametrize(
+    "cell", ["I-PER|B-PER", "B-PER|I-PER", "I-PER+B-PER", "I-PER B-PER", "I-PER | B-PER|_"]
+)
 def test_a_label_nests_in_itself_within_one_cell(read, cell):
     mentions, _ = read(f"son\tB-PER\nof\tI-PER\nAda\t{cell}\nhimself\tI-PER\n")
     assert mentions == [[("son of Ada himself", "PER"), ("Ada", "PER")]]
+
+
+def test_an_underscore_is_outside_even_in_the_first_rows(read):
+    assert read("So\t_\nhe\t_\nthen\t_\nsaw\t_\nRome\tB-LOC\n") == ([[("Rome", "LOC")]], "")
+
+
+def test_a_list_of_tags_beside_the_data_is_not_data(read):
+    mentions, log = read({"a.txt": table("{w} {t}"), "tags.txt": "0\tO\n1\tB-PER\n2\tI-PER\n"})
+    assert mentions == [ADA]
+    assert "not in the columns format (1). See corpus/tags.txt" in log
+    with pytest.raises(ValueError, match="every column holds tags or numbers"):
+        read(table("{t}\tO"), format="columns")
 
 
 def test_tags_without_labels_get_one(read):
@@ -86,6 +104,9 @@ def test_an_entity_that_opens_with_i_is_noted_in_iob2_only(read):
         (table("{t}\t{w}").replace("B-LOC", "LOC"), "line 4: 'LOC' is not a tag"),
         (table("{w}\t{t}").replace("\tB-LOC", ""), "line 4: expected a token and its tags"),
         (table("{w} {t}").replace("Rome", "New York"), "line 4: 'York' is not a tag"),
+        (table("{w}\t{t}").replace("B-PER", "BPER"), "line 1: 'BPER' is not a tag"),
+        (table("{w} N I-NP {t}") * 3 + "Bo I-NP I-PER\n", "line 16: expected a token and its"),
+        ("Ada is here\tB-PER,O,O\n", "line 1: a line holds several words"),
         (table("{w} {t}", "Part B\n"), "line 1: this tag has no label"),
         (columns(RECORDS).replace("\n", "\n\n"), "not clear where the sentences end"),
         ("a" + "\tO" * 500, "line 1: it has 501 columns, and the limit is 120"),

@@ -16,7 +16,7 @@ def doc_bin(**spans):
 
 def test_a_docbins_gold_is_its_group_or_else_its_ents(read):
     assert read(doc_bin(sc="LOC")) == ([[("Rome", "LOC")]], "")
-    assert read(doc_bin(sc=None)) == ([[]], "")
+    assert "entities in doc.ents, but no gold" in read(doc_bin(sc=None))[1]
     mentions, log = read(gzip.compress(doc_bin(other="LOC")), "a.spacy.gz")
     assert mentions == [[("Ada", "PER")]]
     assert "from doc.ents, and not from ['other']" in log

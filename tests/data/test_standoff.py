@@ -118,13 +118,46 @@ def test_prodigy_keeps_its_tokens_and_only_what_was_accepted(read):
     "record",
     [
         {"text": "Ada left", "labels": [[0, 4, "PER"]]},
+        {
+            "text": "Ada left",
+            "label": [[0, 3, "PER"]],
+            "_input_hash": 5,
+            "spans": [],
+            "entities": [],
+        },
+        {"tokens": ["Ada", "left"], "ner_tags": ["B-PER", "O"], "entities": []},
         {"data": "Ada left", "label": [["0", 3.0, "PER "]]},
         {"text": "Ada left", "entities": [{"start_offset": 0, "end_offset": 3, "label": "PER"}]},
         {"text": "Ada left", "ner": [{"start": 0, "end": 3, "text": "Ada", "labels": ["PER"]}]},
     ],
 )
-def test_the_layouts_of_doccano_and_of_json_min(read, record):
+def test_other_layouts_and_leftover_keys(read, record):
     assert read(json.dumps([record]))[0] == [[("Ada", "PER")]]
+
+
+def test_spans_under_a_second_key_are_counted(read):
+    record = {
+        "text": "Ada",
+        "spans": [{"start": 0, "end": 3, "label": "A"}],
+        "label": [[0, 3, "B"]],
+    }
+    assert "'label', which is a key of another format (1)" in read(lines([record]))[1]
+
+
+def test_json_min_keeps_a_tasks_latest_row_and_its_text_field(read):
+    spans = [{"start": 0, "end": 3, "text": "Ada", "labels": ["PER"]}]
+    task = {"body": "Ada left", "source": "a long name of a newspaper"}
+    rows = [
+        {**task, "id": 1, "annotation_id": 1, "ner": spans, "updated_at": "2025"},
+        {**task, "id": 1, "annotation_id": 2, "updated_at": "2024"},
+        {**task, "id": 2, "annotation_id": 3},
+        {**task, "id": 3},
+    ]
+    mentions, log = read(json.dumps(rows))
+    assert mentions == [[("Ada", "PER")], []]
+    assert read.docs[1].text == "Ada left"
+    assert "latest (1). See corpus, record 2" in log
+    assert "never annotated (1). See corpus, record 4" in log
 
 
 def test_label_studio_takes_one_annotation_of_each_finished_task(read):
@@ -154,6 +187,7 @@ def test_label_studio_takes_one_annotation_of_each_finished_task(read):
         ({"a.txt": "Ada", "a.ann": ann(TEXT)}, "line 2: 13 to 19 is not a span.*3 characters"),
         ({"a.txt": TEXT, "a.ann": ann(TEXT) + "T9\tPER x\n"}, "line 4: .* is not an annotation"),
         ("1|t|Flu.\n2\t0\t3\tFlu\tDisease\n", "line 2: .* not a line of the article above"),
+        ('{"text": "/data/a.txt", "x": [{"start": 0, "end": 3, "labels": ["X"]}]}', "a link"),
         ('{"text": "a", "label": ["good"]}', "line 1: 'good' is not a span"),
         ('{"text": "a", "label": [[-1, 1, "X"]]}', "line 1: the offset -1 is not a whole number"),
         ('{"text": "\\ud83d", "label": []}', "line 1: the text has half of a surrogate pair"),

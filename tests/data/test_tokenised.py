@@ -48,6 +48,18 @@ def test_a_mentions_text_is_checked_against_its_tokens(read):
     assert "line 1: 'Ada' for 'Bo'" in log
 
 
+def test_treebank_escapes_match_the_text_that_they_stand_for(read):
+    entity = {"start": 0, "end": 4, "entity-type": "X", "text": "the (US)"}
+    record = {"words": ["the", "-LRB-", "US", "-RRB-"], "golden-entity-mentions": [entity]}
+    assert read(lines([record])) == ([[("the -LRB- US -RRB-", "X")]], "")
+
+
+def test_other_markup_in_xml_is_counted(read):
+    _, log = read('<set>Stray<sentence><name type="PER">Ada</name> left</sentence></set>')
+    assert "<name> elements" in log
+    assert "text outside any <sentence> (1)" in log
+
+
 def test_genia_terms_nest_and_split_words(read):
     mentions, log = read(
         '<!DOCTYPE set SYSTEM "absent.dtd">\n<set><sentence>An <cons sem="A"><cons sem="B">XY-1'
@@ -99,6 +111,8 @@ def test_an_intent_is_not_a_tag(read, line):
         ('{"tokens": [], "entities": []}\n\n{"tokens": [', "line 3: this is not JSON"),
         ("<set>\n<sentence>", "line 2: this is not well-formed XML"),
         ("a b\nX Y\n0,2 Z\n\nc d\ne f g\n0,2 Z\n", "line 6: 'e f g' does not fit here"),
+        ("a b\nX Y\n0-2 Z\n\nc d\nX Y\n0,2 Z\n", "line 3: '0-2 Z' does not fit here"),
+        ({"a.json": NUMBERED, "labels.txt": "O\nB-PER 1\n"}, "line 2: 'B-PER 1' is not a tag"),
         ("a:O b:O\nc:O d e:O\n", "line 2: 'd' has no tag"),
         ("BOS a EOS\tO O x\nBOS a b c EOS\tO O\n", "line 2: it has 3 words and 2 tags"),
     ],

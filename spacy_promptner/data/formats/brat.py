@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..log import quote
-from ..offsets import recount
 from ..records import Mention, Record
 from ..source import Source
 
@@ -14,6 +13,7 @@ _SPAN = re.compile(
     r"T\S*\s+(\S+)\s+(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s(.*))?", re.IGNORECASE
 )
 _OTHER = re.compile(r"([REAMN#]\d+|\*)\s", re.IGNORECASE)
+_OPENS = re.compile(r"[A-Za-z#][\d_.-]*\d\s|(T\S*|\*)\t")
 _DETACHED = re.compile(r" [,;.?!](?!\S)")
 _ATTACHED = re.compile(r"[^\W\d][,;?!](?!\S)|[a-z]{2}\.$", re.MULTILINE)
 
@@ -49,13 +49,14 @@ def _standoff(source: Source) -> list[Source]:
 
 def _spans(source: Source, text: str) -> Iterator[Mention]:
     lines = [(place, line.strip()) for place, line in source.lines()]
-    starts = (i for i, (_, line) in enumerate(lines) if re.match(r"[A-Za-z#]\d+\s|\*\t", line))
+    with_crlf = text.replace("\n", "\r\n")  # as the offsets may count it
+    starts = (i for i, (_, line) in enumerate(lines) if _OPENS.match(line))
     for place, line in source.skip_title(lines, next(starts, len(lines))):
         if match := _SPAN.fullmatch(line):
             offsets = [int(number) for number in re.findall(r"\d+", match[2])]
             parts = sorted(zip(offsets[::2], offsets[1::2], strict=True))
             mention = Mention(parts[0][0], parts[-1][1], match[1], match[3], place)
-            if len(parts) == 1 or _is_contiguous(mention, parts, text):
+            if any(_is_contiguous(parts, counted) for counted in (text, with_crlf)):
                 yield mention
             else:
                 source.lose(f"{place}: {quote(match[3] or '')}", "discontinuous spans")
@@ -69,11 +70,8 @@ def _spans(source: Source, text: str) -> Iterator[Mention]:
             )
 
 
-def _is_contiguous(whole: Mention, parts: list[tuple[int, int]], text: str) -> bool:
+def _is_contiguous(parts: list[tuple[int, int]], text: str) -> bool:
     """brat writes a span in parts also where it only runs over a line break."""
-    gaps = [(end, start) for (_, end), (start, _) in pairwise(parts)]
-    if not any(text[start:end].strip() for start, end in gaps):
-        return True
-    # A gap of two may be a CRLF, in offsets that count differently from the text.
-    is_short = whole.text is not None and all(end - start <= 2 for start, end in gaps)
-    return is_short and recount(text, [whole])[1] is not None
+    return all(
+        end >= start or text[end:start].isspace() for (_, end), (start, _) in pairwise(parts)
+    )

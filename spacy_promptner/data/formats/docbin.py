@@ -31,6 +31,9 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[Doc]:
     for number, doc in enumerate(docs, 1):
         if n_ents:
             doc.spans.update({key: list(doc.ents) for key in missing})
+        elif doc.ents and not any(doc.spans.get(key) for key in keys):
+            what = f"docs with entities in doc.ents, but no gold in doc.spans['{keys[0]}']"
+            source.note(f"doc {number}", what)
         length = doc[-1].idx + len(doc[-1]) if len(doc) else 0
         for key in keys:
             bounds = ((span.start, span.end) for span in doc.spans.get(key, ()))

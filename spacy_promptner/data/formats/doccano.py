@@ -12,6 +12,7 @@ from ..json_records import (
     get_list,
     get_offset,
     get_repeated,
+    is_filled,
     read_each,
 )
 from ..log import quote
@@ -27,7 +28,7 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{text, label: [[start, end, label]]}")
+    return read_each(source, _parse, "{text, label: [[start, end, label]]}", _SPANS)
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
@@ -35,7 +36,11 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
     if not fields.keys() & _SPANS:
         raise FieldError("it has no 'label'")
     entities = []
-    for span in get_list(fields, *_SPANS):
+    keys = [key for key in _SPANS if is_filled(fields, key)]
+    for span in [span for key in keys for span in fields[key]] or get_list(fields, *_SPANS):
+        if isinstance(span, str) and "entities" in fields:
+            source.lose(place, "categories of whole texts, which are not spans")
+            continue
         mention = _mention(span)
         if type(mention.label) is int:
             source.note(place, "spans whose label is a number, which was kept as its name")

@@ -23,7 +23,9 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{tokens, entity_mentions: [{start, end, entity_type, text}]}")
+    return read_each(
+        source, _parse, "{tokens, entity_mentions: [{start, end, entity_type, text}]}", _KEYS
+    )
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

@@ -10,6 +10,7 @@ from ..records import MAX_NESTING, Mention, Record
 from ..source import Source
 
 _MAX_DEPTH = 2 * MAX_NESTING
+_TERMS = ("cons", "term")
 _OPENS = re.compile(rb"^\W*<(\?xml|!DOCTYPE|set|article|sentence)\b", re.MULTILINE)
 
 
@@ -23,7 +24,9 @@ def read(source: Source) -> Iterator[Record]:
     handler = _Handler(source)
     try:
         handler.parser.Parse(source.data, True)
-    except (expat.ExpatError, LookupError) as error:
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        if str(error).startswith(str(source.path)):  # ours, and not expat's on an encoding
+            raise
         raise source.error(
             handler.place, f"this is not well-formed XML ({error}). Correct it, or fetch it again."
         ) from error
@@ -37,7 +40,7 @@ class _Handler:
         self.source = source
         self.records: list[Record] = []
         self.n_articles = 0
-        self.unclosed: list[tuple[int, str | None]] = []  # each element's start and `sem`
+        self.unclosed: list[tuple[str, int, str | None]] = []  # each element's tag, start and sem
         self.sentence: tuple[int, str] | None = None  # its depth and place
         self.runs: list[list[str]] = []  # its text, from one tag to the next
         self.length = 0
@@ -61,18 +64,22 @@ class _Handler:
         if tag == "sentence" and self.sentence is None:
             self.sentence = (len(self.unclosed), self.place)
             self.runs, self.length, self.mentions = [], 0, []
-        self.unclosed.append((self.length, attributes.get("sem")))
+        elif self.sentence and tag not in (*_TERMS, "w", "tok"):
+            self.source.lose(self.place, f"<{tag}> elements, which are not GENIA's terms")
+        self.unclosed.append((tag, self.length, attributes.get("sem")))
         self.runs.append([])
 
     def add_text(self, text: str) -> None:
         if self.sentence:
             self.runs[-1].append(text)
             self.length += len(text)
+        elif text.strip() and self.unclosed[-1][0] not in ("bibliomisc", "PMID"):
+            self.source.lose(self.place, "lines of text outside any <sentence>")
 
     def close(self, tag: str) -> None:
-        start, label = self.unclosed.pop()
+        _, start, label = self.unclosed.pop()
         self.runs.append([])
-        if tag in ("cons", "term"):
+        if tag in _TERMS:
             self._add_term(start, label)
         if self.sentence and self.sentence[0] == len(self.unclosed):
             runs = ["".join(run) for run in self.runs]

@@ -8,7 +8,7 @@ from ..json_records import FieldError, Fields, any_record, get, get_words, read_
 from ..log import quote
 from ..records import Record
 from ..source import Source
-from ..tags import TagReader
+from ..tags import TagReader, is_tag
 
 _WORDS = ("tokens", "words")
 _TAGS = ("ner_tags", "tags", "labels", "ner")
@@ -39,7 +39,7 @@ def read(source: Source) -> Iterator[Record]:
             entities += reader.entities((place, tag.strip()) for tag in named)
         yield Record(place=place, words=words, entities=entities)
 
-    yield from read_each(source, parse, "{tokens, ner_tags}")
+    yield from read_each(source, parse, "{tokens, ner_tags}", _TAGS)
     reader.finish()
 
 
@@ -53,7 +53,11 @@ def _tag_names(source: Source, key: str) -> list[str]:
     """Find what the numbers stand for, in a file beside the data."""
     for file in filter(None, map(source.beside, _NAME_FILES)):
         if file.suffix == ".txt":
-            return [line.strip() for line in file.claim().text.split("\n") if line.strip()]
+            lines = [(place, line.strip()) for place, line in file.claim().lines() if line.strip()]
+            for place, line in lines:
+                if not is_tag(line) or line.split()[-1].isdecimal():
+                    raise file.error(place, f"{quote(line)} is not a tag. Give just a tag a line.")
+            return [line for _, line in lines]
         values = [value for _, value in file.claim().json]
         if values and all(isinstance(value, str) for value in values):
             return values

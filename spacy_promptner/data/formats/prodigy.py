@@ -1,17 +1,21 @@
 """Prodigy's JSONL, whose spans count characters."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..json_records import (
     FieldError,
     Fields,
     any_record,
+    as_object,
     get,
     get_list,
     get_offset,
     get_repeated,
+    has_own_spans,
     read_each,
 )
+from ..log import quote
 from ..records import Mention, Record
 from ..source import Source
 
@@ -19,11 +23,12 @@ _OWN_KEYS = {"spans", "answer", "_input_hash"}
 
 
 def recognise(source: Source) -> bool:
-    return any_record(source, lambda fields: "text" in fields and fields.keys() & _OWN_KEYS)
+    has_keys = any_record(source, lambda fields: "text" in fields and fields.keys() & _OWN_KEYS)
+    return has_keys and has_own_spans(source, "spans")
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{text, spans: [{start, end, label}]}")
+    return read_each(source, _parse, "{text, spans: [{start, end, label}]}", ["spans"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
@@ -40,12 +45,14 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
             entities.append(Mention(start, end, span.get("label"), get_repeated(span, "text")))
         else:
             source.lose(place, "spans that were rejected")
-    words = [_spelling(token, text) for token in tokens]
-    yield Record(place=place, text=text, words=words or None, entities=entities)
+    yield Record(place=place, text=text, words=_words(tokens, text) or None, entities=entities)
 
 
 def _is_accepted(fields: Fields) -> bool:
-    return str(fields.get("answer") or "accept").strip().lower() == "accept"
+    answer = str(fields.get("answer") or "accept").strip().lower()
+    if answer not in ("accept", "reject", "ignore"):
+        raise FieldError(f"the answer {quote(answer)} is none of accept, reject and ignore")
+    return answer == "accept"
 
 
 def _bounds(span: Fields, tokens: list[Fields]) -> tuple[int, int]:
@@ -57,8 +64,12 @@ def _bounds(span: Fields, tokens: list[Fields]) -> tuple[int, int]:
     return get_offset(span, "start"), get_offset(span, "end")
 
 
-def _spelling(token: Fields | str, text: str) -> str:
-    """Take it from the text, since word pieces are stored with marks and in lower case."""
-    if isinstance(token, str):
-        return token
-    return text[get_offset(token, "start") : get_offset(token, "end")]
+def _words(tokens: list[Any], text: str) -> list[str]:
+    """Go by the tokens' own text, or by their offsets where that is not the text's spelling.
+
+    Word pieces are stored with marks and in lower case.
+    """
+    given = [t if isinstance(t, str) else get_repeated(as_object(t), "text") or "" for t in tokens]
+    if "".join("".join(given).split()) == "".join(text.split()):
+        return given
+    return [text[get_offset(token, "start") : get_offset(token, "end")] for token in tokens]

@@ -10,6 +10,7 @@ from ..json_records import (
     get_offset,
     get_repeated,
     get_words,
+    has_own_spans,
     read_each,
 )
 from ..records import Mention, Record
@@ -17,11 +18,12 @@ from ..source import Source
 
 
 def recognise(source: Source) -> bool:
-    return any_record(source, lambda fields: "tokens" in fields and "entities" in fields)
+    has_keys = any_record(source, lambda fields: "tokens" in fields and "entities" in fields)
+    return has_keys and has_own_spans(source, "entities")
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{tokens, entities: [{start, end, type}]}")
+    return read_each(source, _parse, "{tokens, entities: [{start, end, type}]}", ["entities"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

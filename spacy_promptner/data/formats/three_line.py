@@ -73,7 +73,8 @@ def _parse(source: Source) -> Iterator[tuple[Record, bool]]:
     for i, block in enumerate(blocks):
         above = _above_spans(block)
         spans = block[len(above) :]
-        if i == 0 and not _is_sentence(above, height):
+        is_whole_above = height == 2 and _is_sentence(above[:2], 2) and above[1][1].isupper()
+        if i == 0 and not (is_whole_above or _is_sentence(above, height)):
             is_whole = not spans and not _is_sentence(above[-height:], height)
             above = source.skip_title(above, len(above) if is_whole else len(above) - height)
             if not above:
