@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -8,13 +9,16 @@ from pathlib import Path
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its place, and only then move them in."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
+    targets = {path: path.resolve() for path in contents}
+    drafts = {path: at.with_name(f".{at.name}.{os.getpid()}") for path, at in targets.items()}
     try:
         for path, draft in drafts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(contents[path])
+            if path.exists():
+                shutil.copymode(path, draft)
         for path, draft in drafts.items():
-            draft.replace(path)
+            draft.replace(targets[path])
     except OSError as error:
         raise OSError(
             f"Cannot write {path}: {error.strerror}. Name another place, or make room there."
@@ -26,11 +30,11 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work, an output that is a folder, an input or another output."""
+    """Refuse an output that is no plain file, or is an input or another output."""
     taken = {path.resolve() for path in inputs}
     for path in outputs:
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder. Name a file to write.")
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is a folder or a device. Name a file to write.")
         if path.resolve() in taken:
-            raise ValueError(f"{path} is named twice, and would be overwritten. Use another name.")
+            raise ValueError(f"{path} is in use here, and would be overwritten. Use another name.")
         taken.add(path.resolve())

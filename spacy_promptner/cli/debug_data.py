@@ -50,7 +50,11 @@ def debug_data(
             ):
                 parts[name].add(nlp, doc)
             if not parts[name].n_entities:
-                parts[name].survey.require_gold("promptner", name.lower())
+                keys = sorted(parts[name].survey.keys - {key})
+                advice = f"It has spans under {keys}: name one with --spans-key." if keys else ""
+                raise ValueError(
+                    f"{path} has no entity. {advice or 'Annotate some, or try --format.'}"
+                )
             notes += [f"{name}: {path}, in the {log.format} format", *log.lines()]
     show(*notes)
     _show_sizes(parts)
@@ -63,7 +67,11 @@ def debug_data(
     problems = [f"- {problem}" for problem in find_problems(parts["Train"], parts.get("Dev"))]
     show("", "Problems:", *(problems or ["None were found."]), "", "Settings:")
     given = {"--format": format, "--lang": lang, "--spans-key": spans_key, "--code": code}
-    command = [str(train), str(dev or 0.1), "output"]
+    command = [
+        str(train),
+        str(dev or (0.1 if parts["Train"].survey.n_docs > 1 else "none")),
+        "output",
+    ]
     command += [str(part) for flag, value in given.items() if value for part in (flag, value)]
     for flags, reason in suggest_settings(parts["Train"], nlp.lang or "en"):
         show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from spacy.cli._util import parse_config_overrides
 from typer import Argument, Option
 
+from ..data.reading import find_format
 from ..output import check_outputs, write_files
 from . import options
-from .messages import plain_messages, set_up
+from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
 
 
@@ -36,14 +36,19 @@ def init_config(
     from ..training.filling import Draft, Options, read_examples
     from ..training.splits import Splits
 
-    overrides = parse_config_overrides(ctx.args)
     with plain_messages():
+        overrides = parse_overrides(ctx.args)
         set_up(code)
         check_outputs([output], filter(None, [train, dev]))
         if output.exists() and not overwrite:
             raise ValueError(f"{output} exists. Add --overwrite to replace it.")
         if epochs and not train:
             raise ValueError("--epochs needs --train, since a config counts updates. Add it.")
+        if dev and not dev.exists():
+            raise ValueError(
+                f"--dev is {dev}, which does not exist. A config needs a file or folder."
+            )
+        format = format and find_format(format)
         draft = Draft(Options(component, preset, encoder, lang, spans_key, seed, format, overrides))
         draft.settings |= Splits(train, dev, format).settings()
         nlp = draft.build()

@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import typer
 from catalogue import RegistryError
-from spacy.cli._util import setup_gpu
+from spacy.cli._util import parse_config_overrides, setup_gpu
 from spacy.util import import_file
 from thinc.api import set_gpu_allocator
 from tqdm import tqdm
@@ -27,6 +28,16 @@ def set_up(code: Path | None, gpu_id: int = -1) -> None:
         set_gpu_allocator("pytorch")
 
 
+def parse_overrides(arguments: list[str]) -> dict[str, Any]:
+    for flag in (argument.partition("=")[0] for argument in arguments):
+        if flag.startswith("--") and "." not in flag:
+            raise ValueError(
+                f"There is no option {flag}. See --help. A config's setting has its section "
+                "in front, as in --training.dropout."
+            )
+    return parse_config_overrides(arguments)
+
+
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Print warnings without their source line, and stop on bad input without a traceback."""
@@ -34,7 +45,14 @@ def plain_messages() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _tell("Warning", message)  # type: ignore[assignment]
             yield
-    except (ValueError, OSError, ImportError, FloatingPointError, RegistryError) as error:
+    except (
+        ValueError,
+        OSError,
+        ImportError,
+        FloatingPointError,
+        RegistryError,
+        SyntaxError,
+    ) as error:
         _tell("Error", error)
         raise typer.Exit(1) from error
 

@@ -35,6 +35,7 @@ def report(
         set_up(code, gpu_id)
         check_outputs(filter(None, [html, json_path]), [data])
         trial = prepare_trial(model, data, component=component, spans_key=spans_key, format=format)
+        check_outputs(filter(None, [html, json_path]), trial.files)
         result = {"model": model, "data": str(data), "notes": trial.notes}
         result |= make_report(
             trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 import typer
 from wasabi import table
 
+_JOINERS = "\u200c\u200d"  # part of the spelling of Persian, and of emoji
+
 
 def show(*lines: str) -> None:
     for line in lines:
@@ -21,7 +23,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: 
 
 
 def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _JOINERS else repr(c)[1:-1] for c in text)
 
 
 def _cell(value: object) -> str:

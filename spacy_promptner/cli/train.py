@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from spacy.cli._util import parse_config_overrides
 from tqdm import tqdm
 from typer import Argument, Option
 
 from . import options
-from .messages import plain_messages, set_up
+from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
 
 if TYPE_CHECKING:
@@ -46,9 +45,9 @@ def train(
     from ..training.setup import resume_run, start_run
 
     disable_progress_bar()
-    overrides = parse_config_overrides(ctx.args)
-    chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
     with plain_messages():
+        overrides = parse_overrides(ctx.args)
+        chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
         if resume and overwrite:
             raise ValueError("--resume and --overwrite contradict each other. Give one.")
         if not (resume or overwrite) and any((output / name).exists() for name in (BEST, LAST)):

@@ -34,6 +34,8 @@ def tune(
         folder = str(model.resolve())  # or a package of the same name would win
         trial = prepare_trial(folder, dev, component=component, spans_key=spans_key, format=format)
         sweep = Sweep(trial.nlp, trial.name, trial.examples)
+        if not any(sweep.gold):
+            raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")
         thresholds = {"Before": sweep.pipe.cfg["threshold"], "After": sweep.best_threshold()}
         scores = {name: sweep.counts(value).to_dict() for name, value in thresholds.items()}
         if scores["After"]["f"] <= scores["Before"]["f"]:

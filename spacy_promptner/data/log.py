@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 _PLACES = 3
 
@@ -27,7 +28,8 @@ class Log:
     """lost: Text or annotations that are not kept. noted: How the rest was read."""
 
     format: str | None = None
-    n_files: int = 0
+    n_files: int = 0  # not counting companions, such as a brat text
+    files: set[Path] = field(default_factory=set)
     n_checked: int = 0  # mentions whose text the file repeats
     lost: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     noted: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))

@@ -37,15 +37,14 @@ def open_corpus(
     skip: A file to pass over, such as the output of an earlier conversion.
     """
     known = known_formats()
-    format = format and _find_name(format, known)
+    format = format and find_format(format)
     files = [f for f in corpus_files(path) if not skip or f.resolve() != skip.resolve()]
     wanted = _choose(files, known[format]) if format and path.is_dir() else set(files)
-    opened: set[Path] = set()
     first = None
     for file in files:
-        if file in opened or file not in wanted:
+        if file in log.files or file not in wanted:
             continue
-        source = Source(file, log, opened)
+        source = Source(file, log)
         name = format or _recognise(source, known, is_alone=not path.is_dir())
         if name is None:
             continue
@@ -60,11 +59,13 @@ def open_corpus(
     if first is None:
         raise ValueError(f"The folder {path} has no file in a known format. {_advice(known)}")
     for file in files:
-        if file not in opened:
+        if file not in log.files:
             log.lost[f"files that are not in the {log.format} format"].add(str(file))
 
 
-def _find_name(format: str, known: dict[str, Format]) -> str:
+def find_format(format: str) -> str:
+    """RETURNS: The name as it is registered."""
+    known = known_formats()
     for name in known:
         if name.lower() == format.lower():
             return name

@@ -30,7 +30,6 @@ class Source:
 
     path: Path
     log: Log = field(default_factory=Log)
-    opened: set[Path] = field(default_factory=set)
 
     @cached_property
     def data(self) -> bytes:
@@ -79,12 +78,12 @@ class Source:
         upper = str(Path(name).with_suffix(Path(name).suffix.upper()))
         for path in map(self.path.with_name, (name, f"{name}.gz", upper)):
             if path.is_file():
-                return Source(path, self.log, self.opened)
+                return Source(path, self.log)
         return None
 
     def claim(self) -> "Source":
         """Mark the file as read, so that a walk through its folder passes over it."""
-        self.opened.add(self.path)
+        self.log.files.add(self.path)
         return self
 
     @cached_property

@@ -32,6 +32,7 @@ def split_doc(doc: Doc, max_length: int) -> list[Doc]:
         tokens = doc[start:end]
         spaces = [bool(token.whitespace_) for token in tokens]
         part = Doc(doc.vocab, [token.text for token in tokens], spaces).from_array(attrs, rows)
+        part.has_unknown_spaces = doc.has_unknown_spaces
         part.cats = dict(doc.cats)
         for key in doc.spans:
             part.spans[key] = []

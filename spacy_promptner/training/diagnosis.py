@@ -86,6 +86,8 @@ def _problems_within(name: str, part: Profile) -> Iterator[str]:
             f"Misaligned {name} spans: {part.misaligned.count:,}. They cut a token of the "
             f"pipeline's tokenizer, so they cannot be learned or found. See {part.misaligned}"
         )
+    if part.blank.count:
+        yield f"Blank {name} spans: {part.blank.count:,}. They hold no text. See {part.blank}"
     if part.unreachable.count:
         yield (
             f"Misaligned {name} spans in raw text: {part.unreachable.count:,}. They fit the "

@@ -27,7 +27,6 @@ class Text:
 class Profile:
     """Offsets and lengths count the corpus's own words.
 
-    survey: What training would see, which may be the tokenizer's words.
     misaligned: Spans that training cannot learn. unreachable: Those that it can, on the
         corpus's tokens, but that the tokenizer would not give in raw text.
     """
@@ -42,6 +41,7 @@ class Profile:
     crossing: Tally = field(default_factory=Tally)
     relabelled: Tally = field(default_factory=Tally)
     misaligned: Tally = field(default_factory=Tally)
+    blank: Tally = field(default_factory=Tally)
     unreachable: Tally = field(default_factory=Tally)
 
     @property
@@ -50,20 +50,20 @@ class Profile:
 
     def add(self, nlp: Language, doc: Doc) -> None:
         key, place = self.survey.spans_key, str(doc.user_data[PLACE])
-        example = to_example(nlp, doc)
-        self.survey.add(example)
+        self.survey.add(Example(doc, doc))
         own = align_gold(Example(doc, doc), key)
         if own is None:
             return
-        tally = self.misaligned
+        example, tally = to_example(nlp, doc), self.misaligned
         if doc.has_unknown_spaces:
             example, tally = Example(nlp.tokenizer(raw_text(doc)), doc), self.unreachable
         for span in (align_gold(example, key) or own).misaligned:
-            tally.add(f"{place}: {quote(span.text)}")
+            (tally if span.text.strip() else self.blank).add(f"{place}: {quote(span.text)}")
         words = get_words(doc)
         text = Text(place, tuple(word.text for word in words), own.entities)
         self.texts.append(text)
-        starts = [0] if doc.has_unknown_spaces else sentence_starts(words)
+        is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
+        starts = [0] if is_one else sentence_starts(words)
         for start, end in zip(starts, [*starts[1:], len(words)], strict=False):
             self.sentences[text.words[start:end]].append(place)
         self._add_entities(text)

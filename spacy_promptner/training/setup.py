@@ -15,30 +15,31 @@ from ..pipeline.targets import survey
 from . import checkpoints
 from .filling import Draft, Options, read_examples, schedule_settings
 from .loop import Run
-from .splits import Splits, fingerprint, make_splits, parse_dev
+from .splits import Splits, fingerprint, making_splits, parse_dev
 
 
 def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int | None) -> Run:
     """Fill a preset from the data, initialise its pipeline, and save the config."""
     draft = Draft(options)
     name, dev_source = draft.name, parse_dev(dev)
-    data = [fingerprint(train), fingerprint(dev_source)]
+    data = [fingerprint(source, options.format) for source in (train, dev_source)]
     draft.settings |= _device_settings(draft.config())
-    splits = make_splits(draft.build(), train, dev_source, output / "corpus", options.format)
-    draft.settings |= splits.settings()
+    staging = making_splits(draft.build(), train, dev_source, output / "corpus", options.format)
+    with staging as (staged, splits):
+        draft.settings |= staged.settings()
+        blank = draft.build()
+        train_examples, dev_examples = _read(blank, splits)
+        steps_per_epoch = draft.fit_data(blank, train_examples, epochs)
+        if splits.dev is not None:
+            key = blank.get_pipe_config(name)["spans_key"]
+            survey(dev_examples, key).require_gold(name, "development")
 
-    blank = draft.build()
-    train_examples, dev_examples = _read(blank, splits)
-    steps_per_epoch = draft.fit_data(blank, train_examples, epochs)
-    if splits.dev is not None:
-        key = blank.get_pipe_config(name)["spans_key"]
-        survey(dev_examples, key).require_gold(name, "development")
-
-    fix_random_seed(draft.seed)
-    nlp = draft.build(vocab=blank.vocab)
-    nlp.initialize(lambda: train_examples)
-    if dev_examples:
-        nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
+        draft.settings |= splits.settings()
+        fix_random_seed(draft.seed)
+        nlp = draft.build(vocab=blank.vocab)
+        nlp.initialize(lambda: train_examples)
+        if dev_examples:
+            nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
     output.mkdir(parents=True, exist_ok=True)
     nlp.config.to_disk(output / "config.cfg")
     for folder in (output / checkpoints.BEST, output / checkpoints.LAST):
@@ -70,14 +71,15 @@ def resume_run(
                 f"{saved.get(option)!r}. Leave the option out, or train into another folder."
             )
     dev_source = parse_dev(dev)
-    if [fingerprint(train), fingerprint(dev_source)] != state["data"]:
+    format = saved.get("format")
+    if [fingerprint(source, format) for source in (train, dev_source)] != state["data"]:
         raise ValueError(
             f"Cannot resume {output}: TRAIN or DEV differs from the data that it was started on. "
             "Give the same data, or train into another folder."
         )
     blank = util.load_model_from_config(util.load_config(output / "config.cfg"))
-    splits = make_splits(blank, train, dev_source, output / "corpus", saved.get("format"))
-    settings = splits.settings()
+    with making_splits(blank, train, dev_source, output / "corpus", format) as (_, splits):
+        settings = splits.settings()
     if epochs is not None:
         settings |= schedule_settings(state["steps_per_epoch"], epochs)
         if settings["training.max_steps"] < state["step"]:

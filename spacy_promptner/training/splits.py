@@ -3,7 +3,10 @@
 import hashlib
 import random
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from spacy.language import Language
@@ -12,7 +15,8 @@ from spacy.tokens import Doc
 from ..data.corpus import DOCUMENT, read_corpus, spans_keys, tokenize_with, warn_of
 from ..data.docbins import write_docs
 from ..data.log import Log
-from ..data.reading import corpus_files
+from ..data.reading import corpus_files, open_corpus
+from ..output import write_files
 
 
 class Splits(NamedTuple):
@@ -45,12 +49,17 @@ def parse_dev(dev: str) -> Path | float | None:
     return share
 
 
-def make_splits(
+@contextmanager
+def making_splits(
     nlp: Language, train: Path, dev: Path | float | None, folder: Path, format: str | None
-) -> Splits:
-    """Split off a share by document, if asked to, and write both parts to the folder."""
+) -> Iterator[tuple[Splits, Splits]]:
+    """Split off a share by document, if asked to. Yield where the data is now, and will stay.
+
+    The two parts reach the folder only if the block succeeds.
+    """
     if not isinstance(dev, float):
-        return Splits(train, dev, format)
+        yield Splits(train, dev, format), Splits(train, dev, format)
+        return
     if any(file.resolve().parent == folder.resolve() for file in corpus_files(train)):
         raise ValueError(f"The split would overwrite the data in {folder}. Use another OUTPUT.")
     log, keys = Log(), spans_keys(nlp)
@@ -59,28 +68,35 @@ def make_splits(
     if len(docs) < 2:
         raise ValueError(f"{train} has too few docs to split. Give a file as DEV, or 'none'.")
     held_out = _hold_out(docs, dev, nlp.config["system"]["seed"])
-    write_docs((doc for i, doc in enumerate(docs) if i not in held_out), folder / "train.spacy")
-    write_docs((doc for i, doc in enumerate(docs) if i in held_out), folder / "dev.spacy")
-    return Splits(folder / "train.spacy", folder / "dev.spacy")
+    with TemporaryDirectory() as name:
+        parts = [Path(name, "train.spacy"), Path(name, "dev.spacy")]
+        for part, is_dev in zip(parts, (False, True), strict=True):
+            write_docs((doc for i, doc in enumerate(docs) if (i in held_out) == is_dev), part)
+        docs.clear()
+        yield Splits(parts[0], parts[1]), Splits(folder / parts[0].name, folder / parts[1].name)
+        write_files({folder / part.name: part.read_bytes() for part in parts})
 
 
 def _hold_out(docs: list[Doc], share: float, seed: int) -> set[int]:
-    """Keep the sentences of a document together, unless one document would upset the share."""
+    """Keep the sentences of a document together, unless that misses the share by far."""
     documents: dict[object, list[int]] = defaultdict(list)
     for i, doc in enumerate(docs):
         documents[doc.user_data.get(DOCUMENT, i)].append(i)
-    groups = list(documents.values())
-    if len(groups) < 2 or max(map(len, groups)) > 2 * min(share, 1 - share) * len(docs):
-        groups = [[i] for i in range(len(docs))]
-    n_dev = min(max(round(share * len(groups)), 1), len(groups) - 1)
-    return {i for group in random.Random(seed).sample(groups, n_dev) for i in group}
+    wanted = min(max(round(share * len(docs)), 1), len(docs) - 1)
+    held_out: set[int] = set()
+    for group in random.Random(seed).sample(list(documents.values()), len(documents)):
+        if len(held_out) + len(group) / 2 <= wanted:
+            held_out.update(group)
+    if abs(len(held_out) - wanted) <= min(wanted, len(docs) - wanted) / 3:
+        return held_out
+    return set(random.Random(seed).sample(range(len(docs)), wanted))
 
 
-def fingerprint(source: Path | float | None) -> str:
+def fingerprint(source: Path | float | None, format: str | None) -> str:
     """Identify data by its content, so that a run can resume after its files have moved."""
     if not isinstance(source, Path):
         return str(source)
     digest = hashlib.sha256()
-    for file in corpus_files(source):
-        digest.update(file.read_bytes())
+    for file, _ in open_corpus(source, Log(), format):
+        digest.update(file.data)
     return digest.hexdigest()

@@ -16,13 +16,17 @@ from .augmenters import make_give_spans_v1
 
 
 class Trial(NamedTuple):
-    """is_tokenised: Whether the model is given tokens that its own tokenizer did not make."""
+    """is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
+
+    files: Those of the data and of the model.
+    """
 
     nlp: Language
     name: str
     examples: list[Example]
     is_tokenised: bool
     notes: list[str]
+    files: list[Path]
 
 
 def prepare_trial(
@@ -31,7 +35,7 @@ def prepare_trial(
     """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
     try:
         nlp = util.load_model(model)
-    except OSError as error:
+    except (OSError, TypeError, AttributeError) as error:
         raise ValueError(
             f"Cannot load the pipeline '{model}'. Name an installed one, or a folder that "
             f"training wrote, such as OUTPUT/model-best. {error}"
@@ -42,7 +46,9 @@ def prepare_trial(
     docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format))
     gold_preproc = bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
     examples = [to_example(nlp, doc, gold_preproc=gold_preproc) for doc in docs]
-    survey(examples, key).require_gold(name, "given")
+    found = survey(examples, key)
+    if found.keys or found.n_unannotated == found.n_docs:  # or else they are all negatives
+        found.require_gold(name, "given")
     for doc in docs:
         if key not in doc.spans:
             reason = f"docs that have no doc.spans['{key}'], and so count as unannotated"
@@ -67,7 +73,8 @@ def prepare_trial(
         examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
         notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
         is_tokenised = False
-    return Trial(nlp, name, examples, is_tokenised, notes)
+    files = [*log.files, *(nlp.path.rglob("*") if nlp.path else ())]
+    return Trial(nlp, name, examples, is_tokenised, notes, files)
 
 
 def _choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:

@@ -42,6 +42,12 @@ def test_a_folder_can_be_converted_twice_into_itself(tmp_path):
         assert "Texts: 3." in cli("promptner", "convert", tmp_path, tmp_path / "all.spacy")
 
 
+def test_an_output_that_is_a_link_is_written_through(tmp_path):
+    (tmp_path / "link.spacy").symlink_to(save(tmp_path, "earlier", "real.spacy"))
+    cli("promptner", "convert", save(tmp_path, doccano(RECORDS)), tmp_path / "link.spacy")
+    assert len(load(tmp_path / "real.spacy")) == 3
+
+
 def test_a_users_format_is_recognised_like_ours(tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "REGISTRY", dict(catalogue.REGISTRY))
     source = save(tmp_path, "[PER The mayor of [LOC Oslo]] left.\n", "a.txt")

@@ -33,6 +33,8 @@ def test_with_data_it_is_the_config_of_train_and_spacy_train_reads_the_export(en
     [
         ([], "Add --overwrite"),
         (["--overwrite", "--epochs", 3], "--epochs needs --train"),
+        (["--overwrite", "--dev", "0.1"], "needs a file or folder"),
+        (["--overwrite", "--format", "nope"], "no format 'nope'"),
         (["--overwrite", "--preset", "quick"], "no preset 'quick'"),
     ],
 )

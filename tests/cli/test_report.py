@@ -58,6 +58,12 @@ def test_a_forgotten_annotation_is_a_confident_disagreement(toy_model, tmp_path)
 
 
 @commands
+def test_texts_without_entities_show_the_false_alarms(toy_model, tmp_path):
+    _, result = report(toy_model, save(tmp_path, lines([{"text": TEXT, "label": []}])))
+    assert result["errors"]["spurious"] == 3
+
+
+@commands
 def test_tokenised_gold_is_scored_on_raw_text_too(toy_model, tmp_path):
     """The tokenizer parts `Clara.` from its stop, which this gold takes into the name."""
     records = [(["Ada", "met", "Clara."], [(0, 1, "PER"), (2, 3, "PER")])]
@@ -122,7 +128,9 @@ def test_a_classifier_alone_is_given_the_gold_spans(encoder, tmp_path):
         (["report", "absent", "good"], "Cannot load the pipeline 'absent'"),
         (["report", "blank:en", "good"], "has no promptner or splitner"),
         (["report", "model", "bad", "--html", "a.html"], "bad, line 1: this is not JSON"),
-        (["report", "model", "none"], "none of the 1 given docs has any"),
+        (["tune", "model", "none"], "none has no entity"),
+        (["report", "model", "folder", "--json", "folder/a"], "would be overwritten"),
+        (["report", "model", "good", "--json", "model/meta.json"], "would be overwritten"),
         (["report", "model", "good", "--html", "good"], "would be overwritten"),
         (["report", "model", "good", "--html", "a", "--json", "good/b"], "Cannot write good/b"),
         (["tune", "good", "good"], "not a pipeline's folder"),
@@ -131,7 +139,7 @@ def test_a_classifier_alone_is_given_the_gold_spans(encoder, tmp_path):
 )
 def test_bad_input_stops_and_changes_nothing(toy_model, tmp_path, monkeypatch, arguments, message):
     files = {"good": as_export(toy_docs(3)), "bad": '{"text": ', "none": '{"text":"a","label":[]}'}
-    folder = save(tmp_path, files)
+    folder = save(tmp_path, {**files, "folder": {"a": files["good"]}})
     shutil.copytree(toy_model, folder / "model")
     monkeypatch.chdir(folder)
 

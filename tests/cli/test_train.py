@@ -128,9 +128,18 @@ def test_a_share_keeps_the_sentences_of_a_document_together(encoder, tmp_path):
     books = {f"{i}.tsv": f"Ada{i}\tB-PER\nmet\tO\n\n" * 4 for i in range(5)}
     output, flags = tmp_path / "books/out", ["--encoder", encoder, "--format", "columns"]
     cli("promptner", "train", save(tmp_path, books, "books"), 0.2, output, *flags, "--epochs", 1)
+    save(tmp_path / "books", "Check book 3 again.", "notes.md")
     cli("promptner", "train", tmp_path / "books", 0.2, output, "--resume", "--epochs", 2)
     held_out = [doc.text for doc in read_docs(output / "corpus/dev.spacy", Vocab())]
     assert (len(held_out), len(set(held_out))) == (4, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_documents_of_uneven_length_do_not_upset_the_share(encoder, tmp_path, seed):
+    books = {f"{i}.tsv": "Ada\tB-PER\nmet\tO\n\n" * (40 if i < 4 else 2) for i in range(24)}
+    flags = ["--encoder", encoder, "--seed", seed, "--training.max_steps", 1]
+    cli("promptner", "train", save(tmp_path, books), 0.1, tmp_path / "out", *flags)
+    assert 14 <= len(list(read_docs(tmp_path / "out/corpus/dev.spacy", Vocab()))) <= 26
 
 
 def test_training_warns_once_of_what_reading_loses(encoder, tmp_path):
@@ -178,6 +187,8 @@ def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_
         (["--preset", "quick"], None, "no preset 'quick'. Choose from ['default'"),
         (["--component", "ner"], None, "no component 'ner'"),
         (["--component=splitner", "--components.splitner.candidates_key=x"], None, "give_spans.v1"),
+        (["--spans-key", "ner"], "0.2", "They have spans under ['sc']"),
+        (["--epoch", "3"], None, "no option --epoch"),
         (["--lang", "nope"], None, "nope"),
         ([], "dev.spacy", "DEV is 'dev.spacy', and there is no such file"),
         ([], __file__, "no known format starts with"),

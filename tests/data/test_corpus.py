@@ -62,6 +62,12 @@ def test_a_cut_through_a_parse_leaves_a_root():
     assert [[t.head.i for t in part] for part in split_doc(doc, 1)][:2] == [[0] * 4, [0, 1, 2, 3]]
 
 
+def test_the_parts_of_a_long_tokenised_text_keep_its_tokens(tmp_path):
+    write_docs([Doc(VOCAB, words=["Ada-Bo", "met", "."] * 9)], tmp_path / "a.spacy")
+    examples = list(make_corpus_v1(tmp_path, 10)(spacy.blank("en")))
+    assert [len(example.predicted) for example in examples] == [9, 9, 9]
+
+
 def test_a_text_without_boundaries_is_cut_too():
     assert max(map(len, split_doc(Doc(VOCAB, words=["on"] * 1000), 20))) <= 80
 
