@@ -9,7 +9,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints-dev.txt
 	$(PYTHON) -m venv $(VENV)
-	$(RUN) -m pip install --constraint constraints-dev.txt --editable ".[dev]"
+	$(RUN) -m pip install --no-compile --constraint constraints-dev.txt --editable ".[dev]"
 	touch $@
 
 demo: $(INSTALLED)

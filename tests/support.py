@@ -5,6 +5,7 @@ import random
 import string
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import spacy
@@ -53,13 +54,18 @@ TEXT = "The mayor of Oslo thanked Clara at noon."
 EXPECTED = [("The mayor of Oslo", "PER"), ("Oslo", "LOC"), ("Clara", "PER")]
 
 
+@cache
+def _english():
+    return spacy.blank("en")
+
+
 def toy_docs(n, seed=0, key="sc", flat=False):
     """Sentences in which a role, such as `the judge of Lima`, holds a place.
 
     flat: Three places occur in roles and are not entities, and the others stand alone.
         `the` occurs only in roles, since the toy encoder gives a tagger no sense of word order.
     """
-    rng, nlp = random.Random(seed), spacy.blank("en")
+    rng, nlp = random.Random(seed), _english()
     tails = [tail for tail in TAILS if not (flat and "the" in tail)]
     docs = []
     for _ in range(n):
@@ -88,7 +94,7 @@ def toy_docs(n, seed=0, key="sc", flat=False):
 
 def short_lists(n):
     """Sentences of three to seven names, each joined to the next by a verb."""
-    rng, nlp = random.Random(0), spacy.blank("en")
+    rng, nlp = random.Random(0), _english()
     docs = [nlp(" met ".join(rng.choices(NAMES, k=rng.randint(3, 7))) + ".") for _ in range(n)]
     for doc in docs:
         doc.spans["sc"] = [Span(doc, i, i + 1, "PER") for i in range(0, len(doc), 2)]

@@ -58,7 +58,7 @@ def test_each_variant_learns_and_predicts_alike_in_any_batch_and_once_loaded(
 ):
     nlp = build(form, encoder, **settings)
     docs = toy_docs(12, flat=form in FLAT)
-    fit(nlp, examples_of(nlp, docs), 60, rate=2e-3)
+    fit(nlp, examples_of(nlp, docs), 100, rate=2e-3)
     loaded = build(form, "/no/such/encoder", **settings).from_bytes(nlp.to_bytes())
     *batched, empty = loaded.pipe([*(doc.text for doc in docs), " "])
     assert found(empty) == []
