@@ -21,6 +21,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.evaluation.reliability import reliability
 from spacy_promptner.evaluation.scorer import score_spans
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
@@ -51,6 +52,7 @@ def main(
         "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
         "test P, R, F1": [percent(scores[f"spans_sc_{metric}"]) for metric in "prf"],
         "test F1, 80 to a doc": percent(score_spans(joined, spans_key="sc")["spans_sc_f"]),
+        "calibration error": calibration_error(examples),
         "recall, inside another": recall(examples, is_inner),
         "recall, over 12 words": recall(examples, lambda span: len(span) > 12),
     }
@@ -60,6 +62,16 @@ def main(
     srsly.write_json(run / "results.json", results)
     for name, value in results.items():
         print(f"{name}: {value}")
+
+
+def calibration_error(examples: list[Example]) -> float:
+    scores, right = [], []
+    for example in examples:
+        gold = {(span.start, span.end, span.label_) for span in example.reference.spans["sc"]}
+        found = example.predicted.spans["sc"]
+        scores += found.attrs["scores"].tolist()
+        right += [(span.start, span.end, span.label_) in gold for span in found]
+    return round(reliability(scores, right)["calibration_error"], 3)
 
 
 def is_inner(span: Span) -> bool:

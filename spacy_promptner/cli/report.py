@@ -66,6 +66,9 @@ def _show_report(result: dict[str, Any]) -> None:
     for title, rows in tables.items():
         cells = ([name, *map(row.get, ("gold", "predicted", *"prf"))] for name, row in rows.items())
         show_table([title, "Gold", "Found", "P", "R", "F1"], cells)
+    by_score = result["by_score"].items()
+    cells = ([name, *map(row.get, ("predicted", "score", "p"))] for name, row in by_score)
+    show_table(["Score", "Found", "Mean", "Right"], cells)
     show_table(["Stage", "Score"], result["stages"].items())
     show_table(["Error", "Count"], result["errors"].items())
     show("", f"Confident disagreements, often annotation mistakes: {result['confident_errors']:,}")

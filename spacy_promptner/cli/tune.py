@@ -19,10 +19,10 @@ def tune(
     code: Code = None,
     gpu_id: GpuId = -1,
 ) -> None:
-    """Pick the threshold with the best F1 on DEV, and save it with the model."""
+    """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
     from ..evaluation.sweep import Sweep
     from ..training.trained import prepare_trial
-    from ..training.tuning import save_threshold
+    from ..training.tuning import calibrate, save_tuning
 
     with plain_messages():
         set_up(code, gpu_id)
@@ -36,13 +36,14 @@ def tune(
         sweep = Sweep(trial.nlp, trial.name, trial.examples)
         if not any(sweep.gold):
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")
-        thresholds = {"Before": sweep.pipe.cfg["threshold"], "After": sweep.best_threshold()}
-        scores = {name: sweep.counts(value).to_dict() for name, value in thresholds.items()}
-        if scores["After"]["f"] <= scores["Before"]["f"]:
-            thresholds["After"], scores["After"] = thresholds["Before"], scores["Before"]
-        best = thresholds["After"]
-        save_threshold(model, trial.name, best, sweep.scores(best))
+        saved, source = sweep.pipe.cfg["threshold"], sweep.pipe.cfg["calibration"]
+        before = sweep.counts(saved).to_dict()
+        calibration = calibrate(sweep)
+        choices = [calibration.carry(saved, source), sweep.best_threshold()]
+        best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
+        after = sweep.counts(best).to_dict()
+        save_tuning(model, trial.name, calibration, best, sweep.scores(best))
     show(*trial.notes)
-    rows = ([name, f"{thresholds[name]:g}", *row.values()] for name, row in scores.items())
+    rows = [["Before", f"{saved:g}", *before.values()], ["After", f"{best:g}", *after.values()]]
     show_table(["", "Threshold", "P", "R", "F1"], rows)
-    show("", f"Saved the threshold {best:g} in {model}")
+    show("", f"Saved the threshold {best:g} and the calibration of the scores in {model}")

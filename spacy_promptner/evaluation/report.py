@@ -12,6 +12,7 @@ from ..words import get_words, letter_offsets, raw_text
 from .breakdown import Breakdown, with_scores
 from .errors import KINDS, find_errors
 from .passages import find_passages
+from .reliability import reliability
 from .sweep import THRESHOLDS, Sweep
 
 CONFIDENT = 0.9
@@ -54,6 +55,7 @@ def make_report(
         "raw_text": raw,
         "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
         **breakdown.to_dict(),
+        **reliability(*sweep.outcomes(threshold)),
         "curve": [
             {"threshold": t, **sweep.counts(t).to_dict()} for t in sorted({*THRESHOLDS, threshold})
         ],

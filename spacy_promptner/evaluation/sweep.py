@@ -1,7 +1,7 @@
 """One pass of a model over gold data, whose candidates can be decoded at any threshold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from spacy.language import Language
@@ -48,12 +48,15 @@ class Sweep:
         ]
 
     def counts(self, threshold: float) -> Counts:
-        """Count over the annotated texts."""
-        texts = zip(self.examples, self.gold, self.predictions(threshold), strict=True)
-        key = self.pipe.key
-        return count(
-            (gold, found.keys()) for eg, gold, found in texts if key in eg.reference.spans
-        )[0]
+        return count((gold, found.keys()) for gold, found in self._annotated(threshold))[0]
+
+    def outcomes(self, threshold: float) -> tuple[list[float], list[bool]]:
+        """RETURNS: The score of each span that is found, and whether it is right."""
+        scores, right = [], []
+        for gold, found in self._annotated(threshold):
+            scores += list(found.values())
+            right += [entity in gold for entity in found]
+        return scores, right
 
     def best_threshold(self) -> float:
         """A tie goes to the least extreme."""
@@ -64,6 +67,10 @@ class Sweep:
         """RETURNS: What `nlp.evaluate` would give for this component."""
         self.pipe.set_annotations(self._docs, self._decode(threshold))
         return dict(self.pipe._score(_paired(self._docs, self.examples), self._stages))
+
+    def _annotated(self, threshold: float) -> Iterator[tuple[set[Entity], Scored]]:
+        texts = zip(self.examples, self.gold, self.predictions(threshold), strict=True)
+        return ((gold, found) for eg, gold, found in texts if self.pipe.key in eg.reference.spans)
 
     def _decode(self, threshold: float) -> list[Scored]:
         return [self.pipe._decode(found, threshold) for found in self._candidates]

@@ -16,6 +16,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..calibration import Calibration
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity, in_order
 from ..models.interface import Batch, SpanModel, Task, by_tokens
@@ -55,7 +56,7 @@ class SpanPipe(TrainablePipe):
             "set_ents": set_ents,
             **settings,
         }
-        self.cfg: dict[str, Any] = {"labels": [], **self._configured}
+        self.cfg: dict[str, Any] = {"labels": [], "calibration": Calibration(), **self._configured}
         self._suggested_rate: float | None = None
         self._surveyed = False
         self._seen_gold = False
@@ -108,6 +109,7 @@ class SpanPipe(TrainablePipe):
             found.warn(self.name, "free" if self._is_flat else self.cfg["overlap"])
             self._check_nesting(found)
         self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
+        self.cfg["calibration"] = Calibration()
         for label in self.labels:
             self.vocab.strings.add(label)
 
@@ -145,6 +147,7 @@ class SpanPipe(TrainablePipe):
         return Batch(docs, self.labels)
 
     def _decode(self, candidates: Candidates, threshold: float) -> Scored:
+        candidates = candidates._replace(scores=self.cfg["calibration"].apply(candidates.scores))
         return decode(candidates, self.labels, threshold=threshold, overlap=self.cfg["overlap"])
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:

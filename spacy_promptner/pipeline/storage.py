@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..calibration import Calibration
+
 FORMAT_VERSION = 1
 
 
@@ -12,7 +14,7 @@ class NewerFormatError(ValueError):
 
 
 def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
-    """Record the labels, and any setting that was changed on the pipe after it was made.
+    """Record the labels, the calibration, and any setting changed after the pipe was made.
 
     The other settings are in the pipeline's config. Saving them here as well would undo
     the overrides given to `spacy.load`.
@@ -22,7 +24,12 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
         for key, value in configured.items()
         if cfg[key] != value
     }
-    return {"format": FORMAT_VERSION, "labels": list(cfg["labels"]), "changed": changed}
+    return {
+        "format": FORMAT_VERSION,
+        "labels": list(cfg["labels"]),
+        "calibration": cfg["calibration"]._asdict(),
+        "changed": changed,
+    }
 
 
 def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) -> dict[str, Any]:
@@ -37,12 +44,14 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
         for key, change in state["changed"].items()
         if configured[key] == change["from"]
     }
-    return {"labels": list(state["labels"]), **changed}
+    calibration = Calibration(**state.get("calibration", {}))
+    return {"labels": list(state["labels"]), "calibration": calibration, **changed}
 
 
-def without_change(state: Any, setting: str) -> dict[str, Any]:
-    """Forget a change to a setting, so that the config's value holds."""
-    return {**state, "changed": {k: v for k, v in state["changed"].items() if k != setting}}
+def retuned(state: Any, calibration: Calibration) -> dict[str, Any]:
+    """Take a new calibration, and forget a changed threshold so that the config's holds."""
+    changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
+    return {**state, "calibration": calibration._asdict(), "changed": changed}
 
 
 @contextmanager

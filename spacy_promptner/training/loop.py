@@ -1,4 +1,4 @@
-"""spaCy's training steps, with a tuned threshold and a resumable state at each checkpoint."""
+"""spaCy's training steps, with tuned scores and a resumable state at each checkpoint."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -14,8 +14,9 @@ from spacy.training import Example
 from spacy.training.loop import train_while_improving
 from spacy.util import registry
 
+from ..evaluation.sweep import Sweep
 from . import checkpoints
-from .tuning import tune_threshold
+from .tuning import calibrate
 
 _COLUMNS = {
     "P": "spans_{}_p",
@@ -127,14 +128,15 @@ def _batches(
 
 
 def _evaluate(run: Run) -> tuple[float, dict[str, float]]:
-    """Put the tuned threshold and its scores in the config and meta that are about to be saved."""
+    """Put the calibration, the threshold and its scores in the pipeline that is to be saved."""
     config = run.nlp.get_pipe_config(run.name)
     if not run.dev:
         return config["threshold"], {}
+    sweep = Sweep(run.nlp, run.name, run.dev)
+    calibrate(sweep)
     if run.state["tune"]:
-        config["threshold"], scores = tune_threshold(run.nlp, run.name, run.dev)
-    else:
-        scores = run.nlp.evaluate(run.dev)
+        config["threshold"] = sweep.best_threshold()
+    scores = sweep.scores(config["threshold"])
     key = config["spans_key"]
     own = (f"spans_{key}_", f"detector_{key}_", f"classifier_{key}_")
     run.nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(own)}

@@ -1,35 +1,37 @@
-"""The threshold that scores best on development data, and its place in a saved pipeline."""
+"""The calibration and threshold that fit development data, and their place in a pipeline."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import srsly
-from spacy.language import Language
-from spacy.training import Example
 from spacy.util import load_config, load_meta
 
+from ..calibration import Calibration
 from ..evaluation.sweep import Sweep
 from ..output import write_files
-from ..pipeline.storage import without_change
+from ..pipeline.storage import retuned
+
+# Most candidates score near 0. The line is to fit the others, which a threshold may return.
+_LOWEST_FITTED = 0.1
 
 
-def tune_threshold(
-    nlp: Language, name: str, examples: Sequence[Example]
-) -> tuple[float, dict[str, Any]]:
-    """RETURNS: The best threshold and the component's scores there. The pipe is unchanged."""
-    sweep = Sweep(nlp, name, examples)
-    best = sweep.best_threshold()
-    return best, sweep.scores(best)
+def calibrate(sweep: Sweep) -> Calibration:
+    """Fit the pipe's calibration to the sweep's data. RETURNS: The new one."""
+    sweep.pipe.cfg["calibration"] = Calibration()
+    calibration = Calibration.fit(*sweep.outcomes(_LOWEST_FITTED))
+    sweep.pipe.cfg["calibration"] = calibration
+    return calibration
 
 
-def save_threshold(model: Path, name: str, threshold: float, scores: dict[str, Any]) -> None:
-    """Change the small files that hold the threshold and its scores, and no weights."""
+def save_tuning(
+    model: Path, name: str, calibration: Calibration, threshold: float, scores: dict[str, Any]
+) -> None:
+    """Change the small files that hold these, and no weights."""
     config = load_config(model / "config.cfg")
     config["components"][name]["threshold"] = threshold
     meta = load_meta(model / "meta.json")
     meta["performance"] = {**meta.get("performance", {}), **scores}
-    state = without_change(srsly.read_json(model / name / "cfg"), "threshold")
+    state = retuned(srsly.read_json(model / name / "cfg"), calibration)
     texts = {
         model / "config.cfg": config.to_str(),
         model / name / "cfg": srsly.json_dumps(state, indent=2),

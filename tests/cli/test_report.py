@@ -149,3 +149,37 @@ def test_bad_input_stops_and_changes_nothing(toy_model, tmp_path, monkeypatch, a
     before = contents()
     assert message in cli("promptner", *arguments, fails=True)
     assert contents() == before
+
+
+def half_forgotten(n, seed):
+    """Gold in which half of what a good model finds is not an entity."""
+    docs = toy_docs(n, seed=seed)
+    for doc in docs[::2]:
+        doc.spans["sc"] = []
+    return as_export(docs)
+
+
+@commands
+def test_tune_makes_a_score_the_share_of_spans_that_are_right(toy_model, tmp_path):
+    model = shutil.copytree(toy_model, tmp_path / "model")
+    data = save(tmp_path, {"dev": half_forgotten(150, 4), "test": half_forgotten(150, 5)})
+    output, before = report(model, data / "test")
+    assert before["calibration_error"] > 0.4
+    assert "0.9-1" in output
+    dev_f = report(model, data / "dev")[1]["scores"]["f"]
+    cli("promptner", "tune", model, data / "dev")
+    assert report(model, data / "dev")[1]["scores"]["f"] >= dev_f
+    _, after = report(model, data / "test")
+    assert after["calibration_error"] < 0.1
+    assert (
+        sum(row["predicted"] for row in after["by_score"].values())
+        == (after["scores"]["predicted"])
+    )
+
+    nlp = spacy.load(model)
+    scores = list(nlp(TEXT).spans["sc"].attrs["scores"])
+    assert scores == pytest.approx([0.5] * 3, abs=0.15)
+    restored = spacy.load(toy_model, config={"components.promptner.threshold": 0.1})
+    assert list(restored.from_bytes(nlp.to_bytes())(TEXT).spans["sc"].attrs["scores"]) == scores
+    cli("promptner", "tune", model, data / "dev")
+    assert report(model, data / "test")[1] == after

@@ -67,6 +67,19 @@ def test_the_saved_threshold_gives_the_saved_score(train, tmp_path):
     assert 0 < f_score == nlp.meta["performance"]["spans_sc_f"]
 
 
+def test_scores_are_calibrated_on_the_dev_data(train, tmp_path):
+    """This gold has none of the entities of every other text, so half of the spans are wrong."""
+    docs = toy_docs(100, seed=1)
+    for doc in docs[::2]:
+        doc.spans["sc"] = []
+    write_docs(docs, tmp_path / "dev.spacy")
+    train(dev=tmp_path / "dev.spacy", epochs=10)
+    nlp = spacy.load(tmp_path / "out/model-best")
+    groups = [doc.spans["sc"] for doc in nlp.pipe(doc.text for doc in docs)]
+    scores = [score for group in groups for score in group.attrs["scores"]]
+    assert sum(scores) / len(scores) == pytest.approx(0.5, abs=0.1)
+
+
 def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(
     train, form, tmp_path, monkeypatch
 ):

@@ -64,6 +64,8 @@ def test_the_page_has_the_figures_of_the_json(page, report):
     cells = page.locator("#confusion td.right").all_inner_texts()
     assert sum(map(int, cells)) == result["scores"]["correct"]
     assert "Clara" in page.inner_text("#confident")
+    by_score = page.locator("#by-score td:first-of-type").all_inner_texts()
+    assert sum(map(int, by_score)) == result["scores"]["predicted"]
 
 
 def test_filters_narrow_the_errors(page, report):

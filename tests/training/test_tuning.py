@@ -1,14 +1,16 @@
 import pytest
 from support import build, examples_of, fit, toy_docs
 
-from spacy_promptner.training.tuning import tune_threshold
+from spacy_promptner.evaluation.sweep import Sweep
 
 
 def test_one_pass_finds_the_threshold_that_evaluating_each_finds(encoder):
     nlp = build("promptner_default", encoder)
     fit(nlp, examples_of(nlp, toy_docs(8)), 5)
     dev = examples_of(nlp, toy_docs(20, seed=1))
-    threshold, scores = tune_threshold(nlp, "promptner", dev)
+    sweep = Sweep(nlp, "promptner", dev)
+    threshold = sweep.best_threshold()
+    scores = sweep.scores(threshold)
     pipe = nlp.get_pipe("promptner")
     assert pipe.cfg["threshold"] == 0.5
 
