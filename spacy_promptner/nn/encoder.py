@@ -10,6 +10,8 @@ from torch.nn.functional import embedding, layer_norm
 from .masks import one_way_mask
 
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
+# In these, what follows a layer's attention treats each piece on its own.
+_BERT_LAYERS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
 
 
 class Pieces(NamedTuple):
@@ -41,7 +43,13 @@ def letter_case(word: str) -> int:
 
 class WordEncoder(nn.Module):
     def __init__(
-        self, transformer: Any, *, last_layers: int, case_vectors: bool, n_added: int = 0
+        self,
+        transformer: Any,
+        *,
+        last_layers: int,
+        case_vectors: bool,
+        n_added: int = 0,
+        first_only: bool = False,
     ) -> None:
         super().__init__()
         self.transformer = transformer
@@ -49,6 +57,17 @@ class WordEncoder(nn.Module):
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
+        self.kept = slice(None)
+        if first_only:
+            self.keep_first()
+
+    def keep_first(self) -> None:
+        """Have `read` give the first piece's state alone, which spares most of the last layer."""
+        self.kept = slice(1)
+        config = self.transformer.config
+        if config.model_type in _BERT_LAYERS and not config.chunk_size_feed_forward:
+            after_attention = self.transformer.encoder.layer[-1].attention.output
+            after_attention.register_forward_pre_hook(_first_pieces)
 
     def add_vectors(self, count: int, unused: list[int]) -> None:
         """Add input vectors that no text can collide with. Copy unused ones if there are enough."""
@@ -102,7 +121,12 @@ class WordEncoder(nn.Module):
             **({} if batch.types is None else {"token_type_ids": batch.types}),
         )
         if not mixed:
-            return output.last_hidden_state
+            return output.last_hidden_state[:, self.kept]
         # Layers differ in scale, by orders of magnitude in an encoder that normalises last.
-        layers = torch.stack(output.hidden_states[1:][-self.last_layers :])
+        last = output.hidden_states[1:][-self.last_layers :]
+        layers = torch.stack([states[:, self.kept] for states in last])
         return layer_norm(layers.float(), layers.shape[-1:]).mean(0)
+
+
+def _first_pieces(layer: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(states[:, :1] for states in inputs)

@@ -95,6 +95,11 @@ class EncoderShim(TorchShim):
         self.cfg = {**self.cfg, "n_added": count}
         return [-1 - i for i in range(count)]
 
+    def keep_first(self) -> None:
+        """From now on, `read` gives each row's first state and no other."""
+        self.module.keep_first()
+        self.cfg = {**self.cfg, "first_only": True}
+
     @property
     def max_pieces(self) -> int:
         return min(self.window, position_limit(self.module.transformer) or self.window)

@@ -135,6 +135,7 @@ def _initialize_question(model: Model, X: Any = None, Y: Any = None) -> None:
     encoder = own_encoder(model.layers[0], "The question goes through the encoder", _POOLED)
     width = model.layers[0].initialize().get_dim("nO")
     split_question(encoder, model.attrs["settings"].question)
+    encoder.keep_first()
     head = _build_head(model, Y, width, width=width, activation="tanh")
     # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
     pooler = getattr(encoder.module.transformer, "pooler", None)

@@ -1,0 +1,39 @@
+from copy import deepcopy
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModel
+
+from spacy_promptner.nn.encoder import Pieces, WordEncoder
+
+SHORTENED = ["bert", "camembert", "electra", "roberta", "xlm-roberta"]
+
+
+@pytest.mark.parametrize("last_layers", [1, 2])
+@pytest.mark.parametrize("family", [*SHORTENED, "mpnet"])
+def test_the_first_state_alone_has_the_same_value_and_gradient(family, last_layers):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2}
+    config = AutoConfig.for_model(family, vocab_size=30, num_hidden_layers=2, **sizes)
+    transformer = AutoModel.from_config(config).double().eval()
+    ids = torch.randint(3, 30, (3, 7))
+    mask = (torch.arange(7) < torch.tensor([[7], [4], [2]])).long()
+    batch = Pieces(ids, mask, words=mask - 1, cases=torch.zeros_like(ids))
+    direction = torch.randn(16)
+
+    def read(first_only):
+        design = {"last_layers": last_layers, "case_vectors": False, "first_only": first_only}
+        encoder = WordEncoder(deepcopy(transformer), **design)
+        lengths = []
+        encoder.transformer.encoder.layer[-1].intermediate.register_forward_hook(
+            lambda layer, inputs, output: lengths.append(output.shape[1])
+        )
+        (states,) = encoder.read([batch])
+        (states[:, 0] * direction).sum().backward()
+        return states, [weight.grad for weight in encoder.parameters()], lengths
+
+    states, gradients, _ = read(first_only=False)
+    first, first_gradients, lengths = read(first_only=True)
+    torch.testing.assert_close(first, states[:, :1])
+    torch.testing.assert_close(first_gradients, gradients)
+    assert lengths == [1 if family in SHORTENED else 7]
