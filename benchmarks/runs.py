@@ -51,6 +51,17 @@ def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
     return [Example(found, doc) for found, doc in zip(nlp.pipe(bare), gold, strict=True)]
 
 
+def outcomes(examples: list[Example]) -> tuple[list[float], list[bool]]:
+    """RETURNS: The score of each returned span, and whether it is right."""
+    scores, right = [], []
+    for example in examples:
+        gold = {(span.start, span.end, span.label_) for span in example.reference.spans["sc"]}
+        found = example.predicted.spans["sc"]
+        scores += found.attrs["scores"].tolist()
+        right += [(span.start, span.end, span.label_) in gold for span in found]
+    return scores, right
+
+
 def count_listed_names(nlp: Language) -> int:
     names = [f"{first} {last}" for first in FIRST_NAMES.split() for last in SURNAMES.split()]
     names = random.Random(0).sample(names, 160)

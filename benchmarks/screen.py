@@ -1,0 +1,55 @@
+"""Try one idea in a short run, and score it on dev data alone.
+
+    python benchmarks/screen.py DATA OUTPUT litbank NAME [-- FLAGS]
+
+FLAGS go to `spacy promptner train`. The last weights are scored. Average precision, the area
+under the precision and recall curve, is given beside F1 because it needs no threshold.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy
+import spacy
+import typer
+from ledger import Row, stored
+from runs import convert, outcomes, percent, predict, train
+
+from spacy_promptner.data.docbins import read_docs
+
+SENTENCES_AND_EPOCHS = {"litbank": (3500, 4), "genia": (2500, 3)}
+
+
+def main(
+    data: Path,
+    output: Path,
+    corpus: str,
+    name: str,
+    flags: Annotated[list[str] | None, typer.Argument()] = None,
+    seed: int = 0,
+) -> None:
+    sentences, epochs = SENTENCES_AND_EPOCHS[corpus]
+    short = [f"--corpora.train.limit={sentences}", "--training.eval_frequency=1000000"]
+
+    def measure() -> Row:
+        docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{seed}"
+        cost = train(docs, run, [f"--epochs={epochs}", f"--seed={seed}", *short, *(flags or ())])
+        nlp = spacy.load(run / "model-best")
+        nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.01  # type: ignore[attr-defined]
+        gold = list(read_docs(docs / "dev.spacy", nlp.vocab))
+        scores, right = outcomes(predict(nlp, gold))
+        hits = numpy.array(right)[numpy.argsort(scores)[::-1]]
+        precisions = hits.cumsum() / numpy.arange(1, len(hits) + 1)
+        n_gold = sum(len(doc.spans["sc"]) for doc in gold)
+        return {
+            "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
+            "average precision": percent(float(precisions[hits].sum()) / n_gold),
+            **cost,
+        }
+
+    run = {"corpus": corpus, "name": name, "flags": flags or [], "seed": seed}
+    print(stored("screening", run, measure))
+
+
+if __name__ == "__main__":
+    typer.run(main)
