@@ -14,8 +14,10 @@ import spacy
 import typer
 from ledger import Row, stored
 from runs import convert, outcomes, percent, predict, train
+from spacy.tokens import Doc
+from spacy.util import minibatch
 
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.docbins import read_docs, write_docs
 
 SENTENCES_AND_EPOCHS = {"litbank": (3500, 4), "genia": (2500, 3)}
 
@@ -27,12 +29,15 @@ def main(
     name: str,
     flags: Annotated[list[str] | None, typer.Argument()] = None,
     seed: int = 0,
+    joined: int = 1,
 ) -> None:
     sentences, epochs = SENTENCES_AND_EPOCHS[corpus]
-    short = [f"--corpora.train.limit={sentences}", "--training.eval_frequency=1000000"]
+    short = [f"--corpora.train.limit={sentences // joined}", "--training.eval_frequency=1000000"]
 
     def measure() -> Row:
         docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{seed}"
+        if joined > 1:
+            docs = join_sentences(docs, joined)
         cost = train(docs, run, [f"--epochs={epochs}", f"--seed={seed}", *short, *(flags or ())])
         nlp = spacy.load(run / "model-best")
         nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.01  # type: ignore[attr-defined]
@@ -48,7 +53,17 @@ def main(
         }
 
     run = {"corpus": corpus, "name": name, "flags": flags or [], "seed": seed}
+    run |= {"joined": joined} if joined > 1 else {}
     print(stored("screening", run, measure))
+
+
+def join_sentences(docs: Path, n: int) -> Path:
+    for name in ("train.spacy", "dev.spacy"):
+        runs = minibatch(read_docs(docs / name, spacy.blank("en").vocab), n)
+        write_docs(
+            (Doc.from_docs(run, exclude=["user_data"]) for run in runs), docs / str(n) / name
+        )  # type: ignore[call-arg]
+    return docs / str(n)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
 from ..lstm import SentenceLSTM
 from ..matching import match
-from ..proposer import Proposals, Proposer
+from ..proposer import Proposals, Proposer, neighbours
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
+from ..surface import Surface
 from .interaction import Interaction
 
 _MIN_PROMPTS = 4
@@ -51,12 +52,16 @@ class Anchored(nn.Module):
         width: int,
         layers: int,
         lstm: bool,
+        smoothing: float = 0.0,
+        biaffine: bool = False,
+        tagging: float = 0.0,
+        characters: bool = False,
     ) -> None:
         super().__init__()
         self.multilabel = multilabel
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
-        self.proposer = Proposer(input_width, width)
+        self.proposer = Proposer(input_width, width, smoothing, biaffine)
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
         self.slots = nn.Linear(3 * input_width, 2 * width)
         self.locating = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
@@ -64,6 +69,12 @@ class Anchored(nn.Module):
         self.start_head = _Boundary(width)
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
+        self.smoothing, self.tagging = smoothing, tagging
+        self.tags = nn.Linear(input_width, 3 * n_labels) if tagging else None
+        self.surface = None
+        if characters:
+            self.surface = Surface(characters=True, patterns=False, filters=2, width=96)
+            self.resize = nn.Linear(96, input_width)
 
     def predict(self, words: Words) -> tuple[Tensor, Tensor, Tensor]:
         """RETURNS (windows, prompts, ...): First and last words, a score per label, a mask."""
@@ -76,7 +87,22 @@ class Anchored(nn.Module):
     def loss(self, words: Words, gold: Gold) -> Tensor:
         """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
         prompts, proposals = self(words, gold)
-        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel)
+        loss = proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel)
+        if self.smoothing:
+            apart = (prompts.anchors[:, :, None] - gold.spans[:, None]).abs().sum(-1)
+            exact = (apart == 0).float() @ gold.labels.float()
+            near = neighbours(prompts.anchors, gold).float() @ gold.labels.float()
+            moved = near * ~exact.any(-1, keepdim=True) / 4 - exact
+            loss = loss - self.smoothing * (moved * prompts.types)[prompts.mask].sum()
+        if self.tags is not None:
+            at = torch.arange(words.states.shape[1], device=loss.device)[:, None]
+            first, last = gold.spans[:, None].unbind(-1)
+            roles = (at == first, at == last, (first <= at) & (at <= last))
+            targets = torch.cat([role.float() @ gold.labels.float() for role in roles], -1)
+            owned = at.T < words.owned[:, None]
+            logits = self.tags(words.states[owned]) - 4
+            loss = loss + self.tagging * type_loss(logits, targets[owned] > 0, multilabel=True)
+        return loss
 
     def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
