@@ -29,7 +29,7 @@ def sentence_starts(words: list[Token]) -> list[int]:
     doc = words[0].doc
     marked = [token.i for token in doc if token.is_sent_start]
     if len(marked) > 1 or (len(doc) > 1 and doc.has_annotation("SENT_START")):
-        words_before = [0, *accumulate(not token.is_space for token in doc)]
+        words_before = list(accumulate((not token.is_space for token in doc), initial=0))
         return sorted({0, *(words_before[i] for i in marked)} - {len(words)})
 
     starts = [0]

@@ -106,3 +106,5 @@ def test_the_rebuilt_genia_split_is_the_standard_one(project, real_data, tmp_pat
     derived = real_data / "genia/derived"
     assert train == sentences(gzip.decompress((derived / "genia_train.json.gz").read_bytes()))
     assert dev == sentences((derived / "genia_dev.json").read_text())
+    # True equals 1 above, but the reader refuses it as an offset.
+    assert {type(offset) for _, spans in train + dev for s in spans for offset in s[:2]} == {int}

@@ -31,7 +31,7 @@ TEST_SENTENCES = 1854
 
 def without_spaces(record: Annotated) -> Annotated:
     """Leave out the tokens that stand for a run of whitespace."""
-    at = [0, *accumulate(not word.isspace() for word in record.words)]
+    at = list(accumulate((not word.isspace() for word in record.words), initial=0))
     entities = [Entity(at[start], at[end], label) for start, end, label in record.entities]
     return Annotated([word for word in record.words if not word.isspace()], entities)
 

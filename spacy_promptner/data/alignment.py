@@ -78,7 +78,7 @@ def _on_words(words: list[str], mentions: list[Mention], source: Source, place: 
     mentions = list(_checked(mentions, source, words))
     if not all(words):
         source.lose(place, "empty tokens", words.count(""))
-        before = [0, *accumulate(map(bool, words))]
+        before = list(accumulate(map(bool, words), initial=0))
         mentions = [m._replace(start=before[m.start], end=before[m.end]) for m in mentions]
         words = [word for word in words if word]
     return Annotated(words, _distinct(mentions, source))

@@ -54,7 +54,7 @@ class SplitNER(SpanPipe):
                 'gold spans in training, give [corpora.dev] the "spacy-promptner.give_spans.v1" '
                 "augmenter."
             )
-        words_before = [0, *accumulate(not token.is_space for token in doc)]
+        words_before = list(accumulate((not token.is_space for token in doc), initial=0))
         bounds = [(words_before[span.start], words_before[span.end]) for span in doc.spans[key]]
         if any(start == end for start, end in bounds):
             warnings.warn(
