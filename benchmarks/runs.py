@@ -13,6 +13,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
+# The leading training sentences and the epochs of a run that only screens settings.
+SHORT_RUNS = {"litbank": (3500, 4), "genia": (2500, 3), "germeval2014": (2000, 3)}
 FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
 SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvis Kemp Lowe Marsh"
 
@@ -28,12 +30,15 @@ def convert(corpus: str, data: Path, output: Path) -> Path:
 
 
 def train(docs: Path, run: Path, flags: list[str]) -> dict[str, float]:
+    paths = [docs / "train.spacy", docs / "dev.spacy", run]
+    return run_spacy(["promptner", "train", *paths, "--overwrite", *flags], run)
+
+
+def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
     """Measure the whole command, from start-up to the saved model. A finished run is kept."""
     if not (run / "cost.json").exists():
-        command = [sys.executable, "-m", "spacy", "promptner", "train"]
-        paths = [docs / "train.spacy", docs / "dev.spacy", run]
         started = time.monotonic()
-        process = subprocess.Popen([*command, *paths, "--overwrite", *flags])
+        process = subprocess.Popen([sys.executable, "-m", "spacy", *arguments])
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit("Training failed.")

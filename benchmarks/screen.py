@@ -13,13 +13,11 @@ import numpy
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, outcomes, percent, predict, train
+from runs import SHORT_RUNS, convert, outcomes, percent, predict, train
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from spacy_promptner.data.docbins import read_docs, write_docs
-
-SENTENCES_AND_EPOCHS = {"litbank": (3500, 4), "genia": (2500, 3)}
 
 
 def main(
@@ -31,7 +29,7 @@ def main(
     seed: int = 0,
     joined: int = 1,
 ) -> None:
-    sentences, epochs = SENTENCES_AND_EPOCHS[corpus]
+    sentences, epochs = SHORT_RUNS[corpus]
     short = [f"--corpora.train.limit={sentences // joined}", "--training.eval_frequency=1000000"]
 
     def measure() -> Row:

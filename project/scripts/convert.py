@@ -2,6 +2,8 @@
 
 from itertools import groupby
 from pathlib import Path
+from shutil import unpack_archive
+from tempfile import TemporaryDirectory
 
 import typer
 from spacy.lang.en import English
@@ -68,6 +70,17 @@ def bionlp13cg(data: Path, output: Path) -> None:
     """Convert the three files of Crichton et al. 2017."""
     for name, file in zip(SPLITS, ("train.tsv", "devel.tsv", "test.tsv"), strict=True):
         write(read(data / "bionlp13cg" / file), output / f"{name}.spacy")
+
+
+@app.command()
+@plain_messages()
+def germeval2014(data: Path, output: Path) -> None:
+    """Convert the archive's three files. Of the training set, keep the first 4,000 sentences."""
+    with TemporaryDirectory() as folder:
+        unpack_archive(data / "germeval2014/GermEval2014.zip", folder)
+        for name in SPLITS:
+            docs = read(Path(folder, f"GermEval2014/germ.{name}.iob2"))
+            write(docs[:4000] if name == "train" else docs, output / f"{name}.spacy")
 
 
 def read(path: Path) -> list[Doc]:

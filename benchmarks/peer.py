@@ -1,0 +1,133 @@
+"""Train spaCy's `spancat` with `spacy train`, and tune its decoding on dev data.
+
+    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --widest 12
+    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --finder 0.1
+    python benchmarks/peer.py DATA OUTPUT litbank --epochs 5 --rate 3e-4 --widest 12
+
+A short run has the data and epochs of screen.py, and never reads the test split.
+"""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+import spacy
+import typer
+from ledger import Row, stored
+from runs import SHORT_RUNS, convert, percent, predict, run_spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import load_config
+
+from spacy_promptner.data.corpus import make_corpus_v1
+from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.evaluation.sweep import THRESHOLDS
+from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.training.batching import batch_by_length
+from spacy_promptner.training.presets import size_schedule
+
+CONFIG = Path(__file__).with_name("spancat.cfg")
+FINDER_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def main(
+    data: Path,
+    output: Path,
+    corpus: str,
+    rate: float = 3e-4,
+    widest: Annotated[int, typer.Option(help="The longest n-gram, without --finder.")] = 12,
+    finder: Annotated[float | None, typer.Option(help="span_finder's training threshold.")] = None,
+    epochs: int = 5,
+    short: bool = False,
+    encoder: str = DEFAULT_ENCODER,
+    seed: int = 0,
+) -> None:
+    sentences, epochs = SHORT_RUNS[corpus] if short else (0, epochs)
+    run = {"corpus": corpus, "encoder": encoder, "short": short, "epochs": epochs, "rate": rate}
+    run |= {"seed": seed} | ({"widest": widest} if finder is None else {"finder": finder})
+
+    def measure() -> Row:
+        docs = convert(corpus, data, output)
+        folder = output / "-".join(["spancat", *(Path(str(part)).name for part in run.values())])
+        config = make_config(docs, sentences, run)
+        folder.mkdir(exist_ok=True)
+        config.to_disk(folder / "config.cfg")
+        cost = run_spacy(["train", folder / "config.cfg", "--output", folder], folder)
+        nlp = spacy.load(folder / "model-best")
+        results = tune(nlp, list(read_docs(docs / "dev.spacy", nlp.vocab)))
+        if not short:
+            test = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
+            results["test F1"] = percent(score_spans(test, spans_key="sc")["spans_sc_f"])
+        nlp.to_disk(folder / "model-tuned")
+        return results | cost
+
+    print(stored("spancat", run, measure))
+
+
+def make_config(docs: Path, sentences: int, run: Row) -> Any:
+    config = load_config(CONFIG)
+    paths = {name: str(docs / f"{name}.spacy") for name in ("train", "dev")}
+    config["paths"] |= {**paths, "encoder": run["encoder"]}
+    config["system"]["seed"] = run["seed"]
+    config["corpora"]["train"]["limit"] = sentences
+    components, training = config["components"], config["training"]
+
+    read = make_corpus_v1(
+        docs / "train.spacy", config["corpora"]["train"]["max_length"], limit=sentences
+    )
+    batches = batch_by_length(read(spacy.blank("en")), training["batcher"]["words"])
+    steps, period = size_schedule(sum(1 for _ in batches), run["epochs"])
+    # spaCy evaluates after step 0 and then each period, and stops after step `max_steps`.
+    training |= {"max_steps": steps, "eval_frequency": steps if run["short"] else period}
+    training["optimizer"]["learn_rate"] |= {
+        "initial_rate": run["rate"],
+        "warmup_steps": steps // 10,
+    }
+
+    if "widest" in run:
+        components["spancat"]["suggester"]["max_size"] = run["widest"]
+        del components["span_finder"]
+    else:
+        config["nlp"]["pipeline"] = ["transformer", "span_finder", "spancat"]
+        training["annotating_components"] = ["transformer", "span_finder"]
+        components["span_finder"]["threshold"] = run["finder"]
+        suggester = {"@misc": "spacy.preset_spans_suggester.v1", "spans_key": "sc"}
+        components["spancat"]["suggester"] = suggester
+    return config
+
+
+def tune(nlp: Language, dev: list[Doc]) -> Row:
+    """Leave the pipeline with the thresholds and labels per span that do best on the Docs."""
+    spancat: Any = nlp.get_pipe("spancat")
+    finder: Any = nlp.get_pipe("span_finder") if nlp.has_pipe("span_finder") else None
+    gold = {(i, *place(span)) for i, doc in enumerate(dev) for span in doc.spans["sc"]}
+    trials = []
+    for finding in FINDER_THRESHOLDS if finder else [None]:
+        if finder:
+            finder.cfg["threshold"] = finding
+        spancat.cfg |= {"threshold": min(THRESHOLDS), "max_positive": None}
+        scored = {}
+        for i, example in enumerate(predict(nlp, dev)):
+            spans = example.predicted.spans["sc"]
+            for span, score in zip(spans, spans.attrs.get("scores", ()), strict=True):
+                scored[i, *place(span)] = score
+        likeliest = {span[:3]: span for span in sorted(scored, key=scored.__getitem__)}
+        for threshold, most in product(THRESHOLDS, (None, 1)):
+            allowed = likeliest.values() if most else scored
+            found = {span for span in allowed if scored[span] >= threshold}
+            f1 = 2 * len(found & gold) / (len(found) + len(gold))
+            trials.append((f1, finding, {"threshold": threshold, "max_positive": most}))
+    f1, finding, decoding = max(trials, key=lambda trial: trial[0])
+    spancat.cfg |= decoding
+    if finder:
+        finder.cfg["threshold"] = finding
+    return {"dev F1": percent(f1), **decoding, **({"finder threshold": finding} if finder else {})}
+
+
+def place(span: Any) -> tuple[int, int, str]:
+    return span.start, span.end, span.label_
+
+
+if __name__ == "__main__":
+    typer.run(main)
