@@ -1,6 +1,8 @@
 """The anchored network over Docs: word states in, windows through torch, candidates out."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from typing import Any, cast
 
 from spacy.tokens import Doc
@@ -10,6 +12,7 @@ from thinc.types import Floats2d
 
 from ..nn.promptner.anchored import Anchored
 from ..words import get_words, sentence_starts
+from .encoders.markers import Markers, add_markers
 from .encoders.states import word_states
 from .interface import Batch, Output, SpanModel, Task
 from .span_batches import Text, per_entity, reach_for, to_candidates, to_lessons, to_windows
@@ -27,6 +30,9 @@ def build_anchored_v1(
     biaffine: bool = False,
     tagging: float = 0.0,
     characters: bool = False,
+    refine: float = 0.0,
+    markers: bool = False,
+    second_lstm: bool = False,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
@@ -38,6 +44,7 @@ def build_anchored_v1(
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
     sizes = {"width": width, "layers": layers, "lstm": lstm, "smoothing": smoothing}
     sizes |= {"biaffine": biaffine, "tagging": tagging, "characters": characters}
+    sizes |= {"refine": refine, "markers": markers, "second_lstm": second_lstm}
     return Model(
         "promptner-anchored",
         _forward,
@@ -52,6 +59,8 @@ def build_anchored_v1(
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
     encoder = model.layers[0].initialize()
+    if model.attrs["sizes"]["markers"]:
+        add_markers(encoder.shims[0])
     model.set_dim("nO", len(Y.labels), force=True)
     model.attrs["reach"] = reach_for(Y.longest_entity)
     sizes = {
@@ -76,11 +85,25 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
             spelled = [word.text for doc in batch.docs for word in get_words(doc)]
             added = network.resize(network.surface(spelled, [])[0]).split(list(map(len, states)))
             texts = [t._replace(states=t.states + a) for t, a in zip(texts, added, strict=True)]
+        markers = None
+        if network.marked is not None:
+            markers = Markers(
+                model.layers[0].shims[0], batch.docs, is_train, model.attrs["dropout_rate"]
+            )
+        firsts = list(accumulate((len(text.states) for text in texts), initial=0))
+
+        def mark(places: Any) -> Any:
+            return markers and partial(markers.read, [firsts[i] + w.start for i, w in places])
+
         if not is_train:
-            found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
+            found = (
+                (at, network.predict(words, mark(at))) for at, words in to_windows(texts, reach)
+            )
             return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []
         lessons = to_lessons(texts, batch.labels, reach)
-        loss = per_entity([network.loss(words, gold) for _, words, gold in lessons], texts)
+        loss = per_entity(
+            [network.loss(words, gold, mark(at)) for at, words, gold in lessons], texts
+        )
 
     def backprop(weight: float) -> list[Doc]:
         if loss is not None:
