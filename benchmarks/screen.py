@@ -36,9 +36,9 @@ def main(
         docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{seed}"
         if joined > 1:
             docs = join_sentences(docs, joined)
-        cost = train(docs, run, [f"--epochs={epochs}", f"--seed={seed}", *short, *(flags or ())])
+        train(docs, run, [f"--epochs={epochs}", f"--seed={seed}", *short, *(flags or ())])
         nlp = spacy.load(run / "model-best")
-        nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.01  # type: ignore[attr-defined]
+        nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.0  # type: ignore[attr-defined]
         gold = list(read_docs(docs / "dev.spacy", nlp.vocab))
         scores, right = outcomes(predict(nlp, gold))
         hits = numpy.array(right)[numpy.argsort(scores)[::-1]]
@@ -47,7 +47,6 @@ def main(
         return {
             "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
             "average precision": percent(float(precisions[hits].sum()) / n_gold),
-            **cost,
         }
 
     run = {"corpus": corpus, "name": name, "flags": flags or [], "seed": seed}
