@@ -5,17 +5,19 @@
     python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5 --component splitner
     python benchmarks/accuracy.py DATA OUTPUT genia --epochs 2
 
-DATA is laid out like project/assets. A model that is already in OUTPUT is scored again and not
-retrained. Time and memory mean something only with nothing else running.
+DATA is laid out like project/assets. A run that results/accuracy.jsonl has is not repeated.
+Time and memory mean something only with nothing else running.
 """
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import spacy
-import srsly
 import typer
-from runs import convert, count_listed_names, percent, predict, train
+from ledger import Row, stored
+from runs import convert, count_listed_names, outcomes, percent, predict, train
+from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
@@ -23,6 +25,7 @@ from spacy.util import minibatch
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
 from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
 
@@ -31,47 +34,51 @@ def main(
     data: Path,
     output: Path,
     corpus: str,
+    flags: Annotated[list[str] | None, typer.Argument(help="For `train`, after `--`.")] = None,
     epochs: int = 5,
     component: str = "promptner",
     preset: str = "default",
+    encoder: str = DEFAULT_ENCODER,
     seed: int = 0,
+    name: Annotated[str, typer.Option(help="What to call a run that has flags.")] = "",
 ) -> None:
-    docs = convert(corpus, data, output)
-    run = output / f"{corpus}-{component}-{preset}-{epochs}-{seed}"
-    flags = {"epochs": epochs, "component": component, "preset": preset, "seed": seed}
-    cost = train(docs, run, [f"--{name}={value}" for name, value in flags.items()])
+    if bool(flags) != bool(name):
+        raise typer.BadParameter("Give a run --name and flags, or neither.")
+    options = {"component": component, "preset": preset, "encoder": encoder}
+    options |= {"epochs": str(epochs), "seed": str(seed)}
+    parts = [corpus, component, name or preset, Path(encoder).name, str(epochs), str(seed)]
 
-    nlp = spacy.load(run / "model-best")
-    test = list(read_docs(docs / "test.spacy", nlp.vocab))
+    def measure() -> Row:
+        docs, folder = convert(corpus, data, output), output / "-".join(parts)
+        given = [f"--{option}={value}" for option, value in options.items()]
+        cost = train(docs, folder, [*given, *(flags or ())])
+        nlp = spacy.load(folder / "model-best")
+        results = score(nlp, component, list(read_docs(docs / "test.spacy", nlp.vocab)))
+        if corpus == "litbank":
+            results["found of 160 names"] = count_listed_names(nlp)
+        return results | cost
+
+    run = {"corpus": corpus, **options, "epochs": epochs, "seed": seed}
+    run |= {"name": name, "flags": flags} if flags else {}
+    for title, value in stored("accuracy", run, measure).items():
+        print(f"{title}: {value}")
+
+
+def score(nlp: Language, component: str, test: list[Doc]) -> Row:
     examples = predict(nlp, test)
     joined = predict(nlp, [Doc.from_docs(p, exclude=["user_data"]) for p in minibatch(test, 80)])  # type: ignore[call-arg]
     scores = nlp.get_pipe(component).score(examples)  # type: ignore[attr-defined]
-    results = {
-        "cost": cost,
+    return {
         "threshold": nlp.get_pipe_config(component)["threshold"],
         "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
-        "test P, R, F1": [percent(scores[f"spans_sc_{metric}"]) for metric in "prf"],
+        "test F1": percent(scores["spans_sc_f"]),
+        "test P, R": [percent(scores[f"spans_sc_{metric}"]) for metric in "pr"],
         "test F1, 80 to a doc": percent(score_spans(joined, spans_key="sc")["spans_sc_f"]),
-        "calibration error": calibration_error(examples),
+        "calibration error": round(reliability(*outcomes(examples))["calibration_error"], 3),
         "recall, inside another": recall(examples, is_inner),
         "recall, over 12 words": recall(examples, lambda span: len(span) > 12),
+        **{stage: percent(scores[stage]) for stage in STAGES if stage in scores},
     }
-    results |= {name: percent(scores[name]) for name in STAGES if name in scores}
-    if corpus == "litbank":
-        results["found of 160 names"] = count_listed_names(nlp)
-    srsly.write_json(run / "results.json", results)
-    for name, value in results.items():
-        print(f"{name}: {value}")
-
-
-def calibration_error(examples: list[Example]) -> float:
-    scores, right = [], []
-    for example in examples:
-        gold = {(span.start, span.end, span.label_) for span in example.reference.spans["sc"]}
-        found = example.predicted.spans["sc"]
-        scores += found.attrs["scores"].tolist()
-        right += [(span.start, span.end, span.label_) in gold for span in found]
-    return round(reliability(scores, right)["calibration_error"], 3)
 
 
 def is_inner(span: Span) -> bool:

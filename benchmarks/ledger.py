@@ -1,11 +1,10 @@
 """Results stored as they arrive, in results/TABLE.jsonl, so that no run is repeated."""
 
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import srsly
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -14,7 +13,7 @@ Row = dict[str, Any]
 
 def rows(table: str) -> list[Row]:
     path = RESULTS / f"{table}.jsonl"
-    return list(srsly.read_jsonl(path)) if path.exists() else []
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
 def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
@@ -24,7 +23,8 @@ def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
             return row
     row = {"run": run, **measure(), "cpu": cpu()}
     RESULTS.mkdir(exist_ok=True)
-    srsly.write_jsonl(RESULTS / f"{table}.jsonl", [row], append=True, append_new_line=False)
+    with (RESULTS / f"{table}.jsonl").open("a") as file:
+        print(json.dumps(row), file=file)
     return row
 
 

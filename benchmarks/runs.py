@@ -1,5 +1,6 @@
 """What the benchmarks share: converting a corpus, one measured training run, and predicting."""
 
+import json
 import os
 import random
 import subprocess
@@ -7,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -46,8 +46,8 @@ def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
             "minutes": round((time.monotonic() - started) / 60, 1),
             "peak GB": round(usage.ru_maxrss * 1024 / 1e9, 2),  # Linux counts KiB
         }
-        srsly.write_json(run / "cost.json", cost)
-    return srsly.read_json(run / "cost.json")
+        (run / "cost.json").write_text(json.dumps(cost))
+    return json.loads((run / "cost.json").read_text())
 
 
 def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
