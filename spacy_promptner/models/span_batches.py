@@ -13,6 +13,7 @@ from ..decoding import Candidates
 from ..entities import Entity
 from ..nn.grouping import batch_by_size
 from ..nn.inputs import Gold, Words
+from ..nn.word_tags import WordTags
 from .windows import Window, span_windows
 
 WINDOW_WORDS = 256
@@ -30,6 +31,12 @@ class Text(NamedTuple):
     entities: list[Entity]
 
 
+def check_tagging(weight: float) -> float:
+    if weight < 0:
+        raise ValueError(f"The model has tagging = {weight}. Set a weight of 0 or more.")
+    return weight
+
+
 def reach_for(longest_entity: int) -> int:
     """How far past its core a window must read."""
     return max(WINDOW_WORDS, 2 * longest_entity)
@@ -39,6 +46,24 @@ def to_lessons(
     texts: list[Text], labels: Sequence[str], reach: int
 ) -> Iterator[tuple[Places, Words, Gold]]:
     """Read the texts as one document, so that even lone sentences teach where spans stop."""
+    joined = _join(texts)
+    if joined is None:
+        return
+    longest = max((entity.end - entity.start for entity in joined.entities), default=0)
+    for places, words in to_windows([joined], max(reach, longest)):
+        yield places, words, _gold(joined, [window for _, window in places], labels)
+
+
+def tag_losses(tags: WordTags | None, texts: list[Text], labels: Sequence[str]) -> list[Tensor]:
+    """RETURNS: The side task's loss, if the model has one and the texts have words."""
+    joined = _join(texts)
+    if tags is None or joined is None:
+        return []
+    entities = [(start, end - 1, labels.index(label)) for start, end, label in joined.entities]
+    return [tags.loss(joined.states, entities)]
+
+
+def _join(texts: list[Text]) -> Text | None:
     starts: list[int] = []
     entities: list[Entity] = []
     n_words = 0
@@ -46,12 +71,7 @@ def to_lessons(
         starts += [n_words + start for start in text.starts]
         entities += [Entity(n_words + e.start, n_words + e.end, e.label) for e in text.entities]
         n_words += len(text.states)
-    if not n_words:
-        return
-    longest = max((entity.end - entity.start for entity in entities), default=0)
-    joined = Text(torch.cat([text.states for text in texts]), starts, entities)
-    for places, words in to_windows([joined], max(reach, longest)):
-        yield places, words, _gold(joined, [window for _, window in places], labels)
+    return Text(torch.cat([text.states for text in texts]), starts, entities) if n_words else None
 
 
 def per_entity(losses: list[Tensor], texts: list[Text]) -> Tensor | None:

@@ -21,8 +21,10 @@ from ..interface import Batch, Task
 from ..span_batches import (
     WINDOW_WORDS,
     Text,
+    check_tagging,
     per_entity,
     reach_for,
+    tag_losses,
     to_candidates,
     to_lessons,
     to_windows,
@@ -49,6 +51,7 @@ def build_nested_detector_v1(
     feature_width: int = 96,
     floor: float = 0.05,
     rate_scale: float = 5.0,
+    tagging: float = 0.0,
 ) -> DetectorModel:
     """Build a detector that scores every span. docs/splitner.md explains each setting."""
     if width < 1 or not 0 <= floor < 1:
@@ -57,7 +60,8 @@ def build_nested_detector_v1(
             "and a floor from 0 to below 1."
         )
     surface = surface_sizes(characters, patterns, filters, feature_width)
-    attrs = {"sizes": {"width": width, "lstm": lstm, "surface": surface}, "reach": reach_for(0)}
+    sizes = {"width": width, "lstm": lstm, "surface": surface, "tagging": check_tagging(tagging)}
+    attrs = {"sizes": sizes, "reach": reach_for(0)}
     attrs |= {"stage": "detector", "flat": False, "settings": _Settings(floor)}
     return Model(
         "splitner-nested-detector",
@@ -75,7 +79,8 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     width = model.layers[0].initialize().get_dim("nO")
     model.set_dim("nO", width, force=True)
     model.attrs["reach"] = reach_for(Y.longest_entity)
-    cast(TorchShim, model.shims[0]).build({"input_width": width, **model.attrs["sizes"]})
+    sizes = {"input_width": width, "n_labels": len(Y.labels), **model.attrs["sizes"]}
+    cast(TorchShim, model.shims[0]).build(sizes)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
@@ -94,7 +99,9 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
         # With no floor, the classifier has near misses to learn from however good this gets.
         lessons = to_lessons(texts, batch.labels, reach)
         results = [(places, network(words, 0.0, gold)) for places, words, gold in lessons]
-        loss = per_entity([loss for _, (_, loss) in results], texts)
+        plain = [t._replace(states=s[: len(t.states)]) for t, s in zip(texts, encoded, strict=True)]
+        losses = [loss for _, (_, loss) in results] + tag_losses(network.tags, plain, batch.labels)
+        loss = per_entity(losses, texts)
     (joined,) = to_candidates(((places, spans) for places, (spans, _) in results), 1, 1)
     shared = [vectors.detach().requires_grad_() for vectors in states]
 

@@ -11,13 +11,21 @@ from ..lstm import SentenceLSTM
 from ..proposer import Proposer
 from ..spans import pick, top
 from ..surface import Surface
+from ..word_tags import WordTags
 
 _MAX_SPANS_PER_WORD = 2
 
 
 class NestedDetector(nn.Module):
     def __init__(
-        self, *, input_width: int, width: int, lstm: bool, surface: dict[str, Any]
+        self,
+        *,
+        input_width: int,
+        width: int,
+        lstm: bool,
+        surface: dict[str, Any],
+        n_labels: int,
+        tagging: float,
     ) -> None:
         super().__init__()
         self.dropout = nn.Dropout()
@@ -25,6 +33,7 @@ class NestedDetector(nn.Module):
         self.resize = nn.Linear(self.surface.width, input_width) if self.surface.width else None
         self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width)
+        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
     def enrich(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
         """Add the features and the LSTM's output to the (words, width) states of sentences."""
