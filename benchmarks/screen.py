@@ -1,6 +1,6 @@
 """Try one idea in a short run, and score it on dev data alone.
 
-    python benchmarks/screen.py DATA OUTPUT litbank NAME [-- FLAGS]
+    python benchmarks/screen.py DATA OUTPUT litbank NAME [--joined 20] [-- FLAGS]
 
 FLAGS go to `spacy promptner train`. The last weights are scored. Average precision, the area
 under the precision and recall curve, is given beside F1 because it needs no threshold.
@@ -27,7 +27,7 @@ def main(
     name: str,
     flags: Annotated[list[str] | None, typer.Argument()] = None,
     seed: int = 0,
-    joined: int = 1,
+    joined: Annotated[int, typer.Option(help="Sentences to a Doc.")] = 1,
 ) -> None:
     sentences, epochs = SHORT_RUNS[corpus]
     short = [f"--corpora.train.limit={sentences // joined}", "--training.eval_frequency=1000000"]

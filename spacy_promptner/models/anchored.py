@@ -1,8 +1,6 @@
 """The anchored network over Docs: word states in, windows through torch, candidates out."""
 
 from collections.abc import Callable
-from functools import partial
-from itertools import accumulate
 from typing import Any, cast
 
 from spacy.tokens import Doc
@@ -12,10 +10,18 @@ from thinc.types import Floats2d
 
 from ..nn.promptner.anchored import Anchored
 from ..words import get_words, sentence_starts
-from .encoders.markers import Markers, add_markers
 from .encoders.states import word_states
 from .interface import Batch, Output, SpanModel, Task
-from .span_batches import Text, per_entity, reach_for, to_candidates, to_lessons, to_windows
+from .span_batches import (
+    Text,
+    check_tagging,
+    per_entity,
+    reach_for,
+    tag_losses,
+    to_candidates,
+    to_lessons,
+    to_windows,
+)
 from .wrapper import TorchShim
 
 
@@ -26,25 +32,18 @@ def build_anchored_v1(
     layers: int = 1,
     lstm: bool = True,
     rate_scale: float = 5.0,
-    smoothing: float = 0.0,
-    biaffine: bool = False,
-    tagging: float = 0.0,
-    characters: bool = False,
-    refine: float = 0.0,
-    markers: bool = False,
-    second_lstm: bool = False,
+    tagging: float = 1.0,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
     width, layers: The size of the prompts and of their two interaction stacks.
     lstm: Run a BiLSTM over each sentence first.
     rate_scale: The learning rate of these layers, as a multiple of the encoder's.
+    tagging: The weight of the side task that tags each word; 0 for none.
     """
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
-    sizes = {"width": width, "layers": layers, "lstm": lstm, "smoothing": smoothing}
-    sizes |= {"biaffine": biaffine, "tagging": tagging, "characters": characters}
-    sizes |= {"refine": refine, "markers": markers, "second_lstm": second_lstm}
+    sizes = {"width": width, "layers": layers, "lstm": lstm, "tagging": check_tagging(tagging)}
     return Model(
         "promptner-anchored",
         _forward,
@@ -59,8 +58,6 @@ def build_anchored_v1(
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
     encoder = model.layers[0].initialize()
-    if model.attrs["sizes"]["markers"]:
-        add_markers(encoder.shims[0])
     model.set_dim("nO", len(Y.labels), force=True)
     model.attrs["reach"] = reach_for(Y.longest_entity)
     sizes = {
@@ -81,29 +78,12 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         if gold is not None
     ]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        if network.surface is not None:
-            spelled = [word.text for doc in batch.docs for word in get_words(doc)]
-            added = network.resize(network.surface(spelled, [])[0]).split(list(map(len, states)))
-            texts = [t._replace(states=t.states + a) for t, a in zip(texts, added, strict=True)]
-        markers = None
-        if network.marked is not None:
-            markers = Markers(
-                model.layers[0].shims[0], batch.docs, is_train, model.attrs["dropout_rate"]
-            )
-        firsts = list(accumulate((len(text.states) for text in texts), initial=0))
-
-        def mark(places: Any) -> Any:
-            return markers and partial(markers.read, [firsts[i] + w.start for i, w in places])
-
         if not is_train:
-            found = (
-                (at, network.predict(words, mark(at))) for at, words in to_windows(texts, reach)
-            )
+            found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []
         lessons = to_lessons(texts, batch.labels, reach)
-        loss = per_entity(
-            [network.loss(words, gold, mark(at)) for at, words, gold in lessons], texts
-        )
+        losses = [network.loss(words, gold) for _, words, gold in lessons]
+        loss = per_entity(losses + tag_losses(network.tags, texts, batch.labels), texts)
 
     def backprop(weight: float) -> list[Doc]:
         if loss is not None:

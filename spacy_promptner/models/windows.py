@@ -45,16 +45,6 @@ def encoder_windows(sizes: Sequence[int], sentence_starts: list[int], limit: int
     return windows
 
 
-def pack_sentences(sizes: Sequence[int], sentence_starts: list[int], limit: int) -> list[int]:
-    """Keep the starts that part a text into runs of sentences, each within the limit if it can."""
-    offsets = [0, *accumulate(sizes)]
-    starts = sentence_starts[:1]
-    for first, last in pairwise([*sentence_starts[1:], len(sizes)]):
-        if offsets[last] - offsets[starts[-1]] > limit:
-            starts.append(first)
-    return starts
-
-
 def span_windows(n_words: int, sentence_starts: list[int], size: int, reach: int) -> list[Window]:
     """Pack sentences into cores of up to `size` words, and read `reach` words past each.
 

@@ -141,23 +141,16 @@ class TorchShim(Shim):
         at_once = getattr(optimizer, "step_tensors", None)
         in_place = all(weight.is_contiguous() for weight in weights.values())
         if at_once and in_place and self.device.type in ("cpu", "cuda"):
-            groups: dict[float, dict] = {}
-            for name, w in weights.items():
-                groups.setdefault(self._scale_of(name), {})[self.id, name] = (w.data, w.grad)
-            for scale, pairs in groups.items():
-                at_once(pairs, factor=factor, lr_scale=scale)
+            pairs = {(self.id, name): (w.data, w.grad) for name, w in weights.items()}
+            at_once(pairs, factor=factor, lr_scale=self._rate_scale)
             return
         for name, weight in weights.items():
             arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
-            updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._scale_of(name))
+            updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._rate_scale)
             # Adopting the array would chain each step's wrapper to the last, and leak.
             result = xp2torch(updated, device=weight.device)
             if result.data_ptr() != weight.data_ptr():
                 weight.data.copy_(result)
-
-    def _scale_of(self, name: str) -> float:
-        """RETURNS: This weight's learning rate, as a multiple of the optimizer's."""
-        return self._rate_scale
 
     def _weights(self) -> list[tuple[str, Any]]:
         return [] if self._model is None else list(self._model.named_parameters())

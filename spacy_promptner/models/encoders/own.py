@@ -1,6 +1,5 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
@@ -16,7 +15,7 @@ from ...nn.encoder import Pieces, WordEncoder, letter_case
 from ...nn.grouping import batch_by_size
 from ...words import get_words, sentence_starts
 from ..precision import Precision
-from ..windows import encoder_windows, pack_sentences
+from ..windows import encoder_windows
 from ..wrapper import TorchShim
 from .pieces import MAX_WORD_PIECES, PieceSplitter
 from .pretrained import DEFAULT_ENCODER, load_pretrained, position_limit, rebuild, suggested_rate
@@ -39,8 +38,6 @@ def build_encoder_v1(
     last_layers: int = 4,
     case_vectors: bool = True,
     mask_rate: float = 0.08,
-    layer_decay: float = 1.0,
-    context: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a layer that gives each token a vector; whitespace tokens get zeros.
 
@@ -65,7 +62,7 @@ def build_encoder_v1(
         init=_initialize,
         dims={"nO": None},
         attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design},
-        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate, layer_decay, context)],
+        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate)],
     )
 
 
@@ -73,28 +70,13 @@ class EncoderShim(TorchShim):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
 
     def __init__(
-        self,
-        name: str,
-        window: int,
-        batch_pieces: int,
-        precision: Precision,
-        mask_rate: float,
-        layer_decay: float,
-        context: bool,
+        self, name: str, window: int, batch_pieces: int, precision: Precision, mask_rate: float
     ) -> None:
         super().__init__(_rebuild, precision=precision)
         self.name = name
         self.window = window
         self.batch_pieces = batch_pieces
         self.mask_rate = mask_rate
-        self.layer_decay = layer_decay
-        self.context = context
-
-    def _scale_of(self, name: str) -> float:
-        n_layers = self.module.transformer.config.num_hidden_layers
-        if layer := re.search(r"\.(\d+)\.", name):
-            return self.layer_decay ** (n_layers - 1 - int(layer[1]))
-        return self.layer_decay**n_layers if ".embeddings." in name else 1.0
 
     def load_pretrained(self, design: dict[str, Any]) -> None:
         transformer, tokenizer = load_pretrained(self.name)
@@ -137,10 +119,7 @@ class EncoderShim(TorchShim):
         offset = 0
         for doc, words in zip(docs, doc_words, strict=True):
             pieces = [next(all_pieces)[:limit] for _ in words]
-            sizes, starts = [len(p) for p in pieces], sentence_starts(words)
-            if self.context:
-                starts = pack_sentences(sizes, starts, limit)
-            for w in encoder_windows(sizes, starts, limit):
+            for w in encoder_windows([len(p) for p in pieces], sentence_starts(words), limit):
                 row = special(splitter.prefix)
                 for i in range(w.start, w.end):
                     word = offset + words[i].i if w.core_start <= i < w.core_end else -1

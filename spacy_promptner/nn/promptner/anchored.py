@@ -1,6 +1,6 @@
 """Anchored prompts: proposed spans become the prompts that locate and type entities."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +9,9 @@ from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
 from ..lstm import SentenceLSTM
 from ..matching import match
-from ..proposer import Proposals, Proposer, neighbours
+from ..proposer import Proposals, Proposer
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
-from ..surface import Surface
+from ..word_tags import WordTags
 from .interaction import Interaction
 
 _MIN_PROMPTS = 4
@@ -52,19 +52,13 @@ class Anchored(nn.Module):
         width: int,
         layers: int,
         lstm: bool,
-        smoothing: float = 0.0,
-        biaffine: bool = False,
         tagging: float = 0.0,
-        characters: bool = False,
-        refine: float = 0.0,
-        markers: bool = False,
-        second_lstm: bool = False,
     ) -> None:
         super().__init__()
         self.multilabel = multilabel
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
-        self.proposer = Proposer(input_width, width, smoothing, biaffine)
+        self.proposer = Proposer(input_width, width)
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
         self.slots = nn.Linear(3 * input_width, 2 * width)
         self.locating = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
@@ -72,54 +66,25 @@ class Anchored(nn.Module):
         self.start_head = _Boundary(width)
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
-        self.smoothing, self.tagging = smoothing, tagging
-        self.tags = nn.Linear(input_width, 3 * n_labels) if tagging else None
-        self.refine = refine
-        self.marked = nn.Linear(2 * input_width, 2 * width) if markers else None
-        self.second_lstm = SentenceLSTM(input_width) if second_lstm else None
-        self.surface = None
-        if characters:
-            self.surface = Surface(characters=True, patterns=False, filters=2, width=96)
-            self.resize = nn.Linear(96, input_width)
+        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
-    def predict(self, words: Words, mark: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def predict(self, words: Words) -> tuple[Tensor, Tensor, Tensor]:
         """RETURNS (windows, prompts, ...): First and last words, a score per label, a mask."""
-        prompts, _ = self(words, None, mark)
+        prompts, _ = self(words)
         start, first = prompts.starts.max(-1)
         end, last = prompts.ends.max(-1)
         types = type_probabilities(prompts.types, multilabel=self.multilabel)
         return torch.stack([first, last], -1), types * (start + end).exp()[..., None], prompts.mask
 
-    def loss(self, words: Words, gold: Gold, mark: Any = None) -> Tensor:
+    def loss(self, words: Words, gold: Gold) -> Tensor:
         """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
-        prompts, proposals = self(words, gold, mark)
-        loss = proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel)
-        if self.smoothing:
-            apart = (prompts.anchors[:, :, None] - gold.spans[:, None]).abs().sum(-1)
-            exact = (apart == 0).float() @ gold.labels.float()
-            near = neighbours(prompts.anchors, gold).float() @ gold.labels.float()
-            moved = near * ~exact.any(-1, keepdim=True) / 4 - exact
-            loss = loss - self.smoothing * (moved * prompts.types)[prompts.mask].sum()
-        if self.refine:
-            loss = loss + self.refine * refining_loss(prompts, gold)
-        if self.tags is not None:
-            at = torch.arange(words.states.shape[1], device=loss.device)[:, None]
-            first, last = gold.spans[:, None].unbind(-1)
-            roles = (at == first, at == last, (first <= at) & (at <= last))
-            targets = torch.cat([role.float() @ gold.labels.float() for role in roles], -1)
-            owned = at.T < words.owned[:, None]
-            logits = self.tags(words.states[owned]) - 4
-            loss = loss + self.tagging * type_loss(logits, targets[owned] > 0, multilabel=True)
-        return loss
+        prompts, proposals = self(words, gold)
+        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel)
 
-    def forward(
-        self, words: Words, gold: Gold | None = None, mark: Any = None
-    ) -> tuple[Prompts, Proposals]:
+    def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
         if self.lstm is not None:
             states = self.lstm(states, words.sentences)
-        if self.second_lstm is not None:
-            states = self.second_lstm(states, words.sentences)
         proposals = self.proposer(words._replace(states=states), gold)
         sure = ((proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask).sum(1)
         counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * words.owned)
@@ -136,10 +101,7 @@ class Anchored(nn.Module):
         peers = peers & mask[:, None]
 
         features = [pick(states, first), pick(states, last), span_mean(states, anchors)]
-        slots = self.slots(torch.cat(features, -1))
-        if self.marked is not None:
-            slots = slots + self.marked(self.dropout(mark(anchors, mask)))
-        position_slots, type_slots = slots.chunk(2, -1)
+        position_slots, type_slots = self.slots(torch.cat(features, -1)).chunk(2, -1)
         memory = self.memory(states)
         position_slots = self.locating(position_slots, memory, peers, visible)
         type_slots = self.typing(type_slots, memory, peers, visible)
@@ -187,19 +149,6 @@ def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
         loss = loss - prompts.ends[window, matched, last].sum()
     mask = prompts.mask
     return loss + type_loss(prompts.types[mask], labels[mask], multilabel=multilabel)
-
-
-def refining_loss(prompts: Prompts, gold: Gold) -> Tensor:
-    """Have each prompt that just misses a gold span point at that span's boundaries."""
-    anchor_first, anchor_last = prompts.anchors[:, :, None].unbind(-1)
-    first, last = gold.spans[:, None].unbind(-1)
-    shared = torch.minimum(anchor_last, last) - torch.maximum(anchor_first, first) + 1
-    covered = torch.maximum(anchor_last, last) - torch.minimum(anchor_first, first) + 1
-    overlap, nearest = (shared / covered * gold.mask[:, None]).max(-1)
-    first, last = pick(gold.spans, nearest).chunk(2, -1)
-    likelihood = (prompts.starts.gather(2, first) + prompts.ends.gather(2, last))[..., 0]
-    near = prompts.mask & (overlap >= 0.3) & (overlap < 1) & (likelihood > -1e4)
-    return -likelihood[near].sum()
 
 
 @torch.no_grad()
