@@ -5,6 +5,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from spacy.vocab import Vocab
@@ -108,3 +109,15 @@ def test_the_rebuilt_genia_split_is_the_standard_one(project, real_data, tmp_pat
     assert dev == sentences((derived / "genia_dev.json").read_text())
     # True equals 1 above, but the reader refuses it as an offset.
     assert {type(offset) for _, spans in train + dev for s in spans for offset in s[:2]} == {int}
+
+
+def test_germeval_keeps_its_first_4000_training_sentences_and_all_the_others(project, tmp_path):
+    (tmp_path / "germeval2014").mkdir()
+    with ZipFile(tmp_path / "germeval2014/GermEval2014.zip", "w") as archive:
+        for name, n in {"train": 4002, "dev": 2, "test": 3}.items():
+            text = "".join(f"Werk\tB-ORG\tO\nUlm{i}\tI-ORG\tB-LOC\n\n" for i in range(n))
+            archive.writestr(f"GermEval2014/germ.{name}.iob2", text)
+    output = run(project / "scripts/convert.py", "germeval2014", tmp_path, tmp_path / "out")
+    for name, n in {"train": 4000, "dev": 2, "test": 3}.items():
+        assert f"{name}.spacy: {n} sentences, {2 * n} entities" in output
+    assert next(read_docs(tmp_path / "out/train.spacy", Vocab()))[1].text == "Ulm0"

@@ -51,7 +51,7 @@ def build_nested_detector_v1(
     feature_width: int = 96,
     floor: float = 0.05,
     rate_scale: float = 5.0,
-    tagging: float = 0.0,
+    tagging: float = 1.0,
 ) -> DetectorModel:
     """Build a detector that scores every span. docs/splitner.md explains each setting."""
     if width < 1 or not 0 <= floor < 1:
