@@ -16,11 +16,10 @@ from typing import Annotated
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, count_listed_names, outcomes, percent, predict, train
+from runs import convert, count_listed_names, join, outcomes, percent, predict, train
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.util import minibatch
 
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
@@ -66,7 +65,7 @@ def main(
 
 def score(nlp: Language, component: str, test: list[Doc]) -> Row:
     examples = predict(nlp, test)
-    joined = predict(nlp, [Doc.from_docs(p, exclude=["user_data"]) for p in minibatch(test, 80)])  # type: ignore[call-arg]
+    joined = predict(nlp, join(test, 80))
     scores = nlp.get_pipe(component).score(examples)  # type: ignore[attr-defined]
     return {
         "threshold": nlp.get_pipe_config(component)["threshold"],

@@ -1,4 +1,4 @@
-"""What the benchmarks share: converting a corpus, one measured training run, and predicting."""
+"""What the benchmarks share: converting a corpus, one measured training run, and scoring."""
 
 import json
 import os
@@ -6,11 +6,13 @@ import random
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import minibatch
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 # The leading training sentences and the epochs of a run that only screens settings.
@@ -48,6 +50,10 @@ def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
         }
         (run / "cost.json").write_text(json.dumps(cost))
     return json.loads((run / "cost.json").read_text())
+
+
+def join(docs: Iterable[Doc], n: int) -> list[Doc]:
+    return [Doc.from_docs(run, exclude=["user_data"]) for run in minibatch(docs, n)]  # type: ignore[call-arg]
 
 
 def predict(nlp: Language, gold: list[Doc]) -> list[Example]:

@@ -13,9 +13,7 @@ import numpy
 import spacy
 import typer
 from ledger import Row, stored
-from runs import SHORT_RUNS, convert, outcomes, percent, predict, train
-from spacy.tokens import Doc
-from spacy.util import minibatch
+from runs import SHORT_RUNS, convert, join, outcomes, percent, predict, train
 
 from spacy_promptner.data.docbins import read_docs, write_docs
 
@@ -56,10 +54,7 @@ def main(
 
 def join_sentences(docs: Path, n: int) -> Path:
     for name in ("train.spacy", "dev.spacy"):
-        runs = minibatch(read_docs(docs / name, spacy.blank("en").vocab), n)
-        write_docs(
-            (Doc.from_docs(run, exclude=["user_data"]) for run in runs), docs / str(n) / name
-        )  # type: ignore[call-arg]
+        write_docs(join(read_docs(docs / name, spacy.blank("en").vocab), n), docs / str(n) / name)
     return docs / str(n)
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import spacy
 from hypothesis import settings
+from spacy.lang.en import English
+from spacy.lang.en.tokenizer_exceptions import TOKENIZER_EXCEPTIONS
 from support import (
     EXPECTED,
     FLAT,
@@ -36,6 +38,20 @@ def float32_by_default():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(precision, "_cpu_has_bfloat16", lambda: False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_special_cases():
+    """Most of the time to make or load a toy pipeline would go to the tokenizer's exceptions."""
+    kept = {text: rule for text, rule in TOKENIZER_EXCEPTIONS.items() if text.isspace()}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(English.Defaults, "tokenizer_exceptions", kept)
+        yield
+
+
+@pytest.fixture
+def all_special_cases(monkeypatch):
+    monkeypatch.setattr(English.Defaults, "tokenizer_exceptions", TOKENIZER_EXCEPTIONS)
 
 
 @pytest.fixture(scope="session")

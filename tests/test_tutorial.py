@@ -4,7 +4,10 @@ import re
 import shlex
 import shutil
 
+import pytest
 from support import ROOT, cli
+
+pytestmark = pytest.mark.usefixtures("all_special_cases")
 
 
 def test_the_tutorial_leads_from_an_export_to_a_report(tmp_path, monkeypatch):

@@ -5,6 +5,8 @@ from spacy.vocab import Vocab
 
 from spacy_promptner.words import get_words, raw_text, sentence_starts
 
+pytestmark = pytest.mark.usefixtures("all_special_cases")
+
 
 def openers(doc):
     words = get_words(doc)

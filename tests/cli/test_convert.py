@@ -9,6 +9,8 @@ from spacy.vocab import Vocab
 from support import ROOT, cli, found
 from writers import RECORDS, as_records, columns, doccano, lines, save
 
+pytestmark = pytest.mark.usefixtures("all_special_cases")
+
 
 def load(path):
     return list(DocBin().from_disk(path).get_docs(Vocab()))

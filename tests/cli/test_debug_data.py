@@ -9,6 +9,8 @@ from writers import doccano, lines, save, spert
 
 from spacy_promptner.data.docbins import write_docs
 
+pytestmark = pytest.mark.usefixtures("all_special_cases")
+
 WORDS = ["the", "mayor", "of", "Oslo", "met", "Ada"]
 
 

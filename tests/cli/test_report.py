@@ -65,8 +65,8 @@ def test_texts_without_entities_show_the_false_alarms(toy_model, tmp_path):
 
 @commands
 def test_tokenised_gold_is_scored_on_raw_text_too(toy_model, tmp_path):
-    """The tokenizer parts `Clara.` from its stop, which this gold takes into the name."""
-    records = [(["Ada", "met", "Clara."], [(0, 1, "PER"), (2, 3, "PER")])]
+    """The raw text has `Clara%`, which the tokenizer does not part as this gold does."""
+    records = [(["Ada", "met", "Clara", "%"], [(0, 1, "PER"), (2, 3, "PER")])]
     output, result = report(toy_model, save(tmp_path, spert(records)))
     assert (result["scores"]["r"], result["raw_text"]["r"]) == (1, 0.5)
     assert "Raw text" in output
@@ -179,7 +179,8 @@ def test_tune_makes_a_score_the_share_of_spans_that_are_right(toy_model, tmp_pat
     nlp = spacy.load(model)
     scores = list(nlp(TEXT).spans["sc"].attrs["scores"])
     assert scores == pytest.approx([0.5] * 3, abs=0.15)
-    restored = spacy.load(toy_model, config={"components.promptner.threshold": 0.1})
+    tuned = nlp.get_pipe_config("promptner")["threshold"]
+    restored = spacy.load(toy_model, config={"components.promptner.threshold": tuned})
     assert list(restored.from_bytes(nlp.to_bytes())(TEXT).spans["sc"].attrs["scores"]) == scores
     cli("promptner", "tune", model, data / "dev")
     assert report(model, data / "test")[1] == after
