@@ -1,4 +1,8 @@
-"""Results stored as they arrive, in results/TABLE.jsonl, so that no run is repeated."""
+"""Results stored as they arrive, in results/TABLE.jsonl, so that no run is repeated.
+
+A row is known by its arguments, so a change to a default outdates the rows that relied on it.
+Delete those, or add the flag that gives the old default.
+"""
 
 import json
 import re
@@ -17,7 +21,7 @@ def rows(table: str) -> list[Row]:
 
 
 def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
-    """RETURNS: The run's row, measured now unless the table has it. Delete a row to rerun it."""
+    """RETURNS: The run's row, measured now unless the table has it."""
     for row in rows(table):
         if row["run"] == run:
             return row
