@@ -33,6 +33,9 @@ def build_anchored_v1(
     lstm: bool = True,
     rate_scale: float = 5.0,
     tagging: float = 1.0,
+    smoothing: float = 0.0,
+    biaffine: bool = False,
+    characters: bool = False,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
@@ -44,6 +47,7 @@ def build_anchored_v1(
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
     sizes = {"width": width, "layers": layers, "lstm": lstm, "tagging": check_tagging(tagging)}
+    sizes |= {"smoothing": smoothing, "biaffine": biaffine, "characters": characters}
     return Model(
         "promptner-anchored",
         _forward,
@@ -78,6 +82,10 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         if gold is not None
     ]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
+        if network.surface is not None:
+            spelled = [word.text for doc in batch.docs for word in get_words(doc)]
+            added = network.resize(network.surface(spelled, [])[0]).split(list(map(len, states)))
+            texts = [t._replace(states=t.states + a) for t, a in zip(texts, added, strict=True)]
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []

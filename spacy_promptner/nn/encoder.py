@@ -50,10 +50,14 @@ class WordEncoder(nn.Module):
         case_vectors: bool,
         n_added: int = 0,
         first_only: bool = False,
+        tune_vocabulary: bool = True,
+        noise: float = 0.0,
     ) -> None:
         super().__init__()
         self.transformer = transformer
         self.last_layers = last_layers
+        self.noise = noise
+        transformer.get_input_embeddings().requires_grad_(tune_vocabulary)
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
@@ -97,6 +101,8 @@ class WordEncoder(nn.Module):
         if self.training:
             # Each lookup's gradient is as large as the vocabulary's table, so look up once.
             joined = self._embed(torch.cat([batch.ids.flatten() for batch in batches]))
+            if self.noise:
+                joined = joined + torch.randn_like(joined) * self.noise * joined.detach().std()
             embedded = joined.split([batch.ids.numel() for batch in batches])
         else:
             embedded = (self._embed(batch.ids) for batch in batches)

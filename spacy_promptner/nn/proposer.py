@@ -34,13 +34,17 @@ class Proposer(nn.Module):
     Pruning is one matrix product, so it holds one number per span and not one vector.
     """
 
-    def __init__(self, input_width: int, width: int) -> None:
+    def __init__(
+        self, input_width: int, width: int, smoothing: float = 0.0, biaffine: bool = False
+    ) -> None:
         super().__init__()
+        self.smoothing = smoothing
+        self.biaffine = biaffine
         self.edges = nn.Linear(input_width, 2 * (_PAIR_WIDTH + 1))
         # Start from the prior: few spans are entities, fewer if wide or across sentences.
         self.width_bias = nn.Parameter(torch.linspace(-3.0, -12.0, N_BUCKETS))
         self.crossing_bias = nn.Parameter(torch.tensor([-3.0]))
-        self.parts = nn.Linear(input_width, 3 * width)
+        self.parts = nn.Linear(input_width, (5 if biaffine else 3) * width)
         self.width_embedding = nn.Parameter(torch.randn(N_BUCKETS, width) * 0.02)
         self.output = nn.Linear(width, 1)
 
@@ -66,6 +70,11 @@ class Proposer(nn.Module):
             + (softplus(logits) * (mask & negative.gather(1, cells))).sum()
             + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.mask).sum()
         )
+        if self.smoothing:
+            # Moving a target by t changes the binary cross-entropy by -t times the logit.
+            near = neighbours(spans, gold).any(-1) & mask & negative.gather(1, cells)
+            moved = ((logits + grid.gather(1, cells)) * near).sum() / 4
+            loss = loss + self.smoothing * (((rough_gold + gold_logits) * gold.mask).sum() - moved)
         return Proposals(spans, logits, mask, loss)
 
     def score_edges(self, words: Words) -> tuple[Tensor, Tensor]:
@@ -88,10 +97,17 @@ class Proposer(nn.Module):
 
     def _score_spans(self, parts: Tensor, spans: Tensor) -> Tensor:
         first, last = spans.unbind(-1)
-        as_first, as_last, as_inside = parts.chunk(3, -1)
+        as_first, as_last, as_inside, *factors = parts.chunk(5 if self.biaffine else 3, -1)
         hidden = pick(as_first, first) + pick(as_last, last) + span_mean(as_inside, spans)
+        if factors:
+            hidden = hidden + pick(factors[0], first) * pick(factors[1], last)
         hidden = hidden + nn.functional.embedding(bucket(last - first), self.width_embedding)
         return self.output(gelu(hidden)).squeeze(-1)
+
+
+def neighbours(spans: Tensor, gold: Gold) -> Tensor:
+    """RETURNS (windows, spans, gold spans): True where one boundary is off by one word."""
+    return ((spans[:, :, None] - gold.spans[:, None]).abs().sum(-1) == 1) & gold.mask[:, None]
 
 
 def _rotate(vectors: Tensor) -> Tensor:

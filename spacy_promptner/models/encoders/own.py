@@ -38,6 +38,8 @@ def build_encoder_v1(
     last_layers: int = 4,
     case_vectors: bool = True,
     mask_rate: float = 0.08,
+    tune_vocabulary: bool = True,
+    noise: float = 0.0,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a layer that gives each token a vector; whitespace tokens get zeros.
 
@@ -56,6 +58,7 @@ def build_encoder_v1(
             "Set at least 1 layer, and a rate from 0 to below 1."
         )
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
+    design |= {"tune_vocabulary": tune_vocabulary, "noise": noise}
     return Model(
         "promptner-encoder",
         _forward,

@@ -9,8 +9,9 @@ from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
 from ..lstm import SentenceLSTM
 from ..matching import match
-from ..proposer import Proposals, Proposer
+from ..proposer import Proposals, Proposer, neighbours
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
+from ..surface import Surface
 from ..word_tags import WordTags
 from .interaction import Interaction
 
@@ -53,12 +54,20 @@ class Anchored(nn.Module):
         layers: int,
         lstm: bool,
         tagging: float = 0.0,
+        smoothing: float = 0.0,
+        biaffine: bool = False,
+        characters: bool = False,
     ) -> None:
         super().__init__()
         self.multilabel = multilabel
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
-        self.proposer = Proposer(input_width, width)
+        self.proposer = Proposer(input_width, width, smoothing, biaffine)
+        self.smoothing = smoothing
+        self.surface = None
+        if characters:
+            self.surface = Surface(characters=True, patterns=False, filters=2, width=96)
+            self.resize = nn.Linear(96, input_width)
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
         self.slots = nn.Linear(3 * input_width, 2 * width)
         self.locating = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
@@ -79,7 +88,7 @@ class Anchored(nn.Module):
     def loss(self, words: Words, gold: Gold) -> Tensor:
         """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
         prompts, proposals = self(words, gold)
-        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel)
+        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel, eps=self.smoothing)
 
     def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
@@ -133,7 +142,7 @@ class _Boundary(nn.Module):
         return fill_padding(logits, visible).log_softmax(-1)
 
 
-def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
+def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, eps: float = 0.0) -> Tensor:
     """Match gold spans to prompts one to one, and sum the type and boundary losses.
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
@@ -148,6 +157,10 @@ def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
         loss = loss - prompts.starts[window, matched, first].sum()
         loss = loss - prompts.ends[window, matched, last].sum()
     mask = prompts.mask
+    if eps:
+        near = neighbours(prompts.anchors, gold).float() @ gold.labels.float()
+        moved = near * ~labels.any(-1, keepdim=True) / 4 - labels.float()
+        loss = loss - eps * (moved * prompts.types)[mask].sum()
     return loss + type_loss(prompts.types[mask], labels[mask], multilabel=multilabel)
 
 
