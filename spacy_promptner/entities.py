@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+UNTYPED = "UNTYPED"
+"""The label of a span that has none. A model with no other label only locates."""
+
 
 class Entity(NamedTuple):
     start: int

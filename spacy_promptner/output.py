@@ -2,31 +2,53 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its place, and only then move them in."""
-    targets = {path: path.resolve() for path in contents}
-    drafts = {path: at.with_name(f".{at.name}.{os.getpid()}") for path, at in targets.items()}
-    try:
-        for path, draft in drafts.items():
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(writing(path))(content)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[bytes], None]]:
+    """Yield a function that adds to a draft, which takes the file's place if the block succeeds."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+
+    def write(content: bytes) -> None:
+        with explained(path):
+            file.write(content)
+            file.flush()
+
+    with ExitStack() as stack:
+        with explained(path):
             draft.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(contents[path])
+            file = draft.open("wb")
+        stack.callback(draft.unlink, missing_ok=True)
+        try:
+            yield write
+        finally:
+            with suppress(OSError):  # closing retries a write that has failed
+                file.close()
+        with explained(path):
             if path.exists():
                 shutil.copymode(path, draft)
-        for path, draft in drafts.items():
-            draft.replace(targets[path])
+            draft.replace(target)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise OSError(
             f"Cannot write {path}: {error.strerror}. Name another place, or make room there."
         ) from error
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:

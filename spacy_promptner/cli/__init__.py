@@ -7,8 +7,10 @@ from .convert import convert
 from .debug_data import debug_data
 from .init_config import init_config
 from .report import report
+from .sample import sample
 from .train import train
 from .tune import tune
+from .wiki import wiki
 
 _WITH_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -19,4 +21,6 @@ app.command(context_settings=_WITH_OVERRIDES)(init_config)
 app.command(context_settings=_WITH_OVERRIDES)(train)
 app.command()(report)
 app.command()(tune)
+app.command()(sample)
+app.command()(wiki)
 spacy_app.add_typer(app)

@@ -6,12 +6,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 Data = Annotated[Path, Argument(help="An annotated file in any format, or a folder of them.")]
+DocBin = Annotated[Path, Argument(help="The .spacy file to write.")]
 Format = Annotated[str | None, Option(help="Such as brat.", show_default="from the content")]
 Code = Annotated[
     Path | None, Option("--code", "-c", help="A Python file that registers formats or functions.")
 ]
 Lang = Annotated[str | None, Option(help="The tokenizer's language.", show_default="en")]
 SpansKey = Annotated[str | None, Option(help="The gold's key in doc.spans.", show_default="sc")]
+AnnotatedLabels = Annotated[
+    list[str] | None,
+    Option(help="The labels that the data covers, such as PER,LOC.", show_default="all"),
+]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="A GPU, or -1 for the CPU.")]
 
 Component = Annotated[str | None, Option(help="promptner or splitner.", show_default="promptner")]
@@ -21,6 +26,9 @@ Encoder = Annotated[
 ]
 Epochs = Annotated[
     int | None, Option(min=1, help="Full passes.", show_default="5, more for little data")
+]
+Source = Annotated[
+    str | None, Option("--from", help="A trained pipeline to start from, by folder or package.")
 ]
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")]
 

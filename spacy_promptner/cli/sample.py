@@ -1,0 +1,43 @@
+"""`spacy promptner sample`."""
+
+from collections import Counter
+from typing import Annotated
+
+from typer import Option
+
+from ..data.docbins import write_docs
+from ..data.log import Log, quote
+from ..data.sampling import sample_shots
+from . import options
+from .convert import read_input
+from .messages import plain_messages, set_up
+from .tables import show, show_table
+
+
+def sample(
+    input: options.Data,
+    output: options.DocBin,
+    shots: Annotated[int, Option(min=1, help="The entities to draw of each label.")],
+    seed: options.Seed = None,
+    format: options.Format = None,
+    lang: options.Lang = None,
+    spans_key: options.SpansKey = None,
+    code: options.Code = None,
+) -> None:
+    """Draw whole texts, with all their spans, until each label has at least SHOTS entities."""
+    key, log = spans_key or "sc", Log()
+    with plain_messages():
+        set_up(code)
+        docs = list(read_input(input, output, log, format=format, lang=lang, key=key))
+        texts = [Counter(span.label_ for span in doc.spans.get(key, ())) for doc in docs]
+        chosen = sample_shots(texts, shots, seed or 0)
+        if not chosen:
+            raise ValueError(f"{input} has no entity to draw. If it has some, try --format.")
+        write_docs((docs[i] for i in chosen), output)
+    totals = Counter(label for text in texts for label in text.elements())
+    drawn = Counter(label for i in chosen for label in texts[i].elements())
+    show(f"Drew {len(chosen):,} of {len(docs):,} texts.")
+    show_table(["Label", "Drawn", "Of"], [(x, drawn[x], n) for x, n in sorted(totals.items())])
+    if rare := [f"{quote(label)} ({n})" for label, n in sorted(totals.items()) if n < shots]:
+        show(f"Labels with fewer than {shots} entities are kept whole: {', '.join(rare)}")
+    show(*log.lines(), f"Saved {output}")

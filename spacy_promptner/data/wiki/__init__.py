@@ -1,0 +1,1 @@
+"""A Wikipedia dump as sentences whose link anchors are untyped spans."""
