@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 UNTYPED = "UNTYPED"
-"""The label of a span that has none. A model with no other label only locates."""
+"""The label of spans whose types are not known."""
 
 
 class Entity(NamedTuple):
@@ -24,6 +24,11 @@ class Annotated(NamedTuple):
     entities: list[Entity]
     spaces: list[bool] | None = None
     sentences: list[int] | None = None
+
+
+def locates_only(labels: Iterable[str]) -> bool:
+    """Whether a model with these labels has no types to learn, as in a warm-up."""
+    return set(labels) == {UNTYPED}
 
 
 def in_order(entities: Iterable[Entity]) -> list[Entity]:

@@ -19,6 +19,11 @@ def get_words(doc: Doc) -> list[Token]:
     return [token for token in doc if not token.is_space]
 
 
+def words_before(doc: Doc) -> list[int]:
+    """Count the words before each token, and after the last."""
+    return list(accumulate((not token.is_space for token in doc), initial=0))
+
+
 def sentence_starts(words: list[Token]) -> list[int]:
     """Index the words that open a sentence: the Doc's own boundaries, or else a guess.
 
@@ -29,8 +34,8 @@ def sentence_starts(words: list[Token]) -> list[int]:
     doc = words[0].doc
     marked = [token.i for token in doc if token.is_sent_start]
     if len(marked) > 1 or (len(doc) > 1 and doc.has_annotation("SENT_START")):
-        words_before = list(accumulate((not token.is_space for token in doc), initial=0))
-        return sorted({0, *(words_before[i] for i in marked)} - {len(words)})
+        before = words_before(doc)
+        return sorted({0, *(before[i] for i in marked)} - {len(words)})
 
     starts = [0]
     ended = False

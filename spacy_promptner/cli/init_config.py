@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ..coverage import parse_labels
 from ..data.reading import find_format
 from ..output import check_outputs, write_files
 from . import options
@@ -26,6 +27,8 @@ def init_config(
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     format: options.Format = None,
+    source: options.Source = None,
+    annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUTPUT.")] = False,
 ) -> None:
@@ -34,6 +37,7 @@ def init_config(
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
     from ..training.filling import Draft, Options, read_examples
+    from ..training.sources import check_apart
     from ..training.splits import Splits
 
     with plain_messages():
@@ -49,7 +53,11 @@ def init_config(
                 f"--dev is {dev}, which does not exist. A config needs a file or folder."
             )
         format = format and find_format(format)
-        draft = Draft(Options(component, preset, encoder, lang, spans_key, seed, format, overrides))
+        chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
+        chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
+        if source is not None:
+            check_apart(source, output)
+        draft = Draft(chosen)
         draft.settings |= Splits(train, dev, format).settings()
         nlp = draft.build()
         if train:

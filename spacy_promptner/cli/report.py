@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..coverage import parse_labels
 from ..data.log import quote
 from ..output import check_outputs, write_files
 from .messages import plain_messages, set_up
-from .options import Code, Data, Format, GoldKey, GpuId, Pipe
+from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Pipe
 from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
@@ -23,6 +24,7 @@ def report(
     component: Pipe = None,
     spans_key: GoldKey = None,
     format: Format = None,
+    annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
 ) -> None:
@@ -34,7 +36,14 @@ def report(
     with plain_messages():
         set_up(code, gpu_id)
         check_outputs(filter(None, [html, json_path]), [data])
-        trial = prepare_trial(model, data, component=component, spans_key=spans_key, format=format)
+        trial = prepare_trial(
+            model,
+            data,
+            component=component,
+            spans_key=spans_key,
+            format=format,
+            annotated=parse_labels(annotated_labels),
+        )
         check_outputs(filter(None, [html, json_path]), trial.files)
         result = {"model": model, "data": str(data), "notes": trial.notes}
         result |= make_report(

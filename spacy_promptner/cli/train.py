@@ -8,6 +8,7 @@ import typer
 from tqdm import tqdm
 from typer import Argument, Option
 
+from ..coverage import parse_labels
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
@@ -29,6 +30,8 @@ def train(
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     format: options.Format = None,
+    source: options.Source = None,
+    annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
     resume: Annotated[bool, Option("--resume", help="Go on from OUTPUT's checkpoint.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUTPUT's models.")] = False,
@@ -43,11 +46,15 @@ def train(
     from ..training.checkpoints import BEST, LAST
     from ..training.filling import Options
     from ..training.setup import resume_run, start_run
+    from ..training.sources import check_apart
 
     disable_progress_bar()
     with plain_messages():
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
+        chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
+        if source is not None:
+            check_apart(source, output)
         if resume and overwrite:
             raise ValueError("--resume and --overwrite contradict each other. Give one.")
         if not (resume or overwrite) and any((output / name).exists() for name in (BEST, LAST)):

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument
 
+from ..coverage import parse_labels
 from .messages import plain_messages, set_up
-from .options import Code, Data, Format, GoldKey, GpuId, Pipe
+from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Pipe
 from .tables import show, show_table
 
 
@@ -16,6 +17,7 @@ def tune(
     component: Pipe = None,
     spans_key: GoldKey = None,
     format: Format = None,
+    annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
 ) -> None:
@@ -32,7 +34,14 @@ def tune(
                 "installed package, save a copy with nlp.to_disk first."
             )
         folder = str(model.resolve())  # or a package of the same name would win
-        trial = prepare_trial(folder, dev, component=component, spans_key=spans_key, format=format)
+        trial = prepare_trial(
+            folder,
+            dev,
+            component=component,
+            spans_key=spans_key,
+            format=format,
+            annotated=parse_labels(annotated_labels),
+        )
         sweep = Sweep(trial.nlp, trial.name, trial.examples)
         if not any(sweep.gold):
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")

@@ -11,6 +11,7 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
+from ..coverage import declare_labels
 from ..entities import Annotated
 from .alignment import MISMATCH, Tokenize, align
 from .formats import docbin
@@ -88,6 +89,7 @@ def make_corpus_v1(
     augmenter: Callable | None = None,
     format: str | None = None,
     spans_key: str | None = None,
+    annotated_labels: list[str] | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -96,6 +98,7 @@ def make_corpus_v1(
     limit: Read only this many Docs; 0 for all.
     format: Recognised from the content, unless it is named.
     spans_key: Where the gold goes. By default, under the key of each span component.
+    annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
@@ -106,7 +109,7 @@ def make_corpus_v1(
         log, keys = Log(), [spans_key] if spans_key else spans_keys(nlp)
         docs = read_corpus(Path(path), nlp.vocab, tokenize_with(nlp), log, keys=keys, format=format)
         for doc in islice(docs, limit or None):
-            for part in split_doc(doc, max_length):
+            for part in split_doc(declare_labels(doc, annotated_labels), max_length):
                 example = to_example(nlp, part, gold_preproc=gold_preproc)
                 yield from augmenter(nlp, example) if augmenter else [example]
         if not reported:

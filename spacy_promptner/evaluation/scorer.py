@@ -1,13 +1,14 @@
 """The registered spaCy scorer."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import Any
 
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
+from ..coverage import annotated_labels
 from ..entities import Entity
 from ..words import by_letters
 from .metrics import count
@@ -22,7 +23,8 @@ def score_spans(examples: Iterable[Example], *, spans_key: str, **_: Any) -> dic
     """Score exact matches, overall and by label, under the keys that `spancat` uses.
 
     Spans are compared by their characters. One that cuts a token of the other Doc is an error,
-    whereas spaCy's own scorer leaves such a prediction out. Unannotated Docs are skipped.
+    whereas spaCy's own scorer leaves such a prediction out. Unannotated Docs are skipped,
+    and so are predictions whose label a Doc is not annotated for.
     """
     examples = list(examples)
     prefix = f"spans_{spans_key}"
@@ -42,10 +44,11 @@ def score_spans(examples: Iterable[Example], *, spans_key: str, **_: Any) -> dic
             f"doc.spans['{spans_key}'] = [].",
             stacklevel=1,
         )
-    total, by_label = count(
-        (entities_of(eg.reference, spans_key), entities_of(eg.predicted, spans_key))
-        for eg in annotated
-    )
+    pairs = []
+    for example in annotated:
+        gold, found = (entities_of(doc, spans_key) for doc in (example.y, example.x))
+        pairs.append((gold, judged(found, gold, example.reference)))
+    total, by_label = count(pairs)
     scores: dict[str, Any] = {f"{prefix}_{m}": value for m, value in total.to_dict().items()}
     scores[f"{prefix}_per_type"] = {label: counts.to_dict() for label, counts in by_label.items()}
     return scores
@@ -53,3 +56,9 @@ def score_spans(examples: Iterable[Example], *, spans_key: str, **_: Any) -> dic
 
 def entities_of(doc: Doc, spans_key: str) -> set[Entity]:
     return set(by_letters(doc, doc.spans.get(spans_key, ())))
+
+
+def judged(found: Set[Entity], gold: Set[Entity], reference: Doc) -> Set[Entity]:
+    """Keep the predictions that the gold shows to be right or wrong."""
+    labels = annotated_labels(reference)
+    return found if labels is None else {e for e in found if e.label in labels or e in gold}

@@ -13,7 +13,7 @@ from ..decoding import Candidates, Scored
 from ..entities import Entity
 from ..words import letter_offsets
 from .metrics import Counts, count
-from .scorer import entities_of
+from .scorer import entities_of, judged
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 
@@ -39,13 +39,14 @@ class Sweep:
         self.gold = [entities_of(example.reference, self.pipe.key) for example in examples]
 
     def predictions(self, threshold: float) -> list[Scored]:
-        return [
-            {
-                Entity(at[start], at[end], label): score
-                for (start, end, label), score in found.items()
-            }
-            for at, found in zip(self._offsets, self._decode(threshold), strict=True)
-        ]
+        """Leave out those that a partly annotated text cannot judge."""
+        texts = zip(self.examples, self.gold, self._offsets, self._decode(threshold), strict=True)
+        predictions = []
+        for example, gold, at, decoded in texts:
+            found = {Entity(at[s], at[e], label): score for (s, e, label), score in decoded.items()}
+            kept = judged(found.keys(), gold, example.reference)
+            predictions.append({entity: score for entity, score in found.items() if entity in kept})
+        return predictions
 
     def counts(self, threshold: float) -> Counts:
         return count((gold, found.keys()) for gold, found in self._annotated(threshold))[0]

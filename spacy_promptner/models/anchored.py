@@ -8,20 +8,14 @@ from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
+from ..entities import locates_only
 from ..nn.promptner.anchored import Anchored
 from ..words import get_words, sentence_starts
 from .encoders.states import word_states
+from .inheritance import build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
-from .span_batches import (
-    Text,
-    check_tagging,
-    per_entity,
-    reach_for,
-    tag_losses,
-    to_candidates,
-    to_lessons,
-    to_windows,
-)
+from .span_batches import Text, check_tagging, reach_for, to_candidates, to_windows
+from .span_lessons import Lessons
 from .wrapper import TorchShim
 
 
@@ -61,25 +55,25 @@ def build_anchored_v1(
 
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
-    encoder = model.layers[0].initialize()
+    input_width = start_encoder(model.layers[0], Y)
     model.set_dim("nO", len(Y.labels), force=True)
-    model.attrs["reach"] = reach_for(Y.longest_entity)
+    model.attrs["reach"] = max(reach_for(Y.longest_entity), Y.inherits * model.attrs["reach"])
     sizes = {
-        "input_width": encoder.get_dim("nO"),
+        "input_width": input_width,
         "n_labels": len(Y.labels),
         "multilabel": Y.multilabel,
+        "locates_only": locates_only(Y.labels),
         **model.attrs["sizes"],
     }
-    cast(TorchShim, model.shims[0]).build(sizes)
+    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
     texts = [
-        Text(vectors, sentence_starts(get_words(doc)), gold)
-        for doc, vectors, gold in zip(batch.docs, states, batch.each_gold(), strict=True)
-        if gold is not None
+        Text(vectors, sentence_starts(get_words(doc)))
+        for doc, vectors in zip(batch.docs, states, strict=True)
     ]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
         if network.surface is not None:
@@ -89,9 +83,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []
-        lessons = to_lessons(texts, batch.labels, reach)
-        losses = [network.loss(words, gold) for _, words, gold in lessons]
-        loss = per_entity(losses + tag_losses(network.tags, texts, batch.labels), texts)
+        lessons = Lessons(batch, texts, network.tags)
+        loss = lessons.loss([network.loss(w, gold) for _, w, gold in lessons.windows(reach)])
 
     def backprop(weight: float) -> list[Doc]:
         if loss is not None:

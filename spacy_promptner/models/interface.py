@@ -20,28 +20,41 @@ class Task(NamedTuple):
     """What initialisation learns from the data and the pipe's settings.
 
     gold: Goes through the annotated Docs, for a model that needs to know more.
+    source_labels: If the model holds the weights of a trained one, the labels of that one.
     """
 
     labels: Sequence[str]
     multilabel: bool
     longest_entity: int
     gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
+    source_labels: Sequence[str] | None = None
+
+    @property
+    def inherits(self) -> bool:
+        return self.source_labels is not None
 
 
 class Batch(NamedTuple):
     """Docs to read, with their gold in training. A Doc whose gold is None teaches nothing.
 
     given: Each Doc's (spans, 2) starts and ends, for a model that can type them as they are.
+    unannotated (docs, labels): True where a Doc may have entities of a label beyond its gold.
     """
 
     docs: list[Doc]
     labels: Sequence[str]
     gold: Sequence[list[Entity] | None] = ()
     given: Sequence[NDArray[numpy.int64]] | None = None
+    unannotated: NDArray[numpy.bool_] | None = None
 
     def each_gold(self) -> Sequence[list[Entity] | None]:
         """The gold, or in prediction no entities for every Doc."""
         return self.gold or [[] for _ in self.docs]
+
+    def each_unannotated(self) -> NDArray[numpy.bool_]:
+        if self.unannotated is None:
+            return numpy.zeros((len(self.docs), len(self.labels)), "bool")
+        return self.unannotated
 
 
 class Output(NamedTuple):

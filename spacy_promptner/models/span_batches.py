@@ -1,7 +1,7 @@
 """Word states in the padded windows that the span proposer reads."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy
@@ -10,10 +10,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..decoding import Candidates
-from ..entities import Entity
 from ..nn.grouping import batch_by_size
-from ..nn.inputs import Gold, Words
-from ..nn.word_tags import WordTags
+from ..nn.inputs import Words
 from .windows import Window, span_windows
 
 WINDOW_WORDS = 256
@@ -24,11 +22,10 @@ Places = list[tuple[int, Window]]
 
 
 class Text(NamedTuple):
-    """Word states (words, width), the words that open sentences, and any gold entities."""
+    """Word states (words, width), and the words that open sentences."""
 
     states: Tensor
     starts: list[int]
-    entities: list[Entity]
 
 
 def check_tagging(weight: float) -> float:
@@ -40,43 +37,6 @@ def check_tagging(weight: float) -> float:
 def reach_for(longest_entity: int) -> int:
     """How far past its core a window must read."""
     return max(WINDOW_WORDS, 2 * longest_entity)
-
-
-def to_lessons(
-    texts: list[Text], labels: Sequence[str], reach: int
-) -> Iterator[tuple[Places, Words, Gold]]:
-    """Read the texts as one document, so that even lone sentences teach where spans stop."""
-    joined = _join(texts)
-    if joined is None:
-        return
-    longest = max((entity.end - entity.start for entity in joined.entities), default=0)
-    for places, words in to_windows([joined], max(reach, longest)):
-        yield places, words, _gold(joined, [window for _, window in places], labels)
-
-
-def tag_losses(tags: WordTags | None, texts: list[Text], labels: Sequence[str]) -> list[Tensor]:
-    """RETURNS: The side task's loss, if the model has one and the texts have words."""
-    joined = _join(texts)
-    if tags is None or joined is None:
-        return []
-    entities = [(start, end - 1, labels.index(label)) for start, end, label in joined.entities]
-    return [tags.loss(joined.states, entities)]
-
-
-def _join(texts: list[Text]) -> Text | None:
-    starts: list[int] = []
-    entities: list[Entity] = []
-    n_words = 0
-    for text in texts:
-        starts += [n_words + start for start in text.starts]
-        entities += [Entity(n_words + e.start, n_words + e.end, e.label) for e in text.entities]
-        n_words += len(text.states)
-    return Text(torch.cat([text.states for text in texts]), starts, entities) if n_words else None
-
-
-def per_entity(losses: list[Tensor], texts: list[Text]) -> Tensor | None:
-    n_entities = sum(len(text.entities) for text in texts)
-    return torch.stack(losses).sum() / max(n_entities, 1) if losses else None
 
 
 def to_candidates(
@@ -112,17 +72,3 @@ def to_windows(texts: list[Text], reach: int) -> Iterator[tuple[Places, Words]]:
             sentences[row, : len(numbers)] = numbers
         owned = torch.tensor([w.core_end - w.start for _, w in chosen], device=states.device)
         yield chosen, Words(states, torch.from_numpy(sentences).to(states.device), owned)
-
-
-def _gold(text: Text, windows: list[Window], labels: Sequence[str]) -> Gold:
-    owned = [[e for e in text.entities if w.core_start <= e.start < w.core_end] for w in windows]
-    shape = (len(windows), max(1, *map(len, owned)))
-    spans = numpy.zeros((*shape, 2), "int64")
-    marks = numpy.zeros((*shape, len(labels)), "bool")
-    for row, (window, entities) in enumerate(zip(windows, owned, strict=True)):
-        slots: dict[tuple[int, int], int] = {}
-        for start, end, label in entities:
-            slot = slots.setdefault((start, end), len(slots))
-            spans[row, slot] = start - window.start, end - 1 - window.start
-            marks[row, slot, labels.index(label)] = True
-    return Gold(*(torch.from_numpy(array).to(text.states.device) for array in (spans, marks)))

@@ -18,12 +18,13 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..decoding import Candidates
-from ..entities import Entity
-from ..nn.promptner.filling import Filling, fill, filling_loss
+from ..entities import Entity, locates_only
+from ..nn.promptner.filling import Filling, boundary_loss, fill, filling_loss
 from ..nn.promptner.template import Activation, Template
 from ..words import get_words, sentence_starts
 from .encoders.own import EncoderShim, Piece, own_encoder
 from .encoders.prompted import Passage, PromptedEncoder
+from .inheritance import build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
 from .template_slots import Decoding, are_used_up, read_slots
 from .template_windows import halve, sentence_windows, with_gold
@@ -116,14 +117,18 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         "Template prompts pass through the encoder with the text",
         "use the listener preset, whose prompts are anchored",
     )
-    input_width = encoder.initialize().get_dim("nO")
+    input_width = start_encoder(encoder, Y)
     width = attrs["sizes"]["width"] or input_width
     if width < 8 or width % 8:
         raise ValueError(f"The model's width is {width}. Set a multiple of 8, such as 256.")
 
-    attrs.update(_measure(Y))
-    n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
-    attrs["front"] = _add_prompts(shim, n_prompts, attrs)
+    if Y.inherits:
+        attrs.update({name: max(value, attrs[name]) for name, value in _measure(Y).items()})
+        n_prompts = model.shims[0].cfg["prompts"]
+    else:
+        attrs.update(_measure(Y))
+        n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
+        attrs["front"] = _add_prompts(shim, n_prompts, attrs)
     _encoder(model).check(n_prompts)
     model.set_dim("nO", len(Y.labels), force=True)
     sizes = {
@@ -133,8 +138,9 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         "n_labels": len(Y.labels),
         "prompts": n_prompts,
         "prompt_length": len(attrs["front"]) // n_prompts,
+        "locates_only": locates_only(Y.labels),
     }
-    cast(TorchShim, model.shims[0]).build(sizes)
+    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
     _report_problems(model, Y)
 
 
@@ -248,8 +254,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     if not is_train:
         return Output(_predict(model, batch.docs)), lambda weight: []
 
-    passages, gold = [], []
-    for doc, entities in zip(batch.docs, batch.gold, strict=True):
+    passages, gold, owners = [], [], []
+    for owner, (doc, entities) in enumerate(zip(batch.docs, batch.gold, strict=True)):
         if entities is None:
             continue
         text = _text(model, doc)
@@ -259,6 +265,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         for window, inside in lessons:
             passages.append(text.passage(window, model.attrs["settings"].context))
             gold.append(_as_tensor(inside, window.start, batch.labels))
+            owners.append(owner)
     if not passages:
         return Output(), lambda weight: []
 
@@ -268,12 +275,15 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         groups, states, words = zip(*encoder.read(passages, hide=dropout > 0), strict=True)
     inputs, backprop_encoder = encoder.shim.hand_over(states)
     with heads.running(is_train=True, dropout=dropout) as network:
+        gaps = torch.from_numpy(batch.each_unannotated()[owners]).to(heads.device)
         filled = []
         for group, slots in zip(groups, map(network, inputs, words), strict=True):
-            filled.append(
-                (slots, fill(slots, [gold[i] for i in group], model.attrs["settings"].filling))
-            )
-        loss = filling_loss(filled)
+            wanted, filling = [gold[i] for i in group], model.attrs["settings"].filling
+            filled.append((slots, fill(slots, wanted, filling, gaps[group])))
+        if network.locates_only:
+            loss = boundary_loss(filled)
+        else:
+            loss = filling_loss(filled, gaps[list(chain(*groups))])
 
     def backprop(weight: float) -> list[Doc]:
         heads.backward(loss, loss.new_tensor(weight))

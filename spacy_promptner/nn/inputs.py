@@ -24,10 +24,16 @@ class Gold(NamedTuple):
 
     spans (windows, spans, 2): First and last word.
     labels (windows, spans, labels): True for each label of the span. Padding has none.
+    unannotated (windows, words, labels): True where an entity of the label may start and yet be
+        missing from the gold. None if there is no such place.
+    refuted (windows, first words, last words): With that, the chance that an entity there would
+        have an annotated label, so that its absence from the gold counts against it.
     """
 
     spans: Tensor
     labels: Tensor
+    unannotated: Tensor | None = None
+    refuted: Tensor | None = None
 
     @property
     def mask(self) -> Tensor:

@@ -1,7 +1,8 @@
 """Losses that take plain logits and targets."""
 
+import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, pad, softplus
 
 from .spans import fill_padding
 
@@ -11,19 +12,30 @@ def type_probabilities(logits: Tensor, *, multilabel: bool) -> Tensor:
     return logits.sigmoid() if multilabel else pad(logits, (1, 0)).softmax(-1)[..., 1:]
 
 
-def type_loss(logits: Tensor, labels: Tensor, *, multilabel: bool) -> Tensor:
+def type_loss(
+    logits: Tensor, labels: Tensor, *, multilabel: bool, unannotated: Tensor | None = None
+) -> Tensor:
     """Sum the negative log-likelihood of the prompts' types.
 
     logits (prompts, labels): Log-odds against nil.
     labels (prompts, labels): True on each right label. A row with none is nil.
     multilabel: Score each label on its own. Otherwise labels compete, and a span that has
         several is right with any one of them.
+    unannotated (prompts, labels): True on labels that may be right although the gold lacks them.
     """
     if multilabel:
-        return binary_cross_entropy_with_logits(logits, labels.to(logits), reduction="sum")
-    targets = pad(labels, (1, 0))
-    targets[:, 0] = ~labels.any(-1)
-    return choice_loss(pad(logits, (1, 0)), targets)
+        known = None if unannotated is None else (labels | ~unannotated).to(logits)
+        return binary_cross_entropy_with_logits(logits, labels.to(logits), known, reduction="sum")
+    is_nil = ~labels.any(-1, keepdim=True)
+    right = labels if unannotated is None else labels | (is_nil & unannotated)
+    return choice_loss(pad(logits, (1, 0)), torch.cat([is_nil, right], -1))
+
+
+def absence_loss(logits: Tensor, refuted: Tensor | None) -> Tensor:
+    """For each span that the gold lacks, -log(1 - refuted * sigmoid(logit)). See `Gold`."""
+    if refuted is None:
+        return softplus(logits)
+    return softplus(logits) - softplus(logits + torch.log1p(-refuted))
 
 
 def choice_loss(logits: Tensor, right: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, softplus
 
 from .inputs import Gold, Words
+from .losses import absence_loss
 from .spans import N_BUCKETS, bucket, pick, span_mean, top
 
 _SURVIVORS_PER_WORD = 4
@@ -65,9 +66,11 @@ class Proposer(nn.Module):
         gold_logits = rough_gold + self._score_spans(parts, gold.spans)
         negative = allowed.clone()
         negative[gold.mask.nonzero()[:, 0], gold_cells[gold.mask]] = False
+        everywhere = None if gold.refuted is None else gold.refuted.flatten(1)
+        at_spans = None if everywhere is None else everywhere.gather(1, cells)
         loss = (
-            (softplus(grid) * negative).sum()
-            + (softplus(logits) * (mask & negative.gather(1, cells))).sum()
+            (absence_loss(grid, everywhere) * negative).sum()
+            + (absence_loss(logits, at_spans) * (mask & negative.gather(1, cells))).sum()
             + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.mask).sum()
         )
         if self.smoothing:

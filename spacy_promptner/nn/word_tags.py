@@ -1,13 +1,15 @@
 """A side task for training: which words open, close and lie in an entity of each label."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import product
 
 import numpy
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
 _PRIOR_LOGIT = -4.0  # few words have a given tag
+_ROLES = ("first", "last", "inside")
 
 
 class WordTags(nn.Module):
@@ -20,17 +22,38 @@ class WordTags(nn.Module):
     def __init__(self, input_width: int, n_labels: int, weight: float) -> None:
         super().__init__()
         self.weight = weight
-        self.output = nn.Linear(input_width, 3 * n_labels)
+        self.output = nn.Linear(input_width, len(_ROLES) * n_labels)
 
-    def loss(self, states: Tensor, entities: Iterable[tuple[int, int, int]]) -> Tensor:
+    def forward(self, states: Tensor) -> Tensor:
+        """RETURNS (words, roles, labels): Logits, for (words, width) states."""
+        return self.output(states).unflatten(1, (len(_ROLES), -1)) + _PRIOR_LOGIT
+
+    def loss(
+        self,
+        states: Tensor,
+        entities: Iterable[tuple[int, int, int]],
+        unannotated: Tensor | None = None,
+    ) -> Tensor:
         """RETURNS: The binary cross-entropy of all the tags, summed and weighted.
 
-        states (words, width): One vector per word.
         entities: The first word, last word and label of each.
+        unannotated (words, labels): True where the gold may lack a tag.
         """
-        logits = self.output(states).unflatten(1, (3, -1)) + _PRIOR_LOGIT
+        logits = self(states)
         tags = numpy.zeros(logits.shape, "float32")
         for first, last, label in entities:
             tags[first, 0, label] = tags[last, 1, label] = tags[first : last + 1, 2, label] = 1
         targets = torch.from_numpy(tags).to(logits)
-        return self.weight * binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+        known = None if unannotated is None else targets.maximum(~unannotated[:, None])
+        loss = binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
+        return self.weight * loss
+
+    @torch.no_grad()
+    def edge_types(self, states: Tensor) -> Tensor:
+        """RETURNS (words, 2, labels): How likely each label is, if an entity opens or closes."""
+        return logsigmoid(self(states)[:, :2]).softmax(-1)
+
+
+def tag_rows(tags: WordTags | None, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+    """The `label_rows` of a module's `tags`."""
+    return {} if tags is None else {"tags.output": list(product(_ROLES, labels))}

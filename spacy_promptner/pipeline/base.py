@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy
 import srsly
+from numpy.typing import NDArray
 from spacy import util
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -17,13 +18,16 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..calibration import Calibration
+from ..coverage import annotated_labels, check_known
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity, in_order
 from ..models.interface import Batch, SpanModel, Task, by_tokens
 from ..words import get_words
 from . import checks
+from .labels import choose_labels
 from .storage import dump_state, load_state, loading
 from .targets import Survey, align_gold, survey
+from .transfer import load_source, take_weights
 
 
 class SpanPipe(TrainablePipe):
@@ -95,21 +99,31 @@ class SpanPipe(TrainablePipe):
         *,
         nlp: Language | None = None,
         labels: list[str] | None = None,
+        start_from: str | None = None,
     ) -> None:
         """Check the training data, collect its labels, and build the model.
 
         labels: Labels to have besides those in the data. They suffice where there is no data.
+        start_from: A trained pipeline, whose weights this one takes.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         found = survey(get_examples(), self.key)
         known = [*self.labels, *(labels or ())]
+        source = None if start_from is None else load_source(start_from, self.name)
         # Without data, spaCy passes one dummy Doc.
-        if not known or found.n_docs > 1 or found.keys or found.n_with_ents:
+        if not (known or source) or found.n_docs > 1 or found.keys or found.n_with_ents:
             found.require_gold(self.name, "training")
             found.warn(self.name, "free" if self._is_flat else self.cfg["overlap"])
             self._check_nesting(found)
-        self.cfg["labels"] = list(dict.fromkeys([*known, *sorted(found.labels)]))
-        self.cfg["calibration"] = Calibration()
+        source_labels = source and source.pipe.labels
+        chosen = choose_labels(self.name, known, source_labels or (), found)
+        if source is not None:
+            take_weights(source, nlp, self.name)
+        keeps_all = source is not None and set(source.pipe.labels) <= set(chosen)
+        self.cfg["labels"] = chosen
+        self.cfg["calibration"] = (
+            source.pipe.cfg["calibration"] if source and keeps_all else Calibration()
+        )
         for label in self.labels:
             self.vocab.strings.add(label)
 
@@ -118,7 +132,8 @@ class SpanPipe(TrainablePipe):
                 if targets := align_gold(example, self.key):
                     yield example.predicted, targets.entities
 
-        task = Task(self.labels, self.cfg["overlap"] == "free", found.longest_entity, gold)
+        multilabel = self.cfg["overlap"] == "free"
+        task = Task(self.labels, multilabel, found.longest_entity, gold, source_labels)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
         self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
@@ -179,7 +194,8 @@ class SpanPipe(TrainablePipe):
         if not any(len(doc) for doc in docs):
             return losses
         set_dropout_rate(self.model, drop)
-        output, backprop = self.model.begin_update(Batch(docs, self.labels, self._gold(examples)))
+        batch = Batch(docs, self.labels, self._gold(examples), unannotated=self._gaps(examples))
+        output, backprop = self.model.begin_update(batch)
         if not math.isfinite(output.loss):
             raise FloatingPointError(
                 f"Training diverged: the loss of '{self.name}' is {output.loss}. The best "
@@ -279,6 +295,15 @@ class SpanPipe(TrainablePipe):
             self._check_nesting(survey(examples, self.key))
         return [None if target is None else target.entities for target in targets]
 
+    def _gaps(self, examples: list[Example]) -> NDArray[numpy.bool_] | None:
+        """RETURNS: `Batch.unannotated`."""
+        gaps = numpy.zeros((len(examples), len(self.labels)), "bool")
+        for row, example in zip(gaps, examples, strict=True):
+            if (annotated := annotated_labels(example.reference)) is not None:
+                check_known(annotated, self.labels)
+                row[:] = [label not in annotated for label in self.labels]
+        return gaps if gaps.any() else None
+
     @property
     def _is_flat(self) -> bool:
         return bool(self.model.attrs.get("flat"))
@@ -302,6 +327,7 @@ class SpanPipe(TrainablePipe):
     def _unknown_label(self, label: str) -> ValueError:
         return ValueError(
             f"'{self.name}' was initialised with the labels {list(self.labels)}, and cannot "
-            f"take '{label}' afterwards. Train a new component on data that has every label, "
-            f"or list them all in [initialize.components.{self.name}]."
+            f"take '{label}' afterwards. Start a new component from this one, with "
+            "`spacy promptner train --from` or with start_from in "
+            f"[initialize.components.{self.name}]."
         )

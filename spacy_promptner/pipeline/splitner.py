@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 from typing import Any
 
 from spacy.language import Language
@@ -15,6 +14,7 @@ from thinc.api import Model
 from ..decoding import Overlap
 from ..models.interface import Batch, SpanModel
 from ..models.splitner.stages import Spans, as_spans
+from ..words import words_before
 from .base import SpanPipe
 from .stage_scores import count_stages, score_stages
 
@@ -54,8 +54,8 @@ class SplitNER(SpanPipe):
                 'gold spans in training, give [corpora.dev] the "spacy-promptner.give_spans.v1" '
                 "augmenter."
             )
-        words_before = list(accumulate((not token.is_space for token in doc), initial=0))
-        bounds = [(words_before[span.start], words_before[span.end]) for span in doc.spans[key]]
+        before = words_before(doc)
+        bounds = [(before[span.start], before[span.end]) for span in doc.spans[key]]
         if any(start == end for start, end in bounds):
             warnings.warn(
                 f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace.",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from spacy.training import Example
 from thinc.api import Model
 
+from ..coverage import annotated_labels
 from ..decoding import Overlap, decode
 from ..evaluation.metrics import Counts
 from ..evaluation.scorer import entities_of
@@ -37,6 +38,10 @@ def count_stages(
             kept = decode(candidates, [""], threshold=threshold, overlap=overlap)
             found = {(at[start], at[end]) for start, end, _ in kept}
             wanted = {entity[:2] for entity in entities_of(example.reference, key)}
+            if (annotated := annotated_labels(example.reference)) is not None and set(
+                labels
+            ) - annotated:
+                found &= wanted  # the others may be entities of any label
             counts.update(docs=1, correct=len(found & wanted), found=len(found), gold=len(wanted))
         for entities, scores in zip(gold, typed, strict=True):
             pairs = zip(entities, scores.argmax(1), strict=True)

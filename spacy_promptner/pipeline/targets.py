@@ -9,8 +9,9 @@ from typing import NamedTuple
 from spacy.tokens import Span
 from spacy.training import Example
 
+from ..coverage import annotated_labels
 from ..decoding import Overlap, count_conflicts, outermost
-from ..entities import Entity
+from ..entities import UNTYPED, Entity
 from ..words import by_letters, get_words, letter_offsets
 
 
@@ -39,7 +40,7 @@ def align_gold(example: Example, spans_key: str) -> Targets | None:
         if not label:
             raise ValueError(
                 f"The gold span {_quote(span)} in doc.spans['{spans_key}'] has no label. "
-                "Give every span one."
+                f"Give every span one. For a warm-up, call them all '{UNTYPED}'."
             )
         if start < end and start in word_at and end in word_at:
             entities.append(Entity(word_at[start], word_at[end], label))
@@ -50,7 +51,10 @@ def align_gold(example: Example, spans_key: str) -> Targets | None:
 
 @dataclass
 class Survey:
-    """What a corpus holds under one key. `conflicts` counts what each mode cannot return."""
+    """What a corpus holds under one key. `conflicts` counts what each mode cannot return.
+
+    coverage: The Docs with each set of annotated labels; None stands for all labels.
+    """
 
     spans_key: str
     n_docs: int = 0
@@ -62,6 +66,7 @@ class Survey:
     keys: set[str] = field(default_factory=set)
     labels: Counter[str] = field(default_factory=Counter)
     conflicts: Counter[str] = field(default_factory=Counter)
+    coverage: Counter[frozenset[str] | None] = field(default_factory=Counter)
     misaligned_samples: list[str] = field(default_factory=list)
 
     def add(self, example: Example) -> None:
@@ -72,6 +77,7 @@ class Survey:
         if targets is None:
             self.n_unannotated += 1
             return
+        self.coverage[annotated_labels(example.reference)] += 1
         self.n_misaligned += len(targets.misaligned)
         room = 3 - len(self.misaligned_samples)
         self.misaligned_samples += [_quote(span) for span in targets.misaligned[:room]]
@@ -81,6 +87,15 @@ class Survey:
         self.n_inner += len(targets.entities) - len(outermost(targets.entities))
         self.conflicts["flat"] += count_conflicts(targets.entities, "flat")
         self.conflicts["nested"] += count_conflicts(targets.entities, "nested")
+
+    @property
+    def declared(self) -> set[str]:
+        """The labels that some Doc says it is annotated for."""
+        return {label for labels in self.coverage for label in labels or ()}
+
+    def may_hide(self, label: str) -> bool:
+        """Whether some Doc is not annotated for the label."""
+        return any(labels is not None and label not in labels for labels in self.coverage)
 
     def best_overlap(self) -> Overlap:
         # A conflict involves two entities, and `free` pays once over 1% are involved.

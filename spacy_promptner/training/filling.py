@@ -8,9 +8,21 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
+from ..entities import locates_only
 from ..models.encoders.pretrained import load_config, suggested_rate
-from ..pipeline.targets import survey
+from ..pipeline.checks import encoder_rate
+from ..pipeline.labels import inherited_labels
+from ..pipeline.targets import Survey, survey
+from ..pipeline.transfer import Source, load_source
 from .presets import batch_words, habits_of, load_preset, size_schedule
+from .sources import adopt_design, closest_preset, encoder_name
+
+_OVERLAPS = ["flat", "nested", "free"]
+_FROZEN = {
+    "@callbacks": "spacy-promptner.freeze_first.v1",
+    "frozen": 1.0,
+    "total_steps": "${training.max_steps}",
+}
 
 
 @dataclass
@@ -25,6 +37,8 @@ class Options:
     seed: int | None = None
     format: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    annotated_labels: list[str] | None = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}
@@ -34,7 +48,10 @@ class Draft:
     """A config in the making. The user's overrides win over whatever goes into `settings`."""
 
     def __init__(self, options: Options) -> None:
-        options = replace(Options("promptner", "default", None, "en", "sc", 0), **options.given())
+        source = None if options.source is None else load_source(options.source, options.component)
+        usual = _usual_options(source, options.component)
+        options = replace(usual, **options.given())
+        self.source = source
         self.name, self.seed = str(options.component), int(options.seed or 0)
         self.options = options
         self.habits = habits_of(self.name, str(options.preset))
@@ -46,13 +63,22 @@ class Draft:
         if options.encoder is not None:
             self.settings["paths.encoder"] = options.encoder
         self._preset = load_preset(self.name, str(options.preset), {})
+        if options.annotated_labels is not None:
+            for corpus in ("train", "dev"):
+                self.settings[f"corpora.{corpus}.annotated_labels"] = options.annotated_labels
+        if source is not None:
+            self._preset["initialize"]["components"] = {self.name: {"start_from": source.path}}
+            if (options.component, options.preset) == (usual.component, usual.preset):
+                adopt_design(self._preset["components"][self.name], source)
         options.encoder = self.config()["paths"]["encoder"]
         if options.encoder != self._preset["paths"]["encoder"]:
-            self._fit_rate(suggested_rate(load_config(str(options.encoder))))
+            known = source and encoder_rate(source.pipe.model, source.nlp, source.name)
+            self._fit_rate(known or suggested_rate(load_config(str(options.encoder))))
 
     def config(self) -> Config:
         settings = {**self.settings, **self.options.overrides}
-        return load_preset(self.name, str(self.options.preset), settings)
+        text = self._preset.to_str(interpolate=False)
+        return util.load_config_from_str(text, overrides=settings, interpolate=False)
 
     def build(self, **arguments: Any) -> Language:
         """RETURNS: The pipeline, not yet initialised."""
@@ -63,14 +89,34 @@ class Draft:
         pipe = nlp.get_pipe_config(self.name)
         found = survey(examples, pipe["spans_key"])
         found.require_gold(self.name, "training")
+        overlap = found.best_overlap()
+        if self.source is not None and self._keeps_source(found):
+            settings = self.source.pipe.cfg
+            overlap = max(overlap, settings["overlap"], key=_OVERLAPS.index)
+            self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
         if pipe.get("candidates_key") is None:
-            self.settings[f"components.{self.name}.overlap"] = found.best_overlap()
+            self.settings[f"components.{self.name}.overlap"] = overlap
+        if locates_only(found.labels):
+            self._warm_up()
         if most := self._preset["training"]["batcher"].get("words"):
             self.settings["training.batcher.words"] = batch_words(sum(map(len, examples)), most)
         batcher = _resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
         self.settings |= schedule_settings(steps_per_epoch, epochs or self.habits.epochs)
         return steps_per_epoch
+
+    def _keeps_source(self, found: Survey) -> bool:
+        """Whether there is a source, and the new model has all its labels."""
+        labels = list(self.source.pipe.labels) if self.source else []
+        return bool(labels) and inherited_labels(labels, found) == labels
+
+    def _warm_up(self) -> None:
+        """Freeze the encoder throughout, as the paper does."""
+        training = self._preset["training"]
+        if "frozen" in training["optimizer"]["learn_rate"]:
+            self.settings["training.optimizer.learn_rate.frozen"] = 1.0
+        else:
+            training["before_update"] = _FROZEN
 
     def _fit_rate(self, rate: float) -> None:
         """Give another encoder its own rate. New layers keep the preset's, or keep up with it."""
@@ -82,6 +128,14 @@ class Draft:
             if setting.endswith("rate_scale"):
                 scale = max(round(scale * peak / rate, 2), 1.0)
                 self.settings[f"components.{self.name}.{setting}"] = scale
+
+
+def _usual_options(source: Source | None, component: str | None) -> Options:
+    if source is None:
+        return Options("promptner", "default", None, "en", "sc", 0)
+    preset = closest_preset(source) if component in (None, source.factory) else "default"
+    key, lang = source.pipe.key, source.nlp.lang
+    return Options(source.factory, preset, encoder_name(source), lang, key, 0)
 
 
 def schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:

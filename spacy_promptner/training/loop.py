@@ -133,9 +133,10 @@ def _evaluate(run: Run) -> tuple[float, dict[str, float]]:
     if not run.dev:
         return config["threshold"], {}
     sweep = Sweep(run.nlp, run.name, run.dev)
-    calibrate(sweep)
-    if run.state["tune"]:
-        config["threshold"] = sweep.best_threshold()
+    if run.state.get("calibrate", True):
+        calibrate(sweep)
+        if run.state["tune"]:
+            config["threshold"] = sweep.best_threshold()
     scores = sweep.scores(config["threshold"])
     key = config["spans_key"]
     own = (f"spans_{key}_", f"detector_{key}_", f"classifier_{key}_")

@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
+from ..coverage import check_known
 from ..pipeline.storage import loading
 from ..pipeline.targets import survey
 from . import checkpoints
@@ -30,14 +31,15 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
         blank = draft.build()
         train_examples, dev_examples = _read(blank, splits)
         steps_per_epoch = draft.fit_data(blank, train_examples, epochs)
+        found = survey(dev_examples, blank.get_pipe_config(name)["spans_key"])
         if splits.dev is not None:
-            key = blank.get_pipe_config(name)["spans_key"]
-            survey(dev_examples, key).require_gold(name, "development")
+            found.require_gold(name, "development")
 
         draft.settings |= splits.settings()
         fix_random_seed(draft.seed)
         nlp = draft.build(vocab=blank.vocab)
         nlp.initialize(lambda: train_examples)
+        check_known(found.declared, {*nlp.pipe_labels[name], *found.labels})
         if dev_examples:
             nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
     output.mkdir(parents=True, exist_ok=True)
@@ -45,7 +47,10 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     for folder in (output / checkpoints.BEST, output / checkpoints.LAST):
         if folder.exists():
             shutil.rmtree(folder)
+    # What was tuned for the source's labels is better than what data without them can give.
+    kept = [x for x in nlp.pipe_labels[name] if draft.source and x in draft.source.pipe.labels]
     state = {
+        "calibrate": not any(found.may_hide(x) and x not in found.labels for x in kept),
         "step": 0,
         "best_score": -1.0,
         "steps_per_epoch": steps_per_epoch,

@@ -4,14 +4,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spacy import util
 from spacy.language import Language
 from spacy.training import Example
 
+from ..coverage import check_known, declare_labels
 from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
 from ..pipeline.base import SpanPipe
 from ..pipeline.targets import survey
+from ..pipeline.transfer import load_pipeline
 from .augmenters import make_give_spans_v1
 
 
@@ -30,23 +31,26 @@ class Trial(NamedTuple):
 
 
 def prepare_trial(
-    model: str, data: Path, *, component: str | None, spans_key: str | None, format: str | None
+    model: str,
+    data: Path,
+    *,
+    component: str | None,
+    spans_key: str | None,
+    format: str | None,
+    annotated: list[str] | None,
 ) -> Trial:
     """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
-    try:
-        nlp = util.load_model(model)
-    except (OSError, TypeError, AttributeError) as error:
-        raise ValueError(
-            f"Cannot load the pipeline '{model}'. Name an installed one, or a folder that "
-            f"training wrote, such as OUTPUT/model-best. {error}"
-        ) from error
+    nlp = load_pipeline(model)
     name = _choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
     docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format))
     gold_preproc = bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
-    examples = [to_example(nlp, doc, gold_preproc=gold_preproc) for doc in docs]
+    examples = [
+        to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
+    ]
     found = survey(examples, key)
+    check_known(found.declared, {*pipe.labels, *found.labels})
     if found.keys or found.n_unannotated == found.n_docs:  # or else they are all negatives
         found.require_gold(name, "given")
     for doc in docs:

@@ -40,6 +40,7 @@ def build_encoder_v1(
     mask_rate: float = 0.08,
     tune_vocabulary: bool = True,
     noise: float = 0.0,
+    attention_dropout: bool = True,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a layer that gives each token a vector; whitespace tokens get zeros.
 
@@ -58,7 +59,11 @@ def build_encoder_v1(
             "Set at least 1 layer, and a rate from 0 to below 1."
         )
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    design |= {"tune_vocabulary": tune_vocabulary, "noise": noise}
+    design |= {
+        "tune_vocabulary": tune_vocabulary,
+        "noise": noise,
+        "attention_dropout": attention_dropout,
+    }
     return Model(
         "promptner-encoder",
         _forward,

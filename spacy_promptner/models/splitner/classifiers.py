@@ -17,6 +17,7 @@ from ...nn.spans import pick, span_mean
 from ...nn.splitner.classifier import Classifier, Loss, pool, pooled_width
 from ..encoders.own import EncoderShim, own_encoder
 from ..encoders.states import word_states
+from ..inheritance import build_head, start_encoder
 from ..interface import Task
 from ..wrapper import TorchShim
 from .mention_rows import MentionRow, asked, in_context, marked, split_question
@@ -113,7 +114,7 @@ def _build(
 
 def _initialize_pooled(model: Model, X: Any = None, Y: Any = None) -> None:
     if model.layers:
-        width = model.layers[0].initialize().get_dim("nO")
+        width = start_encoder(model.layers[0], Y)
     elif model.has_dim("nI"):
         width = model.get_dim("nI")
     else:
@@ -126,17 +127,20 @@ def _initialize_pooled(model: Model, X: Any = None, Y: Any = None) -> None:
 
 def _initialize_markers(model: Model, X: Any = None, Y: Any = None) -> None:
     encoder = own_encoder(model.layers[0], "Markers go through the encoder with the text", _POOLED)
-    width = model.layers[0].initialize().get_dim("nO")
-    model.attrs["markers"] = encoder.add_vectors(2)
+    width = start_encoder(model.layers[0], Y)
+    if not Y.inherits:
+        model.attrs["markers"] = encoder.add_vectors(2)
     _build_head(model, Y, 3 * width)
 
 
 def _initialize_question(model: Model, X: Any = None, Y: Any = None) -> None:
     encoder = own_encoder(model.layers[0], "The question goes through the encoder", _POOLED)
-    width = model.layers[0].initialize().get_dim("nO")
+    width = start_encoder(model.layers[0], Y)
     split_question(encoder, model.attrs["settings"].question)
-    encoder.keep_first()
     head = _build_head(model, Y, width, width=width, activation="tanh")
+    if Y.inherits:
+        return
+    encoder.keep_first()
     # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
     pooler = getattr(encoder.module.transformer, "pooler", None)
     dense = getattr(pooler, "dense", pooler)
@@ -154,7 +158,7 @@ def _build_head(model: Model, task: Task, input_width: int, **sizes: Any) -> Cla
         "rejects": bool(settings.near_misses and model.has_dim("nI")),
         "multilabel": task.multilabel,
     }
-    shim.build(usual | sizes)
+    build_head(shim, usual | sizes, task)
     return shim.module
 
 
@@ -171,7 +175,8 @@ def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Typing, 
         loss = None
         if vectors is not None:
             labels = torch.as_tensor(mentions.labels, device=vectors.device)
-            loss = head.loss(vectors, labels, settings.loss)
+            unannotated = torch.as_tensor(mentions.unannotated, device=vectors.device)
+            loss = head.loss(vectors, labels, settings.loss, unannotated)
 
     def backprop(weight: float) -> list[Doc]:
         if loss is not None:

@@ -17,18 +17,10 @@ from ...decoding import Candidates
 from ...nn.splitner.nested import NestedDetector
 from ...words import get_words, sentence_starts
 from ..encoders.states import word_states
+from ..inheritance import build_head, start_encoder
 from ..interface import Batch, Task
-from ..span_batches import (
-    WINDOW_WORDS,
-    Text,
-    check_tagging,
-    per_entity,
-    reach_for,
-    tag_losses,
-    to_candidates,
-    to_lessons,
-    to_windows,
-)
+from ..span_batches import WINDOW_WORDS, Text, check_tagging, reach_for, to_candidates, to_windows
+from ..span_lessons import Lessons
 from ..wrapper import TorchShim
 from .stages import Detection, DetectorModel, surface_sizes
 
@@ -76,11 +68,11 @@ def build_nested_detector_v1(
 
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
-    width = model.layers[0].initialize().get_dim("nO")
+    width = start_encoder(model.layers[0], Y)
     model.set_dim("nO", width, force=True)
-    model.attrs["reach"] = reach_for(Y.longest_entity)
+    model.attrs["reach"] = max(reach_for(Y.longest_entity), Y.inherits * model.attrs["reach"])
     sizes = {"input_width": width, "n_labels": len(Y.labels), **model.attrs["sizes"]}
-    cast(TorchShim, model.shims[0]).build(sizes)
+    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
@@ -88,20 +80,15 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     encoded, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
         states, starts = _enrich(network, batch.docs, encoded)
-        texts = [
-            Text(vectors, opening, gold) if gold is not None else Text(vectors[:0], [], [])
-            for vectors, opening, gold in zip(states, starts, batch.each_gold(), strict=True)
-        ]
+        texts = list(map(Text, states, starts))
         if not is_train:
             floor = model.attrs["settings"].floor
             found = ((at, network(words, floor)[0]) for at, words in to_windows(texts, reach))
             return Detection(to_candidates(found, len(texts), 1), states), lambda weight: []
         # With no floor, the classifier has near misses to learn from however good this gets.
-        lessons = to_lessons(texts, batch.labels, reach)
-        results = [(places, network(words, 0.0, gold)) for places, words, gold in lessons]
-        plain = [t._replace(states=s[: len(t.states)]) for t, s in zip(texts, encoded, strict=True)]
-        losses = [loss for _, (_, loss) in results] + tag_losses(network.tags, plain, batch.labels)
-        loss = per_entity(losses, texts)
+        lessons = Lessons(batch, texts, network.tags, encoded)
+        results = [(at, network(words, 0.0, gold)) for at, words, gold in lessons.windows(reach)]
+        loss = lessons.loss([loss for _, (_, loss) in results])
     (joined,) = to_candidates(((places, spans) for places, (spans, _) in results), 1, 1)
     shared = [vectors.detach().requires_grad_() for vectors in states]
 
@@ -113,7 +100,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
             shim.backward(weight * loss + borrowed, loss.new_ones(()))
         return backprop_encoder()
 
-    candidates = _part(joined, [len(text.states) for text in texts])
+    candidates = _part(joined, lessons.lengths)
     return Detection(candidates, shared, 0.0 if loss is None else loss.item()), backprop
 
 

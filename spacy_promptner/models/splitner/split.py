@@ -11,6 +11,7 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ...decoding import Candidates
+from ...entities import locates_only
 from ..interface import Batch, Output, SpanModel, Task
 from .stages import ClassifierModel, Detection, DetectorModel, Mentions, Spans, as_spans
 
@@ -42,6 +43,11 @@ def build_split_v1(detector: DetectorModel | None, classifier: ClassifierModel) 
 def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     assert Y is not None
     detector, classifier = model.maybe_get_ref("detector"), model.get_ref("classifier")
+    if detector is None and locates_only(Y.labels):
+        raise ValueError(
+            "The spans have no labels, and a model without a detector learns nothing else. "
+            "Give every span a label, or use the default preset."
+        )
     if detector is not None:
         classifier.set_dim("nI", detector.initialize(Y=Y).get_dim("nO"), force=True)
     classifier.initialize(Y=Y)
@@ -55,10 +61,13 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     detection, backprop_detector = Detection((), ()), None
     if detector is not None:
         detection, backprop_detector = detector(batch, True)
+        if locates_only(batch.labels):
+            return Output(loss=detection.loss), backprop_detector
     near_misses = classifier.attrs["settings"].near_misses * classifier.shims[0].cfg["rejects"]
     spans, labels = _lessons(batch, detection.candidates, near_misses)
+    unannotated = batch.each_unannotated().repeat([len(found) for found in spans], 0)
     typing, backprop_classifier = classifier(
-        Mentions(batch.docs, spans, detection.states, labels), True
+        Mentions(batch.docs, spans, detection.states, labels, unannotated), True
     )
 
     def backprop(weight: float) -> list[Doc]:
@@ -103,6 +112,8 @@ def _predict(model: Model, batch: Batch) -> list[Candidates]:
         detection = detect(model, batch) if reads_detector else Detection((), ())
         return list(map(Candidates, batch.given, classify(model, batch, batch.given, detection)))
     detection = detect(model, batch)
+    if locates_only(batch.labels):
+        return list(detection.candidates)
     spans = [found.spans for found in detection.candidates]
     head = model.get_ref("classifier").shims[0].cfg
     candidates = []

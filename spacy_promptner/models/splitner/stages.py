@@ -32,12 +32,14 @@ class Mentions(NamedTuple):
     """The spans to type in each Doc, and the detector's states if there is one.
 
     labels (mentions, labels): In training, True on each right label, through all the Docs.
+    unannotated (mentions, labels): True on labels that may be right although the gold lacks them.
     """
 
     docs: list[Doc]
     spans: Sequence[Spans]
     states: Sequence[Tensor]
     labels: NDArray[numpy.bool_] | None = None
+    unannotated: NDArray[numpy.bool_] | None = None
 
 
 class Typing(NamedTuple):

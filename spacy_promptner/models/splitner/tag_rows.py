@@ -21,6 +21,7 @@ class TagRow(NamedTuple):
     """One window under one question. Its core's words are numbered through all the Docs.
 
     second_text: The piece from which the token type is 1.
+    unannotated: The types of tags that the text may have although the gold lacks them.
     """
 
     question: int
@@ -28,6 +29,15 @@ class TagRow(NamedTuple):
     texts: list[str]
     tags: NDArray[numpy.int64]
     second_text: int
+    unannotated: Sequence[int] = ()
+
+
+def right_tags(row: TagRow, n_tags: int) -> NDArray[numpy.bool_]:
+    """RETURNS (pieces, tags): True on the gold tag, and on those that a gold O may stand for."""
+    right = row.tags[:, None] == numpy.arange(n_tags)
+    for kind in row.unannotated:
+        right[row.tags == 0, 1 + 3 * kind : 4 + 3 * kind] = True
+    return right
 
 
 def _opening(encoder: EncoderShim, question: str) -> tuple[Row, list[str]]:
@@ -70,9 +80,12 @@ def lay_out(
     firsts = [0, *accumulate(map(len, doc_words))]
 
     rows = []
-    for first, words, gold in zip(firsts, doc_words, batch.each_gold(), strict=False):
+    for first, words, gold, unannotated in zip(
+        firsts, doc_words, batch.each_gold(), batch.each_unannotated(), strict=False
+    ):
         if gold is None:
             continue
+        gaps = set(map(place, unannotated.nonzero()[0].tolist()))
         sizes = [len(word) for word in pieces[first : first + len(words)]]
         offsets = [0, *accumulate(sizes)]
         spans: list[list[tuple[int, int, int]]] = [[] for _ in questions]
@@ -92,5 +105,6 @@ def lay_out(
                 inside = tags[i][offsets[w.start] : offsets[w.end]]
                 padded[len(head) : len(head) + len(inside)] = inside
                 second = len(head) if questions[i].strip() else len(padded)
-                rows.append(TagRow(i, head + body, head_texts + spelled, padded, second))
+                kinds = [kind for question, kind in gaps if question == i]
+                rows.append(TagRow(i, head + body, head_texts + spelled, padded, second, kinds))
     return rows, firsts

@@ -12,15 +12,16 @@ from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from ...nn.encoder import Pieces
+from ...nn.losses import choice_loss
 from ...nn.splitner.tagger import Tagger
 from ..encoders.own import EncoderShim, own_encoder
+from ..inheritance import build_head, start_encoder
 from ..interface import Batch, Output, SpanModel, Task
 from ..wrapper import TorchShim
 from .stages import Detection, DetectorModel, surface_sizes
-from .tag_rows import TagRow, lay_out, room_after
+from .tag_rows import TagRow, lay_out, right_tags, room_after
 from .tags import n_tags, read_tags
 
 
@@ -125,12 +126,12 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         "A tagger reads a question and word pieces",
         "use the listener preset, whose detector is nested",
     )
-    width = model.layers[0].initialize().get_dim("nO")
+    width = start_encoder(model.layers[0], Y)
     room_after(encoder, settings.questions(Y.labels))
     model.set_dim("nO", width, force=True)
     n_types = len(Y.labels) if settings.types == "tags" else 1
     sizes = {"input_width": width, "n_tags": n_tags(n_types), "surface": model.attrs["surface"]}
-    cast(TorchShim, model.shims[0]).build(sizes)
+    build_head(cast(TorchShim, model.shims[0]), sizes | {"typed": settings.types == "tags"}, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
@@ -171,8 +172,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
             groups, states, pieces = zip(*read, strict=True)
             inputs, backprop_encoder = encoder.hand_over(states)
             logits, ordered = tag(list(zip(groups, inputs, pieces, strict=True)))
-            tags = torch.from_numpy(numpy.concatenate([row.tags for row in ordered]))
-            loss = cross_entropy(logits, tags.to(logits.device))
+            right = numpy.concatenate([right_tags(row, head.cfg["n_tags"]) for row in ordered])
+            loss = choice_loss(logits, torch.from_numpy(right).to(logits.device)) / len(right)
         elif rows:
             for group in read:
                 tag([group])

@@ -1,5 +1,6 @@
 """Anchored prompts: proposed spans become the prompts that locate and type entities."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from ..matching import match
 from ..proposer import Proposals, Proposer, neighbours
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
 from ..surface import Surface
-from ..word_tags import WordTags
+from ..word_tags import WordTags, tag_rows
 from .interaction import Interaction
 
 _MIN_PROMPTS = 4
@@ -42,6 +43,8 @@ class Anchored(nn.Module):
 
     A prompt reads only the sentences that its anchor touches, so a sentence gets the same
     treatment alone as inside a document.
+
+    locates_only: Leave the type slots out, and score a prompt by its proposal and boundaries.
     """
 
     def __init__(
@@ -54,12 +57,13 @@ class Anchored(nn.Module):
         layers: int,
         lstm: bool,
         tagging: float = 0.0,
+        locates_only: bool = False,
         smoothing: float = 0.0,
         biaffine: bool = False,
         characters: bool = False,
     ) -> None:
         super().__init__()
-        self.multilabel = multilabel
+        self.multilabel, self.locates_only = multilabel, locates_only
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width, smoothing, biaffine)
@@ -77,6 +81,9 @@ class Anchored(nn.Module):
         self.type_head = nn.Linear(width, n_labels)
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
+    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+        return {"type_head": labels, **tag_rows(self.tags, labels)}
+
     def predict(self, words: Words) -> tuple[Tensor, Tensor, Tensor]:
         """RETURNS (windows, prompts, ...): First and last words, a score per label, a mask."""
         prompts, _ = self(words)
@@ -88,7 +95,13 @@ class Anchored(nn.Module):
     def loss(self, words: Words, gold: Gold) -> Tensor:
         """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
         prompts, proposals = self(words, gold)
-        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel, eps=self.smoothing)
+        return proposals.loss + set_loss(
+            prompts,
+            gold,
+            multilabel=self.multilabel,
+            typed=not self.locates_only,
+            eps=self.smoothing,
+        )
 
     def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
@@ -113,11 +126,13 @@ class Anchored(nn.Module):
         position_slots, type_slots = self.slots(torch.cat(features, -1)).chunk(2, -1)
         memory = self.memory(states)
         position_slots = self.locating(position_slots, memory, peers, visible)
-        type_slots = self.typing(type_slots, memory, peers, visible)
+        types = pick(proposals.logits, chosen)[..., None]
+        if not self.locates_only:
+            types = self.type_head(self.typing(type_slots, memory, peers, visible)) + types
         prompts = Prompts(
             anchors,
             mask,
-            types=self.type_head(type_slots) + pick(proposals.logits, chosen)[..., None],
+            types=types,
             starts=self.start_head(position_slots, memory, first, visible),
             ends=self.end_head(position_slots, memory, last, visible),
         )
@@ -142,7 +157,9 @@ class _Boundary(nn.Module):
         return fill_padding(logits, visible).log_softmax(-1)
 
 
-def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, eps: float = 0.0) -> Tensor:
+def set_loss(
+    prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = True, eps: float = 0.0
+) -> Tensor:
     """Match gold spans to prompts one to one, and sum the type and boundary losses.
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
@@ -161,7 +178,14 @@ def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, eps: float = 0.0
         near = neighbours(prompts.anchors, gold).float() @ gold.labels.float()
         moved = near * ~labels.any(-1, keepdim=True) / 4 - labels.float()
         loss = loss - eps * (moved * prompts.types)[mask].sum()
-    return loss + type_loss(prompts.types[mask], labels[mask], multilabel=multilabel)
+    if not typed:
+        return loss
+    unannotated = None
+    if gold.unannotated is not None:
+        unannotated = pick(gold.unannotated, prompts.anchors[..., 0])[mask]
+    return loss + type_loss(
+        prompts.types[mask], labels[mask], multilabel=multilabel, unannotated=unannotated
+    )
 
 
 @torch.no_grad()

@@ -5,9 +5,10 @@ from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot, pad
 
 from ..matching import match
+from ..spans import fill_padding
 from .template import Slots
 
 Filling = Literal["one-to-many", "one-to-one", "static"]
@@ -19,50 +20,67 @@ def usable_prompts(n_prompts: int) -> int:
 
 
 @torch.no_grad()
-def fill(slots: Slots, gold: Sequence[Tensor], filling: Filling) -> Tensor:
+def fill(
+    slots: Slots, gold: Sequence[Tensor], filling: Filling, unannotated: Tensor | None = None
+) -> Tensor:
     """Give each prompt its target.
 
     gold: For each window (entities, 3), in text order and at most one for each prompt: first
         word, last word and label, counted from 1.
+    unannotated (windows, labels): A prompt that predicts such a label may be right, so it is the
+        last to be given another entity.
     RETURNS (windows, prompts, 3): The same for each prompt, and zeros for a nil one.
     """
     n_windows, n_prompts = slots.types.shape[:2]
     types = slots.types.softmax(-1).cpu()
     starts, ends = slots.starts.sigmoid().cpu(), slots.ends.sigmoid().cpu()
+    busy = torch.zeros(n_windows, n_prompts, dtype=torch.bool)
+    if unannotated is not None:
+        busy = pad(unannotated.cpu(), (1, 0)).gather(1, types.argmax(-1))
     targets = torch.zeros(n_windows, n_prompts, 3, dtype=torch.long)
     for i, entities in enumerate(gold):
         if filling == "static" or not len(entities):
             targets[i, : len(entities)] = entities
             continue
         if filling == "one-to-many":
-            copies = torch.arange(max(usable_prompts(n_prompts), len(entities)))
+            n_free = n_prompts - int(busy[i].sum())
+            copies = torch.arange(max(usable_prompts(n_free), len(entities)))
             entities = entities[copies % len(entities)]
         first, last, label = entities.unbind(-1)
-        cost = -(types[i][:, label] + starts[i][:, first] + ends[i][:, last])
+        cost = -(types[i][:, label] + starts[i][:, first] + ends[i][:, last]) + busy[i, :, None]
         prompts, taken = map(torch.from_numpy, match(cost.numpy()))
         targets[i, prompts] = entities[taken]
     return targets.to(slots.types.device)
 
 
-def filling_loss(groups: Sequence[tuple[Slots, Tensor]]) -> Tensor:
+def filling_loss(
+    groups: Sequence[tuple[Slots, Tensor]], unannotated: Tensor | None = None
+) -> Tensor:
     """Twice the type loss plus twice the boundary loss, over all the groups of one batch.
 
     groups: Predictions, with the targets that `fill` gave them.
+    unannotated (windows, labels): Through all the groups. Such a label is as right as nil.
     """
-    labels = torch.cat([targets[..., 2].flatten() for _, targets in groups])
-    types = torch.cat([slots.types.flatten(0, 1) for slots, _ in groups])
-    n_matched = int(labels.count_nonzero())
-    weights = types.new_ones(types.shape[1])
-    if 0 < n_matched < len(labels):
-        weights[0] = n_matched / (len(labels) - n_matched)
-    type_loss = cross_entropy(types, labels, weights, reduction="sum") / len(labels)
+    labels = torch.cat([targets[..., 2] for _, targets in groups])
+    types = torch.cat([slots.types for slots, _ in groups])
+    is_nil, n_matched = labels == 0, int(labels.count_nonzero())
+    right = one_hot(labels, types.shape[-1]).bool()
+    if unannotated is not None:
+        right |= is_nil[..., None] & pad(unannotated, (1, 0))[:, None]
+    nil_weight = n_matched / int(is_nil.sum()) if 0 < n_matched < labels.numel() else 1.0
+    losses = -fill_padding(types.log_softmax(-1), right).logsumexp(-1)
+    return 2 * torch.where(is_nil, nil_weight * losses, losses).mean() + boundary_loss(groups)
 
-    boundary_loss = types.new_zeros(())
+
+def boundary_loss(groups: Sequence[tuple[Slots, Tensor]]) -> Tensor:
+    """The part of `filling_loss` that locates, which is all that a warm-up trains."""
+    losses = []
     for slots, targets in groups:
         counted = (targets[..., 2:] > 0) & slots.mask[:, None]
         for side, logits in enumerate((slots.starts, slots.ends)):
             wanted = one_hot(targets[..., side], logits.shape[-1]).to(logits)
-            boundary_loss = boundary_loss + binary_cross_entropy_with_logits(
-                logits[counted], wanted[counted], reduction="sum"
+            losses.append(
+                binary_cross_entropy_with_logits(logits[counted], wanted[counted], reduction="sum")
             )
-    return 2 * type_loss + 2 * boundary_loss / max(n_matched, 1)
+    n_matched = sum(int(targets[..., 2].count_nonzero()) for _, targets in groups)
+    return 2 * torch.stack(losses).sum() / max(n_matched, 1)

@@ -1,5 +1,6 @@
 """Template prompts (Shen et al. 2023, §3): the layers that follow the encoder."""
 
+from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -33,6 +34,7 @@ class Template(nn.Module):
     prompt_length: The tokens in one prompt. The first is its position slot, the last its type slot.
     width: If it is not the encoder's, a linear layer maps the states to it.
     pointing: Start from weights that learn sooner than the paper's, and normalise the words.
+    locates_only: Leave the type slots out, and take every prompt for an entity.
     """
 
     def __init__(
@@ -48,9 +50,10 @@ class Template(nn.Module):
         hidden_width: int,
         activation: Activation,
         pointing: bool,
+        locates_only: bool = False,
     ) -> None:
         super().__init__()
-        self.pointing = pointing
+        self.pointing, self.locates_only = pointing, locates_only
         self.shape = (prompts, prompt_length)
         self.resize = nn.Identity() if width == input_width else nn.Linear(input_width, width)
         self.lstm = None
@@ -85,6 +88,9 @@ class Template(nn.Module):
         self.start_head.measure_distance()
         self.end_head.measure_distance()
 
+    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+        return {"type_head": [None, *labels]}
+
     def forward(self, states: Tensor, words: Tensor) -> Slots:
         """Predict a type, a start and an end for every prompt.
 
@@ -99,12 +105,17 @@ class Template(nn.Module):
             memory = layer_norm(memory, memory.shape[-1:])
         peers = mask.new_ones(len(mask), prompts, prompts)
         visible = mask[:, None].expand(-1, prompts, -1)
-        positions, types = (
-            stack(self.resize(tokens[:, :, place]) + self.identity, memory, peers, visible)
-            for stack, place in ((self.locating, 0), (self.typing, -1))
-        )
+
+        def refine(stack: Interaction, place: int) -> Tensor:
+            return stack(self.resize(tokens[:, :, place]) + self.identity, memory, peers, visible)
+
+        positions = refine(self.locating, 0)
+        if self.locates_only:
+            types = memory.new_tensor([-torch.inf, 0.0]).expand(len(mask), prompts, -1)
+        else:
+            types = self.type_head(refine(self.typing, -1))
         return Slots(
-            self.type_head(types),
+            types,
             fill_padding(self.start_head(positions, memory), visible),
             fill_padding(self.end_head(positions, memory), visible),
             mask,

@@ -1,5 +1,6 @@
 """The layers that type a mention from its vector."""
 
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 import torch
@@ -38,6 +39,9 @@ class Classifier(nn.Module):
         self.dropout = nn.Dropout()
         self.output = start_small(nn.Linear(width, n_labels))
 
+    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+        return {"output": labels}
+
     def forward(self, vectors: Tensor) -> Tensor:
         """RETURNS (mentions, labels): Logits."""
         return self.output(self.dropout(self.activation(self.hidden(vectors))))
@@ -49,13 +53,16 @@ class Classifier(nn.Module):
             return type_probabilities(logits, multilabel=self.multilabel)
         return logits.softmax(-1) * one_hot(logits.argmax(-1), logits.shape[-1])
 
-    def loss(self, vectors: Tensor, labels: Tensor, kind: Loss) -> Tensor:
+    def loss(
+        self, vectors: Tensor, labels: Tensor, kind: Loss, unannotated: Tensor | None = None
+    ) -> Tensor:
         """labels (mentions, labels): True on each right label. A row with none is a near miss."""
         logits, n_entities = self(vectors), labels.any(-1).sum().clamp(min=1)
         if kind == "dice":
             return dice_loss(logits, labels)
         if self.rejects:
-            return type_loss(logits, labels, multilabel=self.multilabel) / n_entities
+            loss = type_loss(logits, labels, multilabel=self.multilabel, unannotated=unannotated)
+            return loss / n_entities
         return choice_loss(logits, labels) / n_entities
 
 

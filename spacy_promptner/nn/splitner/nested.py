@@ -1,6 +1,6 @@
 """The nested detector's layers: the span proposer, on word states and surface features."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from ..lstm import SentenceLSTM
 from ..proposer import Proposer
 from ..spans import pick, top
 from ..surface import Surface
-from ..word_tags import WordTags
+from ..word_tags import WordTags, tag_rows
 
 _MAX_SPANS_PER_WORD = 2
 
@@ -34,6 +34,9 @@ class NestedDetector(nn.Module):
         self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width)
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
+
+    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+        return tag_rows(self.tags, labels)
 
     def enrich(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
         """Add the features and the LSTM's output to the (words, width) states of sentences."""

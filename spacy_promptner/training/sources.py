@@ -1,0 +1,57 @@
+"""What `--from` brings to a config: the source's preset and settings."""
+
+from pathlib import Path
+from typing import Any
+
+from spacy import util
+
+from ..pipeline.transfer import Source, design, differences
+from .checkpoints import BEST, LAST
+from .presets import list_presets, load_preset
+
+_KIND = "@architectures"
+
+
+def check_apart(source: str, output: Path) -> None:
+    """Refuse an output, file or folder, that would write to the source."""
+    folder, output = Path(source).resolve(), output.resolve()
+    replaced = (output / name for name in (BEST, LAST))
+    if output.is_relative_to(folder) or any(map(folder.is_relative_to, replaced)):
+        raise ValueError(f"Writing to {output} would change {source}. Name another OUTPUT.")
+
+
+def closest_preset(source: Source) -> str:
+    """RETURNS: The preset whose model is most like the source's, to train it in the same way."""
+    theirs = design(source.nlp, source.name)["model"]
+
+    def distance(preset: str) -> tuple[int, int, bool]:
+        ours = load_preset(source.factory, preset, {})["components"][source.factory]["model"]
+        found = list(differences(theirs, ours))
+        n_parts = sum(isinstance(old, dict) or isinstance(new, dict) for _, old, new in found)
+        n_parts += sum(setting.endswith(_KIND) for setting, _, _ in found)
+        return n_parts, len(found), preset != "default"
+
+    return min(list_presets()[source.factory], key=distance)
+
+
+def encoder_name(source: Source) -> str:
+    settings = design(source.nlp, source.name)
+    names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
+    return str(settings.get("transformer") or names[0])
+
+
+def adopt_design(component: dict[str, Any], source: Source) -> None:
+    """Give a preset's component the source's model. The learning rates stay the preset's."""
+    encoder = encoder_name(source)
+
+    def merge(ours: Any, theirs: Any) -> Any:
+        if not isinstance(theirs, dict):
+            return "${paths.encoder}" if theirs == encoder else theirs
+        is_alike = isinstance(ours, dict) and ours.get(_KIND) == theirs.get(_KIND)
+        ours = ours if is_alike else {}
+        merged = {key: merge(ours.get(key), value) for key, value in theirs.items()}
+        return merged | {key: value for key, value in ours.items() if key == "rate_scale"}
+
+    component["model"] = merge(component["model"], design(source.nlp, source.name)["model"])
+    if "candidates_key" in component:
+        component["candidates_key"] = source.pipe.cfg["candidates_key"]

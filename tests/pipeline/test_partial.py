@@ -1,0 +1,116 @@
+"""Data that is annotated for some labels only."""
+
+import json
+
+import pytest
+import spacy
+from spacy.training import Example
+from spacy.vocab import Vocab
+from support import FLAT, TEXT, build, cli, examples_of, fit, found, toy_docs
+
+from spacy_promptner.data.docbins import read_docs, write_docs
+
+KEY = "promptner.annotated_labels"
+
+
+def only(docs, label, declared=True):
+    for doc in docs:
+        doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ == label]
+        if declared:
+            doc.user_data[KEY] = [label]
+    return docs
+
+
+def recall(nlp, docs, label):
+    return nlp.evaluate(examples_of(nlp, docs))["spans_sc_per_type"][label]["r"]
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_label_is_unlearned_only_where_the_data_covers_it(nlp, toy, declared):
+    examples = examples_of(nlp, only(toy(24, seed=3), "PER", declared))
+    optimizer = nlp.resume_training()
+    optimizer.learn_rate = 4e-4
+    for _ in range(20):
+        nlp.update(examples, sgd=optimizer)
+    kept = recall(nlp, toy(30, seed=4), "LOC")
+    assert kept >= 0.8 if declared else kept <= 0.3
+
+
+@pytest.mark.parametrize(
+    ("form", "overlap"),
+    [
+        ("promptner_default", "nested"),
+        ("promptner_default", "free"),
+        ("splitner_default", "nested"),
+        ("splitner_single_seqtag", "flat"),
+    ],
+)
+def test_two_corpora_with_a_label_each_teach_both(form, overlap, encoder):
+    nlp, flat = build(form, encoder, pipe__overlap=overlap), form in FLAT
+    docs = only(toy_docs(20, 1, flat=flat), "PER") + only(toy_docs(20, 2, flat=flat), "LOC")
+    fit(nlp, examples_of(nlp, docs), 70)
+    assert nlp.evaluate(examples_of(nlp, toy_docs(30, 3, flat=flat)))["spans_sc_f"] > 0.9
+
+
+def test_other_labels_are_no_false_positives(nlp, toy, name):
+    def scores(declared):
+        return nlp.evaluate(examples_of(nlp, only(toy(30, seed=4), "LOC", declared)))
+
+    partial, naive = scores(True), scores(False)
+    assert partial["spans_sc_per_type"] == {"LOC": naive["spans_sc_per_type"]["LOC"]}
+    assert naive["spans_sc_p"] < 0.6 < 0.8 < partial["spans_sc_p"]
+    assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
+
+
+@pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])
+def test_a_value_that_is_no_list_of_labels_is_refused(encoder, value):
+    nlp, (doc,) = build("promptner_default", encoder), toy_docs(1)
+    doc.user_data[KEY] = value
+    with pytest.raises(ValueError, match="Set a list of labels"):
+        fit(nlp, [Example(doc, doc)], 0)
+
+
+@pytest.mark.xdist_group("commands")
+class TestCommands:
+    @pytest.fixture
+    def places(self, tmp_path):
+        write_docs(only(toy_docs(30, seed=4), "LOC", declared=False), tmp_path / "places.spacy")
+        return tmp_path / "places.spacy"
+
+    def test_a_model_learns_a_new_label_and_keeps_the_old(self, toy_model, tmp_path):
+        docs = toy_docs(60, seed=5)
+        for doc in docs:
+            doc.spans["sc"] = [
+                spacy.tokens.Span(doc, word.i, word.i + 1, "TIME")
+                for word in doc
+                if word.text in ("noon", "today")
+            ]
+        write_docs(docs, tmp_path / "times.spacy")
+        flags = ["--from", toy_model, "--annotated-labels", "TIME", "--epochs", 15]
+        cli("promptner", "train", tmp_path / "times.spacy", 0.2, tmp_path / "out", *flags)
+        old, new = spacy.load(toy_model), spacy.load(tmp_path / "out/model-best")
+        assert found(new(TEXT)) == [*found(old(TEXT)), ("noon", "TIME")]
+        for setting in ("threshold", "calibration", "overlap"):
+            assert new.get_pipe("promptner").cfg[setting] == old.get_pipe("promptner").cfg[setting]
+
+    def test_report_leaves_out_the_other_labels(self, toy_model, places, tmp_path):
+        flags = ["--annotated-labels", " LOC, ", "--json", tmp_path / "report.json"]
+        cli("promptner", "report", toy_model, places, *flags)
+        report = json.loads((tmp_path / "report.json").read_text())
+        assert list(report["by_label"]) == ["LOC"]
+        assert report["scores"]["p"] > 0.9
+
+    @pytest.mark.parametrize("command", ["train", "report", "tune"])
+    def test_an_unknown_label_lists_the_known_ones(self, toy_model, places, tmp_path, command):
+        arguments = [toy_model, places]
+        if command == "train":
+            arguments = [places, "none", tmp_path / "out", "--from", toy_model]
+        output = cli("promptner", command, *arguments, "--annotated-labels=LOC,loc", fails=True)
+        assert "['loc'], but the known labels are ['LOC', 'PER']" in output
+
+    def test_convert_records_the_labels_and_a_docs_own_win(self, tmp_path):
+        write_docs([*only(toy_docs(1), "PER"), *toy_docs(1)], tmp_path / "in.spacy")
+        flags = ["--annotated-labels", "PER", "--annotated-labels", "LOC"]
+        cli("promptner", "convert", tmp_path / "in.spacy", tmp_path / "out.spacy", *flags)
+        docs = read_docs(tmp_path / "out.spacy", Vocab())
+        assert [list(doc.user_data[KEY]) for doc in docs] == [["PER"], ["LOC", "PER"]]

@@ -1,0 +1,187 @@
+"""Starting from a trained pipeline, and warming up on untyped spans."""
+
+import hashlib
+import shutil
+
+import pytest
+import spacy
+import torch
+from spacy.tokens import Span
+from support import (
+    TEXT,
+    VARIANTS,
+    build,
+    cli,
+    examples_of,
+    fit,
+    found,
+    same,
+    size_flags,
+    toy_docs,
+    weights,
+)
+
+from spacy_promptner.data.docbins import write_docs
+
+
+def relabelled(docs, **names):
+    for doc in docs:
+        spans = doc.spans["sc"]
+        doc.spans["sc"] = [Span(doc, s.start, s.end, names.get(s.label_, s.label_)) for s in spans]
+    return docs
+
+
+def start(form, encoder, source, docs, **overrides):
+    nlp = build(form, encoder, **overrides)
+    name = form.partition("_")[0]
+    nlp.config["initialize"]["components"] = {name: {"start_from": str(source)}}
+    examples = examples_of(nlp, docs)
+    nlp.initialize(lambda: examples)
+    return nlp
+
+
+def digest(folder):
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [(path, hashlib.sha256(path.read_bytes()).digest()) for path in files]
+
+
+def test_with_the_same_labels_the_model_starts_as_its_source(
+    form, encoder, trained, nlp, toy, name
+):
+    settings = {f"pipe__{key}": nlp.get_pipe(name).cfg[key] for key in ("threshold", "overlap")}
+    new = start(form, encoder, trained, toy(20), **settings)
+    assert same(weights(new.get_pipe(name)), weights(nlp.get_pipe(name)))
+    before, after = nlp(TEXT), new(TEXT)
+    assert found(after) == found(before) != []
+    assert after.spans["sc"].attrs["scores"] == pytest.approx(before.spans["sc"].attrs["scores"])
+
+
+def test_labels_are_matched_by_name_and_not_by_place(form, encoder, trained, toy, name):
+    with pytest.warns(UserWarning, match=r"drops the source's labels \['LOC'\]"):
+        new = start(form, encoder, trained, relabelled(toy(20), LOC="ZONE"), pipe__threshold=0.2)
+    assert new.get_pipe(name).labels == ("PER", "ZONE")
+    assert ("Clara", "PER") in found(new(TEXT))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_variant_keeps_every_weight_but_the_rows_of_other_labels(variant, encoder, tmp_path):
+    source = build(variant, encoder)
+    fit(source, examples_of(source, toy_docs(20, flat=True)), 1)
+    source.to_disk(tmp_path)
+    with pytest.warns(UserWarning, match="drops"):
+        new = start(variant, encoder, tmp_path, relabelled(toy_docs(20, flat=True), LOC="ZONE"))
+    pairs = zip(*(weights(nlp.get_pipe("splitner")) for nlp in (source, new)), strict=True)
+    changed = [(old, fresh) for old, fresh in pairs if not torch.equal(old, fresh)]
+    changed = [pair for pair in changed if len(pair[0]) != 6]  # the word tags of two labels
+    assert len(changed) == (0 if variant == "splitner_single_qa" else 2)
+    per, zone = ([4, 5, 6], [1, 2, 3]) if "seqtag" in variant else ([1], [0])
+    for old, fresh in changed:  # from LOC, PER to PER, ZONE
+        assert torch.equal(fresh[zone], old[per])
+        assert not torch.equal(fresh[per], old[zone])
+
+
+def test_from_needs_no_other_option_and_leaves_its_source_alone(trained, toy, name, tmp_path):
+    write_docs(relabelled(toy(40, seed=3), PER="WHO", LOC="WHERE"), tmp_path / "new.spacy")
+    before = digest(trained)
+    flags = ["--from", trained, "--epochs", 1]
+    cli("promptner", "train", tmp_path / "new.spacy", "none", tmp_path / "out", *flags)
+    assert digest(trained) == before
+    old, new = spacy.load(trained), spacy.load(tmp_path / "out/model-best")
+    assert new.pipe_labels[name] == ["WHERE", "WHO"]
+    assert new.config["components"][name]["model"] == old.config["components"][name]["model"]
+    assert new.config["training"]["batcher"].keys() == old.config["training"]["batcher"].keys()
+
+
+def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, toy, tmp_path):
+    write_docs(relabelled(toy(40), PER="UNTYPED", LOC="UNTYPED"), tmp_path / "links.spacy")
+    flags = ["--component", name, "--preset", form.partition("_")[2], *size_flags(form)]
+    flags += ["--encoder", encoder, "--epochs", 1]
+    cli("promptner", "train", tmp_path / "links.spacy", "none", tmp_path / "warm", *flags)
+    warm = spacy.load(tmp_path / "warm/model-best")
+    fresh = spacy.util.load_model_from_config(warm.config)
+    spacy.util.fix_random_seed(0)
+    examples = examples_of(fresh, relabelled(toy(40), PER="UNTYPED", LOC="UNTYPED"))
+    fresh.initialize(lambda: examples)
+
+    def named(nlp):
+        shims = [(node.name, s) for node in nlp.get_pipe(name).model.walk() for s in node.shims]
+        return {f"{node}.{k}": w for node, s in shims for k, w in s.module.named_parameters()}
+
+    moved = [key for key, w in named(warm).items() if not torch.equal(w, named(fresh)[key])]
+    assert any(part in key for key in moved for part in ("proposer", "start_head", "tagger"))
+    for part in ("type_head", "typing", "classifier", "promptner-encoder"):
+        assert not any(part in key for key in moved)
+
+    typed = start(form, encoder, tmp_path / "warm/model-best", toy(20))
+    assert typed.pipe_labels[name] == ["LOC", "PER"]
+    for key in moved:
+        assert "tags." in key or torch.equal(named(typed)[key], named(warm)[key])
+
+
+@pytest.mark.parametrize("form", ["promptner_default", "splitner_default"])
+def test_a_warmed_up_model_finds_the_spans(form, encoder):
+    nlp = build(form, encoder)
+    fit(nlp, examples_of(nlp, relabelled(toy_docs(30), PER="UNTYPED", LOC="UNTYPED")), 60)
+    assert found(nlp(TEXT)) == [(x, "UNTYPED") for x in ("The mayor of Oslo", "Oslo", "Clara")]
+
+
+def test_untyped_spans_cannot_be_mixed_or_only_classified(encoder):
+    nlp = build("promptner_default", encoder)
+    with pytest.raises(ValueError, match="cannot be mixed with typed ones"):
+        fit(nlp, examples_of(nlp, relabelled(toy_docs(9), LOC="UNTYPED")), 0)
+    nlp = build("splitner_classifier", encoder)
+    with pytest.raises(ValueError, match="without a detector"):
+        fit(nlp, examples_of(nlp, relabelled(toy_docs(9), LOC="UNTYPED", PER="UNTYPED")), 0)
+
+
+@pytest.mark.xdist_group("commands")
+class TestCommands:
+    @pytest.fixture
+    def data(self, tmp_path):
+        write_docs(toy_docs(9), tmp_path / "data.spacy")
+        return tmp_path / "data.spacy"
+
+    @pytest.mark.parametrize(
+        ("flags", "message"),
+        [
+            (["--components.promptner.model.width", 64], "model.width is 128 there and 64 here"),
+            (["--component", "splitner"], "factory is 'promptner' there and 'splitner' here"),
+            (
+                ["--preset", "template"],
+                "'spacy-promptner.Anchored.v1' there and 'spacy-promptner.T",
+            ),
+            (["--encoder", "another"], "model.encoder.name is"),
+        ],
+    )
+    def test_another_design_is_refused(self, toy_model, data, tmp_path, flags, message):
+        flags = ["--from", toy_model, *flags]
+        output = cli("promptner", "train", data, "none", tmp_path / "out", *flags, fails=True)
+        assert message in output
+        assert not (tmp_path / "out").exists()
+
+    @pytest.mark.parametrize("output", ["run", "run/model-best", "run/model-best/more"])
+    def test_an_output_that_would_change_the_source_is_refused(
+        self, toy_model, data, tmp_path, output
+    ):
+        source = shutil.copytree(toy_model, tmp_path / "run/model-best")
+        before, flags = digest(source), ["--from", source, "--overwrite"]
+        message = cli("promptner", "train", data, "none", tmp_path / output, *flags, fails=True)
+        assert "Name another OUTPUT" in message
+        assert digest(source) == before
+
+    def test_a_source_without_the_component_is_refused(self, data, tmp_path):
+        spacy.blank("en").to_disk(tmp_path / "blank")
+        for source, message in [("blank", "needs one promptner"), ("absent", "Cannot load")]:
+            flags = ["--from", tmp_path / source]
+            assert message in cli("promptner", "train", data, "none", "out", *flags, fails=True)
+
+    def test_spacy_train_starts_from_it_without_the_encoders_files(
+        self, toy_model, encoder, data, tmp_path
+    ):
+        source = shutil.copytree(toy_model, tmp_path / "source")
+        config = source / "config.cfg"
+        config.write_text(config.read_text().replace(encoder, str(tmp_path / "gone")))
+        flags = ["--from", source, "--train", data, "--dev", data, "--epochs", 1]
+        cli("promptner", "init-config", tmp_path / "new.cfg", *flags)
+        cli("train", tmp_path / "new.cfg", "--output", tmp_path / "out")
+        assert ("Oslo", "LOC") in found(spacy.load(tmp_path / "out/model-best")(TEXT))
