@@ -10,6 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from spacy_promptner.models.precision import choose_dtype
+
 RESULTS = Path(__file__).parent / "results"
 
 Row = dict[str, Any]
@@ -35,5 +39,5 @@ def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
 def cpu() -> str:
     """A virtual machine may give no more than a brand, so add the family and model numbers."""
     info = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    native = "with" if {"avx512_bf16", "amx_bf16"} & set(info["flags"].split()) else "without"
+    native = "with" if choose_dtype("auto", torch.device("cpu")) == torch.bfloat16 else "without"
     return f"{info['model name']} ({info['cpu family']}/{info['model']}), {native} bfloat16"

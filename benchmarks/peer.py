@@ -21,11 +21,15 @@ from spacy.util import load_config
 
 from spacy_promptner.data.corpus import make_corpus_v1
 from spacy_promptner.data.docbins import read_docs
-from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.decoding import Scored
+from spacy_promptner.entities import Entity
+from spacy_promptner.evaluation.metrics import count
+from spacy_promptner.evaluation.scorer import entities_of, score_spans
 from spacy_promptner.evaluation.sweep import THRESHOLDS
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 from spacy_promptner.training.batching import batch_by_length
 from spacy_promptner.training.presets import size_schedule
+from spacy_promptner.words import by_letters
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
 FINDER_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -55,6 +59,8 @@ def main(
         config.to_disk(folder / "config.cfg")
         cost = run_spacy(["train", folder / "config.cfg", "--output", folder], folder)
         nlp = spacy.load(folder / "model-best")
+        if nlp.meta["performance"]["spans_sc_f"] < 0.05:  # it returns most n-grams, or none
+            return {"dev F1": percent(nlp.meta["performance"]["spans_sc_f"]), **cost}
         results = tune(nlp, list(read_docs(docs / "dev.spacy", nlp.vocab)))
         if not short:
             test = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
@@ -101,22 +107,16 @@ def tune(nlp: Language, dev: list[Doc]) -> Row:
     """Leave the pipeline with the thresholds and labels per span that do best on the Docs."""
     spancat: Any = nlp.get_pipe("spancat")
     finder: Any = nlp.get_pipe("span_finder") if nlp.has_pipe("span_finder") else None
-    gold = {(i, *place(span)) for i, doc in enumerate(dev) for span in doc.spans["sc"]}
+    gold = [entities_of(doc, "sc") for doc in dev]
     trials = []
     for finding in FINDER_THRESHOLDS if finder else [None]:
         if finder:
             finder.cfg["threshold"] = finding
         spancat.cfg |= {"threshold": min(THRESHOLDS), "max_positive": None}
-        scored = {}
-        for i, example in enumerate(predict(nlp, dev)):
-            spans = example.predicted.spans["sc"]
-            for span, score in zip(spans, spans.attrs.get("scores", ()), strict=True):
-                scored[i, *place(span)] = score
-        likeliest = {span[:3]: span for span in sorted(scored, key=scored.__getitem__)}
+        texts = [scored_entities(example.predicted) for example in predict(nlp, dev)]
         for threshold, most in product(THRESHOLDS, (None, 1)):
-            allowed = likeliest.values() if most else scored
-            found = {span for span in allowed if scored[span] >= threshold}
-            f1 = 2 * len(found & gold) / (len(found) + len(gold))
+            found = (returned(scored, threshold, most) for scored in texts)
+            f1 = count(zip(gold, found, strict=True))[0].to_dict()["f"]
             trials.append((f1, finding, {"threshold": threshold, "max_positive": most}))
     f1, finding, decoding = max(trials, key=lambda trial: trial[0])
     spancat.cfg |= decoding
@@ -125,8 +125,15 @@ def tune(nlp: Language, dev: list[Doc]) -> Row:
     return {"dev F1": percent(f1), **decoding, **({"finder threshold": finding} if finder else {})}
 
 
-def place(span: Any) -> tuple[int, int, str]:
-    return span.start, span.end, span.label_
+def scored_entities(doc: Doc) -> Scored:
+    spans = doc.spans["sc"]
+    return dict(zip(by_letters(doc, spans), spans.attrs.get("scores", ()), strict=True))
+
+
+def returned(scored: Scored, threshold: float, most: int | None) -> set[Entity]:
+    """What `spancat` would return with this threshold and `max_positive`."""
+    likeliest = {entity[:2]: entity for entity in sorted(scored, key=scored.__getitem__)}
+    return {e for e in (likeliest.values() if most else scored) if scored[e] >= threshold}
 
 
 if __name__ == "__main__":

@@ -9,10 +9,14 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
+
+from spacy_promptner.data.corpus import read_corpus
+from spacy_promptner.data.log import Log
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 # The leading training sentences and the epochs of a run that only screens settings.
@@ -31,13 +35,20 @@ def convert(corpus: str, data: Path, output: Path) -> Path:
     return docs
 
 
+def read(path: Path) -> list[Doc]:
+    return list(read_corpus(path, spacy.blank("en").vocab, str.split, Log()))
+
+
 def train(docs: Path, run: Path, flags: list[str]) -> dict[str, float]:
     paths = [docs / "train.spacy", docs / "dev.spacy", run]
     return run_spacy(["promptner", "train", *paths, "--overwrite", *flags], run)
 
 
 def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
-    """Measure the whole command, from start-up to the saved model. A finished run is kept."""
+    """Measure the whole command, from start-up to the saved model.
+
+    A finished run is not repeated, so delete its folder as well as its stored row to do that.
+    """
     if not (run / "cost.json").exists():
         started = time.monotonic()
         process = subprocess.Popen([sys.executable, "-m", "spacy", *arguments])

@@ -1,0 +1,80 @@
+"""PromptNER's low-resource protocols. Training has no dev data, and the last weights are scored.
+
+    python benchmarks/few_shot.py DATA OUTPUT mit-movie --shots 10 --start transfer --seed 0
+    python benchmarks/few_shot.py DATA OUTPUT conll2003 --start warm-up
+    python benchmarks/few_shot.py DATA OUTPUT mit-movie --name NAME -- FLAGS
+
+A named run tries settings, so it is scored on the largest few-shot file, and not on test data.
+"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+import typer
+from ledger import Row, stored
+from runs import convert, percent, predict, read, run_spacy
+
+from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+
+DUMP = "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
+
+
+class Start(StrEnum):
+    SCRATCH = "scratch"
+    WARM_UP = "warm-up"
+    TRANSFER = "transfer"  # the warm-up, and then CoNLL03
+
+
+def main(
+    data: Path,
+    output: Path,
+    corpus: str,
+    flags: Annotated[list[str] | None, typer.Argument(help="For `train`, after `--`.")] = None,
+    shots: int = 10,
+    start: Start = Start.TRANSFER,
+    encoder: str = DEFAULT_ENCODER,
+    seed: int = 0,
+    name: str = "",
+) -> None:
+    few = data / corpus / "few-shot"
+    train, test = few / f"{shots}-shot-train.txt", few / "test.txt"
+    if corpus == "conll2003":
+        train, test = few / "indomain-train.txt", data / "conll2003/eng.testb"
+    if name:
+        test = max(few.glob("*-shot-train.txt"), key=lambda path: path.stat().st_size)
+    run: Row = {"corpus": corpus, "shots": shots, "start": start, "encoder": encoder, "seed": seed}
+    folder = output / "-".join(["few", *(Path(str(part)).name for part in run.values()), name])
+
+    def measure() -> Row:
+        given = [*origin(data, output, start, encoder), f"--seed={seed}", *(flags or ())]
+        cost = fit(train, folder, given)
+        examples = predict(spacy.load(folder / "model-best"), read(test))
+        score = percent(score_spans(examples, spans_key="sc")["spans_sc_f"])
+        return {"dev F1" if name else "test F1": score, **cost}
+
+    print(stored("few_shot", run | ({"name": name, "flags": flags} if name else {}), measure))
+
+
+def origin(data: Path, output: Path, start: Start, encoder: str) -> list[str]:
+    """Train the model to start from, unless OUTPUT has it. RETURNS: The flags that name it."""
+    if start == Start.SCRATCH:
+        return [f"--encoder={encoder}"]
+    folder = output / f"{start}-{Path(encoder).name}"
+    if start == Start.WARM_UP:
+        train, before = output / "wiki/links.jsonl", Start.SCRATCH
+        run_spacy(["promptner", "wiki", data / DUMP, train], train.parent)
+    else:
+        train, before = convert("conll2003", data, output) / "train.spacy", Start.WARM_UP
+    fit(train, folder, [*origin(data, output, before, encoder), "--epochs=1"])
+    return [f"--from={folder / 'model-best'}"]
+
+
+def fit(train: Path, folder: Path, flags: list[str]) -> dict[str, float]:
+    return run_spacy(["promptner", "train", train, "none", folder, "--overwrite", *flags], folder)
+
+
+if __name__ == "__main__":
+    typer.run(main)
