@@ -8,11 +8,12 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from spacy.util import import_file
 from spacy.vocab import Vocab
-from support import ROOT, cli, run
+from support import ROOT, cli, run, toy_docs
 from weasel.util import load_project_config
 
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.docbins import read_docs, write_docs
 
 
 @pytest.fixture
@@ -121,3 +122,44 @@ def test_germeval_keeps_its_first_4000_training_sentences_and_all_the_others(pro
     for name, n in {"train": 4000, "dev": 2, "test": 3}.items():
         assert f"{name}.spacy: {n} sentences, {2 * n} entities" in output
     assert next(read_docs(tmp_path / "out/train.spacy", Vocab()))[1].text == "Ulm0"
+
+
+@pytest.mark.parametrize(
+    ("corpus", "files"),
+    [
+        ("wikipedia", 1),
+        ("conll2003/few-shot", 1),
+        ("mit-movie/few-shot", 7),
+        ("mit-restaurant/few-shot", 7),
+        ("atis/few-shot", 4),
+    ],
+)
+def test_the_files_of_the_low_resource_protocols_verify(real_data, capsys, corpus, files):
+    import_file("assets", ROOT / "project/scripts/assets.py").main(corpus, real_data)
+    assert f"Verified {files} files" in capsys.readouterr().out
+
+
+def test_the_low_resource_protocols_hand_each_model_on(project, encoder, monkeypatch):
+    monkeypatch.chdir(project)
+    page = "<page><revision><text>[[Ada]] met nobody.</text></revision></page>"
+    files = {
+        "dump.xml": f"<mediawiki>{page}</mediawiki>",
+        "conll2003/few-shot/indomain-train.txt": "Ada B-PER\nmet O\n",
+        "atis/few-shot/10-shot-train.txt": "to O\nLima B-city\n",
+        "atis/few-shot/test.txt": "to O\nOslo B-city\n",
+    }
+    for name, text in files.items():
+        Path("assets", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("assets", name).write_text(text)
+    for split in ("train", "test"):
+        write_docs(toy_docs(5), Path(f"corpus/conll2003/{split}.spacy"))
+    overrides = {"vars.encoder": encoder, "vars.dump": "dump.xml", "vars.target": "atis"}
+    config = load_project_config(project, overrides=overrides)
+    scripts = {command["name"]: command["script"][0] for command in config["commands"]}
+    steps = dict.fromkeys(config["workflows"]["in-domain"] + config["workflows"]["cross-domain"])
+    for script in (scripts[step] for step in steps if " promptner " in scripts[step]):
+        short = ["--epochs", 1] * (" train " in script)
+        cli(*shlex.split(script.removeprefix("python -m spacy")), *short)
+    for name, label in {"in-domain": "PER", "atis-10": "city"}.items():
+        assert label in json.loads(Path(f"metrics/{name}.json").read_text())["by_label"]
+    assert "training/source/model-best" in Path("training/atis-10/config.cfg").read_text()

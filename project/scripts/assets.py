@@ -20,11 +20,13 @@ def main(corpus: str, data: Path) -> None:
     expected = {}
     for asset in load_project_config(PROJECT)["assets"]:
         name = Path(asset["dest"]).relative_to("assets")
-        if name.parts[0] == corpus:
+        if corpus == (name.parent.as_posix() if "few-shot" in name.parts else name.parts[0]):
             expected[data / name] = asset["checksum"]
             if data.resolve() == PROJECT / "assets" and not (data / name).exists():
                 fetch_asset(PROJECT, asset["url"], PROJECT / asset["dest"])
 
+    if not expected:
+        raise ValueError(f"The project has no files for '{corpus}'. See project/README.md.")
     problems = [
         f"{path} {'has the wrong checksum' if path.is_file() else 'is missing'}"
         for path, checksum in expected.items()
