@@ -32,6 +32,7 @@ from spacy_promptner.training.presets import size_schedule
 from spacy_promptner.words import by_letters
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
+BLAS = Path(__file__).with_name("numpy_blas.py")
 FINDER_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
@@ -57,7 +58,9 @@ def main(
         config = make_config(docs, sentences, run)
         folder.mkdir(exist_ok=True)
         config.to_disk(folder / "config.cfg")
-        cost = run_spacy(["train", folder / "config.cfg", "--output", folder], folder)
+        cost = run_spacy(
+            ["train", folder / "config.cfg", "--output", folder, "--code", BLAS], folder
+        )
         nlp = spacy.load(folder / "model-best")
         if nlp.meta["performance"]["spans_sc_f"] < 0.05:  # it returns most n-grams, or none
             return {"dev F1": percent(nlp.meta["performance"]["spans_sc_f"]), **cost}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -27,9 +28,7 @@ def build_anchored_v1(
     lstm: bool = True,
     rate_scale: float = 5.0,
     tagging: float = 1.0,
-    smoothing: float = 0.0,
-    biaffine: bool = False,
-    characters: bool = False,
+    characters: bool = True,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
@@ -37,11 +36,12 @@ def build_anchored_v1(
     lstm: Run a BiLSTM over each sentence first.
     rate_scale: The learning rate of these layers, as a multiple of the encoder's.
     tagging: The weight of the side task that tags each word; 0 for none.
+    characters: Add a character CNN's vector to each word's state.
     """
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
-    sizes = {"width": width, "layers": layers, "lstm": lstm, "tagging": check_tagging(tagging)}
-    sizes |= {"smoothing": smoothing, "biaffine": biaffine, "characters": characters}
+    sizes: dict[str, Any] = {"width": width, "layers": layers, "lstm": lstm}
+    sizes |= {"characters": characters, "tagging": check_tagging(tagging)}
     return Model(
         "promptner-anchored",
         _forward,
@@ -71,15 +71,12 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
-    texts = [
-        Text(vectors, sentence_starts(get_words(doc)))
-        for doc, vectors in zip(batch.docs, states, strict=True)
-    ]
+    doc_words = [get_words(doc) for doc in batch.docs]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        if network.surface is not None:
-            spelled = [word.text for doc in batch.docs for word in get_words(doc)]
-            added = network.resize(network.surface(spelled, [])[0]).split(list(map(len, states)))
-            texts = [t._replace(states=t.states + a) for t, a in zip(texts, added, strict=True)]
+        if network.spelling is not None:
+            spelled = [word.text for words in doc_words for word in words]
+            states = network.spelling(torch.cat(states), spelled).split(list(map(len, states)))
+        texts = list(map(Text, states, map(sentence_starts, doc_words)))
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []

@@ -22,15 +22,3 @@ def pack_dropout(module: nn.Module) -> nn.Module:
         if type(layer) is nn.Dropout:
             module.set_submodule(name, PackedDropout(layer.p))
     return module
-
-
-class _NoDropout(nn.Identity):
-    p = 0.0
-
-
-def spare_attention(transformer: nn.Module) -> None:
-    """Drop no attention weights, since on a CPU that rules out the fused kernel."""
-    for layer in list(transformer.modules()):
-        dropout = getattr(layer, "dropout", None)
-        if type(layer).__name__.endswith("SelfAttention") and isinstance(dropout, nn.Dropout):
-            layer.dropout = _NoDropout()

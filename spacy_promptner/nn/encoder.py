@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
-from .dropout import spare_attention
 from .masks import one_way_mask
 
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
@@ -51,17 +50,11 @@ class WordEncoder(nn.Module):
         case_vectors: bool,
         n_added: int = 0,
         first_only: bool = False,
-        tune_vocabulary: bool = True,
-        noise: float = 0.0,
-        attention_dropout: bool = True,
     ) -> None:
         super().__init__()
         self.transformer = transformer
         self.last_layers = last_layers
-        self.noise = noise
-        if not attention_dropout:
-            spare_attention(transformer)
-        transformer.get_input_embeddings().requires_grad_(tune_vocabulary)
+        self.noise = 0.0  # in training, as a share of the input vectors' spread
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None

@@ -35,17 +35,13 @@ class Proposer(nn.Module):
     Pruning is one matrix product, so it holds one number per span and not one vector.
     """
 
-    def __init__(
-        self, input_width: int, width: int, smoothing: float = 0.0, biaffine: bool = False
-    ) -> None:
+    def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
-        self.smoothing = smoothing
-        self.biaffine = biaffine
         self.edges = nn.Linear(input_width, 2 * (_PAIR_WIDTH + 1))
         # Start from the prior: few spans are entities, fewer if wide or across sentences.
         self.width_bias = nn.Parameter(torch.linspace(-3.0, -12.0, N_BUCKETS))
         self.crossing_bias = nn.Parameter(torch.tensor([-3.0]))
-        self.parts = nn.Linear(input_width, (5 if biaffine else 3) * width)
+        self.parts = nn.Linear(input_width, 3 * width)
         self.width_embedding = nn.Parameter(torch.randn(N_BUCKETS, width) * 0.02)
         self.output = nn.Linear(width, 1)
 
@@ -73,11 +69,6 @@ class Proposer(nn.Module):
             + (absence_loss(logits, at_spans) * (mask & negative.gather(1, cells))).sum()
             + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.mask).sum()
         )
-        if self.smoothing:
-            # Moving a target by t changes the binary cross-entropy by -t times the logit.
-            near = neighbours(spans, gold).any(-1) & mask & negative.gather(1, cells)
-            moved = ((logits + grid.gather(1, cells)) * near).sum() / 4
-            loss = loss + self.smoothing * (((rough_gold + gold_logits) * gold.mask).sum() - moved)
         return Proposals(spans, logits, mask, loss)
 
     def score_edges(self, words: Words) -> tuple[Tensor, Tensor]:
@@ -87,30 +78,23 @@ class Proposer(nn.Module):
         starts = starts[:, :n_first]
         position = torch.arange(n_words, device=starts.device)
         distance = position - position[:n_first, None]
-        crosses = words.sentences[:, :n_first, None] != words.sentences[:, None]
+        n_crossed = (words.sentences[:, None] - words.sentences[:, :n_first, None]).abs()
         grid = (
             _rotate(starts[..., 1:]) @ _rotate(ends[..., 1:]).mT / _PAIR_WIDTH**0.5
             + starts[..., :1]
             + ends[..., :1].mT
             + self.width_bias.gather(0, bucket(distance).flatten()).view_as(distance)
-            + self.crossing_bias * crosses
+            + self.crossing_bias * n_crossed
         )
         owned = position[:n_first] < words.owned[:, None]
         return grid, (distance >= 0) & owned[..., None] & (words.sentences[:, None] >= 0)
 
     def _score_spans(self, parts: Tensor, spans: Tensor) -> Tensor:
         first, last = spans.unbind(-1)
-        as_first, as_last, as_inside, *factors = parts.chunk(5 if self.biaffine else 3, -1)
+        as_first, as_last, as_inside = parts.chunk(3, -1)
         hidden = pick(as_first, first) + pick(as_last, last) + span_mean(as_inside, spans)
-        if factors:
-            hidden = hidden + pick(factors[0], first) * pick(factors[1], last)
         hidden = hidden + nn.functional.embedding(bucket(last - first), self.width_embedding)
         return self.output(gelu(hidden)).squeeze(-1)
-
-
-def neighbours(spans: Tensor, gold: Gold) -> Tensor:
-    """RETURNS (windows, spans, gold spans): True where one boundary is off by one word."""
-    return ((spans[:, :, None] - gold.spans[:, None]).abs().sum(-1) == 1) & gold.mask[:, None]
 
 
 def _rotate(vectors: Tensor) -> Tensor:

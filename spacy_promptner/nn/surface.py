@@ -101,6 +101,18 @@ class LetterCNN(nn.Module):
         return torch.cat(pooled, -1)
 
 
+class Spelling(nn.Module):
+    """Add to each word's state what a small character CNN makes of the word."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.letters = LetterCNN(_CHARACTERS, longest_kernel=5, filters=2, width=96)
+        self.resize = nn.Linear(96, width)
+
+    def forward(self, states: Tensor, words: Sequence[str]) -> Tensor:
+        return states + self.resize(self.letters(words)) if words else states
+
+
 class Surface(nn.Module):
     """A character CNN for each token, and a BiLSTM over a CNN of the tokens' patterns.
 

@@ -9,7 +9,7 @@ from spacy.language import Language
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
 _FREE |= {"context", "decoding", "filling", "max_words", "reread", "floor", "loss", "names"}
-_FREE |= {"upstream"}
+_FREE |= {"noise", "upstream"}
 _FACTORIES = ("promptner", "splitner")
 
 

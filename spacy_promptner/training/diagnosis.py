@@ -129,7 +129,10 @@ def suggest_settings(train: Profile, lang: str) -> Iterator[Suggestion]:
         yield Suggestion(["--encoder", _MULTILINGUAL], reason)
     if not is_foreign and not any(map(str.isupper, letters)):
         yield Suggestion(
-            ["--components.promptner.model.encoder.case_vectors=false"],
+            [
+                f"--components.promptner.model.{x}=false"
+                for x in ("encoder.case_vectors", "characters")
+            ],
             "The corpus has no capitals, so a model that reads letter case learns nothing of them.",
         )
 

@@ -118,7 +118,10 @@ def test_invisible_and_special_words_keep_their_own_vectors(encoder):
 
 @pytest.mark.parametrize("case_vectors", [True, False])
 def test_case_vectors_let_an_uncased_encoder_tell_a_name_from_a_word(encoder, case_vectors):
-    nlp = build("promptner_default", encoder, pipe__model__encoder__case_vectors=case_vectors)
+    settings = {"pipe__model__characters": False}  # they would show the case as well
+    nlp = build(
+        "promptner_default", encoder, pipe__model__encoder__case_vectors=case_vectors, **settings
+    )
     docs = [nlp.make_doc(f"nobody met {word} today") for word in ("Baker", "baker")]
     docs[0].spans["sc"], docs[1].spans["sc"] = [Span(docs[0], 2, 3, "PER")], []
     fit(nlp, examples_of(nlp, docs), 60)

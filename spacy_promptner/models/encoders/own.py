@@ -1,6 +1,7 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, cast
 
 import numpy
@@ -38,9 +39,7 @@ def build_encoder_v1(
     last_layers: int = 4,
     case_vectors: bool = True,
     mask_rate: float = 0.08,
-    tune_vocabulary: bool = True,
-    noise: float = 0.0,
-    attention_dropout: bool = True,
+    noise: float = 0.3,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a layer that gives each token a vector; whitespace tokens get zeros.
 
@@ -50,6 +49,7 @@ def build_encoder_v1(
     last_layers: Average the states of this many layers.
     case_vectors: Add a learned vector for the word's letter case to each input piece.
     mask_rate: The share of pieces to hide in an update that has dropout.
+    noise: The Gaussian noise on the input vectors in such an update, as a share of their spread.
     """
     if window < _MIN_WINDOW:
         raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
@@ -58,19 +58,16 @@ def build_encoder_v1(
             f"The encoder has last_layers = {last_layers} and mask_rate = {mask_rate}. "
             "Set at least 1 layer, and a rate from 0 to below 1."
         )
+    if noise < 0:
+        raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    design |= {
-        "tune_vocabulary": tune_vocabulary,
-        "noise": noise,
-        "attention_dropout": attention_dropout,
-    }
     return Model(
         "promptner-encoder",
         _forward,
         init=_initialize,
         dims={"nO": None},
         attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design},
-        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate)],
+        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate, noise)],
     )
 
 
@@ -78,13 +75,25 @@ class EncoderShim(TorchShim):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
 
     def __init__(
-        self, name: str, window: int, batch_pieces: int, precision: Precision, mask_rate: float
+        self,
+        name: str,
+        window: int,
+        batch_pieces: int,
+        precision: Precision,
+        mask_rate: float,
+        noise: float,
     ) -> None:
         super().__init__(_rebuild, precision=precision)
         self.name = name
         self.window = window
         self.batch_pieces = batch_pieces
         self.mask_rate = mask_rate
+        self.noise = noise
+
+    def running(self, *, is_train: bool, dropout: float) -> AbstractContextManager[Any]:  # type: ignore[override]
+        if is_train:
+            self.module.noise = self.noise if dropout else 0.0
+        return super().running(is_train=is_train, dropout=dropout)
 
     def load_pretrained(self, design: dict[str, Any]) -> None:
         transformer, tokenizer = load_pretrained(self.name)

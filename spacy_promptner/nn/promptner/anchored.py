@@ -10,9 +10,9 @@ from ..inputs import Gold, Words
 from ..losses import type_loss, type_probabilities
 from ..lstm import SentenceLSTM
 from ..matching import match
-from ..proposer import Proposals, Proposer, neighbours
+from ..proposer import Proposals, Proposer
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
-from ..surface import Surface
+from ..surface import Spelling
 from ..word_tags import WordTags, tag_rows
 from .interaction import Interaction
 
@@ -58,20 +58,14 @@ class Anchored(nn.Module):
         lstm: bool,
         tagging: float = 0.0,
         locates_only: bool = False,
-        smoothing: float = 0.0,
-        biaffine: bool = False,
         characters: bool = False,
     ) -> None:
         super().__init__()
         self.multilabel, self.locates_only = multilabel, locates_only
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
-        self.proposer = Proposer(input_width, width, smoothing, biaffine)
-        self.smoothing = smoothing
-        self.surface = None
-        if characters:
-            self.surface = Surface(characters=True, patterns=False, filters=2, width=96)
-            self.resize = nn.Linear(96, input_width)
+        self.proposer = Proposer(input_width, width)
+        self.spelling = Spelling(input_width) if characters else None
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
         self.slots = nn.Linear(3 * input_width, 2 * width)
         self.locating = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
@@ -95,13 +89,8 @@ class Anchored(nn.Module):
     def loss(self, words: Words, gold: Gold) -> Tensor:
         """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
         prompts, proposals = self(words, gold)
-        return proposals.loss + set_loss(
-            prompts,
-            gold,
-            multilabel=self.multilabel,
-            typed=not self.locates_only,
-            eps=self.smoothing,
-        )
+        typed = not self.locates_only
+        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel, typed=typed)
 
     def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
         states = self.dropout(words.states)
@@ -157,9 +146,7 @@ class _Boundary(nn.Module):
         return fill_padding(logits, visible).log_softmax(-1)
 
 
-def set_loss(
-    prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = True, eps: float = 0.0
-) -> Tensor:
+def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = True) -> Tensor:
     """Match gold spans to prompts one to one, and sum the type and boundary losses.
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
@@ -173,14 +160,9 @@ def set_loss(
         labels[window, matched] = gold.labels[window, targets]
         loss = loss - prompts.starts[window, matched, first].sum()
         loss = loss - prompts.ends[window, matched, last].sum()
-    mask = prompts.mask
-    if eps:
-        near = neighbours(prompts.anchors, gold).float() @ gold.labels.float()
-        moved = near * ~labels.any(-1, keepdim=True) / 4 - labels.float()
-        loss = loss - eps * (moved * prompts.types)[mask].sum()
     if not typed:
         return loss
-    unannotated = None
+    mask, unannotated = prompts.mask, None
     if gold.unannotated is not None:
         unannotated = pick(gold.unannotated, prompts.anchors[..., 0])[mask]
     return loss + type_loss(
