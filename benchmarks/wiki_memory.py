@@ -22,8 +22,8 @@ def main(data: Path, output: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         copies = "".join(respell(dump[first:last], i) for i in range(n_copies))
         (folder / "dump.xml").write_text(dump[:first] + copies + dump[last:], encoding="utf-8")
-        arguments = ["promptner", "wiki", folder / "dump.xml", folder / "links.jsonl"]
-        print(f"{n_copies} times the pages: {run_spacy(arguments, folder)}")
+        cost = run_spacy(["promptner", "wiki", folder / "dump.xml", folder / "links.jsonl"], folder)
+        print(f"{n_copies} times the pages: {cost}")
 
 
 def respell(pages: str, copy: int) -> str:

@@ -160,3 +160,28 @@ def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces(
     fit(nlp, examples_of(nlp, toy_docs(24)), 30, rate=2e-4)
     assert found(nlp(TEXT)) == EXPECTED
     assert found(nlp(" ".join([TEXT] * 30))) == EXPECTED * 30
+
+
+@pytest.mark.parametrize(("drop", "share"), [(0.0, 0.0), (0.1, 0.3)])
+def test_inputs_get_noise_in_updates_with_dropout_and_never_in_use(encoder, drop, share):
+    layer = build_encoder_v1(encoder, mask_rate=0.0, noise=0.3).initialize()
+    set_dropout_rate(layer, drop)
+    seen, docs = [], [doc_of(*["Ada", "met"] * 10)] * 50
+    layer.shims[0].module.transformer.register_forward_pre_hook(
+        lambda _, args, given: seen.append(given["inputs_embeds"].detach()), with_kwargs=True
+    )
+    layer.predict(docs)
+    layer.begin_update(docs)
+    layer.predict(docs)
+    before, in_training, after = seen
+    assert (in_training - before).std() / before.std() == pytest.approx(share, rel=0.05)
+    assert torch.equal(before, after)
+
+
+@pytest.mark.parametrize("characters", [True, False])
+def test_characters_tell_apart_words_that_the_encoder_does_not_know(encoder, characters):
+    nlp = build("promptner_default", encoder, pipe__model__characters=characters)
+    docs = [nlp.make_doc(f"nobody met {word} today") for word in ("x\u0436z", "k\u0436w")]
+    docs[0].spans["sc"], docs[1].spans["sc"] = [Span(docs[0], 2, 3, "PER")], []
+    fit(nlp, examples_of(nlp, docs), 60)
+    assert ([len(found(nlp(doc.text))) for doc in docs] == [1, 0]) == characters

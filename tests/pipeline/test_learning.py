@@ -20,6 +20,8 @@ from support import (
     weights,
 )
 
+from spacy_promptner.training.optimizer import warmup_decay_v1
+
 
 def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder):
     nlp = build(form, encoder, pipe__overlap="free")
@@ -58,8 +60,8 @@ def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder, 
     n = enough(form, 1)
     examples = examples_of(nlp, [Doc.from_docs(sentences[i::n]) for i in range(n)])
     optimizer = fit(nlp, examples, 0)
-    for step, example in enumerate(examples * 60):
-        optimizer.learn_rate = 2e-3 * (1 - step / (n * 60))
+    for rate, example in zip(warmup_decay_v1(2e-3, n * 60), examples * 60, strict=False):
+        optimizer.learn_rate = rate
         nlp.update([example], sgd=optimizer)
     assert nlp.evaluate(examples_of(nlp, toy(30, seed=7)))["spans_sc_f"] > 0.95
 
