@@ -13,9 +13,9 @@ from ..entities import locates_only
 from ..nn.promptner.anchored import Anchored
 from ..words import get_words, sentence_starts
 from .encoders.states import word_states
-from .inheritance import build_head, start_encoder
+from .inheritance import added_labels, build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
-from .span_batches import Text, check_tagging, reach_for, to_candidates, to_windows
+from .span_batches import Text, check_tagging, reach_for, to_candidates, to_windows, trust_in, weigh
 from .span_lessons import Lessons
 from .wrapper import TorchShim
 
@@ -58,14 +58,16 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     input_width = start_encoder(model.layers[0], Y)
     model.set_dim("nO", len(Y.labels), force=True)
     model.attrs["reach"] = max(reach_for(Y.longest_entity), Y.inherits * model.attrs["reach"])
+    shim = cast(TorchShim, model.shims[0])
     sizes = {
+        "added": added_labels(shim, Y),
         "input_width": input_width,
         "n_labels": len(Y.labels),
         "multilabel": Y.multilabel,
         "locates_only": locates_only(Y.labels),
         **model.attrs["sizes"],
     }
-    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
+    build_head(shim, sizes, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
@@ -79,7 +81,9 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         texts = list(map(Text, states, map(sentence_starts, doc_words)))
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
-            return Output(to_candidates(found, len(texts), model.get_dim("nO"))), lambda weight: []
+            candidates = to_candidates(found, len(texts), model.get_dim("nO"))
+            trust = trust_in(network.tags, states, candidates)
+            return Output(weigh(candidates, trust)), lambda weight: []
         lessons = Lessons(batch, texts, network.tags)
         loss = lessons.loss([network.loss(w, gold) for _, w, gold in lessons.windows(reach)])
 

@@ -21,6 +21,7 @@ class Task(NamedTuple):
 
     gold: Goes through the annotated Docs, for a model that needs to know more.
     source_labels: If the model holds the weights of a trained one, the labels of that one.
+    kept: Those of them that the data is not annotated for.
     """
 
     labels: Sequence[str]
@@ -28,6 +29,7 @@ class Task(NamedTuple):
     longest_entity: int
     gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
     source_labels: Sequence[str] | None = None
+    kept: Sequence[str] = ()
 
     @property
     def inherits(self) -> bool:

@@ -1,17 +1,19 @@
 """Word states in the padded windows that the span proposer reads."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..decoding import Candidates
 from ..nn.grouping import batch_by_size
 from ..nn.inputs import Words
+from ..nn.word_tags import WordTags
 from .windows import Window, span_windows
 
 WINDOW_WORDS = 256
@@ -54,6 +56,23 @@ def to_candidates(
         Candidates(numpy.concatenate(bounds), numpy.concatenate(scored))
         for bounds, scored in zip(spans, scores, strict=True)
     ]
+
+
+def trust_in(
+    tags: WordTags | None, states: Sequence[Tensor], found: Sequence[Candidates]
+) -> list[NDArray[numpy.float32]]:
+    """RETURNS: Each text's (candidates, labels) `WordTags.trust`; none without an added label."""
+    if tags is None or not tags.added:
+        return []
+    pairs = zip(states, found, strict=True)
+    return [tags.trust(words).cpu().numpy()[each.spans[:, 1] - 1] for words, each in pairs]
+
+
+def weigh(found: list[Candidates], trust: Sequence[NDArray[numpy.float32]]) -> list[Candidates]:
+    if not trust:
+        return found
+    pairs = zip(found, trust, strict=True)
+    return [each._replace(scores=each.scores * factors) for each, factors in pairs]
 
 
 def to_windows(texts: list[Text], reach: int) -> Iterator[tuple[Places, Words]]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import safetensors.torch
 import srsly
@@ -16,6 +16,14 @@ from ..nn.dropout import pack_dropout
 from .precision import Precision, choose_dtype
 
 _FLOAT16_SCALE = 1024.0
+
+
+class Focus(NamedTuple):
+    """Rows of a module's weights that learn at another multiple of its rate than the rest do."""
+
+    rows: dict[str, list[int]]
+    rows_rate: float
+    rest_rate: float
 
 
 class TorchShim(Shim):
@@ -41,6 +49,7 @@ class TorchShim(Shim):
         self._rate_scale = rate_scale
         self._float16_scale = _FLOAT16_SCALE
         self._restart = False
+        self.focus: Focus | None = None
         _keep_forks_on_one_thread()
 
     @property
@@ -58,7 +67,7 @@ class TorchShim(Shim):
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._build(**cfg) if module is None else module
-        self.cfg = cfg
+        self.cfg, self.focus = cfg, None
         self._model = pack_dropout(module).to(get_torch_default_device()).eval()
 
     def tensor(self, array: Any) -> Tensor:
@@ -126,7 +135,12 @@ class TorchShim(Shim):
         if norm.isfinite():
             clip = optimizer.grad_clip
             factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
-            self._step(optimizer, weights, factor)
+            rows, rows_rate, rest_rate = self.focus or Focus({}, 1.0, 1.0)
+            before = {name: weights[name].data[rows[name]] for name in rows if name in weights}
+            self._step(optimizer, weights, factor, self._rate_scale * rest_rate)
+            for name, old in before.items():  # a step is in proportion to its rate
+                data = weights[name].data
+                data[rows[name]] = old.lerp(data[rows[name]], rows_rate / rest_rate)
         self._model.zero_grad(set_to_none=True)
         if not norm.isfinite():
             if scale <= 1.0:
@@ -136,17 +150,19 @@ class TorchShim(Shim):
                 )
             self._float16_scale /= 2
 
-    def _step(self, optimizer: Optimizer, weights: dict[str, Any], factor: float) -> None:
+    def _step(
+        self, optimizer: Optimizer, weights: dict[str, Any], factor: float, rate: float
+    ) -> None:
         # FusedAdam takes them all in one call, unless they must be copied to become thinc's arrays.
         at_once = getattr(optimizer, "step_tensors", None)
         in_place = all(weight.is_contiguous() for weight in weights.values())
         if at_once and in_place and self.device.type in ("cpu", "cuda"):
             pairs = {(self.id, name): (w.data, w.grad) for name, w in weights.items()}
-            at_once(pairs, factor=factor, lr_scale=self._rate_scale)
+            at_once(pairs, factor=factor, lr_scale=rate)
             return
         for name, weight in weights.items():
             arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
-            updated, _ = optimizer((self.id, name), *arrays, lr_scale=self._rate_scale)
+            updated, _ = optimizer((self.id, name), *arrays, lr_scale=rate)
             # Adopting the array would chain each step's wrapper to the last, and leak.
             result = xp2torch(updated, device=weight.device)
             if result.data_ptr() != weight.data_ptr():

@@ -15,13 +15,16 @@ _ROLES = ("first", "last", "inside")
 class WordTags(nn.Module):
     """One linear layer on the encoder's states, so that every word teaches it the labels.
 
-    The span losses teach labels only at the few spans that are proposed. Prediction never
-    runs this layer.
+    The span losses teach labels only at the few spans that are proposed.
+
+    added: The labels that were learned on a frozen encoder. Prediction runs this layer for them.
     """
 
-    def __init__(self, input_width: int, n_labels: int, weight: float) -> None:
+    def __init__(
+        self, input_width: int, n_labels: int, weight: float, added: Sequence[int] = ()
+    ) -> None:
         super().__init__()
-        self.weight = weight
+        self.weight, self.added = weight, list(added)
         self.output = nn.Linear(input_width, len(_ROLES) * n_labels)
 
     def forward(self, states: Tensor) -> Tensor:
@@ -47,6 +50,17 @@ class WordTags(nn.Module):
         known = None if unannotated is None else targets.maximum(~unannotated[:, None])
         loss = binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
         return self.weight * loss
+
+    def trust(self, states: Tensor) -> Tensor:
+        """RETURNS (words, labels): A factor for the score of a span that ends on the word.
+
+        The span layers were shaped for the old labels, and give an added one to many a span
+        that is merely none of those. The tags read the words themselves.
+        """
+        closes = self(states)[:, 1].sigmoid()
+        factors = torch.ones_like(closes)
+        factors[:, self.added] = closes[:, self.added]
+        return factors
 
     @torch.no_grad()
     def edge_types(self, states: Tensor) -> Tensor:

@@ -21,13 +21,15 @@ from ..calibration import Calibration
 from ..coverage import annotated_labels, check_known
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity, in_order
+from ..models.inheritance import spare_inherited
 from ..models.interface import Batch, SpanModel, Task, by_tokens
 from ..words import get_words
 from . import checks
-from .labels import choose_labels
+from .keeping import complete
+from .labels import choose_labels, unseen_labels
 from .storage import dump_state, load_state, loading
 from .targets import Survey, align_gold, survey
-from .transfer import load_source, take_weights
+from .transfer import Source, load_source, take_weights
 
 
 class SpanPipe(TrainablePipe):
@@ -62,6 +64,8 @@ class SpanPipe(TrainablePipe):
         }
         self.cfg: dict[str, Any] = {"labels": [], "calibration": Calibration(), **self._configured}
         self._suggested_rate: float | None = None
+        self._teacher: Source | None = None
+        self._kept: list[str] = []
         self._surveyed = False
         self._seen_gold = False
         self._seen_nesting = False
@@ -133,13 +137,26 @@ class SpanPipe(TrainablePipe):
                     yield example.predicted, targets.entities
 
         multilabel = self.cfg["overlap"] == "free"
-        task = Task(self.labels, multilabel, found.longest_entity, gold, source_labels)
+        kept = unseen_labels(source_labels or (), found)
+        task = Task(self.labels, multilabel, found.longest_entity, gold, source_labels, kept)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
+        self._keep(source, kept)
         self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
         if nlp is not None:
             checks.follow_spans_key(nlp, self.key, self._score_names)
             self._check_rate(checks.scheduled_peak(nlp))
+
+    def _keep(self, source: Source | None, labels: list[str]) -> None:
+        """Train from now on so that these labels of the source stay as they are."""
+        self._teacher, self._kept = source if labels else None, labels
+        if labels and source and source.pipe.cfg.get("candidates_key") is not None:
+            raise ValueError(
+                f"'{self.name}' only types given spans, so it cannot keep the labels {labels} "
+                "without examples of them. Add some of the source's training data."
+            )
+        if labels:
+            spare_inherited(self.model, self.labels, labels)
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
         """RETURNS: For each Doc, its scored entities, best first, whose offsets count tokens."""
@@ -195,6 +212,8 @@ class SpanPipe(TrainablePipe):
             return losses
         set_dropout_rate(self.model, drop)
         batch = Batch(docs, self.labels, self._gold(examples), unannotated=self._gaps(examples))
+        if self._teacher is not None:
+            batch = complete(batch, self._teacher, self._kept, self.cfg["overlap"])
         output, backprop = self.model.begin_update(batch)
         if not math.isfinite(output.loss):
             raise FloatingPointError(

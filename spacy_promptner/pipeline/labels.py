@@ -18,6 +18,12 @@ def inherited_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
     ]
 
 
+def unseen_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
+    """The source's labels that the data has no example of, since it is not annotated for them."""
+    hidden = (label for label in source_labels if label != UNTYPED and found.may_hide(label))
+    return [label for label in hidden if label not in found.labels]
+
+
 def choose_labels(
     name: str, given: Sequence[str], source_labels: Sequence[str], found: Survey
 ) -> list[str]:

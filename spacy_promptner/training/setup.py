@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from spacy import util
 from spacy.language import Language
@@ -11,8 +11,11 @@ from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..coverage import check_known
+from ..pipeline.base import SpanPipe
+from ..pipeline.labels import unseen_labels
 from ..pipeline.storage import loading
 from ..pipeline.targets import survey
+from ..pipeline.transfer import load_source
 from . import checkpoints
 from .filling import Draft, Options, read_examples, schedule_settings
 from .loop import Run
@@ -47,10 +50,11 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     for folder in (output / checkpoints.BEST, output / checkpoints.LAST):
         if folder.exists():
             shutil.rmtree(folder)
-    # What was tuned for the source's labels is better than what data without them can give.
-    kept = [x for x in nlp.pipe_labels[name] if draft.source and x in draft.source.pipe.labels]
+    inherited = [x for x in nlp.pipe_labels[name] if draft.source and x in draft.source.pipe.labels]
     state = {
-        "calibrate": not any(found.may_hide(x) and x not in found.labels for x in kept),
+        # What was tuned for the source's labels is better than what data without them can give.
+        "calibrate": not unseen_labels(inherited, found),
+        "kept": cast(SpanPipe, nlp.get_pipe(name))._kept,
         "step": 0,
         "best_score": -1.0,
         "steps_per_epoch": steps_per_epoch,
@@ -100,7 +104,10 @@ def resume_run(
     if epochs is not None:
         config = util.load_config(output / "config.cfg", overrides=settings)
         config.to_disk(output / "config.cfg")
-    return Run(_portable(nlp), saved["component"], *_read(nlp, splits), output, state)
+    name = saved["component"]
+    if kept := state.get("kept"):
+        cast(SpanPipe, nlp.get_pipe(name))._keep(load_source(saved["source"], name), kept)
+    return Run(_portable(nlp), name, *_read(nlp, splits), output, state)
 
 
 def _read(nlp: Language, splits: Splits) -> tuple[list[Example], list[Example]]:

@@ -20,7 +20,8 @@ def word_states(
     nothing unless it is called, so call it even if none has.
     """
     arrays, backprop_encoder = encoder(docs, is_train)
-    inputs = [reader.tensor(array).requires_grad_(is_train) for array in arrays]
+    teaches = is_train and reader.focus is None
+    inputs = [reader.tensor(array).requires_grad_(teaches) for array in arrays]
     states = []
     for doc, vectors in zip(docs, inputs, strict=True):
         words = get_words(doc)

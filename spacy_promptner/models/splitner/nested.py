@@ -17,9 +17,17 @@ from ...decoding import Candidates
 from ...nn.splitner.nested import NestedDetector
 from ...words import get_words, sentence_starts
 from ..encoders.states import word_states
-from ..inheritance import build_head, start_encoder
+from ..inheritance import added_labels, build_head, start_encoder
 from ..interface import Batch, Task
-from ..span_batches import WINDOW_WORDS, Text, check_tagging, reach_for, to_candidates, to_windows
+from ..span_batches import (
+    WINDOW_WORDS,
+    Text,
+    check_tagging,
+    reach_for,
+    to_candidates,
+    to_windows,
+    trust_in,
+)
 from ..span_lessons import Lessons
 from ..wrapper import TorchShim
 from .stages import Detection, DetectorModel, surface_sizes
@@ -72,7 +80,8 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
     model.set_dim("nO", width, force=True)
     model.attrs["reach"] = max(reach_for(Y.longest_entity), Y.inherits * model.attrs["reach"])
     sizes = {"input_width": width, "n_labels": len(Y.labels), **model.attrs["sizes"]}
-    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
+    shim = cast(TorchShim, model.shims[0])
+    build_head(shim, {**sizes, "added": added_labels(shim, Y)}, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
@@ -84,7 +93,9 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
         if not is_train:
             floor = model.attrs["settings"].floor
             found = ((at, network(words, floor)[0]) for at, words in to_windows(texts, reach))
-            return Detection(to_candidates(found, len(texts), 1), states), lambda weight: []
+            spans = to_candidates(found, len(texts), 1)
+            trust = trust_in(network.tags, encoded, spans)
+            return Detection(spans, states, trust=trust), lambda weight: []
         # With no floor, the classifier has near misses to learn from however good this gets.
         lessons = Lessons(batch, texts, network.tags, encoded)
         results = [(at, network(words, 0.0, gold)) for at, words, gold in lessons.windows(reach)]

@@ -13,6 +13,7 @@ from thinc.api import Model
 from ...decoding import Candidates
 from ...entities import locates_only
 from ..interface import Batch, Output, SpanModel, Task
+from ..span_batches import weigh
 from .stages import ClassifierModel, Detection, DetectorModel, Mentions, Spans, as_spans
 
 _MIN_NEAR_MISSES = 4
@@ -127,7 +128,7 @@ def _predict(model: Model, batch: Batch) -> list[Candidates]:
         else:
             scores = types * found.scores
         candidates.append(Candidates(found.spans, scores.clip(max=1)))
-    return candidates
+    return weigh(candidates, detection.trust)
 
 
 def detect(model: Model, batch: Batch) -> Detection:

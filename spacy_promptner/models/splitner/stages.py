@@ -21,11 +21,14 @@ class Detection(NamedTuple):
 
     The backprop callback takes the loss's weight. It also takes back the `.grad` of the states,
     so a classifier that reads them goes first.
+
+    trust: In prediction, any (spans, labels) factors for each Doc's final scores.
     """
 
     candidates: Sequence[Candidates]
     states: Sequence[Tensor]
     loss: float = 0.0
+    trust: Sequence[NDArray[numpy.float32]] = ()
 
 
 class Mentions(NamedTuple):

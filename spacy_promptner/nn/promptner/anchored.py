@@ -59,6 +59,7 @@ class Anchored(nn.Module):
         tagging: float = 0.0,
         locates_only: bool = False,
         characters: bool = False,
+        added: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self.multilabel, self.locates_only = multilabel, locates_only
@@ -73,7 +74,7 @@ class Anchored(nn.Module):
         self.start_head = _Boundary(width)
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
-        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
+        self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
 
     def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
         return {"type_head": labels, **tag_rows(self.tags, labels)}

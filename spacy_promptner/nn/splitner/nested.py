@@ -26,6 +26,7 @@ class NestedDetector(nn.Module):
         surface: dict[str, Any],
         n_labels: int,
         tagging: float,
+        added: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self.dropout = nn.Dropout()
@@ -33,7 +34,7 @@ class NestedDetector(nn.Module):
         self.resize = nn.Linear(self.surface.width, input_width) if self.surface.width else None
         self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width)
-        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
+        self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
 
     def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
         return tag_rows(self.tags, labels)
