@@ -1,7 +1,8 @@
 """Nested named entities for spaCy. Entry points register everything: nothing to import."""
 
+from .batch.datasets import annotate_dataset
 from .data.formats import formats
 from .data.records import Record
 from .data.source import Source
 
-__all__ = ["Record", "Source", "formats"]
+__all__ = ["Record", "Source", "annotate_dataset", "formats"]

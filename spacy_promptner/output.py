@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files and folders that appear whole or not at all."""
 
 import os
 import shutil
@@ -39,6 +39,30 @@ def writing(path: Path) -> Iterator[Callable[[bytes], None]]:
             if path.exists():
                 shutil.copymode(path, draft)
             draft.replace(target)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a folder to write to, which takes the target's place only once it is complete."""
+    new, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
+    shutil.rmtree(new, ignore_errors=True)
+    recover(target)
+    try:
+        yield new
+        if target.exists():
+            target.rename(old)
+        new.rename(target)
+    finally:
+        recover(target)
+        shutil.rmtree(new, ignore_errors=True)
+
+
+def recover(target: Path) -> None:
+    """Finish or undo a swap."""
+    old = target.with_name(f".{target.name}.old")
+    if old.exists() and not target.exists():
+        old.rename(target)
+    shutil.rmtree(old, ignore_errors=True)
 
 
 @contextmanager

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 from itertools import accumulate
+from typing import NamedTuple
 
+import numpy
+from numpy.typing import NDArray
+from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
 
@@ -15,6 +19,19 @@ _JOINS_LEFT = re.compile(r"[,.;:!?%)\]}\u201d\u2026]+|['\u2019](s|d|m|ll|re|ve)|
 _JOINS_RIGHT = ("(", "[", "{", "$", "\u00a3", "\u201c")
 
 
+class Reading(NamedTuple):
+    """The words of a Doc.
+
+    tokens: Where each is in the Doc.
+    starts: Those that open a sentence: the Doc's own boundaries, or else a guess. A wrong guess
+        costs some context but no entity, since spans may cross a boundary.
+    """
+
+    texts: list[str]
+    tokens: NDArray[numpy.int64]
+    starts: list[int]
+
+
 def get_words(doc: Doc) -> list[Token]:
     return [token for token in doc if not token.is_space]
 
@@ -24,30 +41,42 @@ def words_before(doc: Doc) -> list[int]:
     return list(accumulate((not token.is_space for token in doc), initial=0))
 
 
+def word_tokens(doc: Doc) -> NDArray[numpy.int64]:
+    """Index the tokens that are words."""
+    return numpy.flatnonzero(doc.to_array(IS_SPACE) == 0)
+
+
+def read_words(doc: Doc) -> Reading:
+    """Describe the words without making a `Token` of each, which is most of the cost."""
+    orths, is_space, boundaries = doc.to_array([ORTH, IS_SPACE, SENT_START]).T
+    tokens, strings = numpy.flatnonzero(is_space == 0), doc.vocab.strings
+    texts = [strings[orth] for orth in orths[tokens].tolist()]
+    if not texts:
+        return Reading(texts, tokens, [])
+    if not boundaries[1:].any():
+        return Reading(texts, tokens, _guess_starts(doc, texts, tokens.tolist()))
+    marked = tokens.searchsorted(numpy.flatnonzero(boundaries == 1))
+    return Reading(texts, tokens, sorted({0, *marked.tolist()} - {len(texts)}))
+
+
 def sentence_starts(words: list[Token]) -> list[int]:
-    """Index the words that open a sentence: the Doc's own boundaries, or else a guess.
+    """RETURNS: `Reading.starts`, given all the words of a Doc."""
+    return read_words(words[0].doc).starts if words else []
 
-    A wrong guess costs some context but no entity, since spans may cross a boundary.
-    """
-    if not words:
-        return []
-    doc = words[0].doc
-    marked = [token.i for token in doc if token.is_sent_start]
-    if len(marked) > 1 or (len(doc) > 1 and doc.has_annotation("SENT_START")):
-        before = words_before(doc)
-        return sorted({0, *(before[i] for i in marked)} - {len(words)})
 
+def _guess_starts(doc: Doc, texts: list[str], tokens: list[int]) -> list[int]:
     starts = [0]
     ended = False
-    for i in range(1, len(words)):
-        previous, word = words[i - 1], words[i]
-        if not previous.text.strip(_TERMINATORS):
-            ended = i < 2 or len(words[i - 2]) > 1 or not words[i - 2].is_upper  # no initial
-        elif previous.text.strip(_CLOSERS):
+    for i in range(1, len(texts)):
+        previous, word = texts[i - 1], texts[i]
+        if not previous.strip(_TERMINATORS):
+            ended = i < 2 or len(texts[i - 2]) > 1 or not texts[i - 2].isupper()  # no initial
+        elif ended and previous.strip(_CLOSERS):
             ended = False
-        follows_blank_line = word.i > previous.i + 1 and doc[word.i - 1].text.count("\n") > 1
-        opens = word.text.strip(_CLOSERS + _TERMINATORS) and not word.text[0].islower()
-        if follows_blank_line or (ended and opens):
+        follows_blank = tokens[i] > tokens[i - 1] + 1 and doc[tokens[i] - 1].text.count("\n") > 1
+        if follows_blank or (
+            ended and word.strip(_CLOSERS + _TERMINATORS) and not word[0].islower()
+        ):
             starts.append(i)
             ended = False
     return starts

@@ -5,6 +5,7 @@ import random
 import string
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -197,3 +198,21 @@ def run(*arguments, python=sys.executable, fails=False, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert (result.returncode != 0) == fails, result.stdout + result.stderr
     return result.stdout + result.stderr
+
+
+def read_jsonl(path):
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def start(*arguments, **options):
+    """Start `spacy ...` in a process of its own."""
+    command = [sys.executable, "-m", "spacy", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen(command, text=True, **pipes, **options)
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.01)

@@ -3,8 +3,10 @@
 import typer
 from spacy.cli import app as spacy_app
 
+from .annotate import annotate
 from .convert import convert
 from .debug_data import debug_data
+from .export import export
 from .init_config import init_config
 from .report import report
 from .sample import sample
@@ -21,6 +23,8 @@ app.command(context_settings=_WITH_OVERRIDES)(init_config)
 app.command(context_settings=_WITH_OVERRIDES)(train)
 app.command()(report)
 app.command()(tune)
+app.command()(annotate)
+app.command()(export)
 app.command()(sample)
 app.command()(wiki)
 spacy_app.add_typer(app)

@@ -33,6 +33,7 @@ Source = Annotated[
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")]
 
 # For a trained pipeline
+Model = Annotated[str, Argument(help="A trained pipeline's folder or package.")]
 Pipe = Annotated[str | None, Option(help="Its name, if the pipeline has several.")]
 GoldKey = Annotated[
     str | None, Option(help="The gold's key in a DocBin.", show_default="the component's")

@@ -4,20 +4,20 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from ..coverage import parse_labels
 from ..data.log import quote
 from ..output import check_outputs, write_files
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Pipe
+from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Model, Pipe
 from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
 
 
 def report(
-    model: Annotated[str, Argument(help="A trained pipeline's folder or package.")],
+    model: Model,
     data: Data,
     html: Annotated[Path | None, Option(help="Write a page with every error.")] = None,
     json_path: Annotated[Path | None, Option("--json", help="Write the same as JSON.")] = None,

@@ -16,9 +16,12 @@ _CHUNK = 1000
 
 
 def write_docs(docs: Iterable[Doc], path: Path) -> None:
+    write_files({path: dump_docs(docs)})
+
+
+def dump_docs(docs: Iterable[Doc]) -> bytes:
     with _fixed_codecs():
-        data = DocBin(docs=docs, store_user_data=True).to_bytes()
-    write_files({path: data})
+        return DocBin(docs=docs, store_user_data=True).to_bytes()
 
 
 def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:

@@ -11,7 +11,7 @@ from thinc.types import Floats2d
 
 from ..entities import locates_only
 from ..nn.promptner.anchored import Anchored
-from ..words import get_words, sentence_starts
+from ..words import read_words
 from .encoders.states import word_states
 from .inheritance import added_labels, build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
@@ -73,12 +73,12 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
-    doc_words = [get_words(doc) for doc in batch.docs]
+    readings = [read_words(doc) for doc in batch.docs]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
         if network.spelling is not None:
-            spelled = [word.text for words in doc_words for word in words]
+            spelled = [text for reading in readings for text in reading.texts]
             states = network.spelling(torch.cat(states), spelled).split(list(map(len, states)))
-        texts = list(map(Text, states, map(sentence_starts, doc_words)))
+        texts = list(map(Text, states, (reading.starts for reading in readings)))
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             candidates = to_candidates(found, len(texts), model.get_dim("nO"))

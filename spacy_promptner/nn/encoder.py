@@ -41,6 +41,17 @@ def letter_case(word: str) -> int:
     return 1 if word[0].isupper() else 3
 
 
+def pool_words(encoded: Iterable[tuple[Pieces, Tensor]], zeros: Tensor) -> Tensor:
+    """Fill (words, width) zeros with the mean state of each word's pieces, where it has any."""
+    counts = zeros.new_zeros(len(zeros))
+    for batch, states in encoded:
+        counted = (batch.words.flatten() >= 0).nonzero()[:, 0]
+        words = batch.words.flatten()[counted]
+        zeros.index_add_(0, words, states.flatten(0, 1).index_select(0, counted).float())
+        counts.index_add_(0, words, counts.new_ones(len(words)))
+    return zeros.div_(counts.clamp(min=1)[:, None])
+
+
 class WordEncoder(nn.Module):
     def __init__(
         self,
@@ -77,17 +88,10 @@ class WordEncoder(nn.Module):
         self.added = nn.Parameter(table[unused[:count]] if len(unused) >= count else drawn)
 
     def forward(self, batches: Sequence[Pieces], n_words: int) -> Tensor:
-        """RETURNS (words, width): The mean of each word's pieces in float32; 0 if it has none."""
-        sums = None
-        counts = torch.zeros(n_words, device=batches[0].ids.device)
-        for batch, states in zip(batches, self.read(batches), strict=True):
-            if sums is None:
-                sums = counts.new_zeros(n_words, states.shape[-1])
-            counted = batch.words >= 0
-            sums.index_add_(0, batch.words[counted], states[counted].float())
-            counts.index_add_(0, batch.words[counted], batch.mask[counted].float())
-        assert sums is not None
-        return sums.div_(counts.clamp(min=1)[:, None])
+        """RETURNS (words, width): What `pool_words` makes of the batches."""
+        width = self.transformer.config.hidden_size
+        sums = torch.zeros(n_words, width, device=batches[0].ids.device)
+        return pool_words(zip(batches, self.read(batches), strict=True), sums)
 
     def read(self, batches: Sequence[Pieces], n_hidden: int = 0) -> Iterator[Tensor]:
         """Yield each batch's (windows, pieces, width) states.

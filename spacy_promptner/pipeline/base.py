@@ -23,7 +23,7 @@ from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity, in_order
 from ..models.inheritance import spare_inherited
 from ..models.interface import Batch, SpanModel, Task, by_tokens
-from ..words import get_words
+from ..words import word_tokens
 from . import checks
 from .keeping import complete
 from .labels import choose_labels, unseen_labels
@@ -170,7 +170,7 @@ class SpanPipe(TrainablePipe):
         for batch in by_tokens(docs):
             output = self.model.predict(self._batch(batch))
             for doc, candidates in zip(batch, output.candidates, strict=True):
-                tokens = numpy.array([word.i for word in get_words(doc)], dtype="int64")
+                tokens = word_tokens(doc)
                 starts, ends = candidates.spans.T
                 spans = numpy.column_stack([tokens[starts], tokens[ends - 1] + 1])
                 yield candidates._replace(spans=spans)

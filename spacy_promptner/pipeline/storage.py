@@ -59,7 +59,7 @@ def loading(place: str) -> Iterator[None]:
     """Name the damaged part, whichever library trips over it."""
     try:
         yield
-    except (NewerFormatError, MemoryError):
+    except (NewerFormatError, MemoryError, ImportError):
         raise
     except Exception as error:
         raise ValueError(

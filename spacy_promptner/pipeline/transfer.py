@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from spacy import util
 from spacy.language import Language
 
+from ..models.encoders.quantised import NO_TRAINING, is_exported
+
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
 _FREE |= {"context", "decoding", "filling", "max_words", "reread", "floor", "loss", "names"}
@@ -49,6 +51,8 @@ def load_source(path: str, name: str | None) -> Source:
     source = Source(path, nlp, name if name in names else names[0])
     if not source.pipe.model.has_dim("nO"):
         raise ValueError(f"Cannot start from '{path}': it has no weights. Name a trained pipeline.")
+    if is_exported(source.pipe.model):
+        raise ValueError(f"Cannot start from '{path}'. {NO_TRAINING}")
     return source
 
 

@@ -1,8 +1,5 @@
 """Checkpoints that an interruption cannot damage, and the optimizer state that resumes one."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +8,7 @@ import srsly
 from spacy.language import Language
 from thinc.api import Model, Optimizer, get_current_ops, to_numpy
 
+from ..output import recover, replacing
 from ..pipeline.storage import loading
 
 BEST = "model-best"
@@ -20,7 +18,7 @@ _MOMENTS = "resume.safetensors"
 
 
 def save_best(nlp: Language, output: Path) -> None:
-    with _replacing(output / BEST) as folder:
+    with replacing(output / BEST) as folder:
         nlp.to_disk(folder)
 
 
@@ -31,7 +29,7 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
             moments[f"{name}/1"] = to_numpy(optimizer.mom1[key])
             moments[f"{name}/2"] = to_numpy(optimizer.mom2[key])
             updates[name] = optimizer.nr_update[key]
-    with _replacing(output / LAST) as folder:
+    with replacing(output / LAST) as folder:
         nlp.to_disk(folder)
         safetensors.numpy.save_file(moments, folder / _MOMENTS)
         srsly.write_json(folder / _STATE, {**state, "updates": updates})
@@ -40,7 +38,7 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
 def load_state(output: Path) -> dict[str, Any] | None:
     """RETURNS: What `save_last` was given, or None if there is no checkpoint."""
     for name in (BEST, LAST):
-        _recover(output / name)
+        recover(output / name)
     path = output / LAST / _STATE
     if not any((output / name).exists() for name in (BEST, LAST)):
         return None
@@ -77,27 +75,3 @@ def _optimizer_keys(nlp: Language) -> dict[str, tuple[int, str]]:
                 for name, _ in shim._model.named_parameters():
                     keys[f"{pipe_name}/{i}/{j}/{name}"] = (shim.id, name)
     return keys
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the target's place only once it is complete."""
-    new, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
-    shutil.rmtree(new, ignore_errors=True)
-    _recover(target)
-    try:
-        yield new
-        if target.exists():
-            target.rename(old)
-        new.rename(target)
-    finally:
-        _recover(target)
-        shutil.rmtree(new, ignore_errors=True)
-
-
-def _recover(target: Path) -> None:
-    """Finish or undo a swap."""
-    old = target.with_name(f".{target.name}.old")
-    if old.exists() and not target.exists():
-        old.rename(target)
-    shutil.rmtree(old, ignore_errors=True)

@@ -41,7 +41,7 @@ def prepare_trial(
 ) -> Trial:
     """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
     nlp = load_pipeline(model)
-    name = _choose_pipe(nlp, model, component, spans_key)
+    name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
     docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format))
@@ -81,7 +81,7 @@ def prepare_trial(
     return Trial(nlp, name, examples, is_tokenised, notes, files)
 
 
-def _choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:
+def choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:
     keys = {name: pipe.key for name, pipe in nlp.pipeline if isinstance(pipe, SpanPipe)}
     if not keys:
         raise ValueError(

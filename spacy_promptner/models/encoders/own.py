@@ -13,11 +13,9 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ...nn.encoder import Pieces, WordEncoder, letter_case
-from ...nn.grouping import batch_by_size
-from ...words import get_words, sentence_starts
 from ..precision import Precision
-from ..windows import encoder_windows
 from ..wrapper import TorchShim
+from .batches import Cutter
 from .pieces import MAX_WORD_PIECES, PieceSplitter
 from .pretrained import DEFAULT_ENCODER, load_pretrained, position_limit, rebuild, suggested_rate
 
@@ -125,30 +123,14 @@ class EncoderShim(TorchShim):
         split = zip(self.splitter(words), map(letter_case, words), strict=True)
         return [[(piece, case) for piece in pieces] for pieces, case in split]
 
+    @property
+    def cutter(self) -> Cutter:
+        width = self.module.transformer.config.hidden_size
+        return Cutter(self.splitter, self.max_pieces, self.batch_pieces, width)
+
     def to_batches(self, docs: list[Doc]) -> list[Pieces]:
-        """Cut the Docs into windows. Words are numbered by token, through all the Docs."""
-        splitter = self.splitter
-        limit = self.max_pieces - len(splitter.prefix) - len(splitter.suffix)
-        doc_words = [get_words(doc) for doc in docs]
-        all_pieces = iter(self.split([word.text for words in doc_words for word in words]))
-
-        rows: list[Row] = []
-        offset = 0
-        for doc, words in zip(docs, doc_words, strict=True):
-            pieces = [next(all_pieces)[:limit] for _ in words]
-            for w in encoder_windows([len(p) for p in pieces], sentence_starts(words), limit):
-                row = special(splitter.prefix)
-                for i in range(w.start, w.end):
-                    word = offset + words[i].i if w.core_start <= i < w.core_end else -1
-                    row += [(piece, word, case) for piece, case in pieces[i]]
-                rows.append(row + special(splitter.suffix))
-            offset += len(doc)
-        return [self.pad([rows[i] for i in group]) for group in self._group(rows)]
-
-    def _group(self, rows: Sequence[Row]) -> list[list[int]]:
-        """A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder."""
-        waste = round(48 * max(384 / self.module.transformer.config.hidden_size, 1))
-        return list(batch_by_size([len(row) for row in rows], self.batch_pieces, waste=waste))
+        device = self.device
+        return [Pieces(*(part.to(device) for part in each[:4])) for each in self.cutter.cut(docs)]
 
     def read(
         self,
@@ -165,7 +147,7 @@ class EncoderShim(TorchShim):
         second_texts: If the rows are pairs of texts, where the second starts in each.
         """
         n_types = getattr(self.module.transformer.config, "type_vocab_size", 0)
-        groups = self._group(rows)
+        groups = self.cutter.group([len(row) for row in rows])
         batches = []
         for group in groups:
             batch = self.pad([rows[i] for i in group])

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, torch2xp
 from torch import Tensor
 
-from ...words import get_words
+from ...words import word_tokens
 from ..wrapper import TorchShim
 
 
@@ -24,8 +24,8 @@ def word_states(
     inputs = [reader.tensor(array).requires_grad_(teaches) for array in arrays]
     states = []
     for doc, vectors in zip(docs, inputs, strict=True):
-        words = get_words(doc)
-        states.append(vectors[[word.i for word in words]] if len(words) < len(doc) else vectors)
+        words = word_tokens(doc)
+        states.append(vectors[torch.from_numpy(words)] if len(words) < len(doc) else vectors)
 
     def backprop() -> list[Doc]:
         gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ...decoding import Candidates
 from ...nn.splitner.nested import NestedDetector
-from ...words import get_words, sentence_starts
+from ...words import read_words
 from ..encoders.states import word_states
 from ..inheritance import added_labels, build_head, start_encoder
 from ..interface import Batch, Task
@@ -119,19 +119,19 @@ def _enrich(
     network: NestedDetector, docs: list[Doc], encoded: list[Tensor]
 ) -> tuple[list[Tensor], list[list[int]]]:
     """RETURNS: Each Doc's word states with the features added, and its sentences' first words."""
-    doc_words = [get_words(doc) for doc in docs]
-    starts = [sentence_starts(words) for words in doc_words]
+    readings = [read_words(doc) for doc in docs]
+    starts = [reading.starts for reading in readings]
     lengths = [
         min(WINDOW_WORDS, end - cut)
-        for words, opening in zip(doc_words, starts, strict=True)
-        for start, end in pairwise([*opening, len(words)])
+        for reading in readings
+        for start, end in pairwise([*reading.starts, len(reading.texts)])
         for cut in range(start, end, WINDOW_WORDS)
     ]
     if not lengths:
         return encoded, starts
-    texts = [word.text for words in doc_words for word in words]
+    texts = [text for reading in readings for text in reading.texts]
     states = network.enrich(torch.cat(encoded), texts, lengths)
-    return list(states.split([len(words) for words in doc_words])), starts
+    return list(states.split(list(map(len, encoded)))), starts
 
 
 def _part(joined: Candidates, lengths: list[int]) -> list[Candidates]:

@@ -1,0 +1,1 @@
+"""Annotating any number of texts: `spacy promptner annotate`, and Ray Data."""

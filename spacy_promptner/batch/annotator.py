@@ -1,0 +1,89 @@
+"""A loaded pipeline that annotates texts, and the form in which it travels to a worker."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self, cast
+
+from spacy import util
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..pipeline.base import SpanPipe
+from ..pipeline.transfer import load_pipeline
+from ..training.trained import choose_pipe
+from .records import RejectedError
+
+
+class Annotator(NamedTuple):
+    """key: The group of spans to write out."""
+
+    nlp: Language
+    key: str
+
+    @classmethod
+    def load(cls, model: str, component: str | None, max_characters: int) -> Self:
+        nlp = load_pipeline(model)
+        pipe = cast(SpanPipe, nlp.get_pipe(choose_pipe(nlp, model, component, None)))
+        nlp.max_length = max_characters + 1
+        nlp("A")  # a pipeline that fails on every text stops here, and rejects none
+        return cls(nlp, pipe.key)
+
+    def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
+        """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input."""
+        try:
+            docs = iter(list(self.nlp.pipe(text for text in texts if isinstance(text, str))))
+        except Exception as error:  # any component may raise anything
+            if len(texts) == 1:
+                return [RejectedError(f"The pipeline failed: {type(error).__name__}: {error}")]
+            return [self.annotate([text])[0] for text in texts]
+        return [next(docs) if isinstance(text, str) else text for text in texts]
+
+    def fingerprint(self) -> str:
+        """Hash the pipeline's files, wherever they are."""
+        assert self.nlp.path is not None
+        digest = hashlib.sha256()
+        for path in sorted(filter(Path.is_file, self.nlp.path.rglob("*"))):
+            if not any(part.startswith(".") for part in path.relative_to(self.nlp.path).parts):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def pack(self, code: Path | None = None) -> "Parcel":
+        nlp, source = self.nlp, code.read_bytes() if code else b""
+        return Parcel(nlp.config.to_str(), nlp.to_bytes(), self.key, nlp.max_length, source)
+
+
+class Parcel(NamedTuple):
+    """An `Annotator`, and any code that it needs, for a machine that lacks its files."""
+
+    config: str
+    data: bytes
+    key: str
+    max_length: int
+    code: bytes
+
+    def unpack(self) -> Annotator:
+        if self.code:
+            with TemporaryDirectory() as folder:
+                Path(folder, "code.py").write_bytes(self.code)
+                util.import_file("python_code", Path(folder, "code.py"))
+        nlp = util.load_model_from_config(util.load_config_from_str(self.config))
+        nlp.from_bytes(self.data).max_length = self.max_length
+        return Annotator(nlp, self.key)
+
+
+def list_spans(doc: Doc, key: str) -> list[dict[str, Any]]:
+    """Offsets count characters, and the end is exclusive."""
+    group = doc.spans[key]
+    return [
+        {
+            "start": span.start_char,
+            "end": span.end_char,
+            "label": span.label_,
+            "text": span.text,
+            "score": round(float(score), 4),
+        }
+        for span, score in zip(group, group.attrs["scores"], strict=True)
+    ]

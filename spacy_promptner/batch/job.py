@@ -1,0 +1,75 @@
+"""The `annotate` job: choose where it runs, and keep each result as it arrives."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Generator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from .annotator import Annotator
+from .clusters import connected
+from .inputs import Inputs
+from .journal import Journal
+from .on_processes import run_on_processes
+from .settings import Workers
+from .work import Result, Work
+
+Results = Generator[Result, None, None]
+
+
+def describe(annotator: Annotator, inputs: Inputs) -> dict[str, Any]:
+    """RETURNS: `Progress.job`."""
+    files = hashlib.sha256(json.dumps(inputs.sizes).encode()).hexdigest()
+    flags = {f"--{k.replace('_', '-')}": v for k, v in inputs.settings._asdict().items()}
+    return {"model": annotator.fingerprint(), "input": files, "--component": annotator.key, **flags}
+
+
+def compute(
+    annotator: Annotator,
+    work: Work,
+    inputs: Inputs,
+    *,
+    skip: int,
+    workers: Workers,
+    ray: str | None,
+    code: Path | None,
+) -> Results:
+    """Yield the result of each chunk after the first `skip`."""
+    chunks = islice(inputs.chunks(), skip, None)
+    if ray is not None:
+        with connected(ray):
+            from .on_ray import run_on_ray
+
+            yield from run_on_ray(annotator.pack(code), work, inputs, skip, workers)
+    elif workers.count and workers.count > 1:
+        threads = workers.threads or max(torch.get_num_threads() // workers.count, 1)
+        yield from run_on_processes(annotator.pack(code), work, chunks, workers.count, threads)
+    else:
+        if workers.threads:
+            torch.set_num_threads(workers.threads)
+        yield from (work.do(annotator, chunk) for chunk in chunks)
+
+
+def record(results: Results, journal: Journal, total: int) -> None:
+    """total: The input's bytes. A log gets a line of progress now and then, not a moving bar."""
+    bar = tqdm(
+        total=total,
+        initial=journal.progress.position,
+        unit="B",
+        unit_scale=True,
+        miniters=0,
+        mininterval=0.5 if sys.stderr.isatty() else 30,
+        maxinterval=60,
+    )
+    with closing(results), bar:
+        for result in results:
+            journal.add(result)
+            done = journal.progress
+            bar.set_postfix_str(f"{done.n_records:,} records, {done.n_rejected:,} rejected", False)
+            bar.update(done.position - bar.n)

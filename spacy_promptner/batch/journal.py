@@ -1,0 +1,151 @@
+"""A job's files, and a record of how far they are good, from which it resumes."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..output import explained
+from .inputs import Chunk
+from .outputs import Format
+from .work import Result
+
+_FORMAT_VERSION = 1
+_AFRESH = "start again with --overwrite"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """job: What must be the same to resume, each part by the name that a refusal gives it.
+
+    digest: Of the chunks so far. is_complete: Whether the draft has had all of them.
+    """
+
+    job: dict[str, Any]
+    format: int = _FORMAT_VERSION
+    n_chunks: int = 0
+    digest: str = ""
+    position: int = 0
+    n_records: int = 0
+    n_spans: int = 0
+    n_rejected: int = 0
+    draft_size: int = 0
+    rejects_size: int = 0
+    is_complete: bool = False
+
+
+class Journal:
+    """Results reach the disk before the progress that counts them, so a kill loses none."""
+
+    def __init__(self, output: Path, job: dict[str, Any]) -> None:
+        self.output = output
+        self.draft = output.with_name(f"{output.name}.partial")
+        self.rejects = output.with_name(f"{output.name}.rejects.jsonl")
+        self._saved = output.with_name(f".{output.name}.progress")
+        self.progress = Progress(job)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with explained(self.output):
+            self.output.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self._saved.with_suffix(".lock"), blocking=False)
+            try:
+                lock.acquire()
+            except Timeout as error:
+                raise ValueError(
+                    f"Another job is writing {self.output}. Stop it, or name another OUTPUT."
+                ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
+        """Take up the saved job, having checked it against the input, or else begin a new one."""
+        has_output = self.output.is_file() or (self.output.is_dir() and any(self.output.iterdir()))
+        if resume and self._saved.exists():
+            self.progress = self._checked(chunks)
+        elif not overwrite and self.draft.exists():
+            raise ValueError(f"{self.output} is partly written. Add --resume, or {_AFRESH}.")
+        elif not overwrite and has_output:
+            raise ValueError(f"{self.output} exists. Name another OUTPUT, or {_AFRESH}.")
+        else:
+            self._save(self.progress)
+        if self.progress.is_complete and has_output and not self.draft.exists():
+            return
+        sizes = {self.draft: self.progress.draft_size, self.rejects: self.progress.rejects_size}
+        for path, size in sizes.items():
+            if size > (path.stat().st_size if path.exists() else 0):
+                raise ValueError(f"Cannot resume: {path} is gone or cut short. So {_AFRESH}.")
+        for path, size in sizes.items():
+            with explained(path), path.open("ab") as file:
+                file.truncate(size)
+
+    def add(self, result: Result) -> None:
+        for path, data in ((self.draft, result.data), (self.rejects, result.rejects)):
+            if data:
+                _write(path, data, "ab")
+        old = self.progress
+        new = replace(
+            old,
+            n_chunks=old.n_chunks + 1,
+            digest=_chain(old.digest, result.digest),
+            position=result.position,
+            n_records=old.n_records + result.n_records,
+            n_spans=old.n_spans + result.n_spans,
+            n_rejected=old.n_rejected + result.rejects.count(b"\n"),
+            draft_size=old.draft_size + len(result.data),
+            rejects_size=old.rejects_size + len(result.rejects),
+        )
+        self._save(new)
+
+    def finish(self, format: Format) -> None:
+        self._save(replace(self.progress, is_complete=True))
+        if self.draft.exists():
+            format.finish(self.draft, self.output)
+        if not self.progress.n_rejected:
+            self.rejects.unlink(missing_ok=True)
+
+    def _checked(self, chunks: Iterable[Chunk]) -> Progress:
+        try:
+            saved = Progress(**json.loads(self._saved.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"Cannot resume: {self._saved} is damaged. So {_AFRESH}.") from error
+        job = self.progress.job
+        changed = [name for name in job if job[name] != saved.job.get(name)]
+        if not changed:
+            digest = ""
+            for chunk in islice(chunks, saved.n_chunks):
+                digest = _chain(digest, chunk.digest)
+            changed = [] if digest == saved.digest else ["input"]
+        if changed:
+            raise ValueError(
+                f"Cannot resume: {self.output} was begun with another {' and '.join(changed)}. "
+                f"Give the same as then, or {_AFRESH}."
+            )
+        return saved
+
+    def _save(self, progress: Progress) -> None:
+        new = self._saved.with_suffix(".next")
+        _write(new, json.dumps(asdict(progress)).encode(), "wb")
+        with explained(self._saved):
+            new.replace(self._saved)
+        self.progress = progress
+
+
+def _write(path: Path, data: bytes, mode: str) -> None:
+    with explained(path), path.open(mode) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _chain(before: str, digest: str) -> str:
+    return hashlib.sha256(f"{before}{digest}".encode()).hexdigest()

@@ -1,0 +1,75 @@
+"""One record: its fields and text, or the reason why it cannot be annotated."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from ..data.log import quote
+from .settings import Settings
+
+# spaCy's tokenizer takes time in the square of these.
+_MAX_UNBROKEN = 100_000
+_MAX_MARKS = 1_000
+_MARKS = re.compile(r"(?:[^\w\s]|_){100,}+")
+_NOT_UTF8 = re.compile("[\ud800-\udfff\0]")
+
+
+class RejectedError(ValueError):
+    pass
+
+
+def parse(line: str | None, settings: Settings) -> dict[str, Any]:
+    if line is None:
+        raise RejectedError(
+            f"It is far over the limit of {settings.max_characters:,} characters. Split it, or "
+            "raise --max-characters."
+        )
+    if _NOT_UTF8.search(line):
+        raise RejectedError("It is not UTF-8. Save the file as UTF-8.")
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise RejectedError(f"It is not JSON ({error}). Give one object on each line.") from error
+    if not isinstance(fields, dict):
+        raise RejectedError('It is no JSON object. Give one on each line, as in {"text": "..."}.')
+    return fields
+
+
+def text_field(names: Iterable[str], settings: Settings) -> str:
+    """RETURNS: The text's field, whatever its letter case."""
+    names, wanted = list(names), settings.text_field
+    if settings.spans_field in names:
+        raise RejectedError(
+            f"It has a field '{settings.spans_field}' already. Name another for the result "
+            "with --spans-field."
+        )
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if wanted not in alike and len(alike) != 1:
+        raise RejectedError(
+            f"It has no field '{wanted}', only {', '.join(map(quote, names[:10])) or 'braces'}. "
+            "Name the text's with --text-field."
+        )
+    return wanted if wanted in alike else alike[0]
+
+
+def check_text(text: object, settings: Settings) -> str:
+    if not isinstance(text, str):
+        raise RejectedError(f"Its text is {quote(text)}. Give a string.")
+    if len(text) > settings.max_characters:
+        raise RejectedError(
+            f"It has {len(text):,} characters, and the limit is {settings.max_characters:,}. "
+            "Split it, or raise --max-characters."
+        )
+    if found := _NOT_UTF8.search(text):
+        raise RejectedError(
+            f"Its text has {found[0]!r} at character {found.start():,}, which is no character. "
+            "Remove it, or save the file as UTF-8."
+        )
+    if len(text) > _MAX_UNBROKEN and max(map(len, text.split()), default=0) > _MAX_UNBROKEN:
+        raise RejectedError(
+            f"It has over {_MAX_UNBROKEN:,} characters without whitespace. Break them up."
+        )
+    if any(run.end() - run.start() > _MAX_MARKS for run in _MARKS.finditer(text)):
+        raise RejectedError(f"It has over {_MAX_MARKS:,} symbols in a row. Remove some.")
+    return text

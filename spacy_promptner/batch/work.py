@@ -1,0 +1,76 @@
+"""What every worker does: a chunk in, the bytes to write out."""
+
+import json
+from typing import Any, NamedTuple
+
+from .annotator import Annotator
+from .inputs import Chunk
+from .outputs import Annotated, Format
+from .records import RejectedError, check_text, parse, text_field
+from .settings import Settings
+
+
+class Result(NamedTuple):
+    """rejects: A line of JSON for each. digest, position: The chunk's."""
+
+    data: bytes
+    rejects: bytes
+    n_records: int
+    n_spans: int
+    digest: str
+    position: int
+
+
+class Work(NamedTuple):
+    settings: Settings
+    format: Format
+
+    def do(self, annotator: Annotator, chunk: Chunk) -> Result:
+        texts: list[str | RejectedError] = []
+        others: list[dict[str, Any]] = []
+        for entry in chunk.entries:
+            fields = {}
+            try:
+                fields = parse(entry.line, self.settings)
+                text = fields.pop(text_field(fields, self.settings))
+                texts.append(check_text(text, self.settings))
+            except RejectedError as error:
+                texts.append(error)
+            others.append(fields)
+
+        with annotator.nlp.memory_zone():
+            records, reasons = {}, {}
+            for i, doc in enumerate(annotator.annotate(texts)):
+                if isinstance(doc, RejectedError):
+                    reasons[i] = str(doc)
+                else:
+                    records[i] = Annotated(chunk.entries[i], others[i], doc)
+            data = self._encode(records, reasons, annotator.key)
+            n_spans = sum(len(record.doc.spans[annotator.key]) for record in records.values())
+
+        rejects = []
+        for i, reason in sorted(reasons.items()):
+            place, line, _ = chunk.entries[i]
+            identity = others[i].get("id")
+            named = {"id": identity} if isinstance(identity, str | int) else {}
+            reject = {"place": place, **named, "reason": reason, "record": line}
+            rejects.append(f"{json.dumps(reject, ensure_ascii=False)}\n")
+        # A lone surrogate becomes JSON's escape for it.
+        refused = "".join(rejects).encode(errors="backslashreplace")
+        return Result(data, refused, len(records), n_spans, chunk.digest, chunk.position)
+
+    def _encode(self, records: dict[int, Annotated], reasons: dict[int, str], key: str) -> bytes:
+        """Move to `reasons` any record that the format cannot hold."""
+        try:
+            return self.format.encode(list(records.values()), key) if records else b""
+        except (ValueError, TypeError, OverflowError):
+            n_before = len(records)
+            for i, record in list(records.items()):
+                try:
+                    self.format.encode([record], key)
+                except (ValueError, TypeError, OverflowError) as error:
+                    del records[i]
+                    reasons[i] = f"The output cannot hold its fields ({error}). Write .jsonl."
+            if len(records) == n_before:
+                raise
+            return self._encode(records, reasons, key)

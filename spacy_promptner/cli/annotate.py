@@ -1,0 +1,103 @@
+"""`spacy promptner annotate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..batch.settings import MAX_CHARACTERS, Settings, Workers
+from ..data.log import Log
+from ..extras import require_extra
+from .messages import plain_messages, set_up
+from .options import Code, GpuId, Model, Pipe
+from .tables import show
+
+
+def annotate(
+    model: Model,
+    input: Annotated[Path, Argument(help="A .txt, .jsonl or .parquet file, or a folder of them.")],
+    output: Annotated[Path, Argument(help="A .jsonl, .spacy or .parquet file, or a folder.")],
+    resume: Annotated[bool, Option("--resume", help="Go on from where a job stopped.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier job's.")] = False,
+    lines: Annotated[bool, Option("--lines", help="Each line of a .txt file is a text.")] = False,
+    text_field: Annotated[str, Option(help="The field to read.")] = "text",
+    spans_field: Annotated[str, Option(help="The field to add.")] = "spans",
+    max_characters: Annotated[int, Option(min=1, help="Reject a longer text.")] = MAX_CHARACTERS,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes with a model.", show_default="1; on Ray, all")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(min=1, help="For each worker.", show_default="its share; on Ray, 1")
+    ] = None,
+    ray: Annotated[
+        str | None, Option(help="Run on Ray: auto for this machine's cluster, local or an address.")
+    ] = None,
+    gpus: Annotated[float, Option(min=0, help="On Ray, for each worker, such as 0.5.")] = 0.0,
+    component: Pipe = None,
+    code: Code = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Find the entities in any number of texts. Each record keeps its other fields."""
+    from ..batch.annotator import Annotator
+    from ..batch.inputs import find_inputs
+    from ..batch.job import compute, describe, record
+    from ..batch.journal import Journal
+    from ..batch.outputs import choose_format
+    from ..batch.work import Work
+
+    log, settings = Log(), Settings(text_field, spans_field, max_characters, lines)
+    team = Workers(workers, threads, gpus)
+    with plain_messages():
+        if resume and overwrite:
+            raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
+        _check_devices(team, ray, gpu_id)
+        inputs = find_inputs(input, settings, log)
+        _check_apart(output, input, Path(model))
+        work = Work(settings, choose_format(output, inputs))
+        set_up(code, gpu_id)
+        annotator = Annotator.load(model, component, max_characters)
+        journal = Journal(output, describe(annotator, inputs))
+        show(*log.lines())
+        with journal.locked():
+            journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
+            skip = journal.progress.n_chunks
+            try:
+                if not journal.progress.is_complete:
+                    results = compute(
+                        annotator, work, inputs, skip=skip, workers=team, ray=ray, code=code
+                    )
+                    record(results, journal, sum(inputs.sizes.values()))
+                journal.finish(work.format)
+            except OSError as error:
+                kept = f"{journal.progress.n_records:,} records are kept"
+                raise OSError(f"{error}\n{kept}. To go on, run it again with --resume.") from error
+        done = journal.progress
+        show(f"Records: {done.n_records:,}. Spans: {done.n_spans:,}.", f"Saved {output}")
+        if done.n_rejected:
+            show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", *_first(journal.rejects))
+            if not done.n_records:
+                raise ValueError("Every record was rejected. Correct that, and add --overwrite.")
+
+
+def _check_devices(workers: Workers, ray: str | None, gpu_id: int) -> None:
+    if ray is not None:
+        require_extra("ray", "--ray", "ray", "pyarrow")
+    elif workers.gpus:
+        raise ValueError("--gpus is for Ray's workers. Add --ray, or give --gpu-id 0.")
+    if gpu_id >= 0 and (ray is not None or (workers.count or 1) > 1):
+        raise ValueError("--gpu-id is for a single process. Give several --ray and --gpus.")
+
+
+def _check_apart(output: Path, *others: Path) -> None:
+    for other in filter(Path.exists, others):
+        paths = output.resolve(), other.resolve()
+        if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
+            raise ValueError(f"Writing to {output} would change {other}. Name another OUTPUT.")
+
+
+def _first(rejects: Path) -> list[str]:
+    if not rejects.exists():
+        return []
+    with rejects.open("rb") as file:
+        return ["The first is {place}: {reason}".format(**json.loads(file.readline()))]

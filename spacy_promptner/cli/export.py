@@ -1,0 +1,83 @@
+"""`spacy promptner export`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..coverage import parse_labels
+from ..extras import require_extra
+from ..output import explained, replacing
+from .messages import plain_messages, set_up
+from .options import AnnotatedLabels, Code, Format, GoldKey, Model, Pipe
+from .tables import show, show_table
+
+_TOLERATED_LOSS = 0.01
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, Argument(help="The folder to write the pipeline to.")],
+    dev: Annotated[Path, Option(help="Annotated data to compare the two pipelines on.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a pipeline in OUTPUT.")] = False,
+    component: Pipe = None,
+    spans_key: GoldKey = None,
+    format: Format = None,
+    annotated_labels: AnnotatedLabels = None,
+    code: Code = None,
+) -> None:
+    """Write a faster copy of a pipeline, with an int8 encoder for ONNX Runtime on a CPU."""
+    from ..export.comparison import compare
+    from ..export.pipeline import check_exportable, quantise
+    from ..pipeline.transfer import load_pipeline
+    from ..training.trained import choose_pipe, prepare_trial
+
+    with plain_messages():
+        require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
+        set_up(code)
+        copy = load_pipeline(model)
+        name = choose_pipe(copy, model, component, spans_key)
+        check_exportable(copy, name)
+        trial = prepare_trial(
+            model,
+            dev,
+            component=name,
+            spans_key=spans_key,
+            format=format,
+            annotated=parse_labels(annotated_labels),
+        )
+        _check_output(output, [Path(model), *trial.files], overwrite)
+        show(*trial.notes)
+        with explained(output):
+            output.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing(output.resolve()) as folder:
+            with explained(output):
+                folder.mkdir()
+            quantise(copy, name)
+            with explained(output):
+                copy.to_disk(folder)
+            before, after = compare([trial.nlp, load_pipeline(str(folder))], name, trial.examples)
+            copy.meta["performance"] = {**copy.meta.get("performance", {}), **after.scores}
+            with explained(output):
+                copy.to_disk(folder)
+        rows = {"Original": before, "int8": after}.items()
+        show_table(["", "F1", "Words/s"], ([x, row.f1, row.words_per_second] for x, row in rows))
+        if after.f1 < before.f1 - _TOLERATED_LOSS:
+            warnings.warn("int8 loses over 1 F1 on this data. Prefer the original.", stacklevel=1)
+        if after.words_per_second < before.words_per_second:
+            warnings.warn("int8 is slower here than the original.", stacklevel=1)
+    show("", f"Saved {output}")
+
+
+def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
+    folder = output.resolve()
+    for path in inputs:
+        if path.resolve().is_relative_to(folder) or folder.is_relative_to(path.resolve()):
+            raise ValueError(f"Writing to {output} would change {path}. Name another OUTPUT.")
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not all((folder / name).is_file() for name in ("meta.json", "config.cfg", "tokenizer")):
+        raise ValueError(f"{output} exists, and is no pipeline. Name a new or empty folder.")
+    if not overwrite:
+        raise ValueError(f"{output} holds a pipeline. Add --overwrite, or name another folder.")

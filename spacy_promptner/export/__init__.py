@@ -1,0 +1,1 @@
+"""Writing a pipeline whose encoders run in int8."""

@@ -1,0 +1,11 @@
+"""The optional dependencies."""
+
+from importlib.util import find_spec
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise ImportError(
+            f"{purpose} needs {' and '.join(missing)}. "
+            f'Install with: pip install "spacy-promptner[{extra}]"'
+        )
