@@ -135,6 +135,14 @@ def size_flags(form):
     return [f"--{name}={json.dumps(value)}" for name, value in sizes(form).items()]
 
 
+def train_flags(train, dev, encoder, output, steps=40):
+    return [
+        *("--paths.train", train, "--paths.dev", dev, "--paths.encoder", encoder),
+        *("--training.max_steps", steps, "--training.eval_frequency", steps // 2),
+        *("--training.optimizer.learn_rate.peak", 0.002, "--output", output),
+    ]
+
+
 def enough(form, steps):
     """The updates in which this form learns what anchored prompts learn in `steps`."""
     return 3 * steps if form in SLOW_LEARNERS else steps

@@ -14,20 +14,11 @@ from support import (
     cli,
     enough,
     found,
-    run,
     size_flags,
+    train_flags,
 )
-from thinc.compat import has_cupy_gpu
 
 from spacy_promptner.data.docbins import read_docs, write_docs
-
-
-def train_flags(train, dev, encoder, output, steps=40):
-    return [
-        *("--paths.train", train, "--paths.dev", dev, "--paths.encoder", encoder),
-        *("--training.max_steps", steps, "--training.eval_frequency", steps // 2),
-        *("--training.optimizer.learn_rate.peak", 0.002, "--output", output),
-    ]
 
 
 def test_every_entry_point_resolves():
@@ -115,16 +106,3 @@ def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_
     after = spacy.load(tmp_path / "model-last")(TEXT)
     assert found(after) == expected
     assert list(after.spans["sc"].attrs["scores"]) != list(nlp(TEXT).spans["sc"].attrs["scores"])
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")
-def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path, expected):
-    flags = train_flags(*corpus, encoder, tmp_path, enough(form, 200)) + size_flags(form)
-    run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
-    assert found(spacy.load(tmp_path / "model-best")(TEXT)) == expected
-    script = (
-        "import spacy, sys; spacy.require_gpu(); nlp = spacy.load(sys.argv[1])\n"
-        "print([len(doc.spans['sc']) for doc in nlp.pipe(['', sys.argv[2]])])"
-    )
-    assert f"[0, {len(expected)}]" in run("-c", script, tmp_path / "model-best", TEXT)

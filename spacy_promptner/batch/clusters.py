@@ -1,5 +1,6 @@
 """Joining a Ray cluster, or starting one that keeps to this machine."""
 
+import logging
 import os
 import site
 from collections.abc import Iterator
@@ -21,7 +22,10 @@ def connected(address: str) -> Iterator[None]:
             stack.callback(ray.shutdown)
             dashboard = False if address == "local" else None
             ray.init(
-                address, include_dashboard=dashboard, logging_level="ERROR", log_to_driver=False
+                address,
+                include_dashboard=dashboard,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
             )
         yield
 

@@ -47,9 +47,9 @@ def compute(
             from .on_ray import run_on_ray
 
             yield from run_on_ray(annotator.pack(code), work, inputs, skip, workers)
-    elif workers.count and workers.count > 1:
-        threads = workers.threads or max(torch.get_num_threads() // workers.count, 1)
-        yield from run_on_processes(annotator.pack(code), work, chunks, workers.count, threads)
+    elif workers.size and workers.size > 1:
+        threads = workers.threads or max(torch.get_num_threads() // workers.size, 1)
+        yield from run_on_processes(annotator.pack(code), work, chunks, workers.size, threads)
     else:
         if workers.threads:
             torch.set_num_threads(workers.threads)

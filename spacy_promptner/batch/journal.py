@@ -118,6 +118,11 @@ class Journal:
             saved = Progress(**json.loads(self._saved.read_bytes()))
         except (ValueError, TypeError) as error:
             raise ValueError(f"Cannot resume: {self._saved} is damaged. So {_AFRESH}.") from error
+        if saved.format != _FORMAT_VERSION:
+            raise ValueError(
+                f"Cannot resume: a newer spacy-promptner began {self.output}. "
+                f"Upgrade, or {_AFRESH}."
+            )
         job = self.progress.job
         changed = [name for name in job if job[name] != saved.job.get(name)]
         if not changed:

@@ -41,6 +41,7 @@ def run_on_ray(
                 _Chunks(inputs, skip), num_cpus=0, override_num_blocks=1, label_selector=here
             )
             done = _map(rows, _ChunkWorker, parcel, work, workers, batch_size=None)
+        batch: pyarrow.Table
         for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for result in map(pickle.loads, batch["data"].to_pylist()):
                 if isinstance(result, Exception):
@@ -58,7 +59,7 @@ def _map(
     rows: Dataset, worker: type, parcel: Parcel, task: Any, workers: Workers, batch_size: int | None
 ) -> Dataset:
     threads, stored = workers.threads or 1, ray.put(parcel)
-    pool = ActorPoolStrategy(size=workers.count) if workers.count else ActorPoolStrategy()
+    pool = ActorPoolStrategy(size=workers.size) if workers.size else ActorPoolStrategy()
     return rows.map_batches(
         worker,
         fn_constructor_args=([stored], task, threads, bool(workers.gpus)),

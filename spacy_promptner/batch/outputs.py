@@ -53,7 +53,7 @@ class DocBins:
 
     def encode(self, records: Sequence[Annotated], key: str) -> bytes:
         for _, fields, doc in records:
-            doc.user_data.pop(("._.", "trf_data", None, None), None)
+            doc.user_data.pop(("._.", "trf_data", None, None), None)  # type: ignore[call-overload]
             doc.user_data.update(fields)
         return _frame(dump_docs(record.doc for record in records))
 

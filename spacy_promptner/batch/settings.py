@@ -15,8 +15,8 @@ class Settings(NamedTuple):
 
 
 class Workers(NamedTuple):
-    """threads, gpus: Of each one. None leaves a number to the machine."""
+    """size: How many. threads, gpus: Of each one. None leaves a number to the machine."""
 
-    count: int | None = None
+    size: int | None = None
     threads: int | None = None
     gpus: float = 0.0

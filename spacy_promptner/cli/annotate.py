@@ -85,7 +85,7 @@ def _check_devices(workers: Workers, ray: str | None, gpu_id: int) -> None:
         require_extra("ray", "--ray", "ray", "pyarrow")
     elif workers.gpus:
         raise ValueError("--gpus is for Ray's workers. Add --ray, or give --gpu-id 0.")
-    if gpu_id >= 0 and (ray is not None or (workers.count or 1) > 1):
+    if gpu_id >= 0 and (ray is not None or (workers.size or 1) > 1):
         raise ValueError("--gpu-id is for a single process. Give several --ray and --gpus.")
 
 

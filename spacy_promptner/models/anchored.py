@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -11,11 +10,11 @@ from thinc.types import Floats2d
 
 from ..entities import locates_only
 from ..nn.promptner.anchored import Anchored
-from ..words import read_words
 from .encoders.states import word_states
+from .enriching import enrich
 from .inheritance import added_labels, build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
-from .span_batches import Text, check_tagging, reach_for, to_candidates, to_windows, trust_in, weigh
+from .span_batches import check_tagging, reach_for, to_candidates, to_windows, trust_in, weigh
 from .span_lessons import Lessons
 from .wrapper import TorchShim
 
@@ -73,12 +72,9 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
-    readings = [read_words(doc) for doc in batch.docs]
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        if network.spelling is not None:
-            spelled = [text for reading in readings for text in reading.texts]
-            states = network.spelling(torch.cat(states), spelled).split(list(map(len, states)))
-        texts = list(map(Text, states, (reading.starts for reading in readings)))
+        texts = enrich(network.spelling, batch.docs, states)
+        states = [text.states for text in texts]
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
             candidates = to_candidates(found, len(texts), model.get_dim("nO"))

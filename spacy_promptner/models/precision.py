@@ -1,9 +1,11 @@
-"""Which floating-point type a module computes in. Weights are always kept in float32."""
+"""Which floating-point type a module computes in. Weights are trained and saved in float32."""
 
+from copy import deepcopy
 from functools import cache
 from typing import Literal
 
 import torch
+from torch import nn
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
@@ -16,6 +18,12 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
     return torch.bfloat16 if device.type == "cpu" and _cpu_has_bfloat16() else torch.float32
+
+
+def with_weights_in(module: nn.Module, dtype: torch.dtype) -> nn.Module:
+    """Copy a module for prediction. Buffers, such as rotary frequencies, keep their precision."""
+    weights = {id(w): nn.Parameter(w.detach().to(dtype), False) for w in module.parameters()}
+    return deepcopy(module, weights)
 
 
 @cache

@@ -1,6 +1,5 @@
 """Word states in the padded windows that the span proposer reads."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -82,12 +81,12 @@ def to_windows(texts: list[Text], reach: int) -> Iterator[tuple[Places, Words]]:
         for window in span_windows(len(text.states), text.starts, WINDOW_WORDS, reach)
     ]
     sizes = [window.end - window.start for _, window in places]
+    numbers = [numpy.searchsorted(starts, numpy.arange(len(x)), "right") for x, starts in texts]
     for group in batch_by_size(sizes, _BATCH_WORDS, waste=WINDOW_WORDS):
         chosen = [places[i] for i in group]
         states = pad_sequence([texts[i].states[w.start : w.end] for i, w in chosen], True)
         sentences = numpy.full(states.shape[:2], -1, "int64")
         for row, (i, w) in enumerate(chosen):
-            numbers = [bisect_right(texts[i].starts, word) for word in range(w.start, w.end)]
-            sentences[row, : len(numbers)] = numbers
+            sentences[row, : w.end - w.start] = numbers[i][w.start : w.end]
         owned = torch.tensor([w.core_end - w.start for _, w in chosen], device=states.device)
         yield chosen, Words(states, torch.from_numpy(sentences).to(states.device), owned)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from multiprocessing.context import get_spawning_popen
 from typing import Any, NamedTuple, Self
 
 import safetensors.torch
@@ -13,7 +14,7 @@ from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2to
 from torch import Tensor, nn
 
 from ..nn.dropout import pack_dropout
-from .precision import Precision, choose_dtype
+from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
 
@@ -49,8 +50,20 @@ class TorchShim(Shim):
         self._rate_scale = rate_scale
         self._float16_scale = _FLOAT16_SCALE
         self._restart = False
+        self._reduced: nn.Module | None = None
         self.focus: Focus | None = None
         _keep_forks_on_one_thread()
+
+    def __getstate__(self) -> tuple[dict[str, Any], bool]:
+        return {**vars(self), "_reduced": None}, get_spawning_popen() is not None
+
+    def __setstate__(self, state: tuple[dict[str, Any], bool]) -> None:
+        """A spawned worker of `nlp.pipe` keeps to one thread, as a forked one does."""
+        attributes, is_worker = state
+        vars(self).update(attributes)
+        _keep_forks_on_one_thread()
+        if is_worker:
+            torch.set_num_threads(1)
 
     @property
     def module(self) -> Any:
@@ -67,7 +80,7 @@ class TorchShim(Shim):
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._build(**cfg) if module is None else module
-        self.cfg, self.focus = cfg, None
+        self.cfg, self.focus, self._reduced = cfg, None, None
         self._model = pack_dropout(module).to(get_torch_default_device()).eval()
 
     def tensor(self, array: Any) -> Tensor:
@@ -90,6 +103,14 @@ class TorchShim(Shim):
         finally:
             if is_train:
                 self._model.eval()
+
+    def for_prediction(self) -> Any:
+        """On a CPU in bfloat16, a copy with such weights, which spares autocast's conversions."""
+        if self.device.type != "cpu" or self.dtype != torch.bfloat16:
+            return self._model
+        if self._reduced is None:
+            self._reduced = with_weights_in(self._model, torch.bfloat16)
+        return self._reduced
 
     def backward(self, output: Tensor, gradient: Tensor) -> None:
         if output.requires_grad:  # else the module is frozen
@@ -130,6 +151,7 @@ class TorchShim(Shim):
         weights = {name: w for name, w in self._weights() if w.grad is not None}
         if not weights:
             return
+        self._reduced = None
         scale = self._gradient_scale
         norm = nn.utils.get_total_norm([w.grad for w in weights.values()]) / scale
         if norm.isfinite():
@@ -178,13 +200,15 @@ class TorchShim(Shim):
             if (self.id, name) in params:
                 originals.append((weight, weight.data))
                 weight.data = xp2torch(params[self.id, name], device=weight.device)
+                self._reduced = None
         try:
             yield
         finally:
             for weight, data in originals:
-                weight.data = data
+                weight.data, self._reduced = data, None
 
     def to_device(self, device_type: str, device_id: int) -> None:
+        self._reduced = None
         if self._model is not None:
             self._model.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
 

@@ -109,8 +109,9 @@ class Spelling(nn.Module):
         self.letters = LetterCNN(_CHARACTERS, longest_kernel=5, filters=2, width=96)
         self.resize = nn.Linear(96, width)
 
-    def forward(self, states: Tensor, words: Sequence[str]) -> Tensor:
-        return states + self.resize(self.letters(words)) if words else states
+    def forward(self, states: Tensor, words: Sequence[str], lengths: Sequence[int]) -> Tensor:
+        """Take what `enrich` gives a layer. The sentences' lengths make no difference."""
+        return states + self.resize(self.letters(words))
 
 
 class Surface(nn.Module):

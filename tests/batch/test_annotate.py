@@ -68,7 +68,7 @@ def test_other_fields_stay_as_they_were_typed(annotate, tmp_path):
     ("name", "content"),
     [
         ("IN.JSONL", f"\ufeff{LINE}\r\n\r\n  \r\n\ufeff{LINE}".encode()),
-        ("in.ndjson.GZ", gzip.compress(f"{LINE}\r{LINE}\r".encode())),
+        ("in.ndjson.GZ", gzip.compress(f"{LINE}\r{LINE}\r".encode(), mtime=0)),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_records(annotate, tmp_path, name, content):

@@ -94,6 +94,13 @@ def test_another_model_input_or_setting_is_refused(job, toy_model, texts, tmp_pa
     assert "Records: 720." in cli(*job, output, "--resume")
 
 
+def test_a_job_of_a_newer_release_is_refused(job, tmp_path, monkeypatch):
+    fill_disk(job, tmp_path / "out.jsonl", monkeypatch, 7)
+    progress = tmp_path / ".out.jsonl.progress"
+    progress.write_text(progress.read_text().replace('"format": 1', '"format": 2'))
+    assert "Upgrade" in cli(*job, tmp_path / "out.jsonl", "--resume", fails=True)
+
+
 def test_a_finished_output_is_replaced_only_on_request(job, texts, tmp_path):
     output = tmp_path / "out.jsonl"
     cli(*job, output)

@@ -77,6 +77,15 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
         numpy.testing.assert_allclose(vector, states[pieces].mean(0), atol=1e-4)
 
 
+def test_each_family_predicts_with_bfloat16_weights(family):
+    docs = [doc_of("Unbelievably", "the", "Zwickau", "mayor", "left"), doc_of("Ada")]
+    full, reduced = (
+        build_encoder_v1(family, precision=precision).initialize().predict(docs)[0]
+        for precision in ("float32", "bfloat16")
+    )
+    assert 0 < numpy.abs(full - reduced).max() < 0.1
+
+
 def test_each_family_trains_saves_and_loads(form, toy, family, tmp_path):
     nlp = build(form, family)
     examples = examples_of(nlp, toy(4))

@@ -83,6 +83,27 @@ def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     assert 0 < numpy.abs(first - second).max() < 0.1
 
 
+def test_bfloat16_weights_follow_every_change_of_the_real_ones(encoder):
+    nlp = build("promptner_default", encoder, pipe__model__encoder__precision="bfloat16")
+    examples = examples_of(nlp, toy_docs(6))
+    nlp.initialize(lambda: examples)
+    layer, optimizer = nlp.get_pipe("promptner").model.layers[0], Adam(1e-2, use_averages=True)
+
+    def states():
+        return layer.predict([examples[0].predicted])[0].tolist()
+
+    first, saved = states(), layer.to_bytes()
+    for _ in range(3):
+        nlp.update(examples, sgd=optimizer)
+    trained = states()
+    with layer.use_params(optimizer.averages):
+        assert first != states() != trained != first
+    assert states() == trained
+    layer.from_bytes(saved)
+    assert states() == first
+    assert {weight.dtype for weight in weights(nlp.get_pipe("promptner"))} == {torch.float32}
+
+
 def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready):
     pipe, examples = ready
     weight = pipe.model.shims[0].module.type_head.weight

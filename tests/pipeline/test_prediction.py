@@ -1,13 +1,17 @@
 """What a trained pipeline does with text, for every component and preset."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 
 import numpy
 import pytest
 import spacy
+import torch
 from spacy.tokens import Doc, DocBin
 from support import NAMES, TEXT, examples_of, found, offsets, run
+
+from spacy_promptner.models import enriching
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -91,6 +95,24 @@ def test_two_processes_work_after_the_parent_has_predicted(trained, expected):
         "print([len(d.spans['sc'].attrs['scores']) for d in docs])"
     )
     assert run("-c", script, trained, TEXT + " ").count(str([40 * len(expected)] * 4)) == 2
+
+
+@pytest.mark.xdist_group("commands")
+def test_a_spawned_worker_takes_one_thread(toy_model, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    pipe = spacy.load(toy_model).get_pipe("promptner")
+    with ProcessPoolExecutor(1, get_context("spawn"), repr, (pipe,)) as pool:
+        assert pool.submit(torch.get_num_threads).result() == 1
+
+
+def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, monkeypatch):
+    text = "\n".join(doc.text for doc in toy(60, seed=7))
+    whole = nlp(text)
+    monkeypatch.setattr(enriching, "_STRETCH_WORDS", 220)
+    stretched = nlp(text)
+    assert offsets(stretched) == offsets(whole)
+    scores = [doc.spans["sc"].attrs["scores"] for doc in (stretched, whole)]
+    numpy.testing.assert_allclose(*scores, atol=1e-4)
 
 
 def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp, expected):

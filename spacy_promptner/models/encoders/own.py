@@ -212,7 +212,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     if is_train and dropout:
         batches = [shim.hide_pieces(batch) for batch in batches]
     with shim.running(is_train=is_train, dropout=dropout) as encoder:
-        states = encoder(batches, sum(lengths))
+        states = (encoder if is_train else shim.for_prediction())(batches, sum(lengths))
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:
         shim.backward(states, shim.tensor(model.ops.xp.concatenate(d_states)))

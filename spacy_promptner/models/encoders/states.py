@@ -31,4 +31,4 @@ def word_states(
         gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]
         return backprop_encoder([torch2xp(gradient, ops=encoder.ops) for gradient in gradients])
 
-    return states, backprop
+    return states, backprop if is_train else list  # a closure would keep the encoder's arrays

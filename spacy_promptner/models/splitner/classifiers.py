@@ -17,6 +17,7 @@ from ...nn.spans import pick, span_mean
 from ...nn.splitner.classifier import Classifier, Loss, pool, pooled_width
 from ..encoders.own import EncoderShim, own_encoder
 from ..encoders.states import word_states
+from ..enriching import join
 from ..inheritance import build_head, start_encoder
 from ..interface import Task
 from ..wrapper import TorchShim
@@ -202,7 +203,7 @@ def _pool(model: Model, mentions: Mentions, is_train: bool) -> Described:
     spans = numpy.concatenate([found + first for found, first in placed]) - numpy.array([0, 1])
     if not len(spans):
         return None, backprop
-    joined = torch.cat(list(states))
+    joined = join(states)
     return pool(joined, torch.as_tensor(spans, device=joined.device)), backprop
 
 
@@ -223,9 +224,8 @@ def _ask(model: Model, mentions: Mentions, is_train: bool) -> Described:
 
 def _ends_and_mean(states: Tensor, bounds: Tensor) -> Tensor:
     """New markers mean nothing at first, whereas the pieces between them already do."""
-    return torch.cat([pick(states, bounds), span_mean(states.float(), bounds[:, None])], 1).flatten(
-        1
-    )
+    parts = [pick(states, bounds), span_mean(states.float(), bounds[:, None])]
+    return torch.cat(parts, 1).flatten(1)
 
 
 def _encoder(model: Model) -> EncoderShim:

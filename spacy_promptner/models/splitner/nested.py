@@ -6,28 +6,18 @@ from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import numpy
-import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
-from torch import Tensor
 
 from ...decoding import Candidates
 from ...nn.splitner.nested import NestedDetector
-from ...words import read_words
 from ..encoders.states import word_states
+from ..enriching import enrich
 from ..inheritance import added_labels, build_head, start_encoder
 from ..interface import Batch, Task
-from ..span_batches import (
-    WINDOW_WORDS,
-    Text,
-    check_tagging,
-    reach_for,
-    to_candidates,
-    to_windows,
-    trust_in,
-)
+from ..span_batches import check_tagging, reach_for, to_candidates, to_windows, trust_in
 from ..span_lessons import Lessons
 from ..wrapper import TorchShim
 from .stages import Detection, DetectorModel, surface_sizes
@@ -88,8 +78,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     encoded, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        states, starts = _enrich(network, batch.docs, encoded)
-        texts = list(map(Text, states, starts))
+        texts = enrich(network.enrich, batch.docs, encoded)
+        states = [text.states for text in texts]
         if not is_train:
             floor = model.attrs["settings"].floor
             found = ((at, network(words, floor)[0]) for at, words in to_windows(texts, reach))
@@ -113,25 +103,6 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
 
     candidates = _part(joined, lessons.lengths)
     return Detection(candidates, shared, 0.0 if loss is None else loss.item()), backprop
-
-
-def _enrich(
-    network: NestedDetector, docs: list[Doc], encoded: list[Tensor]
-) -> tuple[list[Tensor], list[list[int]]]:
-    """RETURNS: Each Doc's word states with the features added, and its sentences' first words."""
-    readings = [read_words(doc) for doc in docs]
-    starts = [reading.starts for reading in readings]
-    lengths = [
-        min(WINDOW_WORDS, end - cut)
-        for reading in readings
-        for start, end in pairwise([*reading.starts, len(reading.texts)])
-        for cut in range(start, end, WINDOW_WORDS)
-    ]
-    if not lengths:
-        return encoded, starts
-    texts = [text for reading in readings for text in reading.texts]
-    states = network.enrich(torch.cat(encoded), texts, lengths)
-    return list(states.split(list(map(len, encoded)))), starts
 
 
 def _part(joined: Candidates, lengths: list[int]) -> list[Candidates]:

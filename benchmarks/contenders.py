@@ -1,0 +1,143 @@
+"""One contender of speed.py, in a process of its own, which may have other packages.
+
+It reads a request on each line of its input, and answers with a line of JSON.
+"""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import torch
+
+Sentences = list[list[str]]
+WIDEST = 12
+LABELS = ["person", "facility", "location", "country or city", "vehicle", "organisation"]
+
+
+class Contender(NamedTuple):
+    """prepare: What is not timed. encoders: The modules whose share of the time is measured."""
+
+    run: Callable[[Any], Any]
+    prepare: Callable[[Sentences], Any] = list
+    encoders: tuple[torch.nn.Module, ...] = ()
+
+
+def pipeline(path: str, float32: bool) -> Contender:
+    import spacy
+    from spacy.tokens import Doc
+
+    from spacy_promptner.models import precision
+    from spacy_promptner.models.encoders.own import EncoderShim
+
+    if float32:
+        precision._cpu_has_bfloat16 = lambda: False  # type: ignore[assignment]
+    nlp = spacy.load(path)
+    models = [pipe.model for _, pipe in nlp.pipeline]  # type: ignore[attr-defined]
+    shims = [shim for model in models for node in model.walk() for shim in node.shims]
+    return Contender(
+        lambda docs: list(nlp.pipe(docs)),
+        lambda sentences: [Doc(nlp.vocab, words=words) for words in sentences],
+        tuple(x.for_prediction().transformer for x in shims if isinstance(x, EncoderShim)),
+    )
+
+
+def spancat(path: str, float32: bool) -> Contender:
+    import numpy_blas  # noqa: F401
+
+    return pipeline(path, float32)
+
+
+def encoder(name: str, float32: bool) -> Contender:
+    """The transformer alone, on pieces that are already batched by length as ours are."""
+    from transformers import AutoModel, AutoTokenizer
+
+    from spacy_promptner.models.precision import choose_dtype
+    from spacy_promptner.nn.grouping import batch_by_size
+
+    dtype = choose_dtype("float32" if float32 else "auto", torch.device("cpu"))
+    model, split = AutoModel.from_pretrained(name, dtype=dtype), AutoTokenizer.from_pretrained(name)
+
+    def prepare(sentences: Sentences) -> list[Any]:
+        rows = split(sentences, is_split_into_words=True)["input_ids"]
+        groups = batch_by_size(list(map(len, rows)), 2048, waste=48)
+        return [split.pad({"input_ids": [rows[i] for i in g]}, return_tensors="pt") for g in groups]
+
+    @torch.no_grad()
+    def run(batches: list[Any]) -> None:
+        for batch in batches:
+            model(**batch)
+
+    return Contender(run, prepare)
+
+
+def span_marker(name: str, float32: bool) -> Contender:
+    """Untrained, and biased to find nothing, so that it spends no time on false entities."""
+    from span_marker import SpanMarkerModel
+
+    model = SpanMarkerModel.from_pretrained(name, labels=["O", *LABELS], entity_max_length=WIDEST)
+    model.classifier.bias.data[0] = 100
+    return Contender(lambda sentences: model.predict(sentences, batch_size=4))
+
+
+def gliner(name: str, float32: bool) -> Contender:
+    """Untrained, with a threshold at which it finds nothing."""
+    from gliner import GLiNER, GLiNERConfig
+
+    model = GLiNER.from_config(GLiNERConfig(model_name=name, max_width=WIDEST, hidden_size=384))
+    return Contender(
+        lambda texts: model.eval().inference(texts, LABELS, flat_ner=False, threshold=1.0),
+        lambda sentences: sorted(map(" ".join, sentences), key=len),
+    )
+
+
+KINDS = {kind.__name__: kind for kind in (pipeline, spancat, encoder, span_marker, gliner)}
+
+
+def measure(contender: Contender, sentences: Sentences) -> dict[str, float]:
+    """Time one pass over the sentences, and every tenth of them alone."""
+    marks: list[float] = []
+    hooks = [
+        register(lambda *_: marks.append(time.perf_counter()))
+        for module in contender.encoders
+        for register in (module.register_forward_pre_hook, module.register_forward_hook)
+    ]
+    taken = seconds(contender, sentences)
+    for hook in hooks:
+        hook.remove()
+    alone = median(seconds(contender, [words]) for words in sentences[::10])
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    inside = sum(marks[1::2]) - sum(marks[::2])
+    return {
+        "words/s": sum(map(len, sentences)) / taken,
+        "one sentence, ms": 1000 * alone,
+        "peak GB": peak * 1024 / 1e9,
+        **({"% outside the encoder": 100 * (1 - inside / taken)} if marks else {}),
+    }
+
+
+def seconds(contender: Contender, sentences: Sentences) -> float:
+    inputs = contender.prepare(sentences)
+    started = time.perf_counter()
+    contender.run(inputs)
+    return time.perf_counter() - started
+
+
+def serve() -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # libraries print
+    kind, source, float32, sentences = json.loads(input())
+    contender = KINDS[kind](source, float32)
+    seconds(contender, sentences[:30])
+    print("{}", file=answers)
+    for _ in sys.stdin:
+        print(json.dumps(measure(contender, sentences)), file=answers)
+
+
+if __name__ == "__main__":
+    serve()
