@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import spacy
+import torch
 from hypothesis import settings
 from spacy.lang.en import English
 from spacy.lang.en.tokenizer_exceptions import TOKENIZER_EXCEPTIONS
@@ -52,6 +53,15 @@ def few_special_cases():
 @pytest.fixture
 def all_special_cases(monkeypatch):
     monkeypatch.setattr(English.Defaults, "tokenizer_exceptions", TOKENIZER_EXCEPTIONS)
+
+
+@pytest.fixture
+def two_threads():
+    """Only then is there a pool of threads for a forked worker to hang in."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
 
 
 @pytest.fixture(scope="session")

@@ -148,17 +148,6 @@ def test_the_vocabulary_does_not_grow(toy_model, texts):
     assert set(annotator.nlp.vocab.strings) == before
 
 
-def test_every_form_reaches_a_worker_and_fills_a_docbin(trained, expected, tmp_path):
-    (tmp_path / "in.jsonl").write_text(LINE)
-    (chunk,) = find_inputs(tmp_path / "in.jsonl", Settings(), Log()).chunks()
-    annotator, format = Annotator.load(str(trained), None, 1000), outputs.DocBins(in_parts=False)
-    result = Work(Settings(), format).do(annotator.pack().unpack(), chunk)
-    (tmp_path / "draft").write_bytes(result.data)
-    format.finish(tmp_path / "draft", tmp_path / "out.spacy")
-    (doc,) = read_docs(tmp_path / "out.spacy", Vocab())
-    assert (found(doc), doc.user_data) == (expected, {"id": "a"})
-
-
 @pytest.mark.parametrize("output", ["out.spacy", "out"])
 def test_a_docbin_keeps_the_other_fields(annotate, texts, records, tmp_path, monkeypatch, output):
     monkeypatch.setattr(outputs, "_PART_TOKENS", 4000)

@@ -68,7 +68,10 @@ def test_the_suggested_command_runs_and_learns_the_misaligned_spans(tmp_path, mo
     assert "Misaligned training spans: 10." in output
     command = shlex.split(output.splitlines()[-1])
     assert command[:4] == ["spacy", "promptner", "train", name]
-    assert "case_vectors=false" in command[-1]
+    assert [flag.split(".")[-1] for flag in command[-2:]] == [
+        "case_vectors=false",
+        "characters=false",
+    ]
     trained = cli(*command[1:], "--encoder", encoder, "--epochs", 1)
     assert "Labels: LOC" in trained
     assert "do not align" not in trained

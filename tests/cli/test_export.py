@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy
 import pytest
 import spacy
-from support import EXPECTED, TEXT, cli, examples_of, found, offsets, run, toy_docs
+from support import EXPECTED, TEXT, cli, examples_of, found, offsets, toy_docs
 
 from spacy_promptner import extras
 
@@ -71,13 +71,10 @@ class TestExported:
         with pytest.raises(ImportError, match=re.escape(command)):
             spacy.load(export[0])
 
-    def test_two_processes_work_after_the_parent_has_predicted(self, export):
-        script = (
-            "import spacy, sys, torch; torch.set_num_threads(2); nlp = spacy.load(sys.argv[1])\n"
-            "nlp(sys.argv[2]); docs = nlp.pipe([sys.argv[2]] * 4, n_process=2, batch_size=1)\n"
-            "print([len(doc.spans['sc']) for doc in docs])"
-        )
-        assert "[3, 3, 3, 3]" in run("-c", script, export[0], TEXT)
+    def test_two_processes_work_after_the_parent_has_predicted(self, export, two_threads):
+        nlp = spacy.load(export[0])
+        docs = [nlp(TEXT), *nlp.pipe([TEXT] * 4, n_process=2, batch_size=1)]
+        assert list(map(found, docs)) == [EXPECTED] * 5
 
 
 def test_the_form_is_checked_before_the_data_is_read(form, trained, tmp_path):

@@ -125,7 +125,7 @@ def test_a_listener_is_refused(encoder):
     config = build("promptner_listener", encoder).config
     model = config["components"]["promptner"]["model"]
     model["@architectures"] = "spacy-promptner.Template.v1"
-    del model["lstm"], model["tagging"]
+    del model["lstm"], model["tagging"], model["characters"]
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     with pytest.raises(ValueError, match=r"a listener cannot.*spacy-promptner\.Encoder\.v1"):
         fit(nlp, examples_of(nlp, toy_docs(2)), 0)

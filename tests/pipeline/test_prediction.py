@@ -9,7 +9,7 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, DocBin
-from support import NAMES, TEXT, examples_of, found, offsets, run
+from support import NAMES, TEXT, examples_of, found, offsets
 
 from spacy_promptner.models import enriching
 
@@ -87,14 +87,11 @@ def test_threads_agree_with_a_plain_loop(nlp, toy):
         assert list(pool.map(lambda text: offsets(nlp(text)), texts)) == expected
 
 
-def test_two_processes_work_after_the_parent_has_predicted(trained, expected):
-    script = (
-        "import spacy, sys; nlp = spacy.load(sys.argv[1]); texts = [sys.argv[2] * 40] * 4\n"
-        "print([len(d.spans['sc']) for d in nlp.pipe(texts)])\n"
-        "docs = nlp.pipe(texts, n_process=2, batch_size=1)\n"
-        "print([len(d.spans['sc'].attrs['scores']) for d in docs])"
-    )
-    assert run("-c", script, trained, TEXT + " ").count(str([40 * len(expected)] * 4)) == 2
+def test_two_processes_work_after_the_parent_has_predicted(nlp, expected, two_threads):
+    texts = [f"{TEXT} " * 40] * 4
+    assert [len(doc.spans["sc"]) for doc in nlp.pipe(texts)] == [40 * len(expected)] * 4
+    docs = nlp.pipe(texts, n_process=2, batch_size=1)
+    assert [len(doc.spans["sc"].attrs["scores"]) for doc in docs] == [40 * len(expected)] * 4
 
 
 @pytest.mark.xdist_group("commands")

@@ -80,6 +80,13 @@ def test_a_variant_keeps_every_weight_but_the_rows_of_other_labels(variant, enco
         assert not torch.equal(fresh[per], old[zone])
 
 
+def but_rates(block):
+    """A new run takes its rates from the preset."""
+    if not isinstance(block, dict):
+        return block
+    return {key: but_rates(value) for key, value in block.items() if key != "rate_scale"}
+
+
 def test_from_needs_no_other_option_and_leaves_its_source_alone(trained, toy, name, tmp_path):
     write_docs(relabelled(toy(40, seed=3), PER="WHO", LOC="WHERE"), tmp_path / "new.spacy")
     before = digest(trained)
@@ -88,7 +95,9 @@ def test_from_needs_no_other_option_and_leaves_its_source_alone(trained, toy, na
     assert digest(trained) == before
     old, new = spacy.load(trained), spacy.load(tmp_path / "out/model-best")
     assert new.pipe_labels[name] == ["WHERE", "WHO"]
-    assert new.config["components"][name]["model"] == old.config["components"][name]["model"]
+    assert but_rates(new.get_pipe_config(name)["model"]) == but_rates(
+        old.get_pipe_config(name)["model"]
+    )
     assert new.config["training"]["batcher"].keys() == old.config["training"]["batcher"].keys()
 
 
