@@ -92,4 +92,6 @@ class Lessons:
         types = [self.tags.edge_types(self.encoded[w.start : w.end]) for w in windows]
         first, last = pad_sequence(types, True).clamp(min=1e-12).unbind(2)
         first = first[:, : at_first.shape[1]]
-        return [unannotated, (1 - (first * at_first) @ last.mT / (first @ last.mT)).clamp(min=0)]
+        refuted = 1 - (first * at_first) @ last.mT / (first @ last.mT)
+        # However small a push is, Adam makes it count once the other losses have vanished.
+        return [unannotated, refuted.where(refuted > 0.5, 0.0)]

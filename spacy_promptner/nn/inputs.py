@@ -27,7 +27,7 @@ class Gold(NamedTuple):
     unannotated (windows, words, labels): True where an entity of the label may start and yet be
         missing from the gold. None if there is no such place.
     refuted (windows, first words, last words): With that, the chance that an entity there would
-        have an annotated label, so that its absence from the gold counts against it.
+        have an annotated label, so that its absence counts against it. It is 0 up to a half.
     """
 
     spans: Tensor

@@ -12,6 +12,7 @@ from ..spans import fill_padding
 from .template import Slots
 
 Filling = Literal["one-to-many", "one-to-one", "static"]
+_SURE = 0.5
 
 
 def usable_prompts(n_prompts: int) -> int:
@@ -28,7 +29,8 @@ def fill(
     gold: For each window (entities, 3), in text order and at most one for each prompt: first
         word, last word and label, counted from 1.
     unannotated (windows, labels): A prompt that predicts such a label may be right, so it is the
-        last to be given another entity.
+        last to be given another entity. If it gets none and is sure, it learns its own answer,
+        or the other entities would pull its boundaries away.
     RETURNS (windows, prompts, 3): The same for each prompt, and zeros for a nil one.
     """
     n_windows, n_prompts = slots.types.shape[:2]
@@ -50,6 +52,10 @@ def fill(
         cost = -(types[i][:, label] + starts[i][:, first] + ends[i][:, last]) + busy[i, :, None]
         prompts, taken = map(torch.from_numpy, match(cost.numpy()))
         targets[i, prompts] = entities[taken]
+    scores, answers = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
+    held = busy & (targets[..., 2] == 0) & (torch.stack(scores).amin(0) > _SURE)
+    held &= answers[0] <= answers[1]
+    targets[held] = torch.stack(answers, -1)[held]
     return targets.to(slots.types.device)
 
 
