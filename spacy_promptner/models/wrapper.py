@@ -14,6 +14,7 @@ from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2to
 from torch import Tensor, nn
 
 from ..nn.dropout import pack_dropout
+from ..nn.linear import round_rows
 from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
@@ -51,11 +52,12 @@ class TorchShim(Shim):
         self._float16_scale = _FLOAT16_SCALE
         self._restart = False
         self._reduced: nn.Module | None = None
+        self._tables: dict[str, Tensor] = {}
         self.focus: Focus | None = None
         _keep_forks_on_one_thread()
 
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
-        return {**vars(self), "_reduced": None}, get_spawning_popen() is not None
+        return {**vars(self), "_reduced": None, "_tables": {}}, get_spawning_popen() is not None
 
     def __setstate__(self, state: tuple[dict[str, Any], bool]) -> None:
         """A spawned worker of `nlp.pipe` keeps to one thread, as a forked one does."""
@@ -80,8 +82,8 @@ class TorchShim(Shim):
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._build(**cfg) if module is None else module
-        self.cfg, self.focus, self._reduced = cfg, None, None
-        self._model = pack_dropout(module).to(get_torch_default_device()).eval()
+        self.cfg, self.focus, self._reduced, self._tables = cfg, None, None, {}
+        self._model = round_rows(pack_dropout(module)).to(get_torch_default_device()).eval()
 
     def tensor(self, array: Any) -> Tensor:
         return xp2torch(array, device=self.device)
@@ -152,6 +154,7 @@ class TorchShim(Shim):
         if not weights:
             return
         self._reduced = None
+        self._make_dense(weights)
         scale = self._gradient_scale
         norm = nn.utils.get_total_norm([w.grad for w in weights.values()]) / scale
         if norm.isfinite():
@@ -171,6 +174,14 @@ class TorchShim(Shim):
                     "applied. Lower the learning rate in [training.optimizer]."
                 )
             self._float16_scale /= 2
+
+    def _make_dense(self, weights: dict[str, Any]) -> None:
+        """Reuse the memory: mapping a vocabulary's table anew is a tenth of a step on a CPU."""
+        for name, weight in weights.items():
+            if weight.grad.is_sparse:
+                if name not in self._tables:
+                    self._tables[name] = torch.empty_like(weight.data)
+                weight.grad = self._tables[name].zero_().add_(weight.grad)
 
     def _step(
         self, optimizer: Optimizer, weights: dict[str, Any], factor: float, rate: float
@@ -208,7 +219,7 @@ class TorchShim(Shim):
                 weight.data, self._reduced = data, None
 
     def to_device(self, device_type: str, device_id: int) -> None:
-        self._reduced = None
+        self._reduced, self._tables = None, {}
         if self._model is not None:
             self._model.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
 

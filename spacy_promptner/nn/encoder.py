@@ -100,7 +100,8 @@ class WordEncoder(nn.Module):
         """
         embedded: Iterable[Tensor]
         if self.training:
-            # Each lookup's gradient is as large as the vocabulary's table, so look up once.
+            # A dense gradient is as large as the vocabulary's table, of which a step uses little.
+            self.transformer.get_input_embeddings().sparse = batches[0].ids.is_cpu
             joined = self._embed(torch.cat([batch.ids.flatten() for batch in batches]))
             if self.noise:
                 joined = joined + torch.randn_like(joined) * self.noise * joined.detach().std()

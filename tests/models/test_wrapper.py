@@ -130,3 +130,16 @@ def test_fused_adam_on_a_whole_module_equals_clipping_and_then_torchs_adamw(read
         theirs.step()
         pipe.finish_update(ours)
     torch.testing.assert_close([w.detach() for w in module.parameters()], copies)
+
+
+def test_the_vocabulary_steps_by_the_gradient_since_the_last_step(ready):
+    pipe, examples = ready
+    table = pipe.model.layers[0].shims[0].module.transformer.get_input_embeddings().weight
+    optimizer = SGD(0.1, grad_clip=0.0, use_averages=False)
+    for batch in (examples[:3], examples[3:]):
+        for example in batch:
+            pipe.update([example])
+        expected = table.detach() - 0.1 * table.grad.to_dense()
+        assert not torch.equal(table, expected)
+        pipe.finish_update(optimizer)
+        torch.testing.assert_close(table.detach(), expected)

@@ -148,7 +148,7 @@ def test_the_pooled_classifiers_gradient_reaches_the_detectors_encoder(encoder, 
     table = model.get_ref("detector").layers[0].shims[0].module.transformer.get_input_embeddings()
     for _ in range(2):
         nlp.update([example], sgd=False)
-        gradients.append(table.weight.grad)
+        gradients.append(table.weight.grad.to_dense())
         table.weight.grad = None
         torch.nn.init.zeros_(model.get_ref("classifier").shims[0].module.output.weight)
     assert not torch.allclose(*gradients)
