@@ -26,8 +26,11 @@ class _Traced(nn.Module):
 
 def to_graph(shim: EncoderShim) -> bytes:
     """Quantise the matrix products alone. Activations are scaled anew in each call."""
+    from onnx import TensorProto
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
+    # torch's own attention is traced with checks for NaN, which are a tenth of the graph's time.
+    shim.module.transformer.set_attn_implementation("eager")
     # Tracing takes a size of 1 for a constant, and a mask without padding for no mask.
     mask = (torch.arange(7) < torch.tensor([[7], [5], [4]])).long()
     sizes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
@@ -45,6 +48,7 @@ def to_graph(shim: EncoderShim) -> bytes:
         for node in program.model.graph:  # stack traces, with the paths of this machine
             node.metadata_props.clear()
         program.save(exact)
+        _quantise_narrowing(exact)
         # Full 8-bit weights overflow on x86 CPUs without VNNI, and a pipeline may move to one.
         quantize_dynamic(
             exact,
@@ -53,17 +57,40 @@ def to_graph(shim: EncoderShim) -> bytes:
             per_channel=True,
             reduce_range=True,
             weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": TensorProto.FLOAT},
         )
         return small.read_bytes()
+
+
+def _quantise_narrowing(path: Path) -> None:
+    """Scale the input of each feed-forward block's second product in stretches of 128 values.
+
+    It has outliers, and one scale for all of it makes half of int8's squared error. This way is
+    slower, so the other products do without it.
+    """
+    import onnx
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    model = onnx.load(path)
+    weights = (each for each in model.graph.initializer if len(each.dims) == 2)
+    narrowing = {each.name for each in weights if each.dims[0] > each.dims[1]}
+    others = [node.name for node in model.graph.node if not narrowing.intersection(node.input[1:])]
+    quantiser = MatMulNBitsQuantizer(
+        model, bits=8, block_size=128, is_symmetric=True, accuracy_level=4, nodes_to_exclude=others
+    )
+    quantiser.process()
+    onnx.save(quantiser.model.model, path)
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Both libraries warn of matters that a user cannot act on."""
-    before = logging.root.manager.disable
+    before, handler = logging.root.manager.disable, logging.NullHandler()
+    logging.root.addHandler(handler)  # or importing the quantiser turns on everyone's INFO lines
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(before)
+        logging.root.removeHandler(handler)

@@ -71,7 +71,10 @@ class OnnxShim(Shim):
                 # Between calls, the cores are torch's.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
                 self._sessions[key] = onnxruntime.InferenceSession(
-                    self._graph, options, providers=["CPUExecutionProvider"]
+                    self._graph,
+                    options,
+                    providers=["CPUExecutionProvider"],
+                    disabled_optimizers=["SkipLayerNormFusion"],  # slower than its two parts
                 )
         return self._sessions[key]
 
