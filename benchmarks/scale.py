@@ -4,12 +4,13 @@
     python benchmarks/scale.py records DATA OUTPUT NAME MODEL -- FLAGS
 
 Both read LitBank's first 20,000 words, and its first 200,000. FLAGS go to `annotate`, whose
-rate comes from the difference between the two jobs, and so leaves out the start-up.
+rate is taken over the last four fifths of its output, and so leaves out the start-up.
 """
 
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
@@ -47,9 +48,8 @@ def records(
     flags: Annotated[list[str] | None, typer.Argument()] = None,
 ) -> None:
     def measure() -> Row:
-        jobs = {str(n): annotate(model, x, flags or []) for n, x in sentences(data, output).items()}
-        small, large = (job["seconds"] for job in jobs.values())
-        return {**jobs, "words/s": round((SIZES[1] - SIZES[0]) / (large - small))}
+        sized = sentences(data, output).items()
+        return {str(size): annotate(model, texts, size, flags or []) for size, texts in sized}
 
     print(stored("scale", {"job": "records", "name": name, "flags": flags}, measure))
 
@@ -73,15 +73,27 @@ def read_whole(model: Path, text: str) -> Row:
     return {"seconds": seconds, "peak GB": round(peak, 2), "spans": n_spans}
 
 
-def annotate(model: Path, texts: list[str], flags: list[str]) -> Row:
+def annotate(model: Path, texts: list[str], n_words: int, flags: list[str]) -> Row:
     """The peak is that of the largest process."""
     with TemporaryDirectory() as folder:
         paths = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
         srsly.write_jsonl(paths[0], ({"id": i, "text": text} for i, text in enumerate(texts)))
-        started = time.monotonic()
-        cost = run_spacy(["promptner", "annotate", model, *paths, *flags], Path(folder))
-        seconds = round(time.monotonic() - started, 1)
-    return {"records": len(texts), "seconds": seconds, "peak GB": cost["peak GB"]}
+        arguments = ["promptner", "annotate", model, *paths, *flags]
+        first_seen: dict[int, float] = {}
+        with ThreadPoolExecutor() as pool:
+            job = pool.submit(run_spacy, arguments, Path(folder))
+            while not job.done():
+                with suppress(FileNotFoundError):
+                    size = Path(folder, "out.jsonl.partial").stat().st_size
+                    first_seen.setdefault(size, time.monotonic())
+                time.sleep(0.05)
+        total = paths[1].stat().st_size
+    row = {"records": len(texts), "peak GB": job.result()["peak GB"]}
+    if n_words == max(SIZES):
+        first, *_, last = (size for size in first_seen if size > total / 5)
+        seconds = first_seen[last] - first_seen[first]
+        row["words/s"] = round(n_words * (last - first) / total / seconds)
+    return row
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from spacy import util
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..memory import keep_few_kernels, release_freed_memory
 from ..pipeline.base import SpanPipe
 from ..pipeline.transfer import load_pipeline
 from ..training.trained import choose_pipe
@@ -24,6 +25,7 @@ class Annotator(NamedTuple):
 
     @classmethod
     def load(cls, model: str, component: str | None, max_characters: int) -> Self:
+        keep_few_kernels()
         nlp = load_pipeline(model)
         pipe = cast(SpanPipe, nlp.get_pipe(choose_pipe(nlp, model, component, None)))
         nlp.max_length = max_characters + 1
@@ -32,6 +34,7 @@ class Annotator(NamedTuple):
 
     def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input."""
+        release_freed_memory()
         try:
             docs = iter(list(self.nlp.pipe(text for text in texts if isinstance(text, str))))
         except Exception as error:  # any component may raise anything
@@ -65,6 +68,7 @@ class Parcel(NamedTuple):
     code: bytes
 
     def unpack(self) -> Annotator:
+        keep_few_kernels()
         if self.code:
             with TemporaryDirectory() as folder:
                 Path(folder, "code.py").write_bytes(self.code)

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..words import read_words
 from .span_batches import WINDOW_WORDS, Text
 
-_STRETCH_WORDS = 20_000
+_STRETCH_WORDS = 8192
 
 Layer = Callable[[Tensor, Sequence[str], Sequence[int]], Tensor]
 """From (words, width) states, the words and the sentences' lengths, to new states."""

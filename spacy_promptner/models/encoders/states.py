@@ -7,8 +7,11 @@ from spacy.tokens import Doc
 from thinc.api import Model, torch2xp
 from torch import Tensor
 
+from ...memory import release_freed_memory
 from ...words import word_tokens
 from ..wrapper import TorchShim
+
+_LONG_DOC = 50_000  # tokens
 
 
 def word_states(
@@ -20,6 +23,8 @@ def word_states(
     nothing unless it is called, so call it even if none has.
     """
     arrays, backprop_encoder = encoder(docs, is_train)
+    if any(len(doc) > _LONG_DOC for doc in docs):  # before its states are copied
+        release_freed_memory()
     teaches = is_train and reader.focus is None
     inputs = [reader.tensor(array).requires_grad_(teaches) for array in arrays]
     states = []
