@@ -78,7 +78,7 @@ def annotate(model: Path, texts: list[str], n_words: int, flags: list[str]) -> R
     with TemporaryDirectory() as folder:
         paths = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
         srsly.write_jsonl(paths[0], ({"id": i, "text": text} for i, text in enumerate(texts)))
-        arguments = ["promptner", "annotate", model, *paths, *flags]
+        arguments: list[str | Path] = ["promptner", "annotate", model, *paths, *flags]
         first_seen: dict[int, float] = {}
         with ThreadPoolExecutor() as pool:
             job = pool.submit(run_spacy, arguments, Path(folder))

@@ -141,5 +141,7 @@ def toy_model(encoder, tmp_path_factory):
     """The default model, trained straight from an export. Its users share the group `commands`."""
     folder = tmp_path_factory.mktemp("toy_model")
     export = save(folder, as_export(toy_docs(230, seed=1)), "export.jsonl")
-    cli("promptner", "train", export, 0.1, folder / "out", "--encoder", encoder, "--epochs", 10)
+    # Other processes load it too, where `float32_by_default` does not reach.
+    flags = ["--epochs", 10, "--components.promptner.model.encoder.precision", "float32"]
+    cli("promptner", "train", export, 0.1, folder / "out", "--encoder", encoder, *flags)
     return folder / "out/model-best"

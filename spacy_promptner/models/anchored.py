@@ -73,7 +73,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        texts = enrich(network.spelling, batch.docs, states)
+        texts = enrich(network.spelling, batch.docs, states, overwrite=not is_train)
         states = [text.states for text in texts]
         if not is_train:
             found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))

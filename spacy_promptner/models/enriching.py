@@ -11,13 +11,16 @@ from torch import Tensor
 from ..words import read_words
 from .span_batches import WINDOW_WORDS, Text
 
-_STRETCH_WORDS = 8192
+_STRETCH_WORDS = 20_000
 
 Layer = Callable[[Tensor, Sequence[str], Sequence[int]], Tensor]
 """From (words, width) states, the words and the sentences' lengths, to new states."""
 
 
-def enrich(layer: Layer | None, docs: list[Doc], encoded: list[Tensor]) -> list[Text]:
+def enrich(
+    layer: Layer | None, docs: list[Doc], encoded: list[Tensor], *, overwrite: bool
+) -> list[Text]:
+    """overwrite: `encoded` is not needed again, so a long Doc's states need not be held twice."""
     readings = [read_words(doc) for doc in docs]
     words = [text for reading in readings for text in reading.texts]
     if layer is not None and words:
@@ -28,7 +31,7 @@ def enrich(layer: Layer | None, docs: list[Doc], encoded: list[Tensor]) -> list[
             for cut in range(start, end, WINDOW_WORDS)
         )
         states = join(encoded)
-        enriched, first = torch.empty_like(states), 0
+        enriched, first = states if overwrite else torch.empty_like(states), 0
         for stretch in minibatch_by_words(sentences, _STRETCH_WORDS):
             lengths = list(map(len, stretch))
             part = slice(first, first + sum(lengths))

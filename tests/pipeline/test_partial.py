@@ -86,7 +86,7 @@ class TestCommands:
                 if word.text in ("noon", "today")
             ]
         write_docs(docs, tmp_path / "times.spacy")
-        flags = ["--from", toy_model, "--annotated-labels", "TIME", "--epochs", 15]
+        flags = ["--from", toy_model, "--annotated-labels", "TIME"]
         cli("promptner", "train", tmp_path / "times.spacy", 0.2, tmp_path / "out", *flags)
         old, new = spacy.load(toy_model), spacy.load(tmp_path / "out/model-best")
         assert found(new(TEXT)) == [*found(old(TEXT)), ("noon", "TIME")]
