@@ -1,6 +1,6 @@
 """Try one idea in a short run, and score it on dev data alone.
 
-    python benchmarks/screen.py DATA OUTPUT litbank NAME [--joined 20] [-- FLAGS]
+    python benchmarks/screen.py DATA OUTPUT litbank NAME [--epochs 2] [--joined 20] [-- FLAGS]
 
 FLAGS go to `spacy promptner train`. The last weights are scored. Average precision, the area
 under the precision and recall curve, is given beside F1 because it needs no threshold.
@@ -26,30 +26,36 @@ def main(
     flags: Annotated[list[str] | None, typer.Argument()] = None,
     seed: int = 0,
     joined: Annotated[int, typer.Option(help="Sentences to a Doc.")] = 1,
+    epochs: Annotated[int, typer.Option(help="Train on the whole corpus, this often.")] = 0,
 ) -> None:
-    sentences, epochs = SHORT_RUNS[corpus]
+    sentences, passes = (0, epochs) if epochs else SHORT_RUNS[corpus]
     short = [f"--corpora.train.limit={sentences // joined}", "--training.eval_frequency=1000000"]
 
     def measure() -> Row:
-        docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{seed}"
+        docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{epochs}-{seed}"
         if joined > 1:
             docs = join_sentences(docs, joined)
-        train(docs, run, [f"--epochs={epochs}", f"--seed={seed}", *short, *(flags or ())])
-        nlp = spacy.load(run / "model-best")
-        nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.0  # type: ignore[attr-defined]
-        gold = list(read_docs(docs / "dev.spacy", nlp.vocab))
-        scores, right = outcomes(predict(nlp, gold))
-        hits = numpy.array(right)[numpy.argsort(scores)[::-1]]
-        precisions = hits.cumsum() / numpy.arange(1, len(hits) + 1)
-        n_gold = sum(len(doc.spans["sc"]) for doc in gold)
-        return {
-            "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
-            "average precision": percent(float(precisions[hits].sum()) / n_gold),
-        }
+        train(docs, run, [f"--epochs={passes}", f"--seed={seed}", *short, *(flags or ())])
+        return score(run / "model-best", docs / "dev.spacy")
 
     run = {"corpus": corpus, "name": name, "flags": flags or [], "seed": seed}
     run |= {"joined": joined} if joined > 1 else {}
+    run |= {"epochs": epochs} if epochs else {}
     print(stored("screening", run, measure))
+
+
+def score(model: Path, dev: Path) -> Row:
+    nlp = spacy.load(model)
+    nlp.get_pipe(nlp.pipe_names[-1]).cfg["threshold"] = 0.0  # type: ignore[attr-defined]
+    gold = list(read_docs(dev, nlp.vocab))
+    scores, right = outcomes(predict(nlp, gold))
+    hits = numpy.array(right)[numpy.argsort(scores)[::-1]]
+    precisions = hits.cumsum() / numpy.arange(1, len(hits) + 1)
+    n_gold = sum(len(doc.spans["sc"]) for doc in gold)
+    return {
+        "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
+        "average precision": percent(float(precisions[hits].sum()) / n_gold),
+    }
 
 
 def join_sentences(docs: Path, n: int) -> Path:
