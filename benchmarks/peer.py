@@ -1,10 +1,13 @@
 """Train spaCy's `spancat` with `spacy train`, and tune its decoding on dev data.
 
     python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --widest 12
-    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --finder 0.1
+    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --finder 0.03
     python benchmarks/peer.py DATA OUTPUT litbank --epochs 5 --rate 3e-4 --widest 12
 
 A short run has the data and epochs of screen.py, and never reads the test split.
+
+Keep the finder's training threshold below the share of words that open an entity. On a batch
+with no candidates, spancat sends no gradient, and the shared transformer learns nothing.
 """
 
 from itertools import product

@@ -1,11 +1,9 @@
 """What the benchmarks share: converting a corpus, one measured training run, and scoring."""
 
 import json
-import os
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from spacy_promptner.data.corpus import read_corpus
 from spacy_promptner.data.log import Log
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
+COST = Path(__file__).with_name("cost.py")
 # The leading training sentences and the epochs of a run that only screens settings.
 SHORT_RUNS = {"litbank": (3500, 4), "genia": (2500, 3), "germeval2014": (2000, 3)}
 FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
@@ -49,18 +48,11 @@ def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
 
     A finished run is not repeated, so delete its folder as well as its stored row to do that.
     """
-    if not (run / "cost.json").exists():
-        started = time.monotonic()
-        process = subprocess.Popen([sys.executable, "-m", "spacy", *arguments])
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("Training failed.")
-        cost = {
-            "minutes": round((time.monotonic() - started) / 60, 1),
-            "peak GB": round(usage.ru_maxrss * 1024 / 1e9, 2),  # Linux counts KiB
-        }
-        (run / "cost.json").write_text(json.dumps(cost))
-    return json.loads((run / "cost.json").read_text())
+    cost = run / "cost.json"
+    if not cost.exists():
+        command = [sys.executable, "-m", "spacy", *arguments]
+        subprocess.run([sys.executable, COST, cost, *command], check=True)
+    return json.loads(cost.read_text())
 
 
 def join(docs: Iterable[Doc], n: int) -> list[Doc]:

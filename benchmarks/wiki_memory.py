@@ -20,11 +20,8 @@ def main(data: Path, output: Path) -> None:
     for n_copies in (1, 10):
         folder = output / f"wiki-{n_copies}"
         folder.mkdir(parents=True, exist_ok=True)
-        # A copy at a time: Linux counts this process's peak towards that of a child.
-        with (folder / "dump.xml").open("w", encoding="utf-8") as file:
-            file.write(dump[:first])
-            file.writelines(respell(dump[first:last], i) for i in range(n_copies))
-            file.write(dump[last:])
+        pages = "".join(respell(dump[first:last], i) for i in range(n_copies))
+        (folder / "dump.xml").write_text(dump[:first] + pages + dump[last:], encoding="utf-8")
         cost = run_spacy(["promptner", "wiki", folder / "dump.xml", folder / "links.jsonl"], folder)
         print(f"{n_copies} times the pages: {cost}")
 

@@ -1,0 +1,28 @@
+"""Run a command, and write its time and peak memory to a file.
+
+    python benchmarks/cost.py FILE COMMAND...
+
+Linux starts a child's peak at its parent's, so this runs apart and imports nothing large.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def main(file: str, *command: str) -> None:
+    started = time.monotonic()
+    subprocess.run(command, check=True)
+    kibibytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    cost = {
+        "minutes": round((time.monotonic() - started) / 60, 1),
+        "peak GB": round(kibibytes * 1024 / 1e9, 2),
+    }
+    Path(file).write_text(json.dumps(cost))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
