@@ -35,12 +35,15 @@ class Annotator(NamedTuple):
     def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input."""
         release_freed_memory()
+        return self._annotate(texts)
+
+    def _annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         try:
             docs = iter(list(self.nlp.pipe(text for text in texts if isinstance(text, str))))
         except Exception as error:  # any component may raise anything
             if len(texts) == 1:
                 return [RejectedError(f"The pipeline failed: {type(error).__name__}: {error}")]
-            return [self.annotate([text])[0] for text in texts]
+            return [self._annotate([text])[0] for text in texts]
         return [next(docs) if isinstance(text, str) else text for text in texts]
 
     def fingerprint(self) -> str:

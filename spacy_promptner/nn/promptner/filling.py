@@ -52,10 +52,11 @@ def fill(
         cost = -(types[i][:, label] + starts[i][:, first] + ends[i][:, last]) + busy[i, :, None]
         prompts, taken = map(torch.from_numpy, match(cost.numpy()))
         targets[i, prompts] = entities[taken]
-    scores, answers = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
-    held = busy & (targets[..., 2] == 0) & (torch.stack(scores).amin(0) > _SURE)
-    held &= answers[0] <= answers[1]
-    targets[held] = torch.stack(answers, -1)[held]
+    if busy.any():
+        scores, answers = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
+        held = busy & (targets[..., 2] == 0) & (torch.stack(scores).amin(0) > _SURE)
+        held &= answers[0] <= answers[1]
+        targets[held] = torch.stack(answers, -1)[held]
     return targets.to(slots.types.device)
 
 
