@@ -208,6 +208,18 @@ def run(*arguments, python=sys.executable, fails=False, **options):
     return result.stdout + result.stderr
 
 
+def fail_on_call(monkeypatch, owner, method, number, error):
+    original, calls = getattr(owner, method), []
+
+    def failing(*args, **kwargs):
+        calls.append(1)
+        if len(calls) == number:
+            raise error
+        return original(*args, **kwargs)
+
+    monkeypatch.setattr(owner, method, failing)
+
+
 def read_jsonl(path):
     with path.open(encoding="utf-8") as file:
         return [json.loads(line) for line in file]

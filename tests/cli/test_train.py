@@ -8,7 +8,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
-from support import TEXT, cli, run, same, size_flags, toy_docs, weights
+from support import TEXT, cli, fail_on_call, run, same, size_flags, toy_docs, weights
 from transformers import BertConfig
 from writers import save
 
@@ -29,18 +29,6 @@ def train(encoder, tmp_path):
         )
 
     return train
-
-
-def fail_on_call(monkeypatch, owner, method, number, error):
-    original, calls = getattr(owner, method), []
-
-    def failing(*args, **kwargs):
-        calls.append(1)
-        if len(calls) == number:
-            raise error
-        return original(*args, **kwargs)
-
-    monkeypatch.setattr(owner, method, failing)
 
 
 def test_epochs_are_full_passes_and_progress_shows_the_time_left(train, monkeypatch):

@@ -4,13 +4,28 @@ import json
 
 import pytest
 import spacy
+from spacy.tokens import Span
 from spacy.training import Example
 from spacy.vocab import Vocab
-from support import FLAT, TEXT, build, cli, examples_of, fit, found, toy_docs
+from support import (
+    FLAT,
+    TEXT,
+    build,
+    cli,
+    examples_of,
+    fail_on_call,
+    fit,
+    found,
+    same,
+    toy_docs,
+    weights,
+)
 
 from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.pipeline.base import SpanPipe
 
 KEY = "promptner.annotated_labels"
+DEFAULTS = ["promptner_default", "splitner_default"]
 
 
 def only(docs, label, declared=True):
@@ -19,6 +34,16 @@ def only(docs, label, declared=True):
         if declared:
             doc.user_data[KEY] = [label]
     return docs
+
+
+@pytest.fixture
+def times(tmp_path):
+    docs = toy_docs(60, seed=5)
+    for doc in docs:
+        words = [word.i for word in doc if word.text in ("noon", "today")]
+        doc.spans["sc"] = [Span(doc, i, i + 1, "TIME") for i in words]
+    write_docs(docs, tmp_path / "times.spacy")
+    return tmp_path / "times.spacy"
 
 
 def recall(nlp, docs, label):
@@ -62,6 +87,18 @@ def test_other_labels_are_no_false_positives(nlp, toy, name):
     assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
 
 
+@pytest.mark.parametrize(
+    "form", [pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in DEFAULTS], indirect=True
+)
+def test_a_model_learns_a_new_label_and_keeps_the_old(name, trained, times, tmp_path):
+    flags = ["--from", trained, "--annotated-labels", "TIME"]
+    cli("promptner", "train", times, 0.2, tmp_path / "out", *flags)
+    old, new = spacy.load(trained), spacy.load(tmp_path / "out/model-best")
+    assert found(new(TEXT)) == [*found(old(TEXT)), ("noon", "TIME")]
+    for setting in ("threshold", "calibration", "overlap"):
+        assert new.get_pipe(name).cfg[setting] == old.get_pipe(name).cfg[setting]
+
+
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])
 def test_a_value_that_is_no_list_of_labels_is_refused(encoder, value):
     nlp, (doc,) = build("promptner_default", encoder), toy_docs(1)
@@ -77,21 +114,21 @@ class TestCommands:
         write_docs(only(toy_docs(30, seed=4), "LOC", declared=False), tmp_path / "places.spacy")
         return tmp_path / "places.spacy"
 
-    def test_a_model_learns_a_new_label_and_keeps_the_old(self, toy_model, tmp_path):
-        docs = toy_docs(60, seed=5)
-        for doc in docs:
-            doc.spans["sc"] = [
-                spacy.tokens.Span(doc, word.i, word.i + 1, "TIME")
-                for word in doc
-                if word.text in ("noon", "today")
-            ]
-        write_docs(docs, tmp_path / "times.spacy")
+    def test_adding_a_label_resumes_to_the_weights_of_an_unbroken_run(
+        self, toy_model, times, tmp_path, monkeypatch
+    ):
+        def train(output, *flags, **expected):
+            arguments = [times, "none", tmp_path / output, "--epochs", 3, *flags]
+            return cli("promptner", "train", *arguments, **expected)
+
         flags = ["--from", toy_model, "--annotated-labels", "TIME"]
-        cli("promptner", "train", tmp_path / "times.spacy", 0.2, tmp_path / "out", *flags)
-        old, new = spacy.load(toy_model), spacy.load(tmp_path / "out/model-best")
-        assert found(new(TEXT)) == [*found(old(TEXT)), ("noon", "TIME")]
-        for setting in ("threshold", "calibration", "overlap"):
-            assert new.get_pipe("promptner").cfg[setting] == old.get_pipe("promptner").cfg[setting]
+        train("whole", *flags)
+        with monkeypatch.context() as patch:
+            fail_on_call(patch, SpanPipe, "to_disk", 3, KeyboardInterrupt)
+            train("broken", *flags, fails=True)
+        assert ", 0 done" not in train("broken", "--resume")
+        whole, resumed = (spacy.load(tmp_path / run / "model-last") for run in ("whole", "broken"))
+        assert same(weights(whole.get_pipe("promptner")), weights(resumed.get_pipe("promptner")))
 
     def test_report_leaves_out_the_other_labels(self, toy_model, places, tmp_path):
         flags = ["--annotated-labels", " LOC, ", "--json", tmp_path / "report.json"]
