@@ -28,7 +28,6 @@ def build_anchored_v1(
     rate_scale: float = 5.0,
     tagging: float = 1.0,
     characters: bool = True,
-    geometry: bool = False,
 ) -> SpanModel:
     """Build the default `promptner` model.
 
@@ -41,7 +40,7 @@ def build_anchored_v1(
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
     sizes: dict[str, Any] = {"width": width, "layers": layers, "lstm": lstm}
-    sizes |= {"characters": characters, "tagging": check_tagging(tagging), "geometry": geometry}
+    sizes |= {"characters": characters, "tagging": check_tagging(tagging)}
     return Model(
         "promptner-anchored",
         _forward,

@@ -106,13 +106,12 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
         if left and (state["step"] % period or left < period / 2):
             yield None
             continue
-        with nlp.use_params(optimizer.averages):
-            threshold, scores = _evaluate(run)
-            # Without dev data every score is 0, and the tie goes to the latest weights.
-            is_best = scores.get("F1", 0.0) >= state["best_score"]
-            if is_best:
-                state["best_score"] = scores.get("F1", 0.0)
-                checkpoints.save_best(nlp, run.output)
+        threshold, scores = _evaluate(run)
+        # Without dev data every score is 0, and the tie goes to the latest weights.
+        is_best = scores.get("F1", 0.0) >= state["best_score"]
+        if is_best:
+            state["best_score"] = scores.get("F1", 0.0)
+            checkpoints.save_best(nlp, run.output)
         checkpoints.save_last(nlp, optimizer, state, run.output)
         yield Checkpoint(sum(losses) / len(losses), threshold, scores, is_best)
         losses = []

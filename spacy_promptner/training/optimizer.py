@@ -63,13 +63,8 @@ class FusedAdam(Optimizer):
                 eps=self.eps,
                 maximize=False,
             )
-        for key, (weight, _) in pairs.items():
+        for key in pairs:
             self.nr_update[key] += 1
-            if self.averages is not None and not self.nr_update[key] % 5:
-                if key not in self.averages:
-                    self.averages[key] = torch2xp(weight.clone())
-                # Polynomial decay: the mean age of the weights is a fifth of the run so far.
-                _shared(self.averages[key]).lerp_(weight, 4 / (self.nr_update[key] / 5 + 3))
 
 
 def _shared(array: Any) -> Tensor:
@@ -85,7 +80,6 @@ def make_fused_adam_v1(
     beta1: float = 0.9,
     beta2: float = 0.999,
     eps: float = 1e-8,
-    use_averages: bool = False,
 ) -> Optimizer:
     """Make an AdamW optimizer. Biases and layer norms have no weight decay."""
     return FusedAdam(
@@ -95,7 +89,7 @@ def make_fused_adam_v1(
         beta1=beta1,
         beta2=beta2,
         eps=eps,
-        use_averages=use_averages,
+        use_averages=False,
     )
 
 

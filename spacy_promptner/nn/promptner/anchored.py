@@ -14,7 +14,6 @@ from ..proposer import Proposals, Proposer
 from ..spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
 from ..surface import Spelling
 from ..word_tags import WordTags, tag_rows
-from .geometry import Geometry
 from .interaction import Interaction
 
 _MIN_PROMPTS = 4
@@ -61,7 +60,6 @@ class Anchored(nn.Module):
         locates_only: bool = False,
         characters: bool = False,
         added: Sequence[int] = (),
-        geometry: bool = False,
     ) -> None:
         super().__init__()
         self.multilabel, self.locates_only = multilabel, locates_only
@@ -77,7 +75,6 @@ class Anchored(nn.Module):
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
         self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
-        self.geometry = Geometry(width) if geometry else None
 
     def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
         return {"type_head": labels, **tag_rows(self.tags, labels)}
@@ -116,16 +113,12 @@ class Anchored(nn.Module):
         peers = peers & mask[:, None]
 
         features = [pick(states, first), pick(states, last), span_mean(states, anchors)]
-        slots, logits, biases = self.slots(torch.cat(features, -1)), pick(proposals.logits, chosen), None
-        if self.geometry is not None:
-            own, *biases = self.geometry(anchors, logits, states.shape[1])
-            slots = slots + own
-        position_slots, type_slots = slots.chunk(2, -1)
+        position_slots, type_slots = self.slots(torch.cat(features, -1)).chunk(2, -1)
         memory = self.memory(states)
-        position_slots = self.locating(position_slots, memory, peers, visible, biases)
-        types = logits[..., None]
+        position_slots = self.locating(position_slots, memory, peers, visible)
+        types = pick(proposals.logits, chosen)[..., None]
         if not self.locates_only:
-            types = self.type_head(self.typing(type_slots, memory, peers, visible, biases)) + types
+            types = self.type_head(self.typing(type_slots, memory, peers, visible)) + types
         prompts = Prompts(
             anchors,
             mask,

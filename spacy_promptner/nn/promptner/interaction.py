@@ -22,14 +22,7 @@ class Interaction(nn.Module):
             nn.init.eye_(attention.in_proj_weight.chunk(3)[2])
             nn.init.eye_(attention.out_proj.weight)
 
-    def forward(
-        self,
-        slots: Tensor,
-        states: Tensor,
-        peers: Tensor,
-        visible: Tensor,
-        biases: tuple[Tensor, Tensor] | None = None,
-    ) -> Tensor:
+    def forward(self, slots: Tensor, states: Tensor, peers: Tensor, visible: Tensor) -> Tensor:
         """Refine the slots.
 
         slots (windows, prompts, width): Also added to the queries of every layer.
@@ -40,9 +33,6 @@ class Interaction(nn.Module):
         """
         hidden_peers = (~peers).repeat_interleave(self.heads, 0)
         hidden_words = (~visible).repeat_interleave(self.heads, 0)
-        if biases is not None:
-            hidden_peers = biases[0].flatten(0, 1).masked_fill(hidden_peers, -torch.inf)
-            hidden_words = biases[1].flatten(0, 1).masked_fill(hidden_words, -torch.inf)
         running = slots
         for layer in self.layers:
             running = layer(running, slots, states, hidden_peers, hidden_words)
