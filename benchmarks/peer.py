@@ -1,8 +1,7 @@
 """Train spaCy's `spancat` with `spacy train`, and tune its decoding on dev data.
 
     python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --widest 12
-    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --finder 0.03
-    python benchmarks/peer.py DATA OUTPUT litbank --epochs 5 --rate 3e-4 --widest 12
+    python benchmarks/peer.py DATA OUTPUT litbank --epochs 2 --rate 2e-4 --widest 30 --finder 0.03
 
 A short run has the data and epochs of screen.py, and never reads the test split.
 
@@ -44,7 +43,7 @@ def main(
     output: Path,
     corpus: str,
     rate: float = 3e-4,
-    widest: Annotated[int, typer.Option(help="The longest n-gram, without --finder.")] = 12,
+    widest: Annotated[int, typer.Option(help="The longest span, in words.")] = 12,
     finder: Annotated[float | None, typer.Option(help="span_finder's training threshold.")] = None,
     epochs: int = 5,
     short: bool = False,
@@ -53,7 +52,7 @@ def main(
 ) -> None:
     sentences, epochs = SHORT_RUNS[corpus] if short else (0, epochs)
     run = {"corpus": corpus, "encoder": encoder, "short": short, "epochs": epochs, "rate": rate}
-    run |= {"seed": seed} | ({"widest": widest} if finder is None else {"finder": finder})
+    run |= {"seed": seed, "widest": widest} | ({} if finder is None else {"finder": finder})
 
     def measure() -> Row:
         docs = convert(corpus, data, output)
@@ -97,13 +96,13 @@ def make_config(docs: Path, sentences: int, run: Row) -> Any:
         "warmup_steps": steps // 10,
     }
 
-    if "widest" in run:
+    if "finder" not in run:
         components["spancat"]["suggester"]["max_size"] = run["widest"]
         del components["span_finder"]
     else:
         config["nlp"]["pipeline"] = ["transformer", "span_finder", "spancat"]
         training["annotating_components"] = ["transformer", "span_finder"]
-        components["span_finder"]["threshold"] = run["finder"]
+        components["span_finder"] |= {"threshold": run["finder"], "max_length": run["widest"]}
         suggester = {"@misc": "spacy.preset_spans_suggester.v1", "spans_key": "sc"}
         components["spancat"]["suggester"] = suggester
     return config
