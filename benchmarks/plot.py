@@ -17,7 +17,7 @@ def main(name: str, picture: Path) -> None:
     axes = figure.subplots(subplot_kw={"xlabel": "Words a second", "ylabel": "Test F1"})
     for title, point in points.items():
         family = sorted({other.split()[0] for other in points}).index(title.split()[0])
-        axes.plot(*point, "s" if "int8" in title else "o", color=f"C{family}", label=title)
+        axes.plot(*point, "s" if " " in title else "o", color=f"C{family}", label=title)
     axes.set_title(run["cpu"], fontsize="medium")
     axes.margins(0.15)
     axes.set_xlim(left=0)
