@@ -32,7 +32,8 @@ def main(
     short = [f"--corpora.train.limit={sentences // joined}", "--training.eval_frequency=1000000"]
 
     def measure() -> Row:
-        docs, run = convert(corpus, data, output), output / f"screen-{corpus}-{name}-{epochs}-{seed}"
+        docs = convert(corpus, data, output)
+        run = output / f"screen-{corpus}-{name}-{epochs}-{seed}"
         if joined > 1:
             docs = join_sentences(docs, joined)
         train(docs, run, [f"--epochs={passes}", f"--seed={seed}", *short, *(flags or ())])

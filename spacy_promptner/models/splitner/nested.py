@@ -78,12 +78,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
     encoded, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        if is_train or (network.tags is not None and network.tags.added):
-            texts = enrich(network.add_features, batch.docs, encoded, overwrite=not is_train)
-            encoded = [text.states for text in texts]
-            texts = enrich(network.add_context, batch.docs, encoded, overwrite=False)
-        else:  # nothing reads the tags
-            texts = enrich(network.enrich, batch.docs, encoded, overwrite=True)
+        reads_tags = is_train or (network.tags is not None and network.tags.added)
+        texts = enrich(network.enrich, batch.docs, encoded, overwrite=not reads_tags)
         states = [text.states for text in texts]
         if not is_train:
             floor = model.attrs["settings"].floor

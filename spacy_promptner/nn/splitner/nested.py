@@ -41,15 +41,8 @@ class NestedDetector(nn.Module):
 
     def enrich(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
         """Add the features and the LSTM's output to the (words, width) states of sentences."""
-        return self.add_context(self.add_features(states, texts, lengths), texts, lengths)
-
-    def add_features(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
-        """RETURNS: The states that the word tags read."""
-        if self.resize is None:
-            return states
-        return states + self.resize(torch.cat(self.surface(texts, lengths), -1))
-
-    def add_context(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
+        if self.resize is not None:
+            states = states + self.resize(torch.cat(self.surface(texts, lengths), -1))
         states = self.dropout(states)
         return states if self.lstm is None else states + self.lstm.gather(states, lengths)
 
