@@ -3,6 +3,9 @@ VENV ?= .venv
 RUN = $(VENV)/bin/python
 INSTALLED = $(VENV)/.installed
 
+# The install compiles nothing, so Python must keep what it compiles, or each process does it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint configs
 
 install: $(INSTALLED)
