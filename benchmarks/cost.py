@@ -6,6 +6,7 @@ Linux starts a child's peak at its parent's, so this runs apart and imports noth
 """
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -22,6 +23,12 @@ def main(file: str, *command: str) -> None:
         "peak GB": round(kibibytes * 1024 / 1e9, 2),
     }
     Path(file).write_text(json.dumps(cost))
+
+
+def own_peak() -> float:
+    """RETURNS: This process's peak memory in GB, without its parent's."""
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024 / 1e9
 
 
 if __name__ == "__main__":

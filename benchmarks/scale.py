@@ -7,7 +7,6 @@ Both read LitBank's first 20,000 words, and its first 200,000. FLAGS go to `anno
 rate is taken over the last four fifths of its output, and so leaves out the start-up.
 """
 
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,6 +19,7 @@ from typing import Annotated
 import spacy
 import srsly
 import typer
+from cost import own_peak
 from ledger import Row, stored
 from runs import convert, read, run_spacy
 
@@ -69,8 +69,7 @@ def read_whole(model: Path, text: str) -> Row:
     started = time.monotonic()
     n_spans = len(nlp(text).spans["sc"])
     seconds = round(time.monotonic() - started, 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return {"seconds": seconds, "peak GB": round(peak, 2), "spans": n_spans}
+    return {"seconds": seconds, "peak GB": round(own_peak(), 2), "spans": n_spans}
 
 
 def annotate(model: Path, texts: list[str], n_words: int, flags: list[str]) -> Row:
