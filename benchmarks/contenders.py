@@ -5,15 +5,14 @@ It reads a request on each line of its input, and answers with a line of JSON.
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 import torch
+from cost import own_peak
 
 Sentences = list[list[str]]
 WIDEST = 12
@@ -48,7 +47,7 @@ def pipeline(path: str, float32: bool) -> Contender:
 
 
 def spancat(path: str, float32: bool) -> Contender:
-    import numpy_blas  # noqa: F401
+    import peer_arithmetic  # noqa: F401
 
     return pipeline(path, float32)
 
@@ -111,12 +110,11 @@ def measure(contender: Contender, sentences: Sentences) -> dict[str, float]:
     for hook in hooks:
         hook.remove()
     alone = median(seconds(contender, [words]) for words in sentences[::10])
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     inside = sum(marks[1::2]) - sum(marks[::2])
     return {
         "words/s": sum(map(len, sentences)) / taken,
         "one sentence, ms": 1000 * alone,
-        "peak GB": peak * 1024 / 1e9,
+        "peak GB": own_peak(),
         **({"% outside the encoder": 100 * (1 - inside / taken)} if marks else {}),
     }
 

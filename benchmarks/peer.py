@@ -34,7 +34,7 @@ from spacy_promptner.training.presets import size_schedule
 from spacy_promptner.words import by_letters
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
-BLAS = Path(__file__).with_name("numpy_blas.py")
+ARITHMETIC = Path(__file__).with_name("peer_arithmetic.py")
 FINDER_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
@@ -47,12 +47,14 @@ def main(
     finder: Annotated[float | None, typer.Option(help="span_finder's training threshold.")] = None,
     epochs: int = 5,
     short: bool = False,
+    mixed: Annotated[bool, typer.Option(help="Train in our precision, with our AdamW.")] = False,
     encoder: str = DEFAULT_ENCODER,
     seed: int = 0,
 ) -> None:
     sentences, epochs = SHORT_RUNS[corpus] if short else (0, epochs)
     run = {"corpus": corpus, "encoder": encoder, "short": short, "epochs": epochs, "rate": rate}
     run |= {"seed": seed, "widest": widest} | ({} if finder is None else {"finder": finder})
+    run |= {"mixed": True} if mixed else {}
 
     def measure() -> Row:
         docs = convert(corpus, data, output)
@@ -61,7 +63,7 @@ def main(
         folder.mkdir(exist_ok=True)
         config.to_disk(folder / "config.cfg")
         cost = run_spacy(
-            ["train", folder / "config.cfg", "--output", folder, "--code", BLAS], folder
+            ["train", folder / "config.cfg", "--output", folder, "--code", ARITHMETIC], folder
         )
         nlp = spacy.load(folder / "model-best")
         if nlp.meta["performance"]["spans_sc_f"] < 0.05:  # it returns most n-grams, or none
@@ -95,6 +97,11 @@ def make_config(docs: Path, sentences: int, run: Row) -> Any:
         "initial_rate": run["rate"],
         "warmup_steps": steps // 10,
     }
+
+    if "mixed" in run:
+        config["initialize"]["after_init"] = {"@callbacks": "mixed_precision"}
+        rate = training["optimizer"]["learn_rate"]
+        training["optimizer"] = {"@optimizers": "spacy-promptner.FusedAdam.v1", "learn_rate": rate}
 
     if "finder" not in run:
         components["spancat"]["suggester"]["max_size"] = run["widest"]
