@@ -24,7 +24,7 @@ def make_mixed_precision() -> Callable[[Language], Language]:
 
     def wrap(nlp: Language) -> Language:
         pipe: Any = nlp.get_pipe("transformer")
-        encoder = round_rows(pack_dropout(pipe.model.transformer))
+        encoder: Any = round_rows(pack_dropout(pipe.model.transformer))
         if choose_dtype("auto", torch.device("cpu")) == torch.bfloat16:
             encoder.encoder.forward = torch.autocast("cpu")(encoder.encoder.forward)
         return nlp
