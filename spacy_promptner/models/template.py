@@ -91,7 +91,7 @@ def build_template_v1(
         init=initialize,
         layers=[encoder],
         dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "sizes": sizes, "settings": settings},
+        attrs={"dropout_rate": 0.0, "multilabel": False, "sizes": sizes, "settings": settings},
         shims=[TorchShim(Template, rate_scale=rate_scale)],
     )
 
@@ -122,10 +122,10 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     inputs, backprop_encoder = encoder.shim.hand_over(states)
     with heads.running(is_train=True, dropout=dropout) as network:
         gaps = torch.from_numpy(batch.each_unannotated()[owners]).to(heads.device)
-        filled = []
+        filled, multilabel = [], model.attrs["multilabel"]
         for group, slots in zip(groups, map(network, inputs, words), strict=True):
             wanted, filling = [gold[i] for i in group], model.attrs["settings"].filling
-            filled.append((slots, fill(slots, wanted, filling, gaps[group])))
+            filled.append((slots, fill(slots, wanted, filling, gaps[group], multilabel)))
         if network.locates_only:
             loss = boundary_loss(filled)
         else:

@@ -42,6 +42,7 @@ def initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         attrs.update(_measure(Y))
         n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
         attrs["front"] = _add_prompts(shim, n_prompts, attrs)
+    attrs["multilabel"] = Y.multilabel
     encoder_of(model).check(n_prompts)
     model.set_dim("nO", len(Y.labels), force=True)
     sizes = {

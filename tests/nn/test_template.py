@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import one_hot
 
 from spacy_promptner.nn.promptner.filling import fill, filling_loss
 from spacy_promptner.nn.promptner.template import Slots, Template, max_pool
@@ -62,6 +63,25 @@ def test_the_papers_50_prompts_take_45_copies_and_the_first_entities_get_the_spa
 def test_static_filling_follows_the_text():
     targets = fill(random_slots([3], 3), gold(ENTITIES[:2]), "static")
     assert targets[0].tolist() == [*ENTITIES[:2], [0, 0, 0]]
+
+
+def fill_for_the_first_label(answers, multilabel=False):
+    """Each prompt is sure of its answer, and the second label is not annotated."""
+    starts, ends, types = (20.0 * one_hot(torch.tensor([answers]), 3) - 10).unbind(2)
+    slots = Slots(types, starts, ends, torch.ones(1, 3, dtype=torch.bool))
+    unannotated = torch.tensor([[False, True]])
+    return fill(slots, gold([[0, 1, 1]]), "one-to-many", unannotated, multilabel)[0].tolist()
+
+
+def test_partial_annotation_leaves_right_prompts_as_they_are():
+    answers = [[0, 1, 1]] * 9 + [[1, 1, 2]] * 9 + [[0, 0, 0]] * 2
+    assert fill_for_the_first_label(answers) == answers
+
+
+@pytest.mark.parametrize(("multilabel", "label"), [(False, 1), (True, 2)])
+def test_a_gold_span_refutes_an_unannotated_label_unless_it_may_have_two(multilabel, label):
+    answers = [[0, 1, 2]] + [[0, 1, 1]] * 8 + [[2, 2, 0]]
+    assert fill_for_the_first_label(answers, multilabel)[0] == [0, 1, label]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,11 @@ def usable_prompts(n_prompts: int) -> int:
 
 @torch.no_grad()
 def fill(
-    slots: Slots, gold: Sequence[Tensor], filling: Filling, unannotated: Tensor | None = None
+    slots: Slots,
+    gold: Sequence[Tensor],
+    filling: Filling,
+    unannotated: Tensor | None = None,
+    multilabel: bool = False,
 ) -> Tensor:
     """Give each prompt its target.
 
@@ -31,32 +35,35 @@ def fill(
     unannotated (windows, labels): A prompt that predicts such a label may be right, so it is the
         last to be given another entity. If it gets none and is sure, it learns its own answer,
         or the other entities would pull its boundaries away.
+    multilabel: A span may have two labels. If not, such a prompt is wrong on a gold span.
     RETURNS (windows, prompts, 3): The same for each prompt, and zeros for a nil one.
     """
     n_windows, n_prompts = slots.types.shape[:2]
     types = slots.types.softmax(-1).cpu()
     starts, ends = slots.starts.sigmoid().cpu(), slots.ends.sigmoid().cpu()
+    peaks = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
+    scores, answers = (torch.stack(parts, -1) for parts in peaks)
     busy = torch.zeros(n_windows, n_prompts, dtype=torch.bool)
     if unannotated is not None:
-        busy = pad(unannotated.cpu(), (1, 0)).gather(1, types.argmax(-1))
+        busy = pad(unannotated.cpu(), (1, 0)).gather(1, answers[..., 2])
     targets = torch.zeros(n_windows, n_prompts, 3, dtype=torch.long)
     for i, entities in enumerate(gold):
+        if not multilabel:
+            busy[i] &= ~(answers[i, :, None, :2] == entities[:, :2]).all(-1).any(-1)
         if filling == "static" or not len(entities):
             targets[i, : len(entities)] = entities
             continue
         if filling == "one-to-many":
-            n_free = n_prompts - int(busy[i].sum())
-            copies = torch.arange(max(usable_prompts(n_free), len(entities)))
+            n_free = usable_prompts(n_prompts) - int(busy[i].sum())
+            copies = torch.arange(max(n_free, len(entities)))
             entities = entities[copies % len(entities)]
         first, last, label = entities.unbind(-1)
         cost = -(types[i][:, label] + starts[i][:, first] + ends[i][:, last]) + busy[i, :, None]
         prompts, taken = map(torch.from_numpy, match(cost.numpy()))
         targets[i, prompts] = entities[taken]
-    if busy.any():
-        scores, answers = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
-        held = busy & (targets[..., 2] == 0) & (torch.stack(scores).amin(0) > _SURE)
-        held &= answers[0] <= answers[1]
-        targets[held] = torch.stack(answers, -1)[held]
+    held = busy & (targets[..., 2] == 0) & (scores.amin(-1) > _SURE)
+    held &= answers[..., 0] <= answers[..., 1]
+    targets[held] = answers[held]
     return targets.to(slots.types.device)
 
 
