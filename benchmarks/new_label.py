@@ -1,6 +1,6 @@
 """Train on LitBank without VEH, then add VEH from 100 sentences that are annotated for it alone.
 
-    python benchmarks/new_label.py DATA OUTPUT
+    python benchmarks/new_label.py DATA OUTPUT [--component splitner]
     python benchmarks/new_label.py DATA OUTPUT --name NAME -- FLAGS
 
 Half of the sentences have a vehicle. A named run tries settings, and never reads the test split.
@@ -30,20 +30,22 @@ def main(
     output: Path,
     flags: Annotated[list[str] | None, typer.Argument(help="For `train`, after `--`.")] = None,
     epochs: Annotated[int, typer.Option(help="Of the model without VEH.")] = 2,
+    component: str = "promptner",
     seed: int = 0,
     name: str = "",
 ) -> None:
     def measure() -> Row:
-        docs, old = convert("litbank", data, output), output / f"without-{NEW}-{epochs}"
+        docs = convert("litbank", data, output)
+        old = output / f"{component}-without-{NEW}-{epochs}"
         for split in ("train.spacy", "dev.spacy"):
             write_docs(keep(read(docs / split), lambda label: label != NEW), old / split)
-        train(old, old / "run", [f"--epochs={epochs}"])
+        train(old, old / "run", [f"--epochs={epochs}", f"--component={component}"])
         pool, rng = (
             keep(read(docs / "train.spacy"), lambda label: label == NEW),
             random.Random(seed),
         )
         halves = ([doc for doc in pool if bool(doc.spans["sc"]) == has] for has in (True, False))
-        folder = output / f"with-{NEW}-{epochs}-{seed}-{name}"
+        folder = output / f"{component}-with-{NEW}-{epochs}-{seed}-{name}"
         write_docs((doc for half in halves for doc in rng.sample(half, 50)), folder / "new.spacy")
         given = [f"--from={old / 'run/model-best'}", f"--annotated-labels={NEW}", f"--seed={seed}"]
         cost = fit(folder / "new.spacy", folder, [*given, *(flags or ())])
@@ -52,7 +54,8 @@ def main(
         after, new = score(folder / "model-best", gold)
         return {"old labels before": before, "old labels after": after, NEW: new, **cost}
 
-    run = {"epochs": epochs, "seed": seed} | ({"name": name, "flags": flags} if name else {})
+    run: Row = {"component": component, "epochs": epochs, "seed": seed}
+    run |= {"name": name, "flags": flags} if name else {}
     print(stored("new_label", run, measure))
 
 
