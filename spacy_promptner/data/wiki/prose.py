@@ -20,8 +20,8 @@ _INLINE_TAGS |= {"strong", "sub", "sup", "tt", "u", "var"}
 _LIST_TAGS = {"dd", "dt", "li"}
 _STYLE = re.compile(r"''+|__[A-Z]+__")
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]+)*|simple")
-# A template that opens a line or follows a full stop is a notice or a citation, and no words.
-_NOTICE = re.compile(rf"""(^|[.!?]["\u201d)]?)(?: ?{GAP})+""")
+# A template that opens a line or follows a full stop is mostly a notice or a citation.
+_NOTICE = re.compile(rf"""(^|[.!?]["\u201d)]?)(?: ?{GAP})+(?=[ {_OPEN}]*(.?))""")
 
 
 class Paragraph(NamedTuple):
@@ -36,9 +36,15 @@ def paragraphs(article: Article) -> Iterator[Paragraph]:
     # Unbalanced quote marks are common, and would make the parser give up on what they enclose.
     code = mwparserfromhell.parse(article.wikitext, skip_style_tags=True)
     for line in _render(code, article.namespaces).split("\n"):
-        line = _NOTICE.sub(r"\1", " ".join(_STYLE.sub("", line).split())).strip()
+        line = _NOTICE.sub(_drop_notice, " ".join(_STYLE.sub("", line).split())).strip()
         if line and not line.startswith(("*", "|", "!", "{|")):
             yield _find_links(line)
+
+
+def _drop_notice(match: re.Match[str]) -> str:
+    """If a sentence goes on after the gap, the gap held some of its words."""
+    before, following = match.groups()
+    return match[0] if following.islower() or following in (",", ";", "(") else before
 
 
 def _render(code: Any, namespaces: frozenset[str]) -> str:
