@@ -270,7 +270,7 @@ commands:
   - name: assets-wikipedia
     help: "Download a sample of Wikipedia if it is missing, and verify its checksum"
     script:
-      - 'python scripts/assets.py wikipedia "${vars.data}"'
+      - 'python scripts/assets.py wikipedia "${vars.data}" --wanted "${vars.dump}"'
 
   - name: convert-wikipedia
     help: "Write the dump's sentences, with their links as untyped spans"
@@ -300,19 +300,20 @@ commands:
     script:
       - >-
         python -m spacy promptner train "${vars.data}/conll2003/few-shot/indomain-train.txt" none
-        training/in-domain --overwrite --from training/warm-up/model-best --seed ${vars.seed}
-        --gpu-id ${vars.gpu_id}
+        training/in-domain-seed${vars.seed} --overwrite --from training/warm-up/model-best
+        --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: [training/warm-up/model-best]
-    outputs: [training/in-domain/model-best]
+    outputs: ["training/in-domain-seed${vars.seed}/model-best"]
 
   - name: evaluate-in-domain
     help: "Score that model on CoNLL03's test split"
     script:
       - >-
-        python -m spacy promptner report training/in-domain/model-best corpus/conll2003/test.spacy
-        --json metrics/in-domain.json --gpu-id ${vars.gpu_id}
-    deps: [training/in-domain/model-best, corpus/conll2003/test.spacy]
-    outputs: [metrics/in-domain.json]
+        python -m spacy promptner report training/in-domain-seed${vars.seed}/model-best
+        corpus/conll2003/test.spacy --json metrics/in-domain-seed${vars.seed}.json
+        --gpu-id ${vars.gpu_id}
+    deps: ["training/in-domain-seed${vars.seed}/model-best", corpus/conll2003/test.spacy]
+    outputs: ["metrics/in-domain-seed${vars.seed}.json"]
 
   - name: train-source
     help: "Train the warmed-up model on all of CoNLL03"
@@ -335,20 +336,21 @@ commands:
       - >-
         python -m spacy promptner train
         "${vars.data}/${vars.target}/few-shot/${vars.shots}-shot-train.txt" none
-        "training/${vars.target}-${vars.shots}" --overwrite --from training/source/model-best
-        --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        "training/${vars.target}-${vars.shots}-seed${vars.seed}" --overwrite
+        --from training/source/model-best --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: [training/source/model-best]
-    outputs: ["training/${vars.target}-${vars.shots}/model-best"]
+    outputs: ["training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"]
 
   - name: evaluate-target
     help: "Score it on the target's test split"
     script:
       - >-
-        python -m spacy promptner report "training/${vars.target}-${vars.shots}/model-best"
+        python -m spacy promptner report
+        "training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"
         "${vars.data}/${vars.target}/few-shot/test.txt"
-        --json "metrics/${vars.target}-${vars.shots}.json" --gpu-id ${vars.gpu_id}
-    deps: ["training/${vars.target}-${vars.shots}/model-best"]
-    outputs: ["metrics/${vars.target}-${vars.shots}.json"]
+        --json "metrics/${vars.target}-${vars.shots}-seed${vars.seed}.json" --gpu-id ${vars.gpu_id}
+    deps: ["training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"]
+    outputs: ["metrics/${vars.target}-${vars.shots}-seed${vars.seed}.json"]
 
 assets:
   - dest: "assets/bionlp13cg/devel.tsv"

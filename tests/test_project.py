@@ -8,6 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+import typer
 from spacy.util import import_file
 from spacy.vocab import Vocab
 from support import ROOT, cli, run, toy_docs
@@ -139,6 +140,15 @@ def test_the_files_of_the_low_resource_protocols_verify(real_data, capsys, corpu
     assert f"Verified {files} files" in capsys.readouterr().out
 
 
+def test_only_the_sample_dump_is_verified(tmp_path, capsys):
+    main = import_file("assets", ROOT / "project/scripts/assets.py").main
+    main("wikipedia", tmp_path, Path("mine.xml"))
+    assert "not verified" in capsys.readouterr().out
+    with pytest.raises(typer.Exit):
+        main("wikipedia", tmp_path, Path(load_project_config(ROOT / "project")["vars"]["dump"]))
+    assert "is missing" in capsys.readouterr().err
+
+
 def test_the_low_resource_protocols_hand_each_model_on(project, encoder, monkeypatch):
     monkeypatch.chdir(project)
     page = "<page><revision><text>[[Ada]] met nobody.</text></revision></page>"
@@ -161,5 +171,5 @@ def test_the_low_resource_protocols_hand_each_model_on(project, encoder, monkeyp
         short = ["--epochs", 1] * (" train " in script)
         cli(*shlex.split(script.removeprefix("python -m spacy")), *short)
     for name, label in {"in-domain": "PER", "atis-10": "city"}.items():
-        assert label in json.loads(Path(f"metrics/{name}.json").read_text())["by_label"]
-    assert "training/source/model-best" in Path("training/atis-10/config.cfg").read_text()
+        assert label in json.loads(Path(f"metrics/{name}-seed0.json").read_text())["by_label"]
+    assert "training/source/model-best" in Path("training/atis-10-seed0/config.cfg").read_text()

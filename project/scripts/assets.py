@@ -16,9 +16,14 @@ PROJECT = Path(__file__).resolve().parents[1]
 
 
 @plain_messages()
-def main(corpus: str, data: Path) -> None:
+def main(corpus: str, data: Path, wanted: Path | None = None) -> None:
+    """--wanted names the one file in DATA that is needed, which may be the user's own."""
+    assets = load_project_config(PROJECT)["assets"]
+    if wanted and all(Path(asset["dest"]) != "assets" / wanted for asset in assets):
+        print(f"{data / wanted} is not a published file, so it is not verified")
+        return
     expected = {}
-    for asset in load_project_config(PROJECT)["assets"]:
+    for asset in assets:
         name = Path(asset["dest"]).relative_to("assets")
         if corpus == (name.parent.as_posix() if "few-shot" in name.parts else name.parts[0]):
             expected[data / name] = asset["checksum"]
