@@ -59,10 +59,14 @@ def init_config(
             check_apart(source, output)
         draft = Draft(chosen)
         draft.settings |= Splits(train, dev, format).settings()
+        if dev:
+            draft.fit_dev()
         nlp = draft.build()
         if train:
             draft.fit_data(nlp, read_examples(nlp, "train"), epochs)
-            nlp = draft.build()
+        else:
+            draft.follow_source(nlp.get_pipe_config(draft.name)["overlap"])
+        nlp = draft.build()
         if str(output) == "-":
             typer.echo(nlp.config.to_str())
             return

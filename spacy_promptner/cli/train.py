@@ -87,6 +87,8 @@ def _show_progress(run: "Run") -> None:
         f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).",
         f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}.",
     )
+    if run.state["kept"]:
+        show(f"Kept as the source has them: {', '.join(run.state['kept'])}.")
     titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
     row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"
     typer.echo(row.format(*titles))

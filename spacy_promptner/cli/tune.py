@@ -23,6 +23,8 @@ def tune(
 ) -> None:
     """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
     from ..evaluation.sweep import Sweep
+    from ..pipeline.labels import unseen_labels
+    from ..pipeline.targets import survey
     from ..training.trained import prepare_trial
     from ..training.tuning import calibrate, save_tuning
 
@@ -52,6 +54,11 @@ def tune(
         best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
         after = sweep.counts(best).to_dict()
         save_tuning(model, trial.name, calibration, best, sweep.scores(best))
+        if unseen := unseen_labels(sweep.pipe.labels, survey(trial.examples, sweep.pipe.key)):
+            trial.notes.append(
+                f"Note: the threshold and calibration also serve {unseen}, which the data does "
+                "not cover. If those matter, tune again on data that does"
+            )
     show(*trial.notes)
     rows = [["Before", f"{saved:g}", *before.values()], ["After", f"{best:g}", *after.values()]]
     show_table(["", "Threshold", "P", "R", "F1"], rows)

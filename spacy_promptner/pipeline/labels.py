@@ -9,19 +9,25 @@ from .targets import Survey
 
 
 def inherited_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
-    """A source's label stays unless the data is annotated for it and has no example."""
+    """A source's label stays if the data has it or names it, or is not annotated for it."""
     return [
         label
         for label in source_labels
         if label in found.labels
-        or (label != UNTYPED and (label in found.declared or found.may_hide(label)))
+        or (label != UNTYPED and (label in found.declared or found.hidden_share(label)))
     ]
 
 
 def unseen_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
-    """The source's labels that the data has no example of, since it is not annotated for them."""
-    hidden = (label for label in source_labels if label != UNTYPED and found.may_hide(label))
-    return [label for label in hidden if label not in found.labels]
+    """The source's labels that the data cannot teach, for want of annotation.
+
+    A few examples do not hold a label up among many Docs that are not annotated for it.
+    """
+    return [
+        label
+        for label in source_labels
+        if label != UNTYPED and found.hidden_share(label) > (0.5 if label in found.labels else 0)
+    ]
 
 
 def choose_labels(
@@ -39,7 +45,14 @@ def choose_labels(
     if dropped := [label for label in source_labels if label not in (*labels, UNTYPED)]:
         warnings.warn(
             f"'{name}' drops the source's labels {dropped}, which the data does not have. If it "
-            "is just not annotated for them, keep them with --annotated-labels.",
+            "is just not annotated for them, name those that it covers with --annotated-labels.",
+            stacklevel=2,
+        )
+    absent = found.declared.intersection(source_labels).difference(found.labels)
+    if fading := sorted(label for label in absent if not found.hidden_share(label)):
+        warnings.warn(
+            f"'{name}' will unlearn {fading}: the data is said to be annotated for them, and has "
+            "no example. To keep them, leave them out of --annotated-labels.",
             stacklevel=2,
         )
     return labels

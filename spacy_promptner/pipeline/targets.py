@@ -54,6 +54,7 @@ class Survey:
     """What a corpus holds under one key. `conflicts` counts what each mode cannot return.
 
     coverage: The Docs with each set of annotated labels; None stands for all labels.
+    undeclared: The labels of spans in Docs that are not annotated for them.
     """
 
     spans_key: str
@@ -67,6 +68,7 @@ class Survey:
     labels: Counter[str] = field(default_factory=Counter)
     conflicts: Counter[str] = field(default_factory=Counter)
     coverage: Counter[frozenset[str] | None] = field(default_factory=Counter)
+    undeclared: set[str] = field(default_factory=set)
     misaligned_samples: list[str] = field(default_factory=list)
 
     def add(self, example: Example) -> None:
@@ -77,7 +79,10 @@ class Survey:
         if targets is None:
             self.n_unannotated += 1
             return
-        self.coverage[annotated_labels(example.reference)] += 1
+        covered = annotated_labels(example.reference)
+        self.coverage[covered] += 1
+        if covered is not None:
+            self.undeclared |= {entity.label for entity in targets.entities} - covered
         self.n_misaligned += len(targets.misaligned)
         room = 3 - len(self.misaligned_samples)
         self.misaligned_samples += [_quote(span) for span in targets.misaligned[:room]]
@@ -93,9 +98,10 @@ class Survey:
         """The labels that some Doc says it is annotated for."""
         return {label for labels in self.coverage for label in labels or ()}
 
-    def may_hide(self, label: str) -> bool:
-        """Whether some Doc is not annotated for the label."""
-        return any(labels is not None and label not in labels for labels in self.coverage)
+    def hidden_share(self, label: str) -> float:
+        """The share of the Docs with gold that are not annotated for the label."""
+        hiding = (n for own, n in self.coverage.items() if own is not None and label not in own)
+        return sum(hiding) / max(self.coverage.total(), 1)
 
     def best_overlap(self) -> Overlap:
         # A conflict involves two entities, and `free` pays once over 1% are involved.

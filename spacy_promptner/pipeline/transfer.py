@@ -28,6 +28,11 @@ class Source(NamedTuple):
     def factory(self) -> str:
         return self.nlp.get_pipe_meta(self.name).factory
 
+    @property
+    def upstream(self) -> str | None:
+        """The transformer that the component listens to."""
+        return _upstream(self.nlp, self.name)
+
 
 def load_pipeline(model: str) -> Language:
     try:
@@ -43,6 +48,7 @@ def load_source(path: str, name: str | None) -> Source:
     """name: The component that is to be trained. It settles a choice between several."""
     nlp = load_pipeline(path)
     names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in _FACTORIES]
+    name = name or _FACTORIES[0]
     if name not in names and len(names) != 1:
         raise ValueError(
             f"Cannot start from '{path}', whose components are {nlp.component_names}. It needs "
@@ -53,13 +59,12 @@ def load_source(path: str, name: str | None) -> Source:
         raise ValueError(f"Cannot start from '{path}': it has no weights. Name a trained pipeline.")
     if is_exported(source.pipe.model):
         raise ValueError(f"Cannot start from '{path}'. {NO_TRAINING}")
+    for needed in filter(None, [source.upstream, source.name]):
+        nlp.enable_pipe(needed)
     return source
 
 
-def take_weights(source: Source, nlp: Language | None, name: str) -> None:
-    """Copy the component's model, and the transformer if it listens to one."""
-    if nlp is None:
-        raise ValueError(f"start_from needs the pipeline of '{name}'. Pass it as nlp.")
+def check_design(source: Source, nlp: Language, name: str) -> None:
     theirs, ours = design(source.nlp, source.name), design(nlp, name)
     found = [
         f"{key} is {a!r:.80} there and {b!r:.80} here" for key, a, b in differences(theirs, ours)
@@ -70,12 +75,19 @@ def take_weights(source: Source, nlp: Language | None, name: str) -> None:
             f"architecture: {'; '.join(found)}. Use the source's settings, which "
             "`spacy promptner train --from` does where none are given, or another source."
         )
+
+
+def take_weights(source: Source, nlp: Language | None, name: str) -> None:
+    """Copy the component's model, and the transformer if it listens to one."""
+    if nlp is None:
+        raise ValueError(f"start_from needs the pipeline of '{name}'. Pass it as nlp.")
+    check_design(source, nlp, name)
     model = nlp.get_pipe(name).model  # type: ignore[attr-defined]
     if model.has_dim("nO"):
         model.set_dim("nO", len(source.pipe.labels), force=True)
     model.from_bytes(source.pipe.model.to_bytes())
     if upstream := _upstream(nlp, name):
-        trained: Any = source.nlp.get_pipe(str(_upstream(source.nlp, source.name)))
+        trained: Any = source.nlp.get_pipe(str(source.upstream))
         nlp.get_pipe(upstream).model.from_bytes(trained.model.to_bytes())  # type: ignore[attr-defined]
 
 

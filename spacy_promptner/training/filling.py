@@ -1,5 +1,6 @@
 """A preset's settings, filled in from the user's choices and from the training data."""
 
+import warnings
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -8,14 +9,15 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
+from ..coverage import check_known
 from ..entities import locates_only
 from ..models.encoders.pretrained import load_config, suggested_rate
 from ..pipeline.checks import encoder_rate
 from ..pipeline.labels import inherited_labels
-from ..pipeline.targets import Survey, survey
-from ..pipeline.transfer import Source, load_source
+from ..pipeline.targets import survey
+from ..pipeline.transfer import Source, check_design, load_source
 from .presets import batch_words, habits_of, load_preset, size_schedule
-from .sources import adopt_design, closest_preset, encoder_name
+from .sources import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
 _OVERLAPS = ["flat", "nested", "free"]
 _FROZEN = {
@@ -67,7 +69,9 @@ class Draft:
             for corpus in ("train", "dev"):
                 self.settings[f"corpora.{corpus}.annotated_labels"] = options.annotated_labels
         if source is not None:
-            self._preset["initialize"]["components"] = {self.name: {"start_from": source.path}}
+            adopt_pipeline(self._preset, self.name, source)
+            if options.lang == usual.lang:
+                adopt_tokenizer(self._preset, source)
             if (options.component, options.preset) == (usual.component, usual.preset):
                 adopt_design(self._preset["components"][self.name], source)
         options.encoder = self.config()["paths"]["encoder"]
@@ -82,20 +86,33 @@ class Draft:
 
     def build(self, **arguments: Any) -> Language:
         """RETURNS: The pipeline, not yet initialised."""
-        return util.load_model_from_config(self.config(), auto_fill=True, **arguments)
+        nlp = util.load_model_from_config(self.config(), auto_fill=True, **arguments)
+        if self.source is not None:
+            check_design(self.source, nlp, self.name)
+            if self.source.nlp.lang == nlp.lang:  # the data is read before `before_init` runs
+                tokenizers: Any = nlp.tokenizer, self.source.nlp.tokenizer
+                tokenizers[0].from_bytes(tokenizers[1].to_bytes(exclude=["vocab"]))
+        return nlp
+
+    def follow_source(self, overlap: str) -> None:
+        """Take the source's threshold, and its overlap if that allows more than this one."""
+        if self.source is not None:
+            settings = self.source.pipe.cfg
+            overlap = max(overlap, settings["overlap"], key=_OVERLAPS.index)
+            self.settings[f"components.{self.name}.overlap"] = overlap
+            self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
 
     def fit_data(self, nlp: Language, examples: list[Example], epochs: int | None) -> int:
         """Set the overlap, the batch size and the schedule. RETURNS: The updates in an epoch."""
         pipe = nlp.get_pipe_config(self.name)
         found = survey(examples, pipe["spans_key"])
         found.require_gold(self.name, "training")
-        overlap = found.best_overlap()
-        if self.source is not None and self._keeps_source(found):
-            settings = self.source.pipe.cfg
-            overlap = max(overlap, settings["overlap"], key=_OVERLAPS.index)
-            self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
-        if pipe.get("candidates_key") is None:
-            self.settings[f"components.{self.name}.overlap"] = overlap
+        known = list(self.source.pipe.labels) if self.source else []
+        check_known(found.declared, {*known, *found.labels})
+        overlap = pipe["overlap"] if pipe.get("candidates_key") else found.best_overlap()
+        self.settings[f"components.{self.name}.overlap"] = overlap
+        if inherited_labels(known, found) == known:
+            self.follow_source(overlap)
         if locates_only(found.labels):
             self._warm_up()
         if most := self._preset["training"]["batcher"].get("words"):
@@ -105,13 +122,23 @@ class Draft:
         self.settings |= schedule_settings(steps_per_epoch, epochs or self.habits.epochs)
         return steps_per_epoch
 
-    def _keeps_source(self, found: Survey) -> bool:
-        """Whether there is a source, and the new model has all its labels."""
-        labels = list(self.source.pipe.labels) if self.source else []
-        return bool(labels) and inherited_labels(labels, found) == labels
+    def fit_dev(self) -> None:
+        """For a dev corpus of its own, which may cover more labels than the training data does."""
+        setting = "corpora.dev.annotated_labels"
+        if setting not in self.settings or setting in self.options.overrides:
+            return
+        nlp = self.build()
+        found = survey(read_examples(nlp, "dev"), nlp.get_pipe_config(self.name)["spans_key"])
+        if found.undeclared:
+            self.settings[setting] = sorted({*self.settings[setting], *found.undeclared})
+            warnings.warn(
+                f"The dev data has spans of {sorted(found.undeclared)}, so it is scored as "
+                f"annotated for those too. If it is not, give its labels as a list in --{setting}.",
+                stacklevel=2,
+            )
 
     def _warm_up(self) -> None:
-        """Freeze the encoder throughout, as the paper does."""
+        """Freeze an encoder of our own throughout, as the paper does."""
         training = self._preset["training"]
         if "frozen" in training["optimizer"]["learn_rate"]:
             self.settings["training.optimizer.learn_rate.frozen"] = 1.0

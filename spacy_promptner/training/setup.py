@@ -31,6 +31,8 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     staging = making_splits(draft.build(), train, dev_source, output / "corpus", options.format)
     with staging as (staged, splits):
         draft.settings |= staged.settings()
+        if isinstance(dev_source, Path):
+            draft.fit_dev()
         blank = draft.build()
         train_examples, dev_examples = _read(blank, splits)
         steps_per_epoch = draft.fit_data(blank, train_examples, epochs)
@@ -87,6 +89,9 @@ def resume_run(
             "Give the same data, or train into another folder."
         )
     blank = util.load_model_from_config(util.load_config(output / "config.cfg"))
+    if saved.get("source"):
+        tokenizer: Any = blank.tokenizer
+        tokenizer.from_disk(output / checkpoints.LAST / "tokenizer", exclude=["vocab"])
     with making_splits(blank, train, dev_source, output / "corpus", format) as (_, splits):
         settings = splits.settings()
     if epochs is not None:

@@ -1,9 +1,11 @@
 """What `--from` brings to a config: the source's preset and settings."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 from spacy import util
+from thinc.api import Config
 
 from ..pipeline.transfer import Source, design, differences
 from .checkpoints import BEST, LAST
@@ -38,6 +40,25 @@ def encoder_name(source: Source) -> str:
     settings = design(source.nlp, source.name)
     names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
     return str(settings.get("transformer") or names[0])
+
+
+def adopt_pipeline(config: Config, name: str, source: Source) -> None:
+    """Have a preset start from the source, and read and write Docs as that does."""
+    config["initialize"]["components"] = {name: {"start_from": source.path}}
+    config["components"][name]["set_ents"] = source.pipe.cfg["set_ents"]
+    taken = (source.name, source.upstream)
+    if others := [other for other in source.nlp.component_names if other not in taken]:
+        warnings.warn(
+            f"The new pipeline leaves out the source's components {others}. After training, "
+            "nlp.add_pipe(name, source=...) puts one back.",
+            stacklevel=2,
+        )
+
+
+def adopt_tokenizer(config: Config, source: Source) -> None:
+    config["nlp"]["tokenizer"] = source.nlp.config.interpolate()["nlp"]["tokenizer"]
+    copy = {"@callbacks": "spacy.copy_from_base_model.v1", "tokenizer": source.path}
+    config["initialize"]["before_init"] = copy
 
 
 def adopt_design(component: dict[str, Any], source: Source) -> None:

@@ -70,6 +70,11 @@ def prepare_trial(
         f"{quote(label)} ({n})" for label, n in labels.items() if label not in pipe.labels
     ]:
         notes.append(f"Note: the model cannot find these labels: {', '.join(unknown[:20])}")
+    if found.undeclared:
+        notes.append(
+            f"Note: the data has spans of {sorted(found.undeclared)} but is not said to be "
+            "annotated for them, so wrong predictions of these are not counted"
+        )
     is_tokenised = gold_preproc or any(doc.has_unknown_spaces for doc in docs)
     before = nlp.pipe_names[: nlp.pipe_names.index(name)]
     fills_spans = any("doc.spans" in nlp.get_pipe_meta(other).assigns for other in before)

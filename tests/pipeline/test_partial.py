@@ -1,6 +1,7 @@
 """Data that is annotated for some labels only."""
 
 import json
+import shutil
 
 import pytest
 import spacy
@@ -8,6 +9,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 from spacy.vocab import Vocab
 from support import (
+    EXPECTED,
     FLAT,
     TEXT,
     build,
@@ -133,6 +135,41 @@ class TestCommands:
         assert ", 0 done" not in train("broken", "--resume")
         whole, resumed = (spacy.load(tmp_path / run / "model-last") for run in ("whole", "broken"))
         assert same(weights(whole.get_pipe("promptner")), weights(resumed.get_pipe("promptner")))
+
+    def test_a_stray_span_of_an_old_label_does_not_end_its_keeping(
+        self, toy_model, times, tmp_path
+    ):
+        write_docs([*read_docs(times, Vocab()), *toy_docs(2, seed=3)], tmp_path / "mixed.spacy")
+        source = spacy.load(toy_model, disable=["promptner"])
+        source.to_disk(tmp_path / "disabled")
+        flags = ["--from", tmp_path / "disabled", "--annotated-labels", "TIME", "--epochs", 8]
+        output = cli("promptner", "train", tmp_path / "mixed.spacy", "none", tmp_path / "o", *flags)
+        assert "Kept as the source has them: LOC, PER." in output
+        assert set(EXPECTED) <= set(found(spacy.load(tmp_path / "o/model-best")(TEXT)))
+
+    def test_a_covered_label_with_no_example_is_reported(self, toy_model, places, tmp_path):
+        flags = ["--from", toy_model, "--annotated-labels", "LOC,PER", "--epochs", 1]
+        output = cli("promptner", "train", places, "none", tmp_path / "out", *flags)
+        assert "will unlearn ['PER']" in output
+
+    def test_a_dev_set_with_more_labels_is_scored_on_them(self, toy_model, places, tmp_path):
+        dev = toy_docs(30, seed=2)
+        for doc in dev[10:]:  # so the model's PER spans are false positives
+            only([doc], "LOC", declared=False)
+        write_docs(dev, tmp_path / "dev.spacy")
+        flags = ["--from", toy_model, "--annotated-labels", "LOC", "--epochs", 1]
+        output = cli("promptner", "train", places, tmp_path / "dev.spacy", tmp_path / "o", *flags)
+        assert "The dev data has spans of ['PER']" in output
+        nlp = spacy.load(tmp_path / "o/model-best")
+        precision = nlp.evaluate(examples_of(nlp, dev))["spans_sc_p"]
+        assert nlp.meta["performance"]["spans_sc_p"] == pytest.approx(precision)
+        assert precision < 0.9
+
+    def test_tune_and_report_say_what_the_data_does_not_cover(self, toy_model, places, tmp_path):
+        model, flag = shutil.copytree(toy_model, tmp_path / "model"), "--annotated-labels=LOC"
+        assert "also serve ['PER']" in cli("promptner", "tune", model, places, flag)
+        write_docs(toy_docs(9), tmp_path / "all.spacy")
+        assert "spans of ['PER']" in cli("promptner", "report", model, tmp_path / "all.spacy", flag)
 
     def test_report_leaves_out_the_other_labels(self, toy_model, places, tmp_path):
         flags = ["--annotated-labels", " LOC, ", "--json", tmp_path / "report.json"]

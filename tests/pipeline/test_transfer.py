@@ -178,6 +178,30 @@ class TestCommands:
         assert "Name another OUTPUT" in message
         assert digest(source) == before
 
+    def test_the_new_pipeline_reads_and_writes_docs_as_its_source(self, toy_model, data, tmp_path):
+        source = spacy.load(toy_model, config={"components.promptner.set_ents": True})
+        source.tokenizer.add_special_case("atnoon", [{"ORTH": "at"}, {"ORTH": "noon"}])
+        source.add_pipe("sentencizer", first=True)
+        source.to_disk(tmp_path / "source")
+        flags = ["--from", tmp_path / "source", "--epochs", 1]
+        output = cli("promptner", "train", data, "none", tmp_path / "out", *flags)
+        assert "leaves out the source's components ['sentencizer']" in output
+        doc = spacy.load(tmp_path / "out/model-best")("Ada met Boris atnoon.")
+        assert [word.text for word in doc[3:]] == ["at", "noon", "."]
+        assert [entity.text for entity in doc.ents] == ["Ada", "Boris"]
+
+    def test_init_config_follows_the_source_and_checks_it(self, toy_model, data, tmp_path):
+        settings = {"threshold": 0.3, "overlap": "free"}
+        spacy.load(toy_model, config={"components": {"promptner": settings}}).to_disk(
+            tmp_path / "m"
+        )
+        command = ["promptner", "init-config", "-", "--from", tmp_path / "m"]
+        config = spacy.util.load_config_from_str(cli(*command))
+        assert settings.items() <= config["components"]["promptner"].items()
+        assert "factory is 'promptner'" in cli(*command, "--component=splitner", fails=True)
+        flags = ["--train", data, "--annotated-labels=loc"]
+        assert "the known labels are" in cli(*command, *flags, fails=True)
+
     def test_a_source_without_the_component_is_refused(self, data, tmp_path):
         spacy.blank("en").to_disk(tmp_path / "blank")
         for source, message in [("blank", "needs one promptner"), ("absent", "Cannot load")]:
