@@ -27,7 +27,6 @@ from spacy_promptner.data.docbins import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 
 KEY = "promptner.annotated_labels"
-DEFAULTS = ["promptner_default", "splitner_default"]
 
 
 def only(docs, label, declared=True):
@@ -89,20 +88,29 @@ def test_other_labels_are_no_false_positives(nlp, toy, name):
     assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
 
 
-@pytest.mark.parametrize(
-    "form", [pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in DEFAULTS], indirect=True
-)
-def test_a_model_learns_a_new_label_and_keeps_the_old(name, trained, times, tmp_path, request):
-    flags = ["--from", trained, "--annotated-labels", "TIME"]
-    cli("promptner", "train", times, 0.2, tmp_path / "out", *flags)
-    old, new = spacy.load(trained), spacy.load(tmp_path / "out/model-best")
+def check_adding_a_label(name, source, times, output, *flags):
+    flags = ["--from", source, "--annotated-labels", "TIME", *flags]
+    cli("promptner", "train", times, 0.2, output, *flags)
+    old, new = spacy.load(source), spacy.load(output / "model-best")
     for setting in ("threshold", "calibration", "overlap"):
         assert new.get_pipe(name).cfg[setting] == old.get_pipe(name).cfg[setting]
-    assert [entity for entity in found(new(TEXT)) if entity[1] != "TIME"] == found(old(TEXT))
-    if name == "splitner":
-        reason = "its word tags stay unsure of the new label, which holds the score down"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-    assert found(new(TEXT)) == [*found(old(TEXT)), ("noon", "TIME")]
+    assert found(old(TEXT)) == EXPECTED
+    assert found(new(TEXT)) == [*EXPECTED, ("noon", "TIME")]
+
+
+@pytest.mark.xdist_group("promptner_default")
+@pytest.mark.parametrize("form", ["promptner_default"], indirect=True)
+def test_promptner_learns_a_new_label_and_keeps_the_old(trained, times, tmp_path):
+    check_adding_a_label("promptner", trained, times, tmp_path / "out")
+
+
+@pytest.mark.xdist_group("splitner_default")  # which starts early, so this is not the last to end
+def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, times, tmp_path):
+    """On a pretrained encoder: frozen, the toy one tells it too little about a new kind of word."""
+    flags = ["--component", "splitner", "--epochs", 2]
+    cli("promptner", "train", *nested_corpus, tmp_path / "old", *flags)
+    source = tmp_path / "old/model-best"
+    check_adding_a_label("splitner", source, times, tmp_path / "out", "--epochs", 30)
 
 
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])
