@@ -110,7 +110,8 @@ def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, times, tmp
     flags = ["--component", "splitner", "--epochs", 2]
     cli("promptner", "train", *nested_corpus, tmp_path / "old", *flags)
     source = tmp_path / "old/model-best"
-    check_adding_a_label("splitner", source, times, tmp_path / "out", "--epochs", 30)
+    one_checkpoint = ["--training.max_steps", 210, "--training.eval_frequency", 210]
+    check_adding_a_label("splitner", source, times, tmp_path / "out", *one_checkpoint)
 
 
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])
