@@ -4,7 +4,8 @@
     python benchmarks/few_shot.py DATA OUTPUT conll2003 --start warm-up
     python benchmarks/few_shot.py DATA OUTPUT mit-movie --name NAME -- FLAGS
 
-A named run tries settings, so it is scored on the largest few-shot file, and not on test data.
+A named run tries settings, so it is scored on the largest few-shot file, less the sentences that it
+trained on. The same command without the name then scores the same model on test data.
 """
 
 from enum import StrEnum
@@ -46,16 +47,20 @@ def main(
     if name:
         test = max(few.glob("*-shot-train.txt"), key=lambda path: path.stat().st_size)
     run: Row = {"corpus": corpus, "shots": shots, "start": start, "encoder": encoder, "seed": seed}
-    folder = output / "-".join(["few", *(Path(str(part)).name for part in run.values()), name])
+    parts = ["few", *run.values(), *(flags or ())]
+    folder = output / "-".join(Path(str(part)).name for part in parts)
+    run |= {key: value for key, value in {"name": name, "flags": flags}.items() if value}
 
     def measure() -> Row:
         given = [*origin(data, output, start, encoder), f"--seed={seed}", *(flags or ())]
         cost = fit(train, folder, given)
-        examples = predict(spacy.load(folder / "model-best"), read(test))
+        seen = {doc.text for doc in read(train)} if name else set()
+        gold = [doc for doc in read(test) if doc.text not in seen]
+        examples = predict(spacy.load(folder / "model-best"), gold)
         score = percent(score_spans(examples, spans_key="sc")["spans_sc_f"])
         return {"dev F1" if name else "test F1": score, **cost}
 
-    print(stored("few_shot", run | ({"name": name, "flags": flags} if name else {}), measure))
+    print(stored("few_shot", run, measure))
 
 
 def origin(data: Path, output: Path, start: Start, encoder: str) -> list[str]:
