@@ -21,12 +21,14 @@ from spacy_promptner.evaluation.scorer import score_spans
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 
 DUMP = "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
+IN_DOMAIN = "conll2003/few-shot/indomain-train.txt"
 
 
 class Start(StrEnum):
     SCRATCH = "scratch"
     WARM_UP = "warm-up"
     TRANSFER = "transfer"  # the warm-up, and then CoNLL03
+    IN_DOMAIN = "in-domain"  # a cheaper transfer: CoNLL03's in-domain split, with no warm-up
 
 
 def main(
@@ -43,7 +45,7 @@ def main(
     few = data / corpus / "few-shot"
     train, test = few / f"{shots}-shot-train.txt", few / "test.txt"
     if corpus == "conll2003":
-        train, test = few / "indomain-train.txt", data / "conll2003/eng.testb"
+        train, test = data / IN_DOMAIN, data / "conll2003/eng.testb"
     if name:
         test = max(few.glob("*-shot-train.txt"), key=lambda path: path.stat().st_size)
     run: Row = {"corpus": corpus, "shots": shots, "start": start, "encoder": encoder, "seed": seed}
@@ -68,12 +70,15 @@ def origin(data: Path, output: Path, start: Start, encoder: str) -> list[str]:
     if start == Start.SCRATCH:
         return [f"--encoder={encoder}"]
     folder = output / f"{start}-{Path(encoder).name}"
+    before, epochs = Start.SCRATCH, 1
     if start == Start.WARM_UP:
-        train, before = output / "wiki/links.jsonl", Start.SCRATCH
+        train = output / "wiki/links.jsonl"
         run_spacy(["promptner", "wiki", data / DUMP, train], train.parent)
+    elif start == Start.IN_DOMAIN:
+        train, epochs = data / IN_DOMAIN, 2
     else:
         train, before = convert("conll2003", data, output) / "train.spacy", Start.WARM_UP
-    fit(train, folder, [*origin(data, output, before, encoder), "--epochs=1"])
+    fit(train, folder, [*origin(data, output, before, encoder), f"--epochs={epochs}"])
     return [f"--from={folder / 'model-best'}"]
 
 
