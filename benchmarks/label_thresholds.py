@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy
 import spacy
 import typer
-from runs import percent, predict, read
+from runs import outcomes, percent, predict, read
 from spacy.training import Example
 
-THRESHOLDS = numpy.arange(1, 18) / 20
+from spacy_promptner.evaluation.metrics import Counts
+from spacy_promptner.evaluation.scorer import entities_of
+from spacy_promptner.evaluation.sweep import THRESHOLDS
 
 
 def main(model: Path, docs: Path) -> None:
@@ -32,15 +34,12 @@ def main(model: Path, docs: Path) -> None:
 
 def tally(examples: list[Example], labels: list[str]) -> numpy.ndarray:
     """RETURNS (labels, thresholds, 3): The spans that are right, returned and gold."""
-    counts = numpy.zeros((len(labels), len(THRESHOLDS), 3))
+    counts = numpy.zeros((len(labels), len(THRESHOLDS), 3), int)
     for example in examples:
-        gold = {(span.start, span.end, span.label_) for span in example.y.spans["sc"]}
-        for _, _, label in gold:
-            counts[labels.index(label), :, 2] += 1
-        found = example.x.spans["sc"]
-        for span, score in zip(found, found.attrs["scores"], strict=True):
-            is_right = (span.start, span.end, span.label_) in gold
-            counts[labels.index(span.label_), score >= THRESHOLDS] += (is_right, 1, 0)
+        for entity in entities_of(example.y, "sc"):
+            counts[labels.index(entity.label), :, 2] += 1
+        for span, score, is_right in zip(example.x.spans["sc"], *outcomes([example]), strict=True):
+            counts[labels.index(span.label_), numpy.less_equal(THRESHOLDS, score)] += is_right, 1, 0
     return counts
 
 
@@ -49,8 +48,7 @@ def total(counts: numpy.ndarray, picks: list[int]) -> numpy.ndarray:
 
 
 def f1(sums: numpy.ndarray) -> float:
-    right, returned, gold = sums
-    return float(2 * right / (returned + gold))
+    return Counts(*sums).to_dict()["f"]
 
 
 def shared(counts: numpy.ndarray) -> list[int]:
