@@ -7,6 +7,7 @@ from spacy.lang.en import English
 
 from spacy_promptner.data.corpus import read_corpus, tokenize_with
 from spacy_promptner.data.log import Log
+from spacy_promptner.data.options import ReadOptions
 
 NLP = English()
 RECORDS = [
@@ -19,10 +20,11 @@ RECORDS = [
 ]
 
 
-def read_docs(path, format=None, tokenize=str.split):
+def read_docs(path, format=None, tokenize=str.split, **options):
     log = Log()
     tokenize = tokenize or tokenize_with(NLP)
-    return list(read_corpus(path, NLP.vocab, tokenize, log, format=format)), log
+    reading = ReadOptions(format, **options)
+    return list(read_corpus(path, NLP.vocab, tokenize, log, reading=reading)), log
 
 
 def as_records(docs):

@@ -5,13 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..data.limits import tokenizer_problem
 from ..data.log import quote
 from .settings import Settings
 
-# spaCy's tokenizer takes time in the square of these.
-_MAX_UNBROKEN = 100_000
-_MAX_MARKS = 1_000
-_MARKS = re.compile(r"(?:[^\w\s]|_){100,}+")
 _NOT_UTF8 = re.compile("[\ud800-\udfff\0]")
 
 
@@ -66,10 +63,6 @@ def check_text(text: object, settings: Settings) -> str:
             f"Its text has {found[0]!r} at character {found.start():,}, which is no character. "
             "Remove it, or save the file as UTF-8."
         )
-    if len(text) > _MAX_UNBROKEN and max(map(len, text.split()), default=0) > _MAX_UNBROKEN:
-        raise RejectedError(
-            f"It has over {_MAX_UNBROKEN:,} characters without whitespace. Break them up."
-        )
-    if any(run.end() - run.start() > _MAX_MARKS for run in _MARKS.finditer(text)):
-        raise RejectedError(f"It has over {_MAX_MARKS:,} symbols in a row. Remove some.")
+    if problem := tokenizer_problem(text):
+        raise RejectedError(f"It has {problem}")
     return text

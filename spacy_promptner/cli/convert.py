@@ -13,9 +13,22 @@ from ..coverage import declare_labels, parse_labels
 from ..data.corpus import DOCUMENT, read_corpus, tokenize_with
 from ..data.docbins import write_docs
 from ..data.log import Log
+from ..data.options import ReadOptions
 from ..output import check_outputs
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Data, DocBin, Format, Lang, SpansKey
+from .options import (
+    AnnotatedLabels,
+    Annotator,
+    Code,
+    Columns,
+    Data,
+    DocBin,
+    Empty,
+    Format,
+    Lang,
+    Offsets,
+    SpansKey,
+)
 from .tables import show
 
 
@@ -23,6 +36,10 @@ def convert(
     input: Data,
     output: DocBin,
     format: Format = None,
+    annotator: Annotator = None,
+    empty: Empty = None,
+    columns: Columns = None,
+    offsets: Offsets = None,
     lang: Lang = None,
     spans_key: SpansKey = None,
     annotated_labels: AnnotatedLabels = None,
@@ -47,7 +64,8 @@ def convert(
     with plain_messages():
         set_up(code)
         declared = parse_labels(annotated_labels)
-        docs = read_input(input, output, log, format=format, lang=lang, key=key)
+        reading = ReadOptions(format, annotator, empty, columns, offsets)
+        docs = read_input(input, output, log, reading=reading, lang=lang, key=key)
         write_docs(counted(docs), output)
     totals = {"Files": log.n_files, **counts, "Entities": labels.total()}
     if len(documents) > 1:
@@ -65,7 +83,7 @@ def convert(
 
 
 def read_input(
-    input: Path, output: Path, log: Log, *, format: str | None, lang: str | None, key: str
+    input: Path, output: Path, log: Log, *, reading: ReadOptions, lang: str | None, key: str
 ) -> Iterator[Doc]:
     """Read the INPUT of a command that writes a DocBin."""
     if output.suffix != ".spacy":
@@ -77,7 +95,7 @@ def read_input(
     tokenizer = cache(lambda: tokenize_with(spacy.blank(lang)))
     filled: set[str] = set()
     for doc in read_corpus(
-        input, vocab, lambda text: tokenizer()(text), log, keys=[key], format=format, skip=output
+        input, vocab, lambda text: tokenizer()(text), log, keys=[key], reading=reading, skip=output
     ):
         filled.update(name for name, group in doc.spans.items() if len(group))
         yield doc

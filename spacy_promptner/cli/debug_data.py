@@ -11,9 +11,10 @@ from typer import Argument
 
 from ..data.corpus import read_corpus, tokenize_with
 from ..data.log import Log, quote
+from ..data.options import ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
 from .messages import plain_messages, set_up
-from .options import Code, Data, Format, Lang, SpansKey
+from .options import Annotator, Code, Columns, Data, Empty, Format, Lang, Offsets, SpansKey
 from .tables import show, show_table
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ def debug_data(
     train: Data,
     dev: Annotated[Path | None, Argument(help="Development data, to compare with it.")] = None,
     format: Format = None,
+    annotator: Annotator = None,
+    empty: Empty = None,
+    columns: Columns = None,
+    offsets: Offsets = None,
     lang: Lang = None,
     spans_key: SpansKey = None,
     code: Code = None,
@@ -40,13 +45,14 @@ def debug_data(
     notes = []
     with plain_messages():
         set_up(code)
+        reading = ReadOptions(format, annotator, empty, columns, offsets)
         nlp = spacy.blank(lang or "en")
         for name, path in {"Train": train, "Dev": dev}.items():
             if path is None:
                 continue
             log, parts[name] = Log(), Profile(Survey(key))
             for doc in read_corpus(
-                path, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format
+                path, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading
             ):
                 parts[name].add(nlp, doc)
             if not parts[name].n_entities:
@@ -66,13 +72,15 @@ def debug_data(
     _show_inconsistent(parts)
     problems = [f"- {problem}" for problem in find_problems(parts["Train"], parts.get("Dev"))]
     show("", "Problems:", *(problems or ["None were found."]), "", "Settings:")
-    given = {"--format": format, "--lang": lang, "--spans-key": spans_key, "--code": code}
+    given = {**reading.given(), "lang": lang, "spans-key": spans_key, "code": code}
     command = [
         str(train),
         str(dev or (0.1 if parts["Train"].survey.n_docs > 1 else "none")),
         "output",
     ]
-    command += [str(part) for flag, value in given.items() if value for part in (flag, value)]
+    command += [
+        part for flag, value in given.items() if value for part in (f"--{flag}", str(value))
+    ]
     for flags, reason in suggest_settings(parts["Train"], nlp.lang or "en"):
         show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")
         command += flags

@@ -7,10 +7,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..coverage import parse_labels
+from ..data.options import ReadOptions
 from ..extras import require_extra
 from ..output import explained, replacing
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Format, GoldKey, Model, Pipe
+from .options import (
+    AnnotatedLabels,
+    Annotator,
+    Code,
+    Columns,
+    Empty,
+    Format,
+    GoldKey,
+    Model,
+    Offsets,
+    Pipe,
+)
 from .tables import show, show_table
 
 _TOLERATED_LOSS = 0.01
@@ -24,6 +36,10 @@ def export(
     component: Pipe = None,
     spans_key: GoldKey = None,
     format: Format = None,
+    annotator: Annotator = None,
+    empty: Empty = None,
+    columns: Columns = None,
+    offsets: Offsets = None,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
 ) -> None:
@@ -44,7 +60,7 @@ def export(
             dev,
             component=name,
             spans_key=spans_key,
-            format=format,
+            reading=ReadOptions(format, annotator, empty, columns, offsets),
             annotated=parse_labels(annotated_labels),
         )
         _check_output(output, [Path(model), *trial.files], overwrite)

@@ -27,6 +27,10 @@ def init_config(
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     format: options.Format = None,
+    annotator: options.Annotator = None,
+    empty: options.Empty = None,
+    columns: options.Columns = None,
+    offsets: options.Offsets = None,
     source: options.Source = None,
     annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
@@ -55,10 +59,12 @@ def init_config(
         format = format and find_format(format)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
         chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
+        chosen.annotator, chosen.empty = annotator, empty
+        chosen.columns, chosen.offsets = columns, offsets
         if source is not None:
             check_apart(source, output)
         draft = Draft(chosen)
-        draft.settings |= Splits(train, dev, format).settings()
+        draft.settings |= Splits(train, dev, chosen.reading).settings()
         if dev:
             draft.fit_dev()
         nlp = draft.build()

@@ -8,9 +8,23 @@ from typer import Option
 
 from ..coverage import parse_labels
 from ..data.log import quote
+from ..data.options import ReadOptions
 from ..output import check_outputs, write_files
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Model, Pipe
+from .options import (
+    AnnotatedLabels,
+    Annotator,
+    Code,
+    Columns,
+    Data,
+    Empty,
+    Format,
+    GoldKey,
+    GpuId,
+    Model,
+    Offsets,
+    Pipe,
+)
 from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
@@ -24,6 +38,10 @@ def report(
     component: Pipe = None,
     spans_key: GoldKey = None,
     format: Format = None,
+    annotator: Annotator = None,
+    empty: Empty = None,
+    columns: Columns = None,
+    offsets: Offsets = None,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -41,7 +59,7 @@ def report(
             data,
             component=component,
             spans_key=spans_key,
-            format=format,
+            reading=ReadOptions(format, annotator, empty, columns, offsets),
             annotated=parse_labels(annotated_labels),
         )
         check_outputs(filter(None, [html, json_path]), trial.files)

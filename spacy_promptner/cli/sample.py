@@ -7,6 +7,7 @@ from typer import Option
 
 from ..data.docbins import write_docs
 from ..data.log import Log, quote
+from ..data.options import ReadOptions
 from ..data.sampling import sample_shots
 from . import options
 from .convert import read_input
@@ -20,6 +21,10 @@ def sample(
     shots: Annotated[int, Option(min=1, help="The entities to draw of each label.")],
     seed: options.Seed = None,
     format: options.Format = None,
+    annotator: options.Annotator = None,
+    empty: options.Empty = None,
+    columns: options.Columns = None,
+    offsets: options.Offsets = None,
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     code: options.Code = None,
@@ -28,7 +33,8 @@ def sample(
     key, log = spans_key or "sc", Log()
     with plain_messages():
         set_up(code)
-        docs = list(read_input(input, output, log, format=format, lang=lang, key=key))
+        reading = ReadOptions(format, annotator, empty, columns, offsets)
+        docs = list(read_input(input, output, log, reading=reading, lang=lang, key=key))
         texts = [Counter(span.label_ for span in doc.spans.get(key, ())) for doc in docs]
         chosen = sample_shots(texts, shots, seed or 0)
         if not chosen:

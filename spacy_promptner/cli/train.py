@@ -30,6 +30,10 @@ def train(
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     format: options.Format = None,
+    annotator: options.Annotator = None,
+    empty: options.Empty = None,
+    columns: options.Columns = None,
+    offsets: options.Offsets = None,
     source: options.Source = None,
     annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
@@ -53,6 +57,8 @@ def train(
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
         chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
+        chosen.annotator, chosen.empty = annotator, empty
+        chosen.columns, chosen.offsets = columns, offsets
         if source is not None:
             check_apart(source, output)
         if resume and overwrite:

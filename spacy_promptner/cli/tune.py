@@ -6,8 +6,21 @@ from typing import Annotated
 from typer import Argument
 
 from ..coverage import parse_labels
+from ..data.options import ReadOptions
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Data, Format, GoldKey, GpuId, Pipe
+from .options import (
+    AnnotatedLabels,
+    Annotator,
+    Code,
+    Columns,
+    Data,
+    Empty,
+    Format,
+    GoldKey,
+    GpuId,
+    Offsets,
+    Pipe,
+)
 from .tables import show, show_table
 
 
@@ -17,6 +30,10 @@ def tune(
     component: Pipe = None,
     spans_key: GoldKey = None,
     format: Format = None,
+    annotator: Annotator = None,
+    empty: Empty = None,
+    columns: Columns = None,
+    offsets: Offsets = None,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -41,7 +58,7 @@ def tune(
             dev,
             component=component,
             spans_key=spans_key,
-            format=format,
+            reading=ReadOptions(format, annotator, empty, columns, offsets),
             annotated=parse_labels(annotated_labels),
         )
         sweep = Sweep(trial.nlp, trial.name, trial.examples)

@@ -16,6 +16,7 @@ from ..entities import Annotated
 from .alignment import MISMATCH, Tokenize, align
 from .formats import docbin
 from .log import Log
+from .options import UNSETTLED, ReadOptions
 from .reading import open_corpus
 from .splitting import split_doc
 
@@ -45,12 +46,12 @@ def read_corpus(
     log: Log,
     *,
     keys: Sequence[str] = ("sc",),
-    format: str | None = None,
+    reading: ReadOptions = UNSETTLED,
     skip: Path | None = None,
 ) -> Iterator[Doc]:
     """Yield a Doc for each text, with the gold under each of the keys."""
     n_docs = 0
-    for source, reader in open_corpus(path, log, format, skip):
+    for source, reader in open_corpus(path, log, reading, skip):
         name = source.path.relative_to(path).as_posix() if path.is_dir() else path.name
         if reader is docbin:
             for number, doc in enumerate(docbin.read(source, vocab, keys), 1):
@@ -90,6 +91,10 @@ def make_corpus_v1(
     format: str | None = None,
     spans_key: str | None = None,
     annotated_labels: list[str] | None = None,
+    annotator: str | int | None = None,
+    empty: str | None = None,
+    columns: str | None = None,
+    offsets: str | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -99,15 +104,19 @@ def make_corpus_v1(
     format: Recognised from the content, unless it is named.
     spans_key: Where the gold goes. By default, under the key of each span component.
     annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
+    annotator, empty, columns, offsets: See `ReadOptions`.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
-    reported = False
+    name = None if annotator is None else str(annotator)
+    reading, reported = ReadOptions(format, name, empty, columns, offsets), False
 
     def read(nlp: Language) -> Iterator[Example]:
         nonlocal reported
         log, keys = Log(), [spans_key] if spans_key else spans_keys(nlp)
-        docs = read_corpus(Path(path), nlp.vocab, tokenize_with(nlp), log, keys=keys, format=format)
+        docs = read_corpus(
+            Path(path), nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading
+        )
         for doc in islice(docs, limit or None):
             for part in split_doc(declare_labels(doc, annotated_labels), max_length):
                 example = to_example(nlp, part, gold_preproc=gold_preproc)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .formats import Format, known_formats
 from .log import Log, quote
+from .options import UNSETTLED, ReadOptions
 from .source import NotTextError, Source
 
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
@@ -30,21 +31,21 @@ def corpus_files(path: Path) -> list[Path]:
 
 
 def open_corpus(
-    path: Path, log: Log, format: str | None = None, skip: Path | None = None
+    path: Path, log: Log, reading: ReadOptions = UNSETTLED, skip: Path | None = None
 ) -> Iterator[tuple[Source, Format]]:
     """Yield each file that holds annotations, and count the others in the log.
 
     skip: A file to pass over, such as the output of an earlier conversion.
     """
     known = known_formats()
-    format = format and find_format(format)
+    format = reading.format and find_format(reading.format)
     files = [f for f in corpus_files(path) if not skip or f.resolve() != skip.resolve()]
     wanted = _choose(files, known[format]) if format and path.is_dir() else set(files)
     first = None
     for file in files:
         if file in log.files or file not in wanted:
             continue
-        source = Source(file, log)
+        source = Source(file, log, reading)
         name = format or _recognise(source, known, is_alone=not path.is_dir())
         if name is None:
             continue

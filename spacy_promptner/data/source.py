@@ -11,6 +11,7 @@ from typing import Any
 
 from .json_values import parse_values
 from .log import Log, quote
+from .options import UNSETTLED, ReadOptions
 
 MAX_BYTES = 2**30
 _SAMPLE_CHARACTERS = 200_000
@@ -30,6 +31,7 @@ class Source:
 
     path: Path
     log: Log = field(default_factory=Log)
+    options: ReadOptions = UNSETTLED
 
     @cached_property
     def data(self) -> bytes:
@@ -78,7 +80,7 @@ class Source:
         upper = str(Path(name).with_suffix(Path(name).suffix.upper()))
         for path in map(self.path.with_name, (name, f"{name}.gz", upper)):
             if path.is_file():
-                return Source(path, self.log)
+                return Source(path, self.log, self.options)
         return None
 
     def claim(self) -> "Source":

@@ -10,6 +10,7 @@ from spacy.training import Example
 from thinc.api import Config
 
 from ..coverage import check_known
+from ..data.options import ReadOptions
 from ..entities import locates_only
 from ..models.encoders.pretrained import load_config, suggested_rate
 from ..pipeline.checks import encoder_rate
@@ -41,6 +42,14 @@ class Options:
     overrides: dict[str, Any] = field(default_factory=dict)
     source: str | None = None
     annotated_labels: list[str] | None = None
+    annotator: str | None = None
+    empty: str | None = None
+    columns: str | None = None
+    offsets: str | None = None
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(self.format, self.annotator, self.empty, self.columns, self.offsets)
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}

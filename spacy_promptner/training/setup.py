@@ -26,9 +26,9 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
     """Fill a preset from the data, initialise its pipeline, and save the config."""
     draft = Draft(options)
     name, dev_source = draft.name, parse_dev(dev)
-    data = [fingerprint(source, options.format) for source in (train, dev_source)]
+    data = [fingerprint(source, options.reading) for source in (train, dev_source)]
     draft.settings |= _device_settings(draft.config())
-    staging = making_splits(draft.build(), train, dev_source, output / "corpus", options.format)
+    staging = making_splits(draft.build(), train, dev_source, output / "corpus", options.reading)
     with staging as (staged, splits):
         draft.settings |= staged.settings()
         if isinstance(dev_source, Path):
@@ -82,8 +82,8 @@ def resume_run(
                 f"{saved.get(option)!r}. Leave the option out, or train into another folder."
             )
     dev_source = parse_dev(dev)
-    format = saved.get("format")
-    if [fingerprint(source, format) for source in (train, dev_source)] != state["data"]:
+    reading = Options(**saved).reading
+    if [fingerprint(source, reading) for source in (train, dev_source)] != state["data"]:
         raise ValueError(
             f"Cannot resume {output}: TRAIN or DEV differs from the data that it was started on. "
             "Give the same data, or train into another folder."
@@ -92,7 +92,7 @@ def resume_run(
     if saved.get("source"):
         tokenizer: Any = blank.tokenizer
         tokenizer.from_disk(output / checkpoints.LAST / "tokenizer", exclude=["vocab"])
-    with making_splits(blank, train, dev_source, output / "corpus", format) as (_, splits):
+    with making_splits(blank, train, dev_source, output / "corpus", reading) as (_, splits):
         settings = splits.settings()
     if epochs is not None:
         settings |= schedule_settings(state["steps_per_epoch"], epochs)

@@ -15,6 +15,7 @@ from spacy.tokens import Doc
 from ..data.corpus import DOCUMENT, read_corpus, spans_keys, tokenize_with, warn_of
 from ..data.docbins import write_docs
 from ..data.log import Log
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files, open_corpus
 from ..output import write_files
 
@@ -22,13 +23,13 @@ from ..output import write_files
 class Splits(NamedTuple):
     train: Path | None
     dev: Path | None
-    format: str | None = None
+    reading: ReadOptions = UNSETTLED
 
     def settings(self) -> dict[str, Any]:
         given = {"paths.train": self.train, "paths.dev": self.dev}
         paths = {name: path and str(path) for name, path in given.items()}
-        formats = {f"corpora.{name}.format": self.format for name in ("train", "dev")}
-        return {**paths, **formats} if self.format else paths
+        flags = self.reading.given().items()
+        return paths | {f"corpora.{name}.{k}": v for name in ("train", "dev") for k, v in flags}
 
 
 def parse_dev(dev: str) -> Path | float | None:
@@ -51,19 +52,19 @@ def parse_dev(dev: str) -> Path | float | None:
 
 @contextmanager
 def making_splits(
-    nlp: Language, train: Path, dev: Path | float | None, folder: Path, format: str | None
+    nlp: Language, train: Path, dev: Path | float | None, folder: Path, reading: ReadOptions
 ) -> Iterator[tuple[Splits, Splits]]:
     """Split off a share by document, if asked to. Yield where the data is now, and will stay.
 
     The two parts reach the folder only if the block succeeds.
     """
     if not isinstance(dev, float):
-        yield Splits(train, dev, format), Splits(train, dev, format)
+        yield Splits(train, dev, reading), Splits(train, dev, reading)
         return
     if any(file.resolve().parent == folder.resolve() for file in corpus_files(train)):
         raise ValueError(f"The split would overwrite the data in {folder}. Use another OUTPUT.")
     log, keys = Log(), spans_keys(nlp)
-    docs = list(read_corpus(train, nlp.vocab, tokenize_with(nlp), log, keys=keys, format=format))
+    docs = list(read_corpus(train, nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading))
     warn_of(log)
     if len(docs) < 2:
         raise ValueError(f"{train} has too few docs to split. Give a file as DEV, or 'none'.")
@@ -92,11 +93,11 @@ def _hold_out(docs: list[Doc], share: float, seed: int) -> set[int]:
     return set(random.Random(seed).sample(range(len(docs)), wanted))
 
 
-def fingerprint(source: Path | float | None, format: str | None) -> str:
+def fingerprint(source: Path | float | None, reading: ReadOptions) -> str:
     """Identify data by its content, so that a run can resume after its files have moved."""
     if not isinstance(source, Path):
         return str(source)
     digest = hashlib.sha256()
-    for file, _ in open_corpus(source, Log(), format):
+    for file, _ in open_corpus(source, Log(), reading):
         digest.update(file.data)
     return digest.hexdigest()

@@ -10,6 +10,7 @@ from spacy.training import Example
 from ..coverage import check_known, declare_labels
 from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
+from ..data.options import ReadOptions
 from ..pipeline.base import SpanPipe
 from ..pipeline.targets import survey
 from ..pipeline.transfer import load_pipeline
@@ -36,7 +37,7 @@ def prepare_trial(
     *,
     component: str | None,
     spans_key: str | None,
-    format: str | None,
+    reading: ReadOptions,
     annotated: list[str] | None,
 ) -> Trial:
     """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
@@ -44,7 +45,7 @@ def prepare_trial(
     name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
-    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], format=format))
+    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
     gold_preproc = bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs

@@ -9,10 +9,10 @@ def read(tmp_path):
     """Save a text or a folder, and read it. RETURNS: Each Doc's mentions, and the log's text."""
     numbers = count()
 
-    def read(content, name="corpus", format=None):
+    def read(content, name="corpus", format=None, **options):
         folder = tmp_path / str(next(numbers))
         folder.mkdir()
-        read.docs, log = read_docs(save(folder, content, name), format, tokenize=None)
+        read.docs, log = read_docs(save(folder, content, name), format, None, **options)
         mentions = [[(span.text, span.label_) for span in doc.spans["sc"]] for doc in read.docs]
         return mentions, "\n".join(log.lines()).replace(f"{folder}/", "")
 
