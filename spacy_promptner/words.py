@@ -1,7 +1,7 @@
 """A Doc as the models see it: its words, without whitespace tokens, in sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -54,7 +54,9 @@ def read_words(doc: Doc) -> Reading:
     if not texts:
         return Reading(texts, tokens, [])
     if not boundaries[1:].any():
-        return Reading(texts, tokens, _guess_starts(doc, texts, tokens.tolist()))
+        gaps = numpy.flatnonzero(numpy.diff(tokens) > 1).tolist()
+        blanks = {i + 1 for i in gaps if doc[int(tokens[i + 1]) - 1].text.count("\n") > 1}
+        return Reading(texts, tokens, guess_starts(texts, blanks))
     marked = tokens.searchsorted(numpy.flatnonzero(boundaries == 1))
     return Reading(texts, tokens, sorted({0, *marked.tolist()} - {len(texts)}))
 
@@ -64,7 +66,8 @@ def sentence_starts(words: list[Token]) -> list[int]:
     return read_words(words[0].doc).starts if words else []
 
 
-def _guess_starts(doc: Doc, texts: list[str], tokens: list[int]) -> list[int]:
+def guess_starts(texts: list[str], after_blank: Container[int] = ()) -> list[int]:
+    """Index the words that open a sentence. after_blank: Those that follow an empty line."""
     starts = [0]
     ended = False
     for i in range(1, len(texts)):
@@ -73,8 +76,7 @@ def _guess_starts(doc: Doc, texts: list[str], tokens: list[int]) -> list[int]:
             ended = i < 2 or len(texts[i - 2]) > 1 or not texts[i - 2].isupper()  # no initial
         elif ended and previous.strip(_CLOSERS):
             ended = False
-        follows_blank = tokens[i] > tokens[i - 1] + 1 and doc[tokens[i] - 1].text.count("\n") > 1
-        if follows_blank or (
+        if i in after_blank or (
             ended and word.strip(_CLOSERS + _TERMINATORS) and not word[0].islower()
         ):
             starts.append(i)

@@ -43,6 +43,7 @@ def debug_data(
     key = spans_key or "sc"
     parts: dict[str, Profile] = {}
     notes = []
+    agreement: list[tuple] = []
     with plain_messages():
         set_up(code)
         reading = ReadOptions(format, annotator, empty, columns, offsets)
@@ -62,7 +63,12 @@ def debug_data(
                     f"{path} has no entity. {advice or 'Annotate some, or try --format.'}"
                 )
             notes += [f"{name}: {path}, in the {log.format} format", *log.lines()]
+            pairs = sorted(log.agreement.items())
+            agreement += [(name, *names, x.n_texts, x.n_same, x.f1) for names, x in pairs]
     show(*notes)
+    if agreement:
+        show("", "Agreement between annotators, on the texts in which both marked something:")
+        show_table(["", "Annotator", "And", "Texts", "The same", "F1"], agreement, n_left=3)
     _show_sizes(parts)
     _show_labels(parts)
     _show_shapes(parts)

@@ -21,7 +21,7 @@ Columns = Annotated[
 ]
 Offsets = Annotated[
     str | None,
-    Option(help="characters, utf-16, inclusive or tokens.", show_default="from the content"),
+    Option(help="What offsets count, such as utf-16 or tokens.", show_default="from the content"),
 ]
 Code = Annotated[
     Path | None, Option("--code", "-c", help="A Python file that registers formats or functions.")

@@ -7,8 +7,9 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 
 from ..entities import Annotated, Entity, in_order
+from .limits import tokenizer_problem
 from .log import quote
-from .offsets import EMOJI, recount, same_text
+from .offsets import same_text
 from .records import MAX_CHARACTERS, MAX_NESTING, Mention, Record
 from .source import Source
 
@@ -32,18 +33,14 @@ def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Ann
         )
     if record.text is None:
         return _on_words(words, mentions, source, record.place)
-    mentions, counting = recount(text, mentions)
-    if counting:
-        source.note(record.place, f"texts whose offsets count {counting}, which were adjusted")
+    if record.words is None and (problem := tokenizer_problem(text)):
+        raise source.error(record.place, f"the text is past a limit, with {problem}")
     mentions = list(_trimmed(text, _checked(mentions, source, text), source))
     cuts = _find_tokens(text, tokenize(text) if record.words is None else words, source, record)
-    emoji = re.search(EMOJI, text)
     for mention in mentions:
         if mention.start not in cuts or mention.end not in cuts:
             shown = _shown(mention, text[mention.start : mention.end])
             source.note(shown, "spans that cut a token, which was split")
-            if emoji and emoji.start() < mention.end and mention.text is None:
-                source.note(shown, "of those, spans after an emoji that the tool may count as two")
     cuts.update(offset for mention in mentions for offset in mention[:2])
     words, spaces, starts = _cut(text, sorted(cuts))
     moved = (

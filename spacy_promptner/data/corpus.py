@@ -11,14 +11,20 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from ..coverage import declare_labels
+from ..coverage import ANNOTATED_LABELS, declare_labels
 from ..entities import Annotated
+from ..words import raw_text
 from .alignment import MISMATCH, Tokenize, align
-from .formats import docbin
-from .log import Log
+from .formats import WITHOUT_OFFSETS, docbin
+from .limits import tokenizer_problem
+from .log import Log, quote
+from .merging import merge_copies
+from .offsets import recount
 from .options import UNSETTLED, ReadOptions
 from .reading import open_corpus
+from .source import Source, Sourced
 from .splitting import split_doc
+from .unfinished import settle_empty
 
 # Keys in `Doc.user_data`: where to find the text, and the article or book that it is from.
 PLACE = "promptner.place"
@@ -50,26 +56,34 @@ def read_corpus(
     skip: Path | None = None,
 ) -> Iterator[Doc]:
     """Yield a Doc for each text, with the gold under each of the keys."""
-    n_docs = 0
+    n_docs, texts, names = 0, [], {}
     for source, reader in open_corpus(path, log, reading, skip):
         name = source.path.relative_to(path).as_posix() if path.is_dir() else path.name
+        names[source.path] = name
         if reader is docbin:
-            for number, doc in enumerate(docbin.read(source, vocab, keys), 1):
+            for number, doc in docbin.read(source, vocab, keys):
                 doc.user_data.setdefault(PLACE, f"{name}, doc {number}")
                 n_docs += 1
                 yield doc
             continue
-        for record in reader.read(source):
-            annotated = align(record, source, tokenize)
-            if not annotated.words:
-                source.lose(record.place, "records without text")
-                continue
-            doc = to_doc(annotated, vocab, keys)
-            doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
-            if record.document is not None:
-                doc.user_data[DOCUMENT] = f"{name}, {record.document}"
-            n_docs += 1
-            yield doc
+        records = list(reader.read(source))
+        if log.format not in WITHOUT_OFFSETS:
+            recount(records, source)
+        unread = Source(source.path, log, reading)  # which does not hold on to the file's text
+        texts += [Sourced(unread, record) for record in records]
+    for source, record in settle_empty(merge_copies(texts, path, reading.annotator), reading.empty):
+        annotated, name = align(record, source, tokenize), names[source.path]
+        if not annotated.words:
+            source.lose(record.place, "records without text")
+            continue
+        doc = to_doc(annotated, vocab, keys)
+        doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
+        if record.document is not None:
+            doc.user_data[DOCUMENT] = f"{name}, {record.document}"
+        if record.labels is not None:
+            doc.user_data[ANNOTATED_LABELS] = record.labels
+        n_docs += 1
+        yield doc
     if MISMATCH in log.lost and 2 * log.lost[MISMATCH].count > log.n_checked:
         raise ValueError(
             f"In {path}, the offsets of {log.lost[MISMATCH].count} of {log.n_checked} spans do "
@@ -130,7 +144,7 @@ def make_corpus_v1(
 
 def to_example(nlp: Language, gold: Doc, *, gold_preproc: bool = False) -> Example:
     if not (gold_preproc or gold.has_unknown_spaces):
-        return Example(nlp.tokenizer(gold.text), gold)
+        return retokenized(nlp, gold)
     predicted = Doc(
         gold.vocab,
         words=[token.text for token in gold],
@@ -138,6 +152,15 @@ def to_example(nlp: Language, gold: Doc, *, gold_preproc: bool = False) -> Examp
         sent_starts=[token.is_sent_start for token in gold] if gold_preproc else None,
     )
     return Example(predicted, gold)
+
+
+def retokenized(nlp: Language, gold: Doc) -> Example:
+    """Pair the gold with the tokens that the pipeline gives its raw text."""
+    text = raw_text(gold)
+    if problem := tokenizer_problem(text):
+        place = gold.user_data.get(PLACE) or f"The Doc {quote(text)}"
+        raise ValueError(f"{place}: the text is past a limit, with {problem}")
+    return Example(nlp.tokenizer(text), gold)
 
 
 def warn_of(log: Log) -> None:

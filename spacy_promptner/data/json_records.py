@@ -13,6 +13,8 @@ _DOCUMENT = ("doc_id", "doc_key", "document_id", "org_id", "orig_id")
 SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "ner_tags", "entity_mentions")
 _OTHER_ANNOTATIONS = ("relations", "relation_mentions", "event_mentions", "golden-event-mentions")
 
+SUGGESTED = "texts with unreviewed suggestions, which become gold if their 'score' is removed"
+
 
 class FieldError(Exception):
     """A record's content is wrong. The message says how, and the caller adds where."""
@@ -45,6 +47,20 @@ def read_each(
         for record in records:
             record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
             yield record
+
+
+def is_suggested(spans: Iterable[Any]) -> bool:
+    """Whether a span carries a model's score, or the pattern that found it."""
+    given = (span for span in spans if isinstance(span, dict))
+    return any(span.get(key) is not None for span in given for key in ("score", "pattern"))
+
+
+def get_name(fields: Any, *names: str) -> str | None:
+    """Read an annotator's name or number. Label Studio may give an account in its place."""
+    value = next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
+    if isinstance(value, dict):
+        return get_name(value, "email", "username", "id")
+    return None if value is None else str(value)
 
 
 def is_filled(fields: Fields, *names: str) -> bool:

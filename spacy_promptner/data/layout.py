@@ -1,8 +1,11 @@
 """Which column of a table holds the tokens, and which hold tags."""
 
+import re
 from collections import Counter
+from itertools import combinations
 from typing import NamedTuple
 
+from ..entities import Entity
 from .log import quote
 from .records import MAX_NESTING
 from .source import Source
@@ -14,6 +17,13 @@ _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
 # The phrase chunks of CoNLL-2003, and of corpora modelled on it, are tagged as entities are.
 _CHUNKS = {"ADJP", "ADVP", "CONJP", "INTJ", "LST", "NP", "PP", "PRT", "SBAR", "UCP", "VP"}
 _CHUNKS |= {"NC", "PC", "VC", "AP", "QP", "RP"}
+# The Penn Treebank's and Universal Dependencies', whose punctuation stands for itself
+_SPEECH = re.compile(
+    r"CC|CD|DT|EX|FW|IN|JJ[RS]?|LS|MD|NNP?S?|PDT|POS|PRP\$?|RB[RS]?|RP|SYM|TO|UH|VB[DGNPZ]?|WDT|"
+    r"WP\$?|WRB|ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|VERB|X"
+)
+_PREDICTED = re.compile(r"(?<![a-z])(pred|guess|sys|hyp|model|auto|output|y_?hat)", re.IGNORECASE)
+_NAME_THEM = "Name the token column and the tag columns with --columns, as in --columns {}."
 
 
 class Layout(NamedTuple):
@@ -30,6 +40,8 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
             f"it has {len(widest.cells):,} columns, and the limit is {_MAX_COLUMNS}. Put one "
             "token on each line.",
         )
+    if source.options.columns is not None:
+        return _given_layout(source, header, len(widest.cells))
     columns = [
         Counter(row.cells[i] for row in rows if i < len(row.cells))
         for i in range(len(widest.cells))
@@ -40,7 +52,15 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
     named = [i for i in full if i < len(header) and header[i].lower() in _TOKEN_NAMES]
     wordy = [i for i in full if shares[i] <= 0.5 and set(columns[i]) != {""}]
     unnumbered = [i for i in wordy if not _is_numbering(sentences, i)]
-    token = (named or unnumbered or wordy or [min(full, key=shares.__getitem__)])[0]
+    unlisted = [i for i in unnumbered if not _is_speech(columns[i])]
+    token = (named or unlisted or unnumbered or wordy or [min(full, key=shares.__getitem__)])[0]
+    for i in () if named or len(rows) < 100 else unlisted:
+        if i > token and len(columns[i]) > 3 * len(columns[token]) and _is_code(columns[token]):
+            raise source.error(
+                rows[0].place,
+                f"column {token + 1} has few different values, so the tokens may be in column "
+                f"{i + 1}. {_NAME_THEM.format(f'{i + 1},{len(columns)}')}",
+            )
     if not any(map(is_wordy, columns[token])) and len(rows) > 2:
         raise source.error("", "every column holds tags or numbers. Put the tokens beside them.")
     if 2 * sum(n for cell, n in columns[token].items() if cell.count(" ") > 1) > len(rows):
@@ -50,6 +70,7 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
     if any(any(labels_in(cell)) for i in tags for cell in columns[i]):
         tags = [i for i in tags if not _is_bare(columns[i])]
     tags = [i for i in tags if not _is_chunks(columns[i])] or tags
+    tags = [i for i in tags if not _PREDICTED.search("".join(header[i : i + 1]))] or tags
     if not tags:  # so that the error names a cell
         tags = [i for i in range(len(columns)) if i != token][-1:]
     for i, column in enumerate(columns):
@@ -57,6 +78,74 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
             place = f"column {i + 1}: {quote(column.most_common(1)[0][0])}"
             source.note(place, "columns that hold neither the tokens nor entity tags")
     return Layout(token, tags)
+
+
+def check_widths(source: Source, layout: Layout, sentences: list[list[Row]]) -> None:
+    """Stop at a row whose surplus cell has pushed the others aside."""
+    rows = [row for sentence in sentences for row in sentence]
+    widths = Counter(len(row.cells) for row in rows)
+    usual = max(sorted(widths), key=widths.__getitem__)
+    if usual == max(widths):
+        return
+    filled = {i for _, c in rows if len(c) == usual for i in range(usual) if is_wordy(c[i])}
+    unfilled = set(range(layout.token + 1, usual)) - filled
+    for place, cells in rows:
+        if len(cells) > usual and any(is_wordy(cells[i]) for i in unfilled):
+            raise source.error(
+                place,
+                f"it has {len(cells)} cells where most rows have {usual}, as when a token holds "
+                "a space. Separate the columns with tabs, or put one word on each line.",
+            )
+
+
+def check_layers(source: Source, layout: Layout, sentences: list[list[list[Entity]]]) -> None:
+    """Stop at tag columns that repeat each other in part: rival answers, and not levels."""
+    if source.options.columns is not None:
+        return
+    layers = [
+        {(n, entity) for n, sentence in enumerate(sentences) for entity in sentence[i]}
+        for i in range(len(layout.tags))
+    ]
+    for (i, first), (j, second) in combinations(zip(layout.tags, layers, strict=True), 2):
+        n_shared = len(first & second)
+        if first == second or 5 * n_shared <= min(len(first), len(second)):
+            continue
+        inside = {(n, k) for n, (start, end, _) in first - second for k in range(start, end)}
+        n_nested = sum((n, e.start) in inside and (n, e.end - 1) in inside for n, e in second)
+        n_nested -= len({(n, e[:2]) for n, e in first - second} & {(n, e[:2]) for n, e in second})
+        if n_shared > n_nested:
+            raise source.error(
+                f"columns {i + 1} and {j + 1}",
+                "these have some of the same entities and differ on others, as gold and "
+                f"predictions do. {_NAME_THEM.format(f'{layout.token + 1},{i + 1}')}",
+            )
+
+
+def _given_layout(source: Source, header: list[str], width: int) -> Layout:
+    names = [name.casefold() for name in header]
+    numbers = [str(i + 1) for i in range(width)]
+    chosen = []
+    for name in map(str.strip, str(source.options.columns).casefold().split(",")):
+        if name not in names[:width] + numbers:
+            headings = f", or one of {', '.join(map(quote, header))}" if header else ""
+            raise source.error(
+                "", f"--columns names {quote(name)}. Give a number from 1 to {width}{headings}."
+            )
+        chosen.append(names.index(name) if name in names[:width] else int(name) - 1)
+    if len(set(chosen)) != len(chosen) or len(chosen) < 2:
+        raise source.error("", f"--columns is {source.options.columns}. {_NAME_THEM.format('1,2')}")
+    return Layout(chosen[0], chosen[1:])
+
+
+def _is_speech(column: Counter[str]) -> bool:
+    words = [(cell, n) for cell, n in column.items() if any(map(str.isalpha, cell))]
+    n_tags = sum(n for cell, n in words if _SPEECH.fullmatch(cell.upper()))
+    return n_tags > 0.8 * sum(n for _, n in words) or not words
+
+
+def _is_code(column: Counter[str]) -> bool:
+    """Whether it has the few, short values of some other set of tags."""
+    return len(column) < 100 and all(cell.isascii() and len(cell) < 12 for cell in column)
 
 
 def _tag_share(column: Counter[str]) -> float:

@@ -4,7 +4,7 @@ import re
 
 MAX_UNBROKEN = 100_000
 MAX_MARKS = 1_000
-_MARKS = re.compile(r"(?:[^\w\s]|_){100,}+")
+_MARKS = re.compile(r"(?:['\u2019][sS]|[^\w\s]|_){100,}+")
 
 
 def tokenizer_problem(text: str) -> str | None:

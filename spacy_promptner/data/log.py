@@ -24,6 +24,26 @@ class Tally:
 
 
 @dataclass
+class Agreement:
+    """How two annotators compare, on the texts in which both marked something."""
+
+    n_texts: int = 0
+    n_same: int = 0
+    n_spans: int = 0
+    n_shared: int = 0
+
+    def add(self, first: frozenset, second: frozenset) -> None:
+        self.n_texts += 1
+        self.n_same += first == second
+        self.n_spans += len(first) + len(second)
+        self.n_shared += len(first & second)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.n_shared / self.n_spans if self.n_spans else 1.0
+
+
+@dataclass
 class Log:
     """lost: Text or annotations that are not kept. noted: How the rest was read."""
 
@@ -33,6 +53,9 @@ class Log:
     n_checked: int = 0  # mentions whose text the file repeats
     lost: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     noted: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    agreement: dict[tuple[str, ...], Agreement] = field(
+        default_factory=lambda: defaultdict(Agreement)
+    )
 
     def lines(self) -> list[str]:
         return [

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from .log import quote
 
 EMPTY = ("keep", "skip")
-OFFSETS = ("characters", "utf-16", "inclusive", "tokens")
+OFFSETS = ("characters", "utf-16", "bytes", "tokens", "inclusive", "from-1", "from-1-inclusive")
 
 
 @dataclass(frozen=True)

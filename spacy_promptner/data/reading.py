@@ -1,5 +1,6 @@
 """The files of a corpus, and the format of each."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from .options import UNSETTLED, ReadOptions
 from .source import NotTextError, Source
 
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
+_BACKUP = re.compile(r".*(~|\.(bak|bk|backup|old|orig|save|swp|tmp)\d*)|#.*#|~\$.*", re.IGNORECASE)
 
 
 def corpus_files(path: Path) -> list[Path]:
@@ -40,6 +42,10 @@ def open_corpus(
     known = known_formats()
     format = reading.format and find_format(reading.format)
     files = [f for f in corpus_files(path) if not skip or f.resolve() != skip.resolve()]
+    for file in files if path.is_dir() else ():
+        if _BACKUP.fullmatch(file.name):
+            log.lost["editors' backups, which are not data"].add(str(file))
+    files = [file for file in files if file == path or not _BACKUP.fullmatch(file.name)]
     wanted = _choose(files, known[format]) if format and path.is_dir() else set(files)
     first = None
     for file in files:

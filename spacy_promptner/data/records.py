@@ -18,6 +18,24 @@ class Mention(NamedTuple):
     place: str | None = None
 
 
+class Answer(NamedTuple):
+    """What an annotation tool knows of a record, whose text it may hold several times.
+
+    time: When it was given, as text that sorts. Without it, the later in the corpus is the later.
+    is_seen: Whether a person submitted it, so that without spans it is a true negative.
+    is_truth: Whether a reviewer made it the ground truth.
+    is_partial: Whether it decides on some spans, and says nothing of the rest of the text.
+    file: Where each text is a file, its name. Its folder then stands for the annotator.
+    """
+
+    annotator: str | None = None
+    time: str = ""
+    is_seen: bool = False
+    is_truth: bool = False
+    is_partial: bool = False
+    file: str | None = None
+
+
 @dataclass(kw_only=True)
 class Record:
     """One text of a corpus.
@@ -28,6 +46,8 @@ class Record:
     words: The file's own tokens. Without them, `text` goes through the tokenizer.
     sentences: The characters of `text` at which sentences start.
     document: Shared by the records of one article or book, which a split keeps together.
+    answer: Set by the readers of tools' exports, whose copies of a text are merged.
+    labels: Those that the text was annotated for, if not all.
     """
 
     place: str
@@ -36,3 +56,5 @@ class Record:
     words: list[str] | None = None
     sentences: list[int] | None = None
     document: str | None = None
+    answer: Answer | None = None
+    labels: list[str] | None = None

@@ -5,18 +5,23 @@ import re
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from io import BytesIO, TextIOWrapper
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import webencodings
 
 from .json_values import parse_values
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
+from .records import Record
 
 MAX_BYTES = 2**30
+MAX_PACKING, _FREELY_UNPACKED = 200, 2**23  # real corpora pack to between a third and a thirtieth
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 200
 _TITLE_LINES = 5
+_EMPTY_ROWS = re.compile(r"\n(?:[\s,;]{100,}|\s+)\n")
 
 Line = tuple[str, str]
 
@@ -36,26 +41,36 @@ class Source:
     @cached_property
     def data(self) -> bytes:
         """The file's bytes, unpacked if its name ends in .gz."""
+        limit = MAX_BYTES
+        if self._is_gzipped:
+            limit = min(max(MAX_PACKING * self.path.stat().st_size, _FREELY_UNPACKED), limit)
         try:
             with (gzip.open if self._is_gzipped else open)(self.path, "rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(limit + 1)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise self.error("", f"it cannot be unpacked ({error}). Copy it again.") from error
         if len(data) > MAX_BYTES:
             raise self.error("", "it is over the limit of 1 GiB. Split it into a folder of files.")
+        if len(data) > limit:
+            raise self.error(
+                "",
+                f"it unpacks to over {MAX_PACKING} times its size, which is the limit. Remove "
+                "what it repeats, such as empty lines, or unpack it yourself.",
+            )
         return bytes(data)
 
     @cached_property
     def text(self) -> str:
-        """UTF-8 with or without a BOM. Any line ending becomes a line feed."""
+        """UTF-8, or UTF-16 after its BOM. Any line ending becomes a line feed."""
         try:
-            return TextIOWrapper(BytesIO(self.data), encoding="utf-8-sig").read()
+            text: str = webencodings.decode(self.data, "utf-8", errors="strict")[0]
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise NotTextError(
                 f"{self.path}, line {line}: this is not UTF-8 text. Save the file again as UTF-8, "
                 "or unpack it if it is an archive."
             ) from error
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def lose(self, place: str, reason: str, count: int = 1) -> None:
         """Count something that is not kept. The reason is a plural: "discontinuous spans"."""
@@ -95,9 +110,20 @@ class Source:
         return [line for line in lines if line.strip()][:_SAMPLE_LINES]
 
     def lines(self) -> list[Line]:
-        """RETURNS: Each line's place and text, without the BOMs of files that were joined."""
-        lines = re.sub(r"\n\ufeff(?=\S)", "\n", self.text).split("\n")
-        return [(f"line {i}", line) for i, line in enumerate(lines, 1)]
+        """RETURNS: Each line's place and text. A run of empty rows counts as one.
+
+        The BOMs of files that were joined are left out.
+        """
+        text = re.sub(r"\n\ufeff(?=\S)", "\n", self.text)
+        lines: list[Line] = []
+        start, number = 0, 1
+        for gap in chain(_EMPTY_ROWS.finditer(text), [None]):
+            block = text[start : gap and gap.start()].split("\n") + [""] * bool(gap)
+            lines += [(f"line {i}", line) for i, line in enumerate(block, number)]
+            if gap:
+                number += text.count("\n", start, gap.end())
+                start = gap.end()
+        return lines
 
     def skip_title(self, lines: list[Line], first: int) -> list[Line]:
         """Leave out what precedes the first line of data, if it is short enough for a title."""
@@ -125,3 +151,8 @@ class Source:
     @property
     def _unpacked(self) -> Path:
         return self.path.with_suffix("") if self._is_gzipped else self.path
+
+
+class Sourced(NamedTuple):
+    source: Source
+    record: Record

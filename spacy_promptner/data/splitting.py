@@ -72,7 +72,7 @@ def _find_cuts(doc: Doc, max_length: int) -> list[int]:
         if inside[i]:
             continue
         # A sentence may run over, but a text with no boundaries must be cut somewhere.
-        if i in sentences or (i - boundary >= 4 * max_length and doc[i - 1].whitespace_):
+        if i in sentences or i - boundary >= (4 if doc[i - 1].whitespace_ else 5) * max_length:
             if i - cuts[-1] > max_length and boundary > cuts[-1]:
                 cuts.append(boundary)
             boundary = i

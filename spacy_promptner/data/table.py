@@ -7,13 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from .source import Source
-from .tags import BLANKS, is_tag
+from .tags import BLANKS, is_tag, labels_in
 
 Split = Callable[[str], list[str]]
 
 _BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
 _SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
 _HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
+_IDENTIFIER = re.compile(r" \S*(\d{3}|\w[_:]\S|\d\.\d)")  # a link or a score, and no label
 _COMMENT = re.compile(r"#+(\s|$)")
 
 
@@ -62,7 +63,34 @@ def read_rows(source: Source) -> tuple[list[str], list[Row]]:
         # Tabs were used to line the columns up, or are mixed with spaces.
         by_blanks = [Row(place, _split_blanks(line)) for place, line in below]
         rows = by_blanks if _are_even(by_blanks) else rows
+    if split is _split_plain and not any("\t" in line.strip() for _, line in below):
+        rows = _join_labels(rows)
     return split(above[-1]) if above else [], rows
+
+
+def _join_labels(rows: list[Row]) -> list[Row]:
+    """Where spaces separate the cells, give a label of several words its one cell.
+
+    Such words follow the last tag, in a file whose other rows end with theirs.
+    """
+    ends = {}
+    for i, (_, cells) in enumerate(rows):
+        if cells and not is_tag(cells[-1]) and not is_marker(cells):
+            last = max((j for j in range(1, len(cells)) if is_tag(cells[j])), default=0)
+            if last and (not any(labels_in(cells[last])) or cells[0] in cells[last + 1 :]):
+                return rows
+            if last and cells[-1] not in BLANKS:
+                ends[i] = last
+    labels = {" ".join(rows[i].cells[last:])[2:] for i, last in ends.items()}
+    widths = {last + 1 for last in ends.values()}
+    is_shown = any(len(c) in widths and c[-1] == "O" for _, c in rows)
+    is_shown |= all(rows[i].cells[1:3] == ["-X-", "_"] for i in ends)
+    if len(widths) != 1 or not is_shown or any(map(_IDENTIFIER.search, labels)):
+        return rows
+    return [
+        Row(place, [*cells[: ends[i]], " ".join(cells[ends[i] :])]) if i in ends else rows[i]
+        for i, (place, cells) in enumerate(rows)
+    ]
 
 
 def _find_start(lines: list[str], split: Split) -> int:

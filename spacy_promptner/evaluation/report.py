@@ -7,8 +7,8 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 
-from ..data.corpus import PLACE
-from ..words import get_words, letter_offsets, raw_text
+from ..data.corpus import PLACE, retokenized
+from ..words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
 from .errors import KINDS, find_errors
 from .passages import find_passages
@@ -42,9 +42,7 @@ def make_report(
     kinds = Counter(error["kind"] for error in every_error)
     raw = None
     if with_raw_text:
-        untokenised = [
-            Example(nlp.tokenizer(raw_text(eg.reference)), eg.reference) for eg in examples
-        ]
+        untokenised = [retokenized(nlp, example.reference) for example in examples]
         raw = with_scores(Sweep(nlp, name, untokenised).counts(threshold))
     stages = ("detector_", "classifier_")
     return {

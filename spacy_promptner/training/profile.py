@@ -7,11 +7,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..data.corpus import PLACE, to_example
+from ..data.corpus import PLACE, retokenized, to_example
 from ..data.log import Tally, quote
 from ..entities import Entity, depths, overlapping
 from ..pipeline.targets import Survey, align_gold
-from ..words import get_words, raw_text, sentence_starts
+from ..words import get_words, sentence_starts
 
 Words = tuple[str, ...]
 
@@ -56,7 +56,7 @@ class Profile:
             return
         example, tally = to_example(nlp, doc), self.misaligned
         if doc.has_unknown_spaces:
-            example, tally = Example(nlp.tokenizer(raw_text(doc)), doc), self.unreachable
+            example, tally = retokenized(nlp, doc), self.unreachable
         for span in (align_gold(example, key) or own).misaligned:
             (tally if span.text.strip() else self.blank).add(f"{place}: {quote(span.text)}")
         words = get_words(doc)

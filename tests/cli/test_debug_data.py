@@ -63,7 +63,8 @@ def test_it_finds(output, finding):
 def test_the_suggested_command_runs_and_learns_the_misaligned_spans(tmp_path, monkeypatch, encoder):
     monkeypatch.chdir(tmp_path)
     name = "my $(data).jsonl"
-    save(tmp_path, lines([{"text": "a parisian baker", "label": [[2, 7, "LOC"]]}] * 10), name)
+    records = ({"text": f"a parisian baker of {i}", "label": [[2, 7, "LOC"]]} for i in range(10))
+    save(tmp_path, lines(records), name)
     output = cli("promptner", "debug-data", name)
     assert "Misaligned training spans: 10." in output
     command = shlex.split(output.splitlines()[-1])
@@ -75,6 +76,14 @@ def test_the_suggested_command_runs_and_learns_the_misaligned_spans(tmp_path, mo
     trained = cli(*command[1:], "--encoder", encoder, "--epochs", 1)
     assert "Labels: LOC" in trained
     assert "do not align" not in trained
+
+
+def test_it_shows_how_far_annotators_agree(tmp_path):
+    texts = [[*WORDS, str(i)] for i in range(2)]
+    first = [(words, [(3, 4, "LOC"), (5, 6, "PER")]) for words in texts]
+    files = {"a.jsonl": doccano(first), "b.jsonl": doccano([first[0], (texts[1], [(5, 6, "PER")])])}
+    output = cli("promptner", "debug-data", save(tmp_path, files))
+    assert re.search(r"^Train +a +b +2 +1 +85\.7$", output, re.MULTILINE)  # 2 * 3 / (4 + 3)
 
 
 def test_another_script_calls_for_another_encoder(tmp_path):

@@ -29,6 +29,11 @@ def table(row, above=""):
         table("{t} {w}"),
         table("1.0\t{w}\t{t}"),
         table("{w} S {t}"),
+        table("NNP\t{w}\t{t}"),
+        table("{i} propn {w} {t}"),
+        table("{w}\t{t}\tB-ORG", "token\tgold\tpredicted\n"),
+        table("{w},B-ORG,{t}", "Word,y_pred,y_true\n"),
+        table("{w}\t{t}").encode("utf-16"),
         table("{w}\t{t}", "# Vitamin B study\n").replace("saw", "# page = 2\nsaw"),
         table("{w}\t{t}").replace("Rome", "\ufeffRome"),
         table("{w}\t{t}").replace("-", "_"),
@@ -51,6 +56,49 @@ def test_a_header_may_name_a_column_of_sentence_ids(read):
     text = "Sentence #,Word,Tag\nS 1,Ada,B-PER\n,left,O\nS 2,Bo,B-PER\nS 2,came,O\n"
     assert read(text)[0] == [[("Ada", "PER")], [("Bo", "PER")]]
     assert [len(doc) for doc in read.docs] == [2, 2]
+
+
+@pytest.mark.parametrize("numbers", [("1", "1"), ("", "")])
+def test_a_new_document_starts_a_sentence(read, numbers):
+    rows = (f"{doc},{n},{w},{t}\n" for doc, n in zip("xy", numbers, strict=True) for w, t in ROWS)
+    assert read("doc_id,sentence_id,word,tag\n" + "".join(rows))[0] == [ADA, ADA]
+    assert [doc.user_data["promptner.document"][-1] for doc in read.docs] == ["x", "y"]
+
+
+@pytest.mark.parametrize("case", [str, str.lower])
+def test_a_file_without_empty_rows_is_cut_at_full_stops_outside_entities(read, case):
+    words = case("Bo left . Yes ! Inc grew . Rain fell").split()
+    tags = ["B-PER", "O", "O", "B-ORG", "I-ORG", "I-ORG", "O", "O", "O", "O"]
+    mentions, _ = read("".join(f"{w},{t}\n" for w, t in zip(words, tags, strict=True)))
+    assert mentions == [[(case("Bo"), "PER")], [(case("Yes ! Inc"), "ORG")], []]
+    assert [len(doc) for doc in read.docs] == [3, 5, 2]
+
+
+@pytest.mark.parametrize(
+    ("row", "n_rows"), [("{w} -X- _ {t}", 5), ("{w} -X- _ {t}", 2), ("{w} {t}", 5), ("{w},{t}", 5)]
+)
+def test_a_label_may_have_several_words(read, row, n_rows):
+    text = "".join(table(row).splitlines(keepends=True)[:n_rows])
+    mentions, _ = read(text.replace("PER", "Buyer Name").replace("LOC", "Place of Sale"))
+    assert mentions == [[("Ada Byron", "Buyer Name"), ("Rome", "Place of Sale")][: n_rows // 2]]
+
+
+@pytest.mark.parametrize(("columns", "label"), [("1,2", "PER"), ("Word, second", "NAME")])
+def test_the_flag_settles_rival_columns(read, columns, label):
+    rows = (f"{w}\t{t}\t{t.replace('PER', 'NAME')}\n" for w, t in ROWS)
+    text = "word\tfirst\tsecond\n" + "".join(rows)
+    with pytest.raises(ValueError, match=r"corpus, columns 2 and 3: .* --columns 1,2"):
+        read(text)
+    assert read(text, columns=columns)[0] == [[("Ada Byron", label), ("Rome", "LOC")]]
+    with pytest.raises(ValueError, match=r"names 'tag'. Give a number from 1 to 3, or one of 'wo"):
+        read(text, columns="word,tag")
+
+
+def test_a_first_column_of_unknown_codes_needs_the_flag(read):
+    text = "".join(f"K{i % 5}\tword{i}\t{'O' if i else 'B-X'}\n" for i in range(100))
+    with pytest.raises(ValueError, match=r"may be in column 2.*--columns 2,3"):
+        read(text)
+    assert read(text, columns="2,3")[0] == [[("word0", "X")]]
 
 
 def test_tokens_may_look_like_comments_or_hold_spaces(read):
@@ -104,6 +152,9 @@ def test_an_entity_that_opens_with_i_is_noted_in_iob2_only(read):
         (table("{t}\t{w}").replace("B-LOC", "LOC"), "line 4: 'LOC' is not a tag"),
         (table("{w}\t{t}").replace("\tB-LOC", ""), "line 4: expected a token and its tags"),
         (table("{w} {t}").replace("Rome", "New York"), "line 4: 'York' is not a tag"),
+        (table("{w} _ O {t}").replace("Rome", "New York"), "line 4: it has 5 cells where most"),
+        (table("{w} -X- _ {t}").replace("Rome", "New York"), "line 4: it has 5 cells where most"),
+        (table("{w} {t}").replace("B-LOC", "B-LOC Q220"), "line 4: 'Q220' is not a tag"),
         (table("{w}\t{t}").replace("B-PER", "BPER"), "line 1: 'BPER' is not a tag"),
         (table("{w} N I-NP {t}") * 3 + "Bo I-NP I-PER\n", "line 16: expected a token and its"),
         ("Ada is here\tB-PER,O,O\n", "line 1: a line holds several words"),

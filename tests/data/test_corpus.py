@@ -72,6 +72,17 @@ def test_a_text_without_boundaries_is_cut_too():
     assert max(map(len, split_doc(Doc(VOCAB, words=["on"] * 1000), 20))) <= 80
 
 
+def test_a_text_without_spaces_is_cut_too():
+    doc = Doc(VOCAB, words=["!"] * 1000, spaces=[False] * 1000)
+    assert max(map(len, split_doc(doc, 20))) == 100
+
+
+def test_a_docbins_text_is_refused_before_it_can_stall_the_tokenizer(tmp_path):
+    write_docs([Doc(VOCAB, words=["!" * 20_000], spaces=[False])], tmp_path / "a.spacy")
+    with pytest.raises(ValueError, match=r"a.spacy, doc 1: .* over 1,000 symbols in a row"):
+        list(make_corpus_v1(tmp_path / "a.spacy")(spacy.blank("en")))
+
+
 def test_pretokenised_text_keeps_its_tokens_and_its_empty_groups(tmp_path):
     records = [Annotated(["IL-2", "won't."], [Entity(0, 1, "X")]), Annotated(["no"], [])]
     write_docs([to_doc(record, VOCAB) for record in records], tmp_path / "a.spacy")

@@ -41,7 +41,7 @@ def test_every_format_has_a_writer():
 
 @pytest.mark.parametrize("name", WRITERS)
 @settings(max_examples=40)
-@given(more=st.lists(records(), max_size=3))
+@given(more=st.lists(records(), max_size=3, unique_by=lambda record: tuple(record[0])))
 def test_records_survive_a_round_trip_with_no_flags(name, more):
     format, write, _ = WRITERS[name]
     written = fitting(name, RECORDS + more)
@@ -54,6 +54,7 @@ def test_records_survive_a_round_trip_with_no_flags(name, more):
 
 CHANGES = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "bom": lambda text: "\ufeff" + text,
     "spaces": lambda text: text.replace("\t", " "),
     "lower-case": lambda text: re.sub(r"\b[BIESLU]-", lambda tag: tag[0].lower(), text),
@@ -74,6 +75,8 @@ def test_a_file_reads_alike_however_it_was_saved(name, tmp_path):
             saved = {file: change(text) if "ann" in file else text for file, text in clean.items()}
         else:
             saved = change(clean)
+        if format == "genia-xml" and what == "utf-16":
+            continue
         path = save(tmp_path, saved, what)
         if format == "genia-xml" and what in ("title", "empty rows"):
             with pytest.raises(ValueError, match=r"line \d: this is not well-formed XML"):
@@ -92,9 +95,11 @@ def test_a_gzipped_file_and_a_folder_read_like_a_file(name, tmp_path):
     format, write, _ = WRITERS[name]
     written = fitting(name, RECORDS)
     files = write(written) if format == "brat" else {"part": write(written)}
-    packed = {f"{file}.gz": gzip.compress(text.encode()) for file, text in files.items()}
+    others = [([*words, "too"], entities) for words, entities in written]
+    more = write(others) if format == "brat" else {"part": write(others)}
+    packed = {f"{file}.gz": gzip.compress(text.encode()) for file, text in more.items()}
     folder = save(tmp_path, {"a": files, "b": packed, "README.md": "Read me first.", ".x": "-"})
     for flag in (None, format.upper()):
         docs, log = read_docs(folder, flag)
-        assert as_records(docs) == 2 * written
+        assert as_records(docs) == written + others
         assert [tally.places for tally in log.lost.values()] == [[str(folder / "README.md")]]

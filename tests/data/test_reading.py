@@ -1,10 +1,15 @@
 """Files, folders, DocBins and limits."""
 
 import gzip
+from itertools import groupby
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin
 from writers import NLP, RECORDS, columns, doccano, lines, spert
+
+from spacy_promptner import Source
 
 
 def doc_bin(**spans):
@@ -36,7 +41,7 @@ def test_a_folder_of_two_formats_needs_the_flag(read):
         ("", "a.json", "a.json: the file is empty"),
         ("Dear Ada,\nit rains.\n", "a.txt", "no known format starts with 'Dear Ada,'.*--format"),
         ('{"Text": "a"}', "a", r"line 1: no known format has the keys \['Text'\]"),
-        (columns(RECORDS).encode("utf-16"), "a", "line 1: this is not UTF-8"),
+        (columns(RECORDS).encode("utf-16")[:-1], "a", "this is not UTF-8"),
         ({"a.tsv": columns(RECORDS).encode("latin-1")}, "a", "line 6: this is not UTF-8"),
         (gzip.compress(doccano(RECORDS).encode())[:-20], "a.gz", "a.gz: it cannot be unpacked"),
         (doc_bin()[:-9], "a.spacy", "a.spacy: it is not a DocBin, or is cut short"),
@@ -53,6 +58,8 @@ def test_a_file_that_cannot_be_read_says_why(read, content, name, message):
     [
         (lambda: lines([{"text": "a " * 2_500_001, "label": []}]), "line 1: .* limit is 5,000,000"),
         (lambda: spert([(["a"] * 101, [(i, 101, "X") for i in range(101)])]), "over 100 entities"),
+        (lambda: lines([{"text": "!" * 20_000, "label": []}]), "line 1: .* 1,000 symbols in a row"),
+        (lambda: lines([{"text": "'s" * 10_000, "label": []}]), "line 1: .* 1,000 symbols"),
         (lambda: '{"text": ' + "[" * 100_000, "line 1: the JSON nests"),
         (lambda: "<sentence>" + "<cons>" * 100_000, "line 1: elements nest over 200 deep"),
     ],
@@ -64,6 +71,32 @@ def test_input_past_a_limit_is_refused(read, make, message):
 
 def test_nesting_up_to_the_limit_is_kept(read):
     assert len(read(spert([(["a"] * 100, [(i, 100, "X") for i in range(100)])]))[0][0]) == 100
+
+
+def test_a_small_file_may_not_unpack_to_a_huge_one(read):
+    with pytest.raises(ValueError, match="over 200 times its size, which is the limit"):
+        read(gzip.compress(b"Ada B-PER" + b"\n" * 10_000_000), "a.conll.gz")
+
+
+@given(st.lists(st.sampled_from(["\n", "\n", " ", "\t", "a", "b c"])).map("".join))
+def test_a_run_of_empty_rows_is_one_line_and_the_others_keep_their_numbers(text):
+    source = Source(None)
+    source.text = text
+    numbered = [(f"line {i}", line) for i, line in enumerate(text.split("\n"), 1)]
+
+    def blocks(lines):
+        groups = groupby(lines, key=lambda line: bool(line[1].strip()))
+        return [list(group) if is_filled else None for is_filled, group in groups]
+
+    assert blocks(source.lines()) == blocks(numbered)
+    assert len(source.lines()) <= 2 * sum(bool(line.strip()) for _, line in numbered) + 3
+
+
+@pytest.mark.parametrize("backup", ["a.tsv~", "a.tsv.bak", "A.TSV.ORIG", "#a.tsv#", "a.tsv.~1~"])
+def test_an_editors_backup_is_not_data(read, backup):
+    mentions, log = read({"a.tsv": "Ada\tB-PER\n", backup: "Ada\tB-LOC\n"})
+    assert mentions == [[("Ada", "PER")]]
+    assert log == f"Not kept: editors' backups, which are not data (1). See corpus/{backup}"
 
 
 def test_a_file_is_measured_after_unpacking(read, monkeypatch):

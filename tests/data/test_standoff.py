@@ -56,7 +56,7 @@ def test_the_repeated_text_shows_how_offsets_were_counted(read, saved, annotatio
 
 def test_javascripts_offsets_are_told_by_word_boundaries(read):
     text = "\U0001f642\U0001f642 Ada left early"
-    records = [{"text": text, "label": [[start, start + 3, "PER"]]} for start in (3, 5)]
+    records = [{"text": f"{text} {i}", "label": [[i, i + 3, "PER"]]} for i in (3, 5)]
     mentions, log = read(lines(records))
     assert mentions == [[("Ada", "PER")]] * 2
     assert "an emoji as two characters, which were adjusted (1). See corpus, line 2" in log
@@ -144,19 +144,19 @@ def test_spans_under_a_second_key_are_counted(read):
     assert "'label', which is a key of another format (1)" in read(lines([record]))[1]
 
 
-def test_json_min_keeps_a_tasks_latest_row_and_its_text_field(read):
+def test_json_min_merges_a_tasks_rows_and_finds_its_text_field(read):
     spans = [{"start": 0, "end": 3, "text": "Ada", "labels": ["PER"]}]
     task = {"body": "Ada left", "source": "a long name of a newspaper"}
     rows = [
         {**task, "id": 1, "annotation_id": 1, "ner": spans, "updated_at": "2025"},
         {**task, "id": 1, "annotation_id": 2, "updated_at": "2024"},
-        {**task, "id": 2, "annotation_id": 3},
+        {**task, "id": 2, "annotation_id": 3, "body": "It rained"},
         {**task, "id": 3},
     ]
     mentions, log = read(json.dumps(rows))
     assert mentions == [[("Ada", "PER")], []]
-    assert read.docs[1].text == "Ada left"
-    assert "latest (1). See corpus, record 2" in log
+    assert read.docs[1].text == "It rained"
+    assert "merged (1). See corpus, record 1" in log
     assert "never annotated (1). See corpus, record 4" in log
 
 
@@ -165,18 +165,21 @@ def test_label_studio_takes_one_annotation_of_each_finished_task(read):
         span = {"value": {"start": 0, "end": 3, "text": "Ada", "labels": labels}, "to_name": "t"}
         return {"result": [span, {"value": {"choices": ["news"]}}], **fields}
 
-    data = {"source": "a long name of a newspaper", "body": "Ada left"}
+    def data(i):
+        return {"source": "a long name of a newspaper", "body": f"Ada left at {i}"}
+
     tasks = [
         [annotation("OLD", updated_at="2024"), annotation("PER", "NAME", updated_at="2025")],
         [annotation("TRUE", ground_truth=True), annotation("NEW", updated_at="2025")],
         [annotation("SKIPPED", was_cancelled=True)],
         [],
     ]
-    mentions, log = read(json.dumps([{"data": data, "annotations": task} for task in tasks]))
+    mentions, log = read(lines({"data": data(i), "annotations": x} for i, x in enumerate(tasks)))
     assert mentions == [[("Ada", "PER"), ("Ada", "NAME")], [("Ada", "TRUE")]]
-    assert "never annotated (2). See corpus, record 3; corpus, record 4" in log
-    assert "or its latest (2)" in log
-    assert "not spans of text (2)" in log
+    assert "never annotated (2). See corpus, line 3; corpus, line 4" in log
+    assert "settled by the latest answer (1)" in log
+    assert "settled by the ground truth (1)" in log
+    assert "not spans of text (4)" in log
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,9 @@ _BUILT_IN = {
     "three-line-inclusive": three_line.INCLUSIVE,
     "columns": columns,
 }
+# In the others, a span's offsets are numbers in the file, which can be counted in several ways.
+WITHOUT_OFFSETS = {"atis", "columns", "genia-xml", "huggingface", "mit", "w2ner"}
+WITHOUT_OFFSETS |= {"three-line", "three-line-inclusive"}  # whose name says how
 for _name, _format in _BUILT_IN.items():
     formats.register(_name, func=_format)
 

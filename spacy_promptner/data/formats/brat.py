@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..log import quote
-from ..records import Mention, Record
+from ..records import Answer, Mention, Record
 from ..source import Source
 
 _ANNOTATIONS = (".ann", ".a1", ".a2")
@@ -35,7 +35,7 @@ def read(source: Source) -> Iterator[Record]:
     for file in files:
         prefix = "" if file.path == source.path else f"{file.path.name} "
         mentions += [m._replace(place=f"{prefix}{m.place}") for m in _spans(file.claim(), text)]
-    record = Record(place="", text=text, entities=mentions)
+    record = Record(place="", text=text, entities=mentions, answer=Answer(file=document.path.name))
     if len(_DETACHED.findall(text)) > 5 + 10 * len(_ATTACHED.findall(text)):
         source.note("", "texts that were tokenised already, with a sentence on each line")
         record.words = text.split()

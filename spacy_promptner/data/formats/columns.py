@@ -1,16 +1,22 @@
 """Column files: a token on each line, with a tag for each level of nesting."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 
-from ..layout import find_layout
+from ...entities import Entity
+from ...words import guess_starts
+from ..layout import check_layers, check_widths, find_layout
 from ..log import quote
 from ..records import Record
 from ..source import Source
 from ..table import Row, choose_split, is_marker, read_rows
 from ..tags import TagReader
 
-_SENTENCE_ID = re.compile(r"sent(ence)?[ _-]?(#|id|idx|index|no|nr|num|number)?", re.IGNORECASE)
+_ID = r"[ _.-]?(#|id|idx|index|key|name|no|nr|num|number)"
+_SENTENCE_ID = re.compile(rf"sent(ence)?({_ID})?", re.IGNORECASE)
+_DOCUMENT_ID = re.compile(rf"(doc|document|file|article)({_ID})?|text{_ID}", re.IGNORECASE)
 _MANY_LONE_TOKENS = 8
 
 
@@ -33,7 +39,8 @@ def read(source: Source) -> Iterator[Record]:
         )
     layout, tags = find_layout(source, header, sentences), TagReader(source)
     needed = max(layout.token, min(layout.tags, default=1))
-    for document, sentence in numbered:
+    layers = []
+    for sentence in sentences:
         for place, cells in sentence:
             if len(cells) <= needed:
                 raise source.error(
@@ -41,26 +48,55 @@ def read(source: Source) -> Iterator[Record]:
                     f"expected a token and its tags, but found {quote(' '.join(cells))}. Give "
                     "every token a tag, which is O outside entities, or remove the line.",
                 )
-        entities = []
-        for i in layout.tags:
-            entities += tags.entities((p, c[i] if i < len(c) else "") for p, c in sentence)
-        words = [cells[layout.token] for _, cells in sentence]
-        yield Record(place=sentence[0].place, words=words, entities=entities, document=document)
+        columns = ([(p, c[i] if i < len(c) else "") for p, c in sentence] for i in layout.tags)
+        layers.append(list(map(tags.entities, columns)))
     tags.finish()
+    check_widths(source, layout, sentences)
+    check_layers(source, layout, layers)
+    has_breaks = len({document for document, _ in numbered}) < len(numbered)
+    for (document, sentence), layer in zip(numbered, layers, strict=True):
+        words = [cells[layout.token] for _, cells in sentence]
+        entities = [entity for entities in layer for entity in entities]
+        cuts = [0] if has_breaks or _find(_SENTENCE_ID, header) else _guess_cuts(words, entities)
+        if len(cuts) > 1:
+            what = "sentences that were told by their punctuation, for want of empty lines"
+            source.note(sentence[0].place, what, len(cuts))
+        by_part: list[list[Entity]] = [[] for _ in cuts]
+        for start, end, label in entities:
+            i = bisect_right(cuts, start) - 1
+            by_part[i].append(Entity(start - cuts[i], end - cuts[i], label))
+        for (start, end), part in zip(pairwise([*cuts, len(words)]), by_part, strict=True):
+            place = sentence[start].place
+            yield Record(place=place, words=words[start:end], entities=part, document=document)
+
+
+def _guess_cuts(words: list[str], entities: list[Entity]) -> list[int]:
+    if all(word == word.lower() for word in words):
+        words = [word.capitalize() for word in words]
+    inside = {i for entity in entities for i in range(entity.start + 1, entity.end)}
+    return [i for i in guess_starts([word or "-" for word in words]) if i not in inside]
+
+
+def _find(name: re.Pattern[str], header: list[str]) -> list[int]:
+    return [i for i, heading in enumerate(header) if name.fullmatch(heading)][:1]
 
 
 def _sentences(header: list[str], rows: list[Row]) -> Iterator[tuple[str, list[Row]]]:
-    """Yield each sentence after the number of its document. A header may name a sentence id."""
-    ids = [i for i, name in enumerate(header) if _SENTENCE_ID.fullmatch(name)]
-    document, last_id = 0, ""
+    """Yield each sentence after its document's name. A header may name columns of ids."""
+    documents, sentences = _find(_DOCUMENT_ID, header), _find(_SENTENCE_ID, header)
+    n_markers, name, number = 0, "", ""
     sentence: list[Row] = []
     for row in [*rows, Row("", [])]:
-        row_id = row.cells[ids[0]] if ids and ids[0] < len(row.cells) else ""
         is_token = bool(row.cells) and not is_marker(row.cells)
-        if sentence and (not is_token or row_id not in ("", last_id)):
-            yield f"document {document}", sentence
+        # A spreadsheet may give an id in its first row alone.
+        new_name, new_number = (
+            next((row.cells[i] for i in columns if is_token and i < len(row.cells)), "") or last
+            for columns, last in ((documents, name), (sentences, number))
+        )
+        if sentence and (not is_token or (new_name, new_number) != (name, number)):
+            yield f"document {name or n_markers}", sentence
             sentence = []
-        last_id = row_id or last_id
-        document += is_marker(row.cells)
+        name, number = new_name, new_number
+        n_markers += is_marker(row.cells)
         if is_token:
             sentence.append(row)

@@ -16,10 +16,11 @@ def recognise(source: Source) -> bool:
     return source.suffix == ".spacy" or source.data.startswith(_ZLIB)
 
 
-def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[Doc]:
-    """Yield whole Docs rather than records, since other components train on their other parts.
+def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[int, Doc]]:
+    """Yield numbered Docs and not records, since other components train on their other parts.
 
-    Under a key that no Doc of the file has, the gold is taken from `doc.ents`.
+    Under a key that no Doc of the file has, the gold is taken from `doc.ents`. A DocBin says
+    itself which Docs are unannotated: they lack the key, or their `doc.ents` was never set.
     """
     docs = list(load_docs(source, vocab))
     groups = {key for doc in docs for key, group in doc.spans.items() if len(group)}
@@ -29,7 +30,7 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[Doc]:
         others = f", and not from {sorted(groups)}, which --spans-key selects" if groups else ""
         source.note("", f"entities taken from doc.ents{others}", n_ents)
     for number, doc in enumerate(docs, 1):
-        if n_ents:
+        if n_ents and (doc.has_annotation("ENT_IOB") or source.options.empty == "keep"):
             doc.spans.update({key: list(doc.ents) for key in missing})
         elif doc.ents and not any(doc.spans.get(key) for key in keys):
             what = f"docs with entities in doc.ents, but no gold in doc.spans['{keys[0]}']"
@@ -38,4 +39,7 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[Doc]:
         for key in keys:
             bounds = ((span.start, span.end) for span in doc.spans.get(key, ()))
             check_limits(source, f"doc {number}", length, bounds)
-        yield doc
+        if source.options.empty == "skip" and not any(doc.spans.get(key) for key in keys):
+            source.lose(f"doc {number}", "texts without a span, by --empty skip")
+        else:
+            yield number, doc

@@ -1,22 +1,27 @@
 """doccano's JSONL, in the layouts of its several versions. Offsets count characters."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..json_records import (
+    SUGGESTED,
     FieldError,
     Fields,
     any_record,
     as_offset,
     get,
     get_list,
+    get_name,
     get_offset,
     get_repeated,
     is_filled,
+    is_suggested,
     read_each,
 )
 from ..log import quote
-from ..records import Mention, Record
+from ..records import Answer, Mention, Record
 from ..source import Source
 
 _TEXT = ("text", "data")
@@ -28,16 +33,30 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{text, label: [[start, end, label]]}", _SPANS)
+    is_predicted = any_record(source, lambda fields: is_suggested(_spans(fields))) and not (
+        any_record(source, lambda fields: _spans(fields) and not is_suggested(_spans(fields)))
+    )
+    parse = partial(_parse, is_predicted=is_predicted)
+    return read_each(source, parse, "{text, label: [[start, end, label]]}", _SPANS)
 
 
-def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+def _spans(fields: Fields) -> list[Any]:
+    return [span for key in _SPANS if is_filled(fields, key) for span in fields[key]]
+
+
+def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> Iterator[Record]:
+    """Yield a record for each user who has spans in this one."""
     text = get(fields, *_TEXT, kind=str)
     if not fields.keys() & _SPANS:
         raise FieldError("it has no 'label'")
-    entities = []
-    keys = [key for key in _SPANS if is_filled(fields, key)]
-    for span in [span for key in keys for span in fields[key]] or get_list(fields, *_SPANS):
+    spans = _spans(fields) or get_list(fields, *_SPANS)
+    if is_predicted or is_suggested(spans):
+        source.lose(place, SUGGESTED)
+        return
+    owner = get_name(fields, "annotator", "annotator_id")
+    by_user: dict[str | None, list[Mention]] = defaultdict(list)
+    times: dict[str | None, str] = defaultdict(str)
+    for span in spans:
         if isinstance(span, str) and "entities" in fields:
             source.lose(place, "categories of whole texts, which are not spans")
             continue
@@ -45,8 +64,14 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
         if type(mention.label) is int:
             source.note(place, "spans whose label is a number, which was kept as its name")
             mention = mention._replace(label=str(mention.label))
-        entities.append(mention)
-    yield Record(place=place, text=text, entities=entities)
+        details = span if isinstance(span, dict) else {}
+        user = get_name(details, "user", "user_id", "annotator") or owner
+        by_user[user].append(mention)
+        times[user] = max(times[user], get_name(details, "updated_at", "created_at") or "")
+    is_approved = bool(fields.get("annotation_approver") or fields.get("is_confirmed"))
+    for user, entities in (by_user or {owner: []}).items():
+        answer = Answer(user, times[user], is_seen=is_approved)
+        yield Record(place=place, text=text, entities=entities, answer=answer)
 
 
 def _mention(span: Any) -> Mention:

@@ -12,15 +12,15 @@ from ..json_records import (
     any_record,
     as_object,
     get_list,
+    get_name,
     get_offset,
     get_repeated,
     read_each,
 )
 from ..offsets import same_text
-from ..records import Mention, Record
+from ..records import Answer, Mention, Record
 from ..source import Source
 
-_FURTHER = "further annotations of a task, besides its ground truth or its latest"
 _LINK = re.compile(r"(\w+://|/data/)\S+")
 _ID = "annotation_id"
 _OWN_KEYS = {"annotator", _ID, "created_at", "updated_at"}  # of JSON-MIN
@@ -44,38 +44,45 @@ class _Tasks:
     def __init__(self, source: Source) -> None:
         self.fields: Counter[str] = Counter()
         self.without_spans: list[tuple[Record, dict[str, str]]] = []
-        # JSON-MIN has a row for each annotation of a task.
-        rows = [(p, row) for p, row in source.json if isinstance(row, dict) and row.get(_ID)]
-        rows.sort(key=lambda row: str(row[1].get("updated_at") or ""))
-        self.latest = {str(row.get("id", place)): place for place, row in rows}
+        # JSON-MIN has a row for each annotation of a task, and one for a task without any.
+        self.has_ids = any_record(source, lambda row: row.get(_ID))
 
     def parse(self, source: Source, place: str, task: Fields) -> Iterator[Record]:
+        """Yield a record for each annotation of the task."""
         if isinstance(task.get("data"), dict):
-            data, annotation = task["data"], _choose(source, place, task)
-            results = None if annotation is None else get_list(annotation, "result")
-        elif task.get(_ID) and self.latest[str(task.get("id", place))] != place:
-            source.lose(place, _FURTHER)
-            return
+            data, given = task["data"], map(as_object, get_list(task, "annotations", "completions"))
+            done = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
+            answers = [(_answer(a, is_seen=True), get_list(a, "result")) for a in done]
         else:
             data = {key: value for key, value in task.items() if key not in _OWN_KEYS}
             results = [{"value": region} for region in _regions(task)]
-            if not results and self.latest and not task.get(_ID):
-                results = None
-        if results is None:
+            is_done = bool(results or task.get(_ID) or not self.has_ids)
+            answers = [(_answer(task, is_seen=self.has_ids), results)] * is_done
+        if not answers:
             source.lose(place, "tasks that were skipped or never annotated")
             return
         texts = {key: value for key, value in data.items() if isinstance(value, str)}
         if not texts:
             raise FieldError("it has no text")
-        by_field: dict[str, list[Mention]] = defaultdict(list)
-        for target, mentions in _mentions(source, place, results).items():
-            by_field[_find_field(texts, target, mentions)] += mentions
-        for field, mentions in by_field.items():
-            self.fields[field] += 1
-            yield Record(place=place, text=texts[field], entities=mentions)
-        if not by_field:
-            self.without_spans.append((Record(place=place, entities=[]), texts))
-            yield self.without_spans[-1][0]
+        for answer, results in answers:
+            by_field: dict[str, list[Mention]] = defaultdict(list)
+            for target, mentions in _mentions(source, place, results).items():
+                by_field[_find_field(texts, target, mentions)] += mentions
+            for field, mentions in by_field.items():
+                self.fields[field] += 1
+                yield Record(place=place, text=texts[field], entities=mentions, answer=answer)
+            if not by_field:
+                self.without_spans.append((Record(place=place, entities=[], answer=answer), texts))
+                yield self.without_spans[-1][0]
+
+
+def _answer(annotation: Fields, is_seen: bool) -> Answer:
+    return Answer(
+        annotator=get_name(annotation, "completed_by", "annotator"),
+        time=get_name(annotation, "updated_at", "created_at") or "",
+        is_seen=is_seen,
+        is_truth=bool(annotation.get("ground_truth")),
+    )
 
 
 def _mentions(source: Source, place: str, results: list[Any]) -> dict[str, list[Mention]]:
@@ -96,16 +103,6 @@ def _mentions(source: Source, place: str, results: list[Any]) -> dict[str, list[
         for label in labels or [""]:
             by_target[str(result.get("to_name"))].append(Mention(*bounds, label, text))
     return by_target
-
-
-def _choose(source: Source, place: str, task: Fields) -> Fields | None:
-    """Of several annotations, take the ground truth, or else the latest."""
-    given = map(as_object, get_list(task, "annotations", "completions"))
-    done = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
-    if len(done) > 1:
-        source.lose(place, _FURTHER, len(done) - 1)
-    done.sort(key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or "")))
-    return done[-1] if done else None
 
 
 def _regions(task: Fields) -> list[Fields]:

@@ -1,22 +1,27 @@
 """Prodigy's JSONL, whose spans count characters."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..json_records import (
+    SUGGESTED,
     FieldError,
     Fields,
     any_record,
     as_object,
     get,
     get_list,
+    get_name,
     get_offset,
     get_repeated,
     has_own_spans,
+    is_filled,
+    is_suggested,
     read_each,
 )
 from ..log import quote
-from ..records import Mention, Record
+from ..records import Answer, Mention, Record
 from ..source import Source
 
 _OWN_KEYS = {"spans", "answer", "_input_hash"}
@@ -28,24 +33,40 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{text, spans: [{start, end, label}]}", ["spans"])
+    def is_telling(fields: Fields) -> bool:
+        is_accepted = str(fields.get("answer")).strip().lower() == "accept"
+        return is_accepted or (is_filled(fields, "spans") and is_suggested(fields["spans"]))
+
+    parse = partial(_parse, needs_answer=any_record(source, is_telling))
+    return read_each(source, parse, "{text, spans: [{start, end, label}]}", ["spans"])
 
 
-def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> Iterator[Record]:
+    """needs_answer: Whether the file has answers or suggestions, so that a bare task is unseen."""
     text, tokens = get(fields, "text", kind=str), get_list(fields, "tokens")
     if not _is_accepted(fields):
         source.lose(place, "records that were rejected or ignored")
         return
-    if fields.get("_view_id") == "ner":
-        source.note(place, "yes-or-no decisions on one span, whose texts may hold other entities")
+    spans, is_answered = get_list(fields, "spans"), bool(fields.get("answer"))
+    if not is_answered and needs_answer and (not spans or is_suggested(spans)):
+        source.lose(place, SUGGESTED if spans else "tasks that were skipped or never annotated")
+        return
     entities = []
-    for span in get_list(fields, "spans"):
+    for span in spans:
         start, end = _bounds(span, tokens)
         if _is_accepted(span):
             entities.append(Mention(start, end, span.get("label"), get_repeated(span, "text")))
         else:
             source.lose(place, "spans that were rejected")
-    yield Record(place=place, text=text, words=_words(tokens, text) or None, entities=entities)
+    answer = Answer(
+        annotator=get_name(fields, "_annotator_id", "_session_id"),
+        time=(get_name(fields, "_timestamp") or "").zfill(20),
+        is_seen=is_answered,
+        is_truth=fields.get("_view_id") == "review",
+        is_partial=fields.get("_view_id") == "ner" and len(spans) == 1,
+    )
+    words = _words(tokens, text) or None
+    yield Record(place=place, text=text, words=words, entities=entities, answer=answer)
 
 
 def _is_accepted(fields: Fields) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..json_records import (
+    SUGGESTED,
     Fields,
     any_record,
     get,
@@ -11,6 +12,7 @@ from ..json_records import (
     get_repeated,
     get_words,
     has_own_spans,
+    is_suggested,
     read_each,
 )
 from ..records import Mention, Record
@@ -28,6 +30,9 @@ def read(source: Source) -> Iterator[Record]:
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
     get(fields, "entities")
+    if is_suggested(get_list(fields, "entities")):
+        source.lose(place, SUGGESTED)
+        return
     entities = [
         Mention(
             get_offset(entity, "start"),

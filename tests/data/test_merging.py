@@ -1,0 +1,178 @@
+"""The copies of a text in a tool's export, and its annotators."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from writers import brat, doccano, lines, read_docs, save
+
+TEXT = "Ida Holm sailed from Varde to Brenna."
+IDA, FIRST_NAME, SURNAME = ("Ida Holm", "PER"), ("Ida", "PER"), ("Holm", "PER")
+VARDE, BRENNA, VARDE_ORG = ("Varde", "LOC"), ("Brenna", "LOC"), ("Varde", "ORG")
+
+
+def spans(mentions, **fields):
+    starts = [TEXT.index(text) for text, _ in mentions]
+    return [
+        {"start": start, "end": start + len(text), "label": label, **fields}
+        for start, (text, label) in zip(starts, mentions, strict=True)
+    ]
+
+
+def task(*mentions, text=TEXT, by=None, **fields):
+    """Write a record as Prodigy does."""
+    return {
+        "text": text,
+        "spans": spans(mentions),
+        "answer": "accept",
+        "_annotator_id": by,
+    } | fields
+
+
+def as_prodigy(answers):
+    return lines(task(*mentions, by=f"news-{name}") for name, mentions in answers.items())
+
+
+def as_users(answers):
+    marked = [span for name, mentions in answers.items() for span in spans(mentions, user=name)]
+    return lines([{"text": TEXT, "annotations": marked}])
+
+
+def as_files(answers):
+    return {
+        f"{name}.jsonl": lines([{"text": TEXT, "label": spans(x)}]) for name, x in answers.items()
+    }
+
+
+def as_label_studio(answers):
+    def result(mentions):
+        return [{"value": {**span, "labels": [span["label"]]}} for span in spans(mentions)]
+
+    done = [{"completed_by": {"email": name}, "result": result(x)} for name, x in answers.items()]
+    return json.dumps([{"data": {"text": TEXT}, "annotations": done}])
+
+
+def as_brat(answers):
+    def ann(mentions):
+        rows = (f"T1\t{x['label']} {x['start']} {x['end']}\n" for x in spans(mentions))
+        return "".join(rows)
+
+    return {name: {"1.txt": TEXT, "1.ann": ann(x)} for name, x in answers.items()}
+
+
+tools = pytest.mark.parametrize("write", [as_prodigy, as_users, as_files, as_label_studio, as_brat])
+
+
+@tools
+@pytest.mark.parametrize(
+    ("answers", "gold", "rule"),
+    [
+        ([[IDA, VARDE], []], [IDA, VARDE], None),
+        ([[IDA], [IDA]], [IDA], None),
+        ([[IDA, VARDE], [FIRST_NAME, VARDE_ORG]], [FIRST_NAME, VARDE_ORG], "the latest answer"),
+        ([[VARDE], [VARDE_ORG]], [VARDE_ORG], "the latest answer"),
+        ([[IDA, VARDE], [IDA]], [IDA], "the latest answer"),
+        ([[IDA, VARDE], [IDA, VARDE], [FIRST_NAME]], [IDA, VARDE], "the majority"),
+        ([[IDA, VARDE], [IDA], [IDA, BRENNA]], [IDA], "the majority"),
+        ([[x, VARDE] for x in (IDA, FIRST_NAME, SURNAME)], [SURNAME, VARDE], "the latest answer"),
+    ],
+)
+def test_annotators_give_one_answer_and_never_their_union(read, write, answers, gold, rule):
+    mentions, log = read(write(dict(zip("abc", answers, strict=False))))
+    assert mentions == [gold]
+    assert f"disagreements between annotators, settled by {rule} (1)" in log or rule is None
+    assert ("disagreements" in log) == bool(rule)
+
+
+@tools
+def test_the_flag_picks_an_annotator(read, write):
+    content = write({"a": [IDA], "b": [FIRST_NAME, VARDE]})
+    assert read(content, annotator="A")[0] == [[IDA]]
+    with pytest.raises(ValueError, match=r"no annotator 'c'. Give --annotator '.*a', '.*b'"):
+        read(content, annotator="c")
+
+
+@pytest.mark.parametrize("write", [doccano, brat])
+def test_each_annotators_file_may_list_the_others_texts_as_empty(read, write):
+    texts = [([f"Ida{i}", "left"], [(0, 1, "PER")]) for i in range(40)]
+    shares = {
+        name: write([(w, e if (i < 20) == is_first else []) for i, (w, e) in enumerate(texts)])
+        for name, is_first in {"a": True, "b": False}.items()
+    }
+    assert sorted(read(shares)[0]) == sorted([(words[0], "PER")] for words, _ in texts)
+    mentions, log = read(shares, annotator="b")
+    assert sorted(mentions) == [[(words[0], "PER")] for words, _ in texts[20:]]
+    assert "texts that --annotator did not annotate (20)" in log
+
+
+@pytest.mark.parametrize("names", [(None, None), ("a", "a"), ("a", "b")])
+def test_passes_over_different_labels_add_up(read, names):
+    mentions, log = read(lines([task(IDA, by=names[0]), task(VARDE, BRENNA, by=names[1])]))
+    assert mentions == [[IDA, VARDE, BRENNA]]
+    assert "disagree" not in log
+
+
+def test_annotators_of_one_pass_do_not_undo_another(read):
+    tasks = [task(IDA, by="a"), task(VARDE, by="a"), task(FIRST_NAME, by="b")]
+    assert read(lines(tasks))[0] == [[FIRST_NAME, VARDE]]
+
+
+def test_annotators_of_one_task_are_not_taken_for_passes(read):
+    assert read(as_label_studio({"a": [IDA], "b": [VARDE]}))[0] == [[VARDE]]
+
+
+def test_a_text_that_the_second_pass_has_not_reached_is_no_negative_for_it(read):
+    tasks = [task(IDA, text=f"{TEXT} {i}") for i in range(8)]
+    read(lines(tasks + [task(VARDE, text=f"{TEXT} {i}") for i in range(6)]))
+    covered = [doc.user_data.get("promptner.annotated_labels") for doc in read.docs]
+    assert covered == [None] * 6 + [["PER"]] * 2
+
+
+def test_time_decides_what_is_latest_and_a_review_wins(read):
+    tasks = [task(IDA, by="a", _timestamp=100), task(FIRST_NAME, by="b", _timestamp=99)]
+    assert read(lines(tasks))[0] == [[IDA]]
+    assert read(lines([task(SURNAME, _view_id="review", _timestamp=1), *tasks]))[0] == [[SURNAME]]
+
+
+def test_an_annotator_who_answers_again_has_one_vote(read):
+    mentions, log = read(lines([task(FIRST_NAME, by="a")] * 2 + [task(IDA, by="a")]))
+    assert mentions == [[IDA]]
+    assert "spans that their annotator revised (1)" in log
+
+
+ANSWERS = st.lists(st.sampled_from([IDA, FIRST_NAME, VARDE, BRENNA, VARDE_ORG]), unique=True)
+
+
+@given(ANSWERS, st.lists(ANSWERS, max_size=2), st.randoms())
+def test_the_answer_that_most_gave_wins_in_any_order(usual, others, random):
+    answers = [[SURNAME, *answer] for answer in [usual] * 3 + others] + [[]]
+    random.shuffle(answers)
+    with TemporaryDirectory() as folder:
+        (doc,), _ = read_docs(save(Path(folder), lines(task(*answer) for answer in answers)))
+    assert {(span.text, span.label_) for span in doc.spans["sc"]} == {SURNAME, *usual}
+
+
+def test_what_nobody_answered_is_not_gold(read):
+    suggested = {"text": f"{TEXT} 2", "spans": spans([VARDE_ORG], score=0.2)}
+    reviewed = {**suggested, "text": f"{TEXT} 3", "answer": "accept"}
+    mentions, log = read(lines([task(IDA), {"text": "Bo came."}, suggested, reviewed]))
+    assert mentions == [[IDA], [VARDE_ORG]]
+    assert "never annotated (1). See corpus, line 2" in log
+    assert "unreviewed suggestions, which become gold if their 'score' is removed (1)" in log
+
+
+@pytest.mark.parametrize("key", ["spans", "entities"])
+def test_a_file_of_predictions_is_not_gold(read, key):
+    records = [{"text": TEXT, key: spans([IDA], score=0.9)}, {"text": "It rained.", key: []}]
+    with pytest.raises(ValueError, match=r"holds no annotated text.*unreviewed suggestions"):
+        read(lines(records))
+
+
+def test_decisions_on_single_spans_need_the_flag(read):
+    content = lines(task(mention, _view_id="ner") for mention in (VARDE, BRENNA))
+    with pytest.raises(ValueError, match=r"only yes-or-no decisions.*--empty"):
+        read(content)
+    assert read(content, empty="keep")[0] == [[VARDE, BRENNA]]
