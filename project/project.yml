@@ -2,6 +2,7 @@ title: "Nested entities with promptner and splitner"
 description: "Train, evaluate and package a model on one of five public corpora or a small embedded one, or run the low-resource protocols."
 
 # Override a variable after the folder: spacy project run litbank . --vars.gpu_id 0
+# The commands have no quotes, which Windows would pass on. README.md says how to give a space.
 vars:
   # The folder that holds the corpora. Point it at a local copy to download nothing.
   data: "assets"
@@ -60,7 +61,7 @@ commands:
     script:
       - >-
         python -m spacy promptner train corpus/demo.spacy 0.15 training/demo --overwrite
-        --epochs ${vars.demo_epochs} --preset ${vars.preset} --encoder "${vars.encoder}"
+        --epochs ${vars.demo_epochs} --preset ${vars.preset} --encoder ${vars.encoder}
         --component ${vars.component} --gpu-id ${vars.gpu_id}
     deps: [corpus/demo.spacy]
     outputs: [training/demo/model-best]
@@ -74,12 +75,12 @@ commands:
   - name: assets-litbank
     help: "Download LitBank if it is missing, and verify its checksums"
     script:
-      - 'python scripts/assets.py litbank "${vars.data}"'
+      - "python scripts/assets.py litbank ${vars.data}"
 
   - name: convert-litbank
     help: "Split LitBank by book and convert it"
     script:
-      - 'python scripts/convert.py litbank "${vars.data}" corpus/litbank'
+      - "python scripts/convert.py litbank ${vars.data} corpus/litbank"
     outputs: [corpus/litbank/train.spacy, corpus/litbank/dev.spacy, corpus/litbank/test.spacy]
 
   - name: train-litbank
@@ -88,7 +89,7 @@ commands:
       - >-
         python -m spacy promptner train corpus/litbank/train.spacy corpus/litbank/dev.spacy
         training/litbank --overwrite --epochs ${vars.litbank_epochs} --preset ${vars.preset}
-        --component ${vars.component} --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --component ${vars.component} --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/litbank/train.spacy, corpus/litbank/dev.spacy]
     outputs: [training/litbank/model-best]
 
@@ -113,13 +114,13 @@ commands:
   - name: assets-genia
     help: "Download GENIA if it is missing, and verify its checksums"
     script:
-      - 'python scripts/assets.py genia "${vars.data}"'
+      - "python scripts/assets.py genia ${vars.data}"
 
   - name: convert-genia
     help: "Rebuild GENIA's standard split and convert it"
     script:
-      - 'python scripts/genia_split.py "${vars.data}" corpus/genia'
-      - 'python scripts/convert.py genia "${vars.data}" corpus/genia'
+      - "python scripts/genia_split.py ${vars.data} corpus/genia"
+      - "python scripts/convert.py genia ${vars.data} corpus/genia"
     outputs: [corpus/genia/train.spacy, corpus/genia/dev.spacy, corpus/genia/test.spacy]
 
   - name: train-genia
@@ -128,7 +129,7 @@ commands:
       - >-
         python -m spacy promptner train corpus/genia/train.spacy corpus/genia/dev.spacy
         training/genia --overwrite --epochs ${vars.genia_epochs} --preset ${vars.preset}
-        --component ${vars.component} --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --component ${vars.component} --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/genia/train.spacy, corpus/genia/dev.spacy]
     outputs: [training/genia/model-best]
 
@@ -153,12 +154,12 @@ commands:
   - name: assets-conll2003
     help: "Download CoNLL03 if it is missing, and verify its checksums"
     script:
-      - 'python scripts/assets.py conll2003 "${vars.data}"'
+      - "python scripts/assets.py conll2003 ${vars.data}"
 
   - name: convert-conll2003
     help: "Convert CoNLL03"
     script:
-      - 'python scripts/convert.py conll2003 "${vars.data}" corpus/conll2003'
+      - "python scripts/convert.py conll2003 ${vars.data} corpus/conll2003"
     outputs: [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy, corpus/conll2003/test.spacy]
 
   - name: train-conll2003
@@ -167,7 +168,7 @@ commands:
       - >-
         python -m spacy promptner train corpus/conll2003/train.spacy corpus/conll2003/dev.spacy
         training/conll2003 --overwrite --epochs ${vars.conll2003_epochs} --preset ${vars.preset}
-        --component ${vars.component} --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --component ${vars.component} --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy]
     outputs: [training/conll2003/model-best]
 
@@ -192,12 +193,12 @@ commands:
   - name: assets-wnut17
     help: "Download WNUT17 if it is missing, and verify its checksums"
     script:
-      - 'python scripts/assets.py wnut17 "${vars.data}"'
+      - "python scripts/assets.py wnut17 ${vars.data}"
 
   - name: convert-wnut17
     help: "Convert WNUT17"
     script:
-      - 'python scripts/convert.py wnut17 "${vars.data}" corpus/wnut17'
+      - "python scripts/convert.py wnut17 ${vars.data} corpus/wnut17"
     outputs: [corpus/wnut17/train.spacy, corpus/wnut17/dev.spacy, corpus/wnut17/test.spacy]
 
   - name: train-wnut17
@@ -206,7 +207,7 @@ commands:
       - >-
         python -m spacy promptner train corpus/wnut17/train.spacy corpus/wnut17/dev.spacy
         training/wnut17 --overwrite --epochs ${vars.wnut17_epochs} --preset ${vars.preset}
-        --component splitner --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --component splitner --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/wnut17/train.spacy, corpus/wnut17/dev.spacy]
     outputs: [training/wnut17/model-best]
 
@@ -231,12 +232,12 @@ commands:
   - name: assets-bionlp13cg
     help: "Download BioNLP13CG if it is missing, and verify its checksums"
     script:
-      - 'python scripts/assets.py bionlp13cg "${vars.data}"'
+      - "python scripts/assets.py bionlp13cg ${vars.data}"
 
   - name: convert-bionlp13cg
     help: "Convert BioNLP13CG"
     script:
-      - 'python scripts/convert.py bionlp13cg "${vars.data}" corpus/bionlp13cg'
+      - "python scripts/convert.py bionlp13cg ${vars.data} corpus/bionlp13cg"
     outputs: [corpus/bionlp13cg/train.spacy, corpus/bionlp13cg/dev.spacy, corpus/bionlp13cg/test.spacy]
 
   - name: train-bionlp13cg
@@ -245,7 +246,7 @@ commands:
       - >-
         python -m spacy promptner train corpus/bionlp13cg/train.spacy corpus/bionlp13cg/dev.spacy
         training/bionlp13cg --overwrite --epochs ${vars.bionlp13cg_epochs} --preset ${vars.preset}
-        --component splitner --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --component splitner --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/bionlp13cg/train.spacy, corpus/bionlp13cg/dev.spacy]
     outputs: [training/bionlp13cg/model-best]
 
@@ -270,13 +271,13 @@ commands:
   - name: assets-wikipedia
     help: "Download a sample of Wikipedia if it is missing, and verify its checksum"
     script:
-      - 'python scripts/assets.py wikipedia "${vars.data}" --wanted "${vars.dump}"'
+      - "python scripts/assets.py wikipedia ${vars.data} --wanted ${vars.dump}"
 
   - name: convert-wikipedia
     help: "Write the dump's sentences, with their links as untyped spans"
     script:
       - >-
-        python -m spacy promptner wiki "${vars.data}/${vars.dump}" corpus/wikipedia.jsonl
+        python -m spacy promptner wiki ${vars.data}/${vars.dump} corpus/wikipedia.jsonl
         --limit ${vars.warm_up_sentences}
     outputs: [corpus/wikipedia.jsonl]
 
@@ -286,20 +287,20 @@ commands:
       - >-
         python -m spacy promptner train corpus/wikipedia.jsonl none training/warm-up --overwrite
         --epochs ${vars.warm_up_epochs} --preset ${vars.preset} --component ${vars.component}
-        --encoder "${vars.encoder}" --gpu-id ${vars.gpu_id}
+        --encoder ${vars.encoder} --gpu-id ${vars.gpu_id}
     deps: [corpus/wikipedia.jsonl]
     outputs: [training/warm-up/model-best]
 
   - name: assets-in-domain
     help: "Download the reduced CoNLL03 if it is missing, and verify its checksum"
     script:
-      - 'python scripts/assets.py conll2003/few-shot "${vars.data}"'
+      - "python scripts/assets.py conll2003/few-shot ${vars.data}"
 
   - name: train-in-domain
     help: "Train the warmed-up model on CoNLL03 with 100 LOC and 100 MISC entities"
     script:
       - >-
-        python -m spacy promptner train "${vars.data}/conll2003/few-shot/indomain-train.txt" none
+        python -m spacy promptner train ${vars.data}/conll2003/few-shot/indomain-train.txt none
         training/in-domain-seed${vars.seed} --overwrite --from training/warm-up/model-best
         --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: [training/warm-up/model-best]
@@ -328,15 +329,15 @@ commands:
   - name: assets-target
     help: "Download the target's few-shot files if they are missing, and verify their checksums"
     script:
-      - 'python scripts/assets.py "${vars.target}/few-shot" "${vars.data}"'
+      - "python scripts/assets.py ${vars.target}/few-shot ${vars.data}"
 
   - name: train-target
     help: "Carry that model over to a few examples of each of the target's labels"
     script:
       - >-
         python -m spacy promptner train
-        "${vars.data}/${vars.target}/few-shot/${vars.shots}-shot-train.txt" none
-        "training/${vars.target}-${vars.shots}-seed${vars.seed}" --overwrite
+        ${vars.data}/${vars.target}/few-shot/${vars.shots}-shot-train.txt none
+        training/${vars.target}-${vars.shots}-seed${vars.seed} --overwrite
         --from training/source/model-best --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: [training/source/model-best]
     outputs: ["training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"]
@@ -346,9 +347,9 @@ commands:
     script:
       - >-
         python -m spacy promptner report
-        "training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"
-        "${vars.data}/${vars.target}/few-shot/test.txt"
-        --json "metrics/${vars.target}-${vars.shots}-seed${vars.seed}.json" --gpu-id ${vars.gpu_id}
+        training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best
+        ${vars.data}/${vars.target}/few-shot/test.txt
+        --json metrics/${vars.target}-${vars.shots}-seed${vars.seed}.json --gpu-id ${vars.gpu_id}
     deps: ["training/${vars.target}-${vars.shots}-seed${vars.seed}/model-best"]
     outputs: ["metrics/${vars.target}-${vars.shots}-seed${vars.seed}.json"]
 

@@ -1,6 +1,7 @@
 """A loaded pipeline that annotates texts, and the form in which it travels to a worker."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +11,19 @@ from spacy import util
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..configs import config_text, parse_config
+from ..data.log import quote
 from ..memory import keep_few_kernels, release_freed_memory
 from ..pipeline.base import SpanPipe
-from ..pipeline.transfer import load_pipeline
+from ..pipeline.folders import load_pipeline
 from ..training.trained import choose_pipe
 from .records import RejectedError
+
+# torch and ONNX Runtime raise these as they do any other error.
+_MACHINE = re.compile(
+    r"out ?of ?memory|not enough memory|allocate|bad.alloc|cuda error|cublas|cudnn|can't start new",
+    re.IGNORECASE,
+)
 
 
 class Annotator(NamedTuple):
@@ -33,7 +42,10 @@ class Annotator(NamedTuple):
         return cls(nlp, pipe.key)
 
     def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
-        """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input."""
+        """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input.
+
+        RAISES (OSError): If the machine is at fault and not a text, so that none is rejected.
+        """
         release_freed_memory()
         return self._annotate(texts)
 
@@ -41,10 +53,25 @@ class Annotator(NamedTuple):
         try:
             docs = iter(list(self.nlp.pipe(text for text in texts if isinstance(text, str))))
         except Exception as error:  # any component may raise anything
-            if len(texts) == 1:
-                return [RejectedError(f"The pipeline failed: {type(error).__name__}: {error}")]
+            failure = f"{type(error).__name__}: {error}"
+            is_machines = isinstance(error, MemoryError | OSError) or _MACHINE.search(failure)
+        else:
+            return [next(docs) if isinstance(text, str) else text for text in texts]
+        if len(texts) > 1:  # outside the handler, whose traceback holds on to the batch's tensors
             return [self._annotate([text])[0] for text in texts]
-        return [next(docs) if isinstance(text, str) else text for text in texts]
+        if is_machines or not self._still_works():
+            raise OSError(
+                f"The machine failed at the text {quote(texts[0])} ({failure}). Give the job "
+                "more memory, or fewer workers."
+            )
+        return [RejectedError(f"The pipeline failed: {failure}")]
+
+    def _still_works(self) -> bool:
+        try:
+            self.nlp("A")
+        except Exception:
+            return False
+        return True
 
     def fingerprint(self) -> str:
         """Hash the pipeline's files, wherever they are."""
@@ -58,7 +85,7 @@ class Annotator(NamedTuple):
 
     def pack(self, code: Path | None = None) -> "Parcel":
         nlp, source = self.nlp, code.read_bytes() if code else b""
-        return Parcel(nlp.config.to_str(), nlp.to_bytes(), self.key, nlp.max_length, source)
+        return Parcel(config_text(nlp.config), nlp.to_bytes(), self.key, nlp.max_length, source)
 
 
 class Parcel(NamedTuple):
@@ -76,7 +103,7 @@ class Parcel(NamedTuple):
             with TemporaryDirectory() as folder:
                 Path(folder, "code.py").write_bytes(self.code)
                 util.import_file("python_code", Path(folder, "code.py"))
-        nlp = util.load_model_from_config(util.load_config_from_str(self.config))
+        nlp = util.load_model_from_config(parse_config(self.config))
         nlp.from_bytes(self.data).max_length = self.max_length
         return Annotator(nlp, self.key)
 

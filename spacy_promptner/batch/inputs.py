@@ -15,11 +15,13 @@ from smart_open.compression import compression_wrapper
 
 from ..data.log import Log
 from ..extras import require_extra
+from .json_arrays import opens_array, read_array
 from .settings import Settings
 
 _KINDS = {".txt": "text", ".parquet": "parquet"}
 _KINDS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
 _COMPRESSIONS = (".gz", ".bz2", ".xz")
+_ENDS = ("\n", "\r")
 _CHUNK_RECORDS = 256
 _CHUNK_CHARACTERS = 200_000
 _LINE_PER_TEXT = 8  # room for JSON's escapes, and for other fields
@@ -85,7 +87,7 @@ class Inputs(NamedTuple):
                     return
                 unpacked = compression_wrapper(packed, "rb", filename=name.lower())
                 # Bytes that are not UTF-8 spoil their own record alone.
-                file = TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape")
+                file = TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape", newline="")
                 for entry in _read_text(file, name, self.settings):
                     yield entry, packed.tell()
             except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError) as error:
@@ -138,15 +140,21 @@ def _read_text(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
         text = file.read(limit)
         yield Entry(name, as_record(name, text) if len(text) < limit else None)
         return
+    is_first = is_json
     for number in count(1):
         place, line = f"{name}, line {number}", file.readline(limit)
         if not line:
             return
-        if len(line) == limit and not line.endswith("\n"):
-            while line and not line.endswith("\n"):
+        if is_first and opens_array(line):
+            for i, record in enumerate(read_array(file, line, limit), 1):
+                yield Entry(f"{name}, record {i}", record)
+            return
+        is_first &= not line.strip()
+        if len(line) == limit and not line.endswith(_ENDS):
+            while line and not line.endswith(_ENDS):
                 line = file.readline(limit)
             yield Entry(place, None)
-        elif (line := line.removesuffix("\n").removeprefix("\ufeff")).strip():  # of joined files
+        elif (line := line.rstrip("\r\n").removeprefix("\ufeff")).strip():  # of joined files
             yield Entry(place, line.strip() if is_json else as_record(f"{name}:{number}", line))
 
 

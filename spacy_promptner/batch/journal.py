@@ -3,16 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from ..output import explained
+from ..output import explained, move_file
 from .inputs import Chunk
 from .outputs import Format
 from .work import Result
@@ -48,40 +45,37 @@ class Journal:
         self.output = output
         self.draft = output.with_name(f"{output.name}.partial")
         self.rejects = output.with_name(f"{output.name}.rejects.jsonl")
+        self._rejects_draft = output.with_name(f".{output.name}.rejects.partial")
         self._saved = output.with_name(f".{output.name}.progress")
         self.progress = Progress(job)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        with explained(self.output):
-            self.output.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._saved.with_suffix(".lock"), blocking=False)
-            try:
-                lock.acquire()
-            except Timeout as error:
-                raise ValueError(
-                    f"Another job is writing {self.output}. Stop it, or name another OUTPUT."
-                ) from error
-        try:
-            yield
-        finally:
-            lock.release()
+    @property
+    def files(self) -> list[Path]:
+        """Those that it writes beside the output."""
+        return [self.draft, self.rejects, self._rejects_draft]
 
     def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
         """Take up the saved job, having checked it against the input, or else begin a new one."""
-        has_output = self.output.is_file() or (self.output.is_dir() and any(self.output.iterdir()))
+        has_output = self._has_output()
+        strays = [path for path in self.files if path.exists() and not self._saved.exists()]
         if resume and self._saved.exists():
             self.progress = self._checked(chunks)
+            if self.draft.exists() and self.rejects.exists() and not self._rejects_draft.exists():
+                self.rejects.rename(self._rejects_draft)  # as a job of the first release has it
         elif not overwrite and self.draft.exists():
             raise ValueError(f"{self.output} is partly written. Add --resume, or {_AFRESH}.")
-        elif not overwrite and has_output:
-            raise ValueError(f"{self.output} exists. Name another OUTPUT, or {_AFRESH}.")
+        elif not overwrite and (has_output or strays):
+            taken = self.output if has_output else strays[0]
+            raise ValueError(f"{taken} exists. Name another OUTPUT, or {_AFRESH}.")
         else:
             self._save(self.progress)
         if self.progress.is_complete and has_output and not self.draft.exists():
             return
-        sizes = {self.draft: self.progress.draft_size, self.rejects: self.progress.rejects_size}
-        for path, size in sizes.items():
+        sizes = {
+            self._rejects_draft: self.progress.rejects_size,
+            self.draft: self.progress.draft_size,
+        }
+        for path, size in reversed(sizes.items()):
             if size > (path.stat().st_size if path.exists() else 0):
                 raise ValueError(f"Cannot resume: {path} is gone or cut short. So {_AFRESH}.")
         for path, size in sizes.items():
@@ -89,7 +83,7 @@ class Journal:
                 file.truncate(size)
 
     def add(self, result: Result) -> None:
-        for path, data in ((self.draft, result.data), (self.rejects, result.rejects)):
+        for path, data in ((self.draft, result.data), (self._rejects_draft, result.rejects)):
             if data:
                 _write(path, data, "ab")
         old = self.progress
@@ -107,11 +101,30 @@ class Journal:
         self._save(new)
 
     def finish(self, format: Format) -> None:
+        """Put the results in place, unless every record was rejected and others are there."""
+        if self.progress.n_rejected and not self.progress.n_records and self._has_output():
+            first = self.first_reject()
+            for path in (self._saved, self.draft, self._rejects_draft):
+                path.unlink(missing_ok=True)
+            raise ValueError(f"Every record was rejected, so {self.output} is unchanged. {first}")
         self._save(replace(self.progress, is_complete=True))
         if self.draft.exists():
             format.finish(self.draft, self.output)
+        if self._rejects_draft.exists():
+            move_file(self._rejects_draft, self.rejects)
         if not self.progress.n_rejected:
             self.rejects.unlink(missing_ok=True)
+
+    def first_reject(self) -> str:
+        for path in filter(Path.exists, (self._rejects_draft, self.rejects)):
+            with path.open("rb") as file:
+                return "The first is {place}: {reason}".format(**json.loads(file.readline()))
+        return ""
+
+    def _has_output(self) -> bool:
+        if self.output.is_dir():
+            return any(self.output.iterdir())
+        return self.output.is_file()
 
     def _checked(self, chunks: Iterable[Chunk]) -> Progress:
         try:

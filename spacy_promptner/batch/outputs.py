@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 
 from ..data.docbins import dump_docs
 from ..extras import require_extra
-from ..output import explained, write_files
+from ..output import draft_of, explained, move_file, replacing, write_files
 from .annotator import list_spans
 from .inputs import Entry, Inputs
 from .records import text_field
@@ -41,8 +41,7 @@ class Jsonl:
         return "".join(lines).encode()
 
     def finish(self, draft: Path, output: Path) -> None:
-        with explained(output):
-            draft.replace(output.resolve())
+        move_file(draft, output)
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,13 @@ class DocBins:
         return _frame(dump_docs(record.doc for record in records))
 
     def finish(self, draft: Path, output: Path) -> None:
+        merged = self._merge(_frames(draft))
         if self.in_parts:
-            with explained(output):
-                output.mkdir(exist_ok=True)
-                for part in output.glob(_PARTS):
-                    part.unlink()
-        for i, docs in enumerate(self._merge(_frames(draft))):
-            path = output / _PARTS.replace("*", f"{i:06}") if self.in_parts else output
-            write_files({path: docs.to_bytes()})
+            with replacing(output, _parts) as folder, explained(output):
+                for i, docs in enumerate(merged):
+                    docs.to_disk(folder / _PARTS.replace("*", f"{i:06}"))
+        else:
+            write_files({output: next(merged).to_bytes()})
         draft.unlink()
 
     def _merge(self, frames: Iterable[bytes]) -> Iterator[DocBin]:
@@ -101,7 +99,7 @@ class Parquet:
         import pyarrow
         from pyarrow import parquet
 
-        whole = output.with_name(f".{output.name}.new")
+        whole = draft_of(output)
         with explained(output), whole.open("wb") as file:
             with parquet.ParquetWriter(file, self.schema) as writer:
                 group, size = [self.schema.empty_table()], 0
@@ -113,7 +111,7 @@ class Parquet:
                     size += len(frame)
                 writer.write_table(pyarrow.concat_tables(group))
             file.flush()
-        whole.replace(output)
+        move_file(whole, output)
         draft.unlink()
 
 
@@ -122,7 +120,7 @@ Format = Jsonl | DocBins | Parquet
 
 def choose_format(output: Path, inputs: Inputs) -> Format:
     suffix = output.suffix.lower()
-    if output.is_dir() and not suffix and any(not f.match(_PARTS) for f in output.iterdir()):
+    if output.is_dir() and not suffix and any(output.iterdir()) and not any(_parts(output)):
         raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")
     if output.exists() and not (output.is_file() if suffix else output.is_dir()):
         raise ValueError(f"{output} is no {'file' if suffix else 'folder'}. Name another OUTPUT.")
@@ -162,6 +160,10 @@ def _output_schema(inputs: Inputs) -> Any:
     except ValueError as error:
         raise ValueError(f"{inputs.folder / schemas[0][0]}: {error}") from error
     return first.append(pyarrow.field(inputs.settings.spans_field, spans_type()))
+
+
+def _parts(folder: Path) -> Iterator[Path]:
+    return folder.glob(_PARTS)
 
 
 def _frame(data: bytes) -> bytes:

@@ -1,6 +1,5 @@
 """`spacy promptner annotate`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from typer import Argument, Option
 from ..batch.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..extras import require_extra
+from ..output import check_apart, check_outputs, locked
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
@@ -53,13 +53,14 @@ def annotate(
             raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
         _check_devices(team, ray, gpu_id)
         inputs = find_inputs(input, settings, log)
-        _check_apart(output, input, Path(model))
+        check_apart(output, [input, Path(model), code])
         work = Work(settings, choose_format(output, inputs))
         set_up(code, gpu_id)
         annotator = Annotator.load(model, component, max_characters)
         journal = Journal(output, describe(annotator, inputs))
         show(*log.lines())
-        with journal.locked():
+        check_outputs(journal.files, [input, Path(model), code])
+        with locked(output):
             journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
             skip = journal.progress.n_chunks
             try:
@@ -69,13 +70,14 @@ def annotate(
                     )
                     record(results, journal, sum(inputs.sizes.values()))
                 journal.finish(work.format)
-            except OSError as error:
+            except (OSError, MemoryError) as error:
+                cause = str(error) or "The machine ran out of memory."
                 kept = f"{journal.progress.n_records:,} records are kept"
-                raise OSError(f"{error}\n{kept}. To go on, run it again with --resume.") from error
+                raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
         done = journal.progress
         show(f"Records: {done.n_records:,}. Spans: {done.n_spans:,}.", f"Saved {output}")
         if done.n_rejected:
-            show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", *_first(journal.rejects))
+            show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", journal.first_reject())
             if not done.n_records:
                 raise ValueError("Every record was rejected. Correct that, and add --overwrite.")
 
@@ -87,17 +89,3 @@ def _check_devices(workers: Workers, ray: str | None, gpu_id: int) -> None:
         raise ValueError("--gpus is for Ray's workers. Add --ray, or give --gpu-id 0.")
     if gpu_id >= 0 and (ray is not None or (workers.size or 1) > 1):
         raise ValueError("--gpu-id is for a single process. Give several --ray and --gpus.")
-
-
-def _check_apart(output: Path, *others: Path) -> None:
-    for other in filter(Path.exists, others):
-        paths = output.resolve(), other.resolve()
-        if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
-            raise ValueError(f"Writing to {output} would change {other}. Name another OUTPUT.")
-
-
-def _first(rejects: Path) -> list[str]:
-    if not rejects.exists():
-        return []
-    with rejects.open("rb") as file:
-        return ["The first is {place}: {reason}".format(**json.loads(file.readline()))]

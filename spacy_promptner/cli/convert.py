@@ -1,7 +1,7 @@
 """`spacy promptner convert`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from spacy.tokens import Doc
 from spacy.vocab import create_vocab
 
 from ..coverage import declare_labels, parse_labels
-from ..data.corpus import DOCUMENT, read_corpus, tokenize_with
-from ..data.docbins import write_docs
+from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
+from ..data.docbins import dump_docs, first_user_data
 from ..data.log import Log
 from ..data.options import ReadOptions
-from ..output import check_outputs
+from ..data.reading import corpus_files
+from ..output import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -27,6 +28,7 @@ from .options import (
     Format,
     Lang,
     Offsets,
+    Overwrite,
     SpansKey,
 )
 from .tables import show
@@ -44,6 +46,7 @@ def convert(
     spans_key: SpansKey = None,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Convert annotations to a DocBin, with their nesting, and count whatever cannot be kept."""
     key, log = spans_key or "sc", Log()
@@ -61,12 +64,12 @@ def convert(
             documents.add(doc.user_data.get(DOCUMENT))
             yield declare_labels(doc, declared)
 
-    with plain_messages():
+    with plain_messages(), locked(output):
         set_up(code)
         declared = parse_labels(annotated_labels)
         reading = ReadOptions(format, annotator, empty, columns, offsets)
         docs = read_input(input, output, log, reading=reading, lang=lang, key=key)
-        write_docs(counted(docs), output)
+        write_docbin(counted(docs), output, overwrite)
     totals = {"Files": log.n_files, **counts, "Entities": labels.total()}
     if len(documents) > 1:
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
@@ -82,13 +85,31 @@ def convert(
     )
 
 
+def check_docbin(input: Path, output: Path) -> None:
+    """In an INPUT folder, a DocBin may be replaced only if it was made from another file there."""
+
+    def is_result(path: Path) -> bool:
+        place = str(first_user_data(path).get(PLACE))
+        files = (file for file in corpus_files(input) if not file.samefile(path))
+        names = (x.relative_to(input).as_posix() for x in files if x.suffix != ".spacy")
+        return any(f"{place}, ".startswith(f"{name}, ") for name in names)
+
+    if output.suffix != ".spacy":
+        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
+    check_outputs([output], [input], is_result)
+
+
+def write_docbin(docs: Iterable[Doc], output: Path, overwrite: bool) -> None:
+    data, kind = dump_docs(docs), "a DocBin from `convert` or `sample`"
+    check_kind(output, lambda path: PLACE in first_user_data(path), kind, overwrite)
+    write_files({output: data})
+
+
 def read_input(
     input: Path, output: Path, log: Log, *, reading: ReadOptions, lang: str | None, key: str
 ) -> Iterator[Doc]:
     """Read the INPUT of a command that writes a DocBin."""
-    if output.suffix != ".spacy":
-        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
-    check_outputs([output], [input])
+    check_docbin(input, output)
     lang = lang or "en"
     vocab = create_vocab(lang, spacy.util.get_lang_class(lang).Defaults)
     # Making a pipeline imports every plugin's models, which tokenised files can do without.

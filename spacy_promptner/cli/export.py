@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ..coverage import parse_labels
 from ..data.options import ReadOptions
 from ..extras import require_extra
-from ..output import explained, replacing
+from ..output import check_apart, explained, locked, recover, replacing
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -46,7 +46,7 @@ def export(
     """Write a faster copy of a pipeline, with an int8 encoder for ONNX Runtime on a CPU."""
     from ..export.comparison import compare
     from ..export.pipeline import check_exportable, quantise
-    from ..pipeline.transfer import load_pipeline
+    from ..pipeline.folders import load_pipeline, pipeline_files, save_pipeline
     from ..training.trained import choose_pipe, prepare_trial
 
     with plain_messages():
@@ -63,20 +63,20 @@ def export(
             reading=ReadOptions(format, annotator, empty, columns, offsets),
             annotated=parse_labels(annotated_labels),
         )
-        _check_output(output, [Path(model), *trial.files], overwrite)
+        check_apart(output, [Path(model), dev, code, *trial.files])
         show(*trial.notes)
-        with explained(output):
-            output.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with replacing(output.resolve()) as folder:
-            with explained(output):
-                folder.mkdir()
-            quantise(copy, name)
-            with explained(output):
-                copy.to_disk(folder)
-            before, after = compare([trial.nlp, load_pipeline(str(folder))], name, trial.examples)
-            copy.meta["performance"] = {**copy.meta.get("performance", {}), **after.scores}
-            with explained(output):
-                copy.to_disk(folder)
+        with locked(output):
+            recover(output, pipeline_files)
+            _check_output(output, overwrite)
+            with replacing(output, pipeline_files) as folder:
+                with explained(output):
+                    quantise(copy, name)
+                    save_pipeline(copy, folder)
+                pipelines = [trial.nlp, load_pipeline(str(folder))]
+                before, after = compare(pipelines, name, trial.examples)
+                copy.meta["performance"] = {**copy.meta.get("performance", {}), **after.scores}
+                with explained(output):
+                    save_pipeline(copy, folder)
         rows = {"Original": before, "int8": after}.items()
         show_table(["", "F1", "Words/s"], ([x, row.f1, row.words_per_second] for x, row in rows))
         if after.f1 < before.f1 - _TOLERATED_LOSS:
@@ -86,11 +86,8 @@ def export(
     show("", f"Saved {output}")
 
 
-def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
+def _check_output(output: Path, overwrite: bool) -> None:
     folder = output.resolve()
-    for path in inputs:
-        if path.resolve().is_relative_to(folder) or folder.is_relative_to(path.resolve()):
-            raise ValueError(f"Writing to {output} would change {path}. Name another OUTPUT.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not all((folder / name).is_file() for name in ("meta.json", "config.cfg", "tokenizer")):

@@ -1,14 +1,17 @@
 """`spacy promptner init-config`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from thinc.api import fix_random_seed
 from typer import Argument, Option
 
+from ..configs import config_text
 from ..coverage import parse_labels
 from ..data.reading import find_format
-from ..output import check_outputs, write_files
+from ..output import check_outputs, locked, write_files
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
@@ -40,14 +43,16 @@ def init_config(
 
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
-    from ..training.filling import Draft, Options, read_examples
-    from ..training.sources import check_apart
+    from ..training.examples import augment, augmenter_of, read_examples
+    from ..training.filling import Draft, Options
+    from ..training.sources import check_source_apart
     from ..training.splits import Splits
 
-    with plain_messages():
+    is_printed = str(output) == "-"
+    with plain_messages(), nullcontext() if is_printed else locked(output):
         overrides = parse_overrides(ctx.args)
         set_up(code)
-        check_outputs([output], filter(None, [train, dev]))
+        check_outputs([output], [train, dev, code])
         if output.exists() and not overwrite:
             raise ValueError(f"{output} exists. Add --overwrite to replace it.")
         if epochs and not train:
@@ -62,21 +67,23 @@ def init_config(
         chosen.annotator, chosen.empty = annotator, empty
         chosen.columns, chosen.offsets = columns, offsets
         if source is not None:
-            check_apart(source, output)
+            check_source_apart(source, output)
         draft = Draft(chosen)
         draft.settings |= Splits(train, dev, chosen.reading).settings()
         if dev:
             draft.fit_dev()
         nlp = draft.build()
         if train:
-            draft.fit_data(nlp, read_examples(nlp, "train"), epochs)
+            examples = read_examples(nlp, "train")
+            fix_random_seed(draft.seed)
+            draft.fit_data(nlp, augment(nlp, augmenter_of(nlp, "train"), examples), epochs)
         else:
             draft.follow_source(nlp.get_pipe_config(draft.name)["overlap"])
         nlp = draft.build()
-        if str(output) == "-":
-            typer.echo(nlp.config.to_str())
+        if is_printed:
+            typer.echo(config_text(nlp.config), nl=False)
             return
-        write_files({output: f"{nlp.config.to_str()}\n".encode()})
+        write_files({output: config_text(nlp.config).encode()})
     missing = [f"--paths.{name}" for name in ("train", "dev") if not nlp.config["paths"][name]]
     show(
         f"Saved {output}, for `spacy train`" + (f" with {' and '.join(missing)}" if missing else "")

@@ -32,6 +32,9 @@ AnnotatedLabels = Annotated[
     list[str] | None,
     Option(help="The labels that the data covers, such as PER,LOC.", show_default="all"),
 ]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Also replace a file that this command did not write.")
+]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="A GPU, or -1 for the CPU.")]
 
 Component = Annotated[str | None, Option(help="promptner or splitner.", show_default="promptner")]

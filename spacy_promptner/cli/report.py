@@ -1,6 +1,8 @@
 """`spacy promptner report`."""
 
 import json
+import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +11,7 @@ from typer import Option
 from ..coverage import parse_labels
 from ..data.log import quote
 from ..data.options import ReadOptions
-from ..output import check_outputs, write_files
+from ..output import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -23,11 +25,17 @@ from .options import (
     GpuId,
     Model,
     Offsets,
+    Overwrite,
     Pipe,
 )
 from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
+# How the JSON and the page begin
+_REPORT = re.compile(
+    rb'\{\s+"model": .*\s+"data": .*\s+"notes": '
+    rb"|(?s:\s*<!doctype html>.*?</bdi> on <bdi>.*? gold entities\.)"
+)
 
 
 def report(
@@ -45,15 +53,20 @@ def report(
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score a model on annotated data, and show its errors."""
     from ..evaluation.page import render_page
     from ..evaluation.report import make_report
     from ..training.trained import prepare_trial
 
-    with plain_messages():
+    outputs = [path for path in (html, json_path) if path]
+    with plain_messages(), ExitStack() as locks:
         set_up(code, gpu_id)
-        check_outputs(filter(None, [html, json_path]), [data])
+        check_outputs(outputs, [data, Path(model), code], _is_report)
+        for path in outputs:
+            locks.enter_context(locked(path))
+            check_kind(path, _is_report, "a report", overwrite)
         trial = prepare_trial(
             model,
             data,
@@ -62,7 +75,7 @@ def report(
             reading=ReadOptions(format, annotator, empty, columns, offsets),
             annotated=parse_labels(annotated_labels),
         )
-        check_outputs(filter(None, [html, json_path]), trial.files)
+        check_outputs(outputs, trial.files)
         result = {"model": model, "data": str(data), "notes": trial.notes}
         result |= make_report(
             trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised
@@ -75,6 +88,11 @@ def report(
             texts[json_path] = json.dumps(result, ensure_ascii=False, indent=1)
         write_files({path: text.encode() for path, text in texts.items()})
     show(*(f"Saved {path}" for path in texts))
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _REPORT.match(file.read(2**16)) is not None
 
 
 def _show_report(result: dict[str, Any]) -> None:

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from ..data.docbins import write_docs
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..data.sampling import sample_shots
+from ..output import locked
 from . import options
-from .convert import read_input
+from .convert import read_input, write_docbin
 from .messages import plain_messages, set_up
 from .tables import show, show_table
 
@@ -28,10 +28,11 @@ def sample(
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     code: options.Code = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw whole texts, with all their spans, until each label has at least SHOTS entities."""
     key, log = spans_key or "sc", Log()
-    with plain_messages():
+    with plain_messages(), locked(output):
         set_up(code)
         reading = ReadOptions(format, annotator, empty, columns, offsets)
         docs = list(read_input(input, output, log, reading=reading, lang=lang, key=key))
@@ -39,7 +40,7 @@ def sample(
         chosen = sample_shots(texts, shots, seed or 0)
         if not chosen:
             raise ValueError(f"{input} has no entity to draw. If it has some, try --format.")
-        write_docs((docs[i] for i in chosen), output)
+        write_docbin((docs[i] for i in chosen), output, overwrite)
     totals = Counter(label for text in texts for label in text.elements())
     drawn = Counter(label for i in chosen for label in texts[i].elements())
     show(f"Drew {len(chosen):,} of {len(docs):,} texts.")

@@ -49,8 +49,9 @@ def train(
 
     from ..training.checkpoints import BEST, LAST
     from ..training.filling import Options
+    from ..training.run_folder import RunFolder
     from ..training.setup import resume_run, start_run
-    from ..training.sources import check_apart
+    from ..training.sources import check_source_apart
 
     disable_progress_bar()
     with plain_messages():
@@ -59,28 +60,42 @@ def train(
         chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
         chosen.annotator, chosen.empty = annotator, empty
         chosen.columns, chosen.offsets = columns, offsets
-        if source is not None:
-            check_apart(source, output)
         if resume and overwrite:
             raise ValueError("--resume and --overwrite contradict each other. Give one.")
-        if not (resume or overwrite) and any((output / name).exists() for name in (BEST, LAST)):
-            raise ValueError(
-                f"{output} already holds a model. Add --resume to go on training it, or "
-                "--overwrite to replace it, or name another folder."
-            )
-        set_up(code, gpu_id)
-        arguments = (train, dev, output, chosen, epochs)
-        run = resume_run(*arguments) if resume else None
-        if resume and run is None:
-            typer.echo(f"{output} has no checkpoint, so training starts from the beginning.")
-        run = run or start_run(*arguments)
-        try:
-            _show_progress(run)
-        except KeyboardInterrupt:
-            kept = f"{output / BEST} is kept" if (output / BEST).exists() else "Nothing was saved"
-            typer.echo(f"Interrupted. {kept}. Add --resume to go on.", err=True)
-            raise typer.Exit(130) from None
-    typer.echo(f"Saved {output / BEST}")
+        if source is not None:
+            check_source_apart(source, output)
+        folder = RunFolder(output)
+        with folder.locked():
+            if folder.has_models and not (resume or overwrite):
+                raise ValueError(
+                    f"{output} already holds a model. Add --resume to go on training it, or "
+                    "--overwrite to replace it, or name another folder."
+                )
+            set_up(code, gpu_id)
+            run = (resume_run if resume else start_run)(train, dev, folder, chosen, epochs)
+            if resume and not run.state["step"]:
+                show(f"{output} has no checkpoint, so training starts from the beginning.")
+            try:
+                _show_progress(run)
+            except KeyboardInterrupt:
+                typer.echo(f"Interrupted. {_kept(run, output)} Add --resume to go on.", err=True)
+                raise typer.Exit(130) from None
+            except FloatingPointError as error:
+                if not (run.output / LAST).exists():
+                    folder.discard()
+                raise FloatingPointError(f"{error}\n{_kept(run, output)}") from error
+            except OSError as error:
+                raise OSError(f"{error}\n{_kept(run, output)} Add --resume to go on.") from error
+            folder.finish()
+    show(f"Saved {output / BEST}")
+
+
+def _kept(run: "Run", output: Path) -> str:
+    from ..training.checkpoints import BEST
+
+    own = run.output / BEST
+    saved = f"{own} is kept." if own.exists() else "This run has saved no model."
+    return saved if run.output == output else f"{saved} The earlier {output / BEST} is unchanged."
 
 
 def _show_progress(run: "Run") -> None:

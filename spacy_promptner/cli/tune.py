@@ -1,5 +1,6 @@
 """`spacy promptner tune`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument
 
 from ..coverage import parse_labels
 from ..data.options import ReadOptions
+from ..output import locked
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -45,13 +47,14 @@ def tune(
     from ..training.trained import prepare_trial
     from ..training.tuning import calibrate, save_tuning
 
-    with plain_messages():
+    with plain_messages(), ExitStack() as stack:
         set_up(code, gpu_id)
         if not (model / "config.cfg").is_file():
             raise ValueError(
                 f"{model} is not a pipeline's folder. Name one such as OUTPUT/model-best. For an "
                 "installed package, save a copy with nlp.to_disk first."
             )
+        stack.enter_context(locked(model, inside=True))
         folder = str(model.resolve())  # or a package of the same name would win
         trial = prepare_trial(
             folder,

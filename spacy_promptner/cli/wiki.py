@@ -10,9 +10,10 @@ from tqdm import tqdm
 from typer import Argument, Option
 
 from ..data.log import Log
-from ..output import check_outputs, writing
+from ..entities import UNTYPED
+from ..output import check_kind, check_outputs, locked, writing
 from .messages import plain_messages
-from .options import Lang
+from .options import Lang, Overwrite
 from .tables import show
 
 
@@ -21,19 +22,21 @@ def wiki(
     output: Annotated[Path, Argument(help="The .jsonl file to write.")],
     limit: Annotated[int | None, Option(min=1, help="Stop after this many sentences.")] = None,
     lang: Lang = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a Wikipedia dump's sentences, with their link anchors as untyped spans, for warm-up."""
     from ..data.wiki.dump import BrokenDumpError, read_articles
     from ..data.wiki.sentences import linked_sentences
 
     log, n_sentences, n_spans = Log(), 0, 0
-    with plain_messages():
+    with plain_messages(), locked(output):
         if output.suffix.lower() != ".jsonl":
             raise ValueError(
                 f"OUTPUT is {output}. Name a file that ends in .jsonl, which can be written as "
                 "the dump is read. `train` reads it, and `convert` makes a DocBin of it."
             )
         check_outputs([output], [dump])
+        check_kind(output, _is_links, "a file from `wiki`", overwrite)
         nlp = spacy.blank(lang or "en")
         articles = read_articles(dump, log)
         records = (record for page in articles for record in linked_sentences(page, nlp, log))
@@ -51,3 +54,9 @@ def wiki(
                     f"others lack the text. {' '.join(log.lines())}"
                 )
     show(f"Sentences: {n_sentences:,}. Spans: {n_spans:,}.", *log.lines(), f"Saved {output}")
+
+
+def _is_links(path: Path) -> bool:
+    with path.open("rb") as file:
+        first = file.readline(2**20)
+    return f'"label": "{UNTYPED}"}}], "meta": {{"title": '.encode() in first

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import srsly
 from spacy.tokens import Doc, DocBin
@@ -22,6 +23,14 @@ def write_docs(docs: Iterable[Doc], path: Path) -> None:
 def dump_docs(docs: Iterable[Doc]) -> bytes:
     with _fixed_codecs():
         return DocBin(docs=docs, store_user_data=True).to_bytes()
+
+
+def first_user_data(path: Path) -> dict[Any, Any]:
+    """RETURNS: That of a DocBin's first Doc, or nothing if the file is no DocBin."""
+    try:
+        return dict(srsly.msgpack_loads(DocBin().from_disk(path).user_data[0], use_list=False))
+    except (ValueError, LookupError, TypeError):
+        return {}
 
 
 def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:

@@ -12,13 +12,17 @@ from ..words import get_words, sentence_starts
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
-    """Cut a Doc between sentences where possible, and never inside a span or an entity.
+    """Cut a Doc between sentences where possible, and never inside a span or an entity."""
+    if not max_length or len(doc) <= max_length:
+        return [doc] if len(doc) else []
+    return cut_doc(doc, _find_cuts(doc, max_length))
+
+
+def cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
+    """cuts: The tokens at which the parts start, and the Doc's length.
 
     `Span.as_doc` would lose the span groups, and go through the whole Doc for every part.
     """
-    if not max_length or len(doc) <= max_length:
-        return [doc] if len(doc) else []
-    cuts = _find_cuts(doc, max_length)
     if len(cuts) == 2:
         return [doc]
     attrs: list[int | str] = list(doc._get_array_attrs())

@@ -56,16 +56,26 @@ class TorchShim(Shim):
         self.focus: Focus | None = None
         _keep_forks_on_one_thread()
 
-    def __getstate__(self) -> tuple[dict[str, Any], bool]:
-        return {**vars(self), "_reduced": None, "_tables": {}}, get_spawning_popen() is not None
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the module as its bytes: transformers hooks it in a way that no pickle keeps."""
+        return {
+            "attributes": {**vars(self), "_model": None, "_reduced": None, "_tables": {}},
+            "module": self.to_bytes(),
+            "frozen": [name for name, weight in self._weights() if not weight.requires_grad],
+            "is_worker": get_spawning_popen() is not None,
+        }
 
-    def __setstate__(self, state: tuple[dict[str, Any], bool]) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
         """A spawned worker of `nlp.pipe` keeps to one thread, as a forked one does."""
-        attributes, is_worker = state
-        vars(self).update(attributes)
+        vars(self).update(state["attributes"])
         _keep_forks_on_one_thread()
-        if is_worker:
+        if state["is_worker"]:
             torch.set_num_threads(1)
+        with torch.random.fork_rng(devices=[]):
+            self.from_bytes(state["module"])
+        self.focus = state["attributes"]["focus"]
+        for name in state["frozen"]:
+            self._model.get_parameter(name).requires_grad_(False)
 
     @property
     def module(self) -> Any:

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,13 +23,24 @@ from ..calibration import Calibration
 from ..coverage import annotated_labels, check_known
 from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
 from ..entities import Entity, in_order
+from ..fingerprints import sentence_keys
+from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.inheritance import spare_inherited
 from ..models.interface import Batch, SpanModel, Task, by_tokens
 from ..words import word_tokens
 from . import checks
 from .keeping import complete
 from .labels import choose_labels, unseen_labels
-from .storage import dump_state, load_state, loading
+from .storage import (
+    checksum,
+    dump_keys,
+    dump_state,
+    load_keys,
+    load_state,
+    loading,
+    shared_weights,
+    verified,
+)
 from .targets import Survey, align_gold, survey
 from .transfer import Source, load_source, take_weights
 
@@ -63,6 +76,8 @@ class SpanPipe(TrainablePipe):
             **settings,
         }
         self.cfg: dict[str, Any] = {"labels": [], "calibration": Calibration(), **self._configured}
+        # The keys of the sentences that the weights were trained on; None if that is not known.
+        self.seen: set[bytes] | None = None
         self._suggested_rate: float | None = None
         self._teacher: Source | None = None
         self._kept: list[str] = []
@@ -141,9 +156,11 @@ class SpanPipe(TrainablePipe):
         task = Task(self.labels, multilabel, found.longest_entity, gold, source_labels, kept)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
         self._keep(source, kept)
+        self.seen = copy(source.pipe.seen) if source else set()
         self._surveyed = self._seen_gold = bool(found.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
         if nlp is not None:
+            keep_off_hub_kernels(nlp)
             checks.follow_spans_key(nlp, self.key, self._score_names)
             self._check_rate(checks.scheduled_peak(nlp))
 
@@ -217,10 +234,12 @@ class SpanPipe(TrainablePipe):
         output, backprop = self.model.begin_update(batch)
         if not math.isfinite(output.loss):
             raise FloatingPointError(
-                f"Training diverged: the loss of '{self.name}' is {output.loss}. The best "
-                "checkpoint so far is kept. Lower the learning rate in [training.optimizer]."
+                f"Training diverged: the loss of '{self.name}' is {output.loss}. Lower the "
+                "learning rate in [training.optimizer]."
             )
         backprop(1.0)  # type: ignore[arg-type]
+        if self.seen is not None:
+            self.seen |= sentence_keys(example.reference for example in examples)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] += output.loss
@@ -250,49 +269,80 @@ class SpanPipe(TrainablePipe):
         return {}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        writers = {
-            "cfg": lambda: srsly.json_dumps(dump_state(self.cfg, self._configured)),
+        parts = self._parts(exclude)
+        state = self._state({name: checksum(data) for name, data in parts.items()})
+        writers = {name: partial(bytes, data) for name, data in parts.items()}
+        others = {
+            "cfg": lambda: srsly.json_dumps(state),
             "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
-            "model": self.model.to_bytes,
         }
-        return util.to_bytes(writers, exclude)
+        return util.to_bytes({**others, **writers}, exclude)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        place = f"the saved '{self.name}'"
+        place, sums = f"the saved '{self.name}'", {}
         readers: dict[str, Callable[[bytes], Any]] = {
-            "cfg": lambda data: self._load_state(srsly.json_loads(data), place),
+            "cfg": lambda data: sums.update(self._load_state(srsly.json_loads(data), place)),
             "vocab": lambda data: self.vocab.from_bytes(data, exclude=exclude),
-            "model": self._load_model,
+            "model": lambda data: self._load_model(verified(data, sums.get("model"))),
+            "seen": lambda data: self._load_seen(data, sums),
         }
         with loading(place):
             util.from_bytes(bytes_data, readers, exclude)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        writers = {
-            "cfg": lambda p: srsly.write_json(p, dump_state(self.cfg, self._configured)),
+        folder, parts = Path(path), self._parts(exclude)
+        sums = {name: checksum(data) for name, data in parts.items()}
+        if any(node.name == "promptner-listener" for node in self.model.walk()):
+            shared = shared_weights(folder)
+            sums |= {name: checksum((folder.parent / name[3:]).read_bytes()) for name in shared}
+        writers: Any = {name: partial(Path.write_bytes, data=x) for name, x in parts.items()}
+        others: dict[str, Any] = {
+            "cfg": lambda p: srsly.write_json(p, self._state(sums)),
             "vocab": lambda p: self.vocab.to_disk(p, exclude=exclude),
-            "model": self.model.to_disk,
         }
-        util.to_disk(path, writers, exclude)
+        util.to_disk(folder, {**others, **writers}, exclude)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        sums: dict[str, str] = {}
         readers = {
-            "cfg": lambda p: self._load_state(srsly.read_json(p), str(p)),
+            "cfg": lambda p: sums.update(self._load_state(srsly.read_json(p), str(p))),
             "vocab": lambda p: self.vocab.from_disk(p, exclude=exclude),
-            "model": lambda p: self._load_model(p.read_bytes()),
+            "model": lambda p: self._load_model(verified(p.read_bytes(), sums.get("model"))),
+            "seen": lambda p: p.exists() and self._load_seen(p.read_bytes(), sums),
         }
         for part, read in readers.items():
             if part not in exclude:
                 with loading(str(Path(path, part))):
                     read(Path(path, part))
+        for name in sums.keys() - readers.keys():
+            if (file := Path(path).parent / name[3:]).is_file():
+                with loading(str(file)):
+                    verified(file.read_bytes(), sums[name])
         return self
 
-    def _load_state(self, state: Any, place: str) -> None:
+    def _parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
+        """Serialise the parts that get a checksum."""
+        parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
+        if self.seen is not None and "seen" not in exclude:
+            parts["seen"] = dump_keys(self.seen)
+        return parts
+
+    def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
+        return {**dump_state(self.cfg, self._configured), "checksums": checksums}
+
+    def _load_state(self, state: Any, place: str) -> dict[str, str]:
+        """RETURNS: The checksums."""
         self.cfg.update(load_state(state, self._configured, place))
+        return dict(state.get("checksums", {}))
+
+    def _load_seen(self, data: bytes, checksums: dict[str, str]) -> None:
+        if "seen" in checksums:  # or else it was left by another model
+            self.seen = load_keys(verified(data, checksums["seen"]))
 
     def _load_model(self, data: bytes) -> None:
         self.model.from_bytes(data)
+        self.seen = None
         if self.model.has_dim("nO") and self.model.get_dim("nO") != len(self.labels):
             raise ValueError(f"{self.model.get_dim('nO')} outputs for the labels {self.labels}")
         self._suggested_rate = checks.encoder_rate(self.model)

@@ -6,6 +6,7 @@ from spacy.language import Language
 from thinc.api import Model
 
 from ..decoding import Overlap
+from ..models.encoders.pretrained import keep_off_hub_kernels
 from .base import SpanPipe
 
 
@@ -39,6 +40,7 @@ def make_promptner(
     set_ents: bool,
     scorer: Callable | None,
 ) -> PromptNER:
+    keep_off_hub_kernels(nlp)
     return PromptNER(
         nlp.vocab,
         model,

@@ -12,6 +12,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model
 
 from ..decoding import Overlap
+from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import Batch, SpanModel
 from ..models.splitner.stages import Spans, as_spans
 from ..words import words_before
@@ -110,6 +111,7 @@ def make_splitner(
     candidates_key: str | None,
     scorer: Callable | None,
 ) -> SplitNER:
+    keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
     settings |= {"set_ents": set_ents, "candidates_key": candidates_key}
     return SplitNER(nlp.vocab, model, name, scorer=scorer, **settings)

@@ -1,10 +1,15 @@
 """The state that a pipe saves beside its weights, and the errors of loading it."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from spacy.util import load_config
+
 from ..calibration import Calibration
+from ..fingerprints import KEY_BYTES
 
 FORMAT_VERSION = 1
 
@@ -48,9 +53,46 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
     return {"labels": list(state["labels"]), "calibration": calibration, **changed}
 
 
-def retuned(state: Any, calibration: Calibration) -> dict[str, Any]:
-    """Take a new calibration, and forget a changed threshold so that the config's holds."""
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def verified(data: bytes, expected: str | None) -> bytes:
+    """expected: None for a pipe that was saved without checksums."""
+    if expected is not None and checksum(data) != expected:
+        raise ValueError("its content is not what was saved, by its checksum")
+    return data
+
+
+def shared_weights(folder: Path) -> list[str]:
+    """Find the files of the transformers that a pipeline has saved before this component's.
+
+    RETURNS: Their paths from the component's folder.
+    """
+    if not (folder.parent / "config.cfg").is_file():
+        return []
+    config = load_config(folder.parent / "config.cfg")
+    names = config.get("nlp", {}).get("pipeline", [])
+    before = names[: names.index(folder.name)] if folder.name in names else []
+    shared = [x for x in before if config["components"][x].get("factory") == "transformer"]
+    return [f"../{name}/model" for name in shared if (folder.parent / name / "model").is_file()]
+
+
+def dump_keys(keys: set[bytes]) -> bytes:
+    return b"".join(sorted(keys))
+
+
+def load_keys(data: bytes) -> set[bytes]:
+    return {data[i : i + KEY_BYTES] for i in range(0, len(data), KEY_BYTES)}
+
+
+def retuned(
+    state: Any, calibration: Calibration, threshold: tuple[float, float] | None = None
+) -> dict[str, Any]:
+    """threshold: The config's, and one that is to win over it. Without it, the config's holds."""
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
+    if threshold is not None:
+        changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))
     return {**state, "calibration": calibration._asdict(), "changed": changed}
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from spacy import util
 from spacy.language import Language
 
 from ..models.encoders.quantised import NO_TRAINING, is_exported
+from .folders import load_pipeline
 
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
@@ -32,16 +32,6 @@ class Source(NamedTuple):
     def upstream(self) -> str | None:
         """The transformer that the component listens to."""
         return _upstream(self.nlp, self.name)
-
-
-def load_pipeline(model: str) -> Language:
-    try:
-        return util.load_model(model)
-    except (OSError, TypeError, AttributeError) as error:
-        raise ValueError(
-            f"Cannot load the pipeline '{model}'. Name an installed one, or a folder that "
-            f"training wrote, such as OUTPUT/model-best. {error}"
-        ) from error
 
 
 def load_source(path: str, name: str | None) -> Source:

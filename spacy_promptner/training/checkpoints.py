@@ -1,5 +1,6 @@
 """Checkpoints that an interruption cannot damage, and the optimizer state that resumes one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,25 @@ import srsly
 from spacy.language import Language
 from thinc.api import Model, Optimizer, get_current_ops, to_numpy
 
-from ..output import recover, replacing
+from ..output import explained, replacing
+from ..pipeline.folders import pipeline_files, save_pipeline
 from ..pipeline.storage import loading
 
 BEST = "model-best"
 LAST = "model-last"
+COMMAND = ".command.json"  # what a run was started with, until `LAST` holds that
+FORMAT_VERSION = 2
 _STATE = "resume.json"
 _MOMENTS = "resume.safetensors"
 
 
+def checkpoint_files(folder: Path) -> Iterator[Path]:
+    yield from (*pipeline_files(folder), folder / _STATE, folder / _MOMENTS)
+
+
 def save_best(nlp: Language, output: Path) -> None:
-    with replacing(output / BEST) as folder:
-        nlp.to_disk(folder)
+    with replacing(output / BEST, checkpoint_files) as folder, explained(output / BEST):
+        save_pipeline(nlp, folder)
 
 
 def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output: Path) -> None:
@@ -29,16 +37,15 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
             moments[f"{name}/1"] = to_numpy(optimizer.mom1[key])
             moments[f"{name}/2"] = to_numpy(optimizer.mom2[key])
             updates[name] = optimizer.nr_update[key]
-    with replacing(output / LAST) as folder:
-        nlp.to_disk(folder)
+    with replacing(output / LAST, checkpoint_files) as folder, explained(output / LAST):
+        save_pipeline(nlp, folder)
         safetensors.numpy.save_file(moments, folder / _MOMENTS)
-        srsly.write_json(folder / _STATE, {**state, "updates": updates})
+        srsly.write_json(folder / _STATE, {**state, "updates": updates, "format": FORMAT_VERSION})
+    (output / COMMAND).unlink(missing_ok=True)
 
 
 def load_state(output: Path) -> dict[str, Any] | None:
     """RETURNS: What `save_last` was given, or None if there is no checkpoint."""
-    for name in (BEST, LAST):
-        recover(output / name)
     path = output / LAST / _STATE
     if not any((output / name).exists() for name in (BEST, LAST)):
         return None
@@ -48,7 +55,10 @@ def load_state(output: Path) -> dict[str, Any] | None:
             "Train again with --overwrite, or into another folder."
         )
     with loading(str(path)):
-        return dict(srsly.read_json(path))  # type: ignore[arg-type]
+        state = {"format": 1, "filters_dev": False, **srsly.read_json(path)}  # type: ignore[dict-item]
+    if state["format"] > FORMAT_VERSION:
+        raise ValueError(f"Cannot resume: a newer spacy-promptner began {output}. Upgrade.")
+    return state
 
 
 def restore_moments(

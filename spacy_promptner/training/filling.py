@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
+from ..configs import parse_config
 from ..coverage import check_known
 from ..data.options import ReadOptions
 from ..entities import locates_only
@@ -17,6 +18,7 @@ from ..pipeline.checks import encoder_rate
 from ..pipeline.labels import inherited_labels
 from ..pipeline.targets import survey
 from ..pipeline.transfer import Source, check_design, load_source
+from .examples import read_examples, resolve
 from .presets import batch_words, habits_of, load_preset, size_schedule
 from .sources import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
@@ -74,6 +76,8 @@ class Draft:
         if options.encoder is not None:
             self.settings["paths.encoder"] = options.encoder
         self._preset = load_preset(self.name, str(options.preset), {})
+        if "training.logger.@loggers" in options.overrides:  # the settings are another logger's
+            self._preset["training"]["logger"] = {"@loggers": None}
         if options.annotated_labels is not None:
             for corpus in ("train", "dev"):
                 self.settings[f"corpora.{corpus}.annotated_labels"] = options.annotated_labels
@@ -90,8 +94,7 @@ class Draft:
 
     def config(self) -> Config:
         settings = {**self.settings, **self.options.overrides}
-        text = self._preset.to_str(interpolate=False)
-        return util.load_config_from_str(text, overrides=settings, interpolate=False)
+        return parse_config(self._preset.to_str(interpolate=False), settings)
 
     def build(self, **arguments: Any) -> Language:
         """RETURNS: The pipeline, not yet initialised."""
@@ -126,7 +129,7 @@ class Draft:
             self._warm_up()
         if most := self._preset["training"]["batcher"].get("words"):
             self.settings["training.batcher.words"] = batch_words(sum(map(len, examples)), most)
-        batcher = _resolve(self.config().interpolate()["training"]["batcher"])
+        batcher = resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
         self.settings |= schedule_settings(steps_per_epoch, epochs or self.habits.epochs)
         return steps_per_epoch
@@ -177,14 +180,3 @@ def _usual_options(source: Source | None, component: str | None) -> Options:
 def schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:
     schedule = size_schedule(steps_per_epoch, epochs)._asdict()
     return {f"training.{name}": value for name, value in schedule.items()}
-
-
-def read_examples(nlp: Language, corpus: str) -> list[Example]:
-    """corpus: "train" or "dev"."""
-    config = nlp.config.interpolate()
-    return list(_resolve(util.dot_to_object(config, config["training"][f"{corpus}_corpus"]))(nlp))
-
-
-def _resolve(block: dict[str, Any]) -> Any:
-    """Build one registered function, and not its neighbours: the dev corpus may have no path."""
-    return util.registry.resolve({"block": block})["block"]

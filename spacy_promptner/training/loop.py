@@ -1,21 +1,26 @@
 """spaCy's training steps, with tuned scores and a resumable state at each checkpoint."""
 
 import random
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy
 import torch
 from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
-from spacy.training.loop import train_while_improving
+from spacy.training.loop import create_before_to_disk_callback, train_while_improving
 from spacy.util import registry
 
 from ..evaluation.sweep import Sweep
 from . import checkpoints
+from .examples import augment, augmenter_of
 from .tuning import calibrate
 
 _COLUMNS = {
@@ -29,7 +34,10 @@ _COLUMNS = {
 
 @dataclass
 class Run:
-    """A pipeline that is ready to train. `state` is what a checkpoint saves to resume from."""
+    """A pipeline that is ready to train.
+
+    train: Not yet augmented. state: What a checkpoint saves to resume from.
+    """
 
     nlp: Language
     name: str
@@ -82,7 +90,7 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
         if settings["before_update"]:
             settings["before_update"](nlp, {**place, "step": state["step"]})
 
-    batches = _batches(run.train, settings["batcher"], settings["seed"])
+    batches = _batches(run, settings["batcher"], settings["seed"])
     steps = train_while_improving(
         nlp,
         optimizer,
@@ -97,37 +105,65 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
         annotating_components=settings["annotating_components"],
         before_update=before_update,
     )
-    period = settings["eval_frequency"]
-    losses = []
-    for _, info, _ in steps:
-        state["step"] += 1
-        losses.append(info["losses"].pop(run.name, 0.0))
-        left = run.max_steps - state["step"]
-        if left and (state["step"] % period or left < period / 2):
-            yield None
-            continue
-        threshold, scores = _evaluate(run)
-        # Without dev data every score is 0, and the tie goes to the latest weights.
-        is_best = scores.get("F1", 0.0) >= state["best_score"]
-        if is_best:
-            state["best_score"] = scores.get("F1", 0.0)
-            checkpoints.save_best(nlp, run.output)
-        checkpoints.save_last(nlp, optimizer, state, run.output)
-        yield Checkpoint(sum(losses) / len(losses), threshold, scores, is_best)
-        losses = []
+    period, n_steps, history = settings["eval_frequency"], 0, []
+    losses: Counter[str] = Counter()
+    before_to_disk = create_before_to_disk_callback(settings["before_to_disk"])
+    with _logging(run, settings["logger"]) as log_step:
+        for _, info, _ in steps:
+            state["step"] += 1
+            n_steps += 1
+            losses.update({name: float(loss) for name, loss in info["losses"].items()})
+            info["losses"].clear()
+            left = run.max_steps - state["step"]
+            if left and (state["step"] % period or left < period / 2):
+                log_step(None)
+                yield None
+                continue
+            threshold, scores = _evaluate(run)
+            shown = {title: scores[name] for title, name in run.columns.items() if name in scores}
+            # Without dev data every score is 0, and the tie goes to the latest weights.
+            score, saved = shown.get("F1", 0.0), before_to_disk(nlp)
+            if is_best := score >= state["best_score"]:
+                state["best_score"] = score
+                checkpoints.save_best(saved, run.output)
+            checkpoints.save_last(saved, optimizer, state, run.output)
+            history.append((score, state["step"]))
+            info |= {"step": state["step"], "score": score, "other_scores": scores}
+            info |= {"losses": {name: losses[name] for name in nlp.pipe_names}}
+            last = str(run.output / checkpoints.LAST)
+            log_step({**info, "checkpoints": history, "output_path": last})
+            yield Checkpoint(losses[run.name] / n_steps, threshold, shown, is_best)
+            losses, n_steps = Counter(), 0
 
 
-def _batches(
-    examples: list[Example], batcher: Callable, seed: int
-) -> Iterator[tuple[int, list[Example]]]:
-    """Shuffle each epoch by its number alone, so that the order can be replayed."""
+@contextmanager
+def _logging(run: Run, logger: Callable) -> Iterator[Callable[[dict[str, Any] | None], None]]:
+    """Start the logger if it is the user's. The presets' own would repeat the command's table."""
+    if not any(name.startswith("training.logger") for name in run.state["options"]["overrides"]):
+        yield lambda info: None
+        return
+    log_step, finalize = logger(run.nlp, sys.stdout, sys.stderr)
+    try:
+        yield log_step
+    finally:
+        finalize()
+
+
+def _batches(run: Run, batcher: Callable, seed: int) -> Iterator[tuple[int, list[Example]]]:
+    """Augment and shuffle each epoch by its number alone, so that it can be replayed."""
+    augmenter = augmenter_of(run.nlp, "train")
     for epoch in count():
         random.seed(f"{seed}/{epoch}")
+        if augmenter is not None:
+            numpy.random.seed(random.getrandbits(32))
+        examples = augment(run.nlp, augmenter, run.train)
+        if not examples:
+            raise ValueError("The augmenter gave no example in a whole epoch. Let it yield some.")
         for batch in list(batcher(random.sample(examples, len(examples)))):
             yield epoch, batch
 
 
-def _evaluate(run: Run) -> tuple[float, dict[str, float]]:
+def _evaluate(run: Run) -> tuple[float, dict[str, Any]]:
     """Put the calibration, the threshold and its scores in the pipeline that is to be saved."""
     config = run.nlp.get_pipe_config(run.name)
     if not run.dev:
@@ -141,6 +177,4 @@ def _evaluate(run: Run) -> tuple[float, dict[str, float]]:
     key = config["spans_key"]
     own = (f"spans_{key}_", f"detector_{key}_", f"classifier_{key}_")
     run.nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(own)}
-    return config["threshold"], {
-        title: scores[name] for title, name in run.columns.items() if name in scores
-    }
+    return config["threshold"], {name: x for name, x in scores.items() if x is not None}

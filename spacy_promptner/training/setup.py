@@ -1,41 +1,63 @@
 """Everything before the first step of `spacy promptner train`: a new run, or a resumed one."""
 
-import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
-from spacy import util
 from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
+from ..configs import read_config
 from ..coverage import check_known
+from ..fingerprints import sentence_keys
 from ..pipeline.base import SpanPipe
+from ..pipeline.folders import load_pipeline
 from ..pipeline.labels import unseen_labels
 from ..pipeline.storage import loading
 from ..pipeline.targets import survey
 from ..pipeline.transfer import load_source
 from . import checkpoints
-from .filling import Draft, Options, read_examples, schedule_settings
+from .examples import augment, augmenter_of, read_examples
+from .filling import Draft, Options, schedule_settings
 from .loop import Run
-from .splits import Splits, fingerprint, making_splits, parse_dev
+from .run_folder import CONFIG, RunFolder
+from .sources import check_source_apart
+from .splits import SPLIT_FILES, Splits, fingerprint, parse_dev, unseen_examples, write_split
 
 
-def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int | None) -> Run:
+def start_run(
+    train: Path, dev: str, folder: RunFolder, options: Options, epochs: int | None
+) -> Run:
     """Fill a preset from the data, initialise its pipeline, and save the config."""
-    draft = Draft(options)
-    name, dev_source = draft.name, parse_dev(dev)
-    data = [fingerprint(source, options.reading) for source in (train, dev_source)]
-    draft.settings |= _device_settings(draft.config())
-    staging = making_splits(draft.build(), train, dev_source, output / "corpus", options.reading)
-    with staging as (staged, splits):
+    dev_source = parse_dev(dev)
+    is_share = isinstance(dev_source, float)
+    if options.source is not None:
+        check_source_apart(options.source, folder.output)
+    encoder = Path(options.encoder) if options.encoder else None
+    inputs = [train, None if isinstance(dev_source, float) else dev_source, encoder]
+    folder.check((path for path in inputs if path and path.exists()), splits=is_share)
+    with folder.starting({"options": asdict(options), "epochs": epochs}) as stage:
+        draft = Draft(options)
+        name, reading = draft.name, options.reading
+        data = [fingerprint(source, reading) for source in (train, dev_source)]
+        draft.settings |= _device_settings(draft.config())
+        if isinstance(dev_source, float):
+            blank, source = draft.build(), draft.source
+            write_split(blank, train, dev_source, stage, reading=reading, source=source)
+            staged, splits = Splits.within(stage), Splits.within(folder.output)
+        else:
+            staged = splits = Splits(train, dev_source, reading)
         draft.settings |= staged.settings()
         if isinstance(dev_source, Path):
             draft.fit_dev()
         blank = draft.build()
-        train_examples, dev_examples = _read(blank, splits)
-        steps_per_epoch = draft.fit_data(blank, train_examples, epochs)
+        examples = read_examples(blank, "train")
+        fix_random_seed(draft.seed)
+        augmented = augment(blank, augmenter_of(blank, "train"), examples)
+        steps_per_epoch = draft.fit_data(blank, augmented, epochs)
+        seen = draft.source and draft.source.pipe.seen
+        dev_examples = _read_dev(blank, splits, examples, seen or set())
         found = survey(dev_examples, blank.get_pipe_config(name)["spans_key"])
         if splits.dev is not None:
             found.require_gold(name, "development")
@@ -43,15 +65,11 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
         draft.settings |= splits.settings()
         fix_random_seed(draft.seed)
         nlp = draft.build(vocab=blank.vocab)
-        nlp.initialize(lambda: train_examples)
+        nlp.initialize(lambda: augmented)
         check_known(found.declared, {*nlp.pipe_labels[name], *found.labels})
         if dev_examples:
             nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
-    output.mkdir(parents=True, exist_ok=True)
-    nlp.config.to_disk(output / "config.cfg")
-    for folder in (output / checkpoints.BEST, output / checkpoints.LAST):
-        if folder.exists():
-            shutil.rmtree(folder)
+        folder.write_config(stage, nlp.config, splits=is_share)
     inherited = [x for x in nlp.pipe_labels[name] if draft.source and x in draft.source.pipe.labels]
     state = {
         # What was tuned for the source's labels is better than what data without them can give.
@@ -63,23 +81,28 @@ def start_run(train: Path, dev: str, output: Path, options: Options, epochs: int
         "tune": draft.habits.tunes and f"components.{name}.threshold" not in options.overrides,
         "options": asdict(draft.options),
         "data": data,
+        "filters_dev": True,
     }
-    return Run(_portable(nlp), name, train_examples, dev_examples, output, state)
+    return Run(_portable(nlp), name, examples, dev_examples, folder.current, state)
 
 
 def resume_run(
-    train: Path, dev: str, output: Path, options: Options, epochs: int | None
-) -> Run | None:
-    """Take up the run in the output folder; more epochs extend it. None if there is no run."""
-    state = checkpoints.load_state(output)
+    train: Path, dev: str, folder: RunFolder, options: Options, epochs: int | None
+) -> Run:
+    """Take up the latest run; more epochs extend it. Without a checkpoint, it starts again."""
+    command, current, output = folder.command(), folder.current, folder.output
+    state = None if command else checkpoints.load_state(current)
     if state is None:
-        return None
-    saved = state["options"]
+        if command:
+            options = replace(Options(**command["options"]), **options.given())
+            epochs = epochs or command["epochs"]
+        return start_run(train, dev, folder, options, epochs)
+    saved = state["options"] = {**asdict(options), **state["options"]}
     for option, value in options.given().items():
-        if value != saved.get(option):
+        if value != saved[option]:
             raise ValueError(
                 f"Cannot resume {output} with {option} = {value!r}: it was started with "
-                f"{saved.get(option)!r}. Leave the option out, or train into another folder."
+                f"{saved[option]!r}. Leave the option out, or train into another folder."
             )
     dev_source = parse_dev(dev)
     reading = Options(**saved).reading
@@ -88,12 +111,17 @@ def resume_run(
             f"Cannot resume {output}: TRAIN or DEV differs from the data that it was started on. "
             "Give the same data, or train into another folder."
         )
-    blank = util.load_model_from_config(util.load_config(output / "config.cfg"))
-    if saved.get("source"):
-        tokenizer: Any = blank.tokenizer
-        tokenizer.from_disk(output / checkpoints.LAST / "tokenizer", exclude=["vocab"])
-    with making_splits(blank, train, dev_source, output / "corpus", reading) as (_, splits):
-        settings = splits.settings()
+    own = folder.own_files(current)
+    if isinstance(dev_source, float):
+        for file in sorted(set(SPLIT_FILES) - own):
+            raise ValueError(
+                f"Cannot resume {output}: {current / file} is not the split that {CONFIG} names. "
+                "Put both back, or train again with --overwrite."
+            )
+        staged, splits = Splits.within(current), Splits.within(output)
+    else:
+        staged = splits = Splits(train, dev_source, reading)
+    settings = staged.settings()
     if epochs is not None:
         settings |= schedule_settings(state["steps_per_epoch"], epochs)
         if settings["training.max_steps"] < state["step"]:
@@ -101,22 +129,35 @@ def resume_run(
                 f"Cannot resume {output} with --epochs {epochs}: it has already done more. "
                 "--epochs counts from the start of the run."
             )
-    folder = output / checkpoints.LAST
-    with loading(str(folder)):
-        last = util.load_config(folder / "config.cfg")
+    checkpoint = current / checkpoints.LAST
+    with loading(str(checkpoint / CONFIG)):
+        last = read_config(checkpoint / CONFIG)
         settings |= _device_settings(last) | _keep_first_stage(last, settings)
-        nlp = util.load_model(folder, config=util.dot_to_dict(settings))
-    if epochs is not None:
-        config = util.load_config(output / "config.cfg", overrides=settings)
-        config.to_disk(output / "config.cfg")
+    nlp = load_pipeline(str(checkpoint.absolute()), settings)
     name = saved["component"]
+    pipe = cast(SpanPipe, nlp.get_pipe(name))
     if kept := state.get("kept"):
-        cast(SpanPipe, nlp.get_pipe(name))._keep(load_source(saved["source"], name), kept)
-    return Run(_portable(nlp), name, *_read(nlp, splits), output, state)
+        pipe._keep(load_source(saved["source"], name), kept)
+    examples = read_examples(nlp, "train")
+    seen = (pipe.seen or set()) if state["filters_dev"] else None
+    dev_examples = _read_dev(nlp, splits, examples, seen)
+    nlp.config["paths"].update(train=str(splits.train), dev=splits.dev and str(splits.dev))
+    if CONFIG in own:
+        config = read_config(current / CONFIG, settings | splits.settings())
+        folder.write_config(current, config, splits=isinstance(dev_source, float))
+    return Run(_portable(nlp), name, examples, dev_examples, current, state)
 
 
-def _read(nlp: Language, splits: Splits) -> tuple[list[Example], list[Example]]:
-    return read_examples(nlp, "train"), [] if splits.dev is None else read_examples(nlp, "dev")
+def _read_dev(
+    nlp: Language, splits: Splits, train: list[Example], seen: set[bytes] | None
+) -> list[Example]:
+    """seen: What a source was trained on. With None, no sentence is left out."""
+    if splits.dev is None:
+        return []
+    examples = read_examples(nlp, "dev")
+    if seen is not None:
+        examples = unseen_examples(nlp, examples, seen | sentence_keys(x.reference for x in train))
+    return augment(nlp, augmenter_of(nlp, "dev"), examples)
 
 
 def _keep_first_stage(config: Config, settings: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from spacy import util
 from thinc.api import Config
 
+from ..output import holds
 from ..pipeline.transfer import Source, design, differences
 from .checkpoints import BEST, LAST
 from .presets import list_presets, load_preset
@@ -14,11 +15,10 @@ from .presets import list_presets, load_preset
 _KIND = "@architectures"
 
 
-def check_apart(source: str, output: Path) -> None:
+def check_source_apart(source: str, output: Path) -> None:
     """Refuse an output, file or folder, that would write to the source."""
-    folder, output = Path(source).resolve(), output.resolve()
-    replaced = (output / name for name in (BEST, LAST))
-    if output.is_relative_to(folder) or any(map(folder.is_relative_to, replaced)):
+    folder = Path(source)
+    if holds(folder, output) or any(holds(output / name, folder) for name in (BEST, LAST)):
         raise ValueError(f"Writing to {output} would change {source}. Name another OUTPUT.")
 
 

@@ -1,29 +1,37 @@
 """Where the training and development data of a run come from."""
 
 import hashlib
-import random
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Container
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
-from ..data.corpus import DOCUMENT, read_corpus, spans_keys, tokenize_with, warn_of
+from ..data.corpus import PLACE, read_corpus, spans_keys, to_example, tokenize_with, warn_of
 from ..data.docbins import write_docs
-from ..data.log import Log
+from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
-from ..data.reading import corpus_files, open_corpus
-from ..output import write_files
+from ..data.reading import open_corpus
+from ..fingerprints import sentence_keys
+from ..pipeline.transfer import Source
+from .examples import corpus_block
+from .holdout import hold_out, unseen_parts
+
+SPLIT_FILES = ("corpus/train.spacy", "corpus/dev.spacy")
+_ASK = "Give a file as DEV, or 'none'."
 
 
 class Splits(NamedTuple):
     train: Path | None
     dev: Path | None
     reading: ReadOptions = UNSETTLED
+
+    @classmethod
+    def within(cls, folder: Path) -> "Splits":
+        return cls(folder / SPLIT_FILES[0], folder / SPLIT_FILES[1])
 
     def settings(self) -> dict[str, Any]:
         given = {"paths.train": self.train, "paths.dev": self.dev}
@@ -50,47 +58,79 @@ def parse_dev(dev: str) -> Path | float | None:
     return share
 
 
-@contextmanager
-def making_splits(
-    nlp: Language, train: Path, dev: Path | float | None, folder: Path, reading: ReadOptions
-) -> Iterator[tuple[Splits, Splits]]:
-    """Split off a share by document, if asked to. Yield where the data is now, and will stay.
-
-    The two parts reach the folder only if the block succeeds.
-    """
-    if not isinstance(dev, float):
-        yield Splits(train, dev, reading), Splits(train, dev, reading)
-        return
-    if any(file.resolve().parent == folder.resolve() for file in corpus_files(train)):
-        raise ValueError(f"The split would overwrite the data in {folder}. Use another OUTPUT.")
+def write_split(
+    nlp: Language,
+    data: Path,
+    share: float,
+    folder: Path,
+    *,
+    reading: ReadOptions,
+    source: Source | None,
+) -> None:
+    """Hold out a share of the data, and write the `SPLIT_FILES` in the folder."""
+    seen = source.pipe.seen if source else set()
+    if source and seen is None:
+        raise ValueError(
+            f"'{source.path}' does not record which texts it was trained on, so a share of "
+            f"{data} could be among them. {_ASK}"
+        )
     log, keys = Log(), spans_keys(nlp)
-    docs = list(read_corpus(train, nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading))
+    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading))
     warn_of(log)
-    if len(docs) < 2:
-        raise ValueError(f"{train} has too few docs to split. Give a file as DEV, or 'none'.")
-    held_out = _hold_out(docs, dev, nlp.config["system"]["seed"])
-    with TemporaryDirectory() as name:
-        parts = [Path(name, "train.spacy"), Path(name, "dev.spacy")]
-        for part, is_dev in zip(parts, (False, True), strict=True):
-            write_docs((doc for i, doc in enumerate(docs) if (i in held_out) == is_dev), part)
-        docs.clear()
-        yield Splits(parts[0], parts[1]), Splits(folder / parts[0].name, folder / parts[1].name)
-        write_files({folder / part.name: part.read_bytes() for part in parts})
+    held_out = hold_out(docs, share, nlp.config["system"]["seed"], seen)
+    if not held_out and any(doc.spans.get(key) for doc in docs for key in keys):
+        if source and not seen.isdisjoint(sentence_keys(docs)):
+            raise ValueError(
+                f"'{source.path}' was trained on the texts of {data}, and too few others are "
+                f"left to hold out. {_ASK}"
+            )
+        raise ValueError(f"{data} has too few docs with different entities to split. {_ASK}")
+    train = [doc for i, doc in enumerate(docs) if i not in held_out]
+    dev = [docs[i] for i in sorted(held_out)]
+    kept, left_out = _unseen(dev, sentence_keys(train) | seen)
+    _count(left_out)
+    for name, part in zip(SPLIT_FILES, (train, kept or train), strict=True):
+        write_docs(part, folder / name)  # without gold, a later check names the keys that exist
 
 
-def _hold_out(docs: list[Doc], share: float, seed: int) -> set[int]:
-    """Keep the sentences of a document together, unless that misses the share by far."""
-    documents: dict[object, list[int]] = defaultdict(list)
-    for i, doc in enumerate(docs):
-        documents[doc.user_data.get(DOCUMENT, i)].append(i)
-    wanted = min(max(round(share * len(docs)), 1), len(docs) - 1)
-    held_out: set[int] = set()
-    for group in random.Random(seed).sample(list(documents.values()), len(documents)):
-        if len(held_out) + len(group) / 2 <= wanted:
-            held_out.update(group)
-    if abs(len(held_out) - wanted) <= min(wanted, len(docs) - wanted) / 3:
-        return held_out
-    return set(random.Random(seed).sample(range(len(docs)), wanted))
+def unseen_examples(nlp: Language, dev: list[Example], seen: Container[bytes]) -> list[Example]:
+    """Leave the sentences that are trained on out of dev data, unless no gold would be left."""
+    kept, left_out = _unseen([example.reference for example in dev], seen)
+    if not left_out.count:
+        return dev
+    if not any(doc.spans.get(key) for doc in kept for key in spans_keys(nlp)):
+        warnings.warn(
+            "Every entity of DEV is in the training data too, so its scores show what the model "
+            "has memorised and not its accuracy. To measure that, give a share such as 0.1.",
+            stacklevel=2,
+        )
+        return dev
+    _count(left_out)
+    whole = {id(example.reference): example for example in dev}
+    gold_preproc = bool(corpus_block(nlp, "dev").get("gold_preproc"))
+    return [
+        whole[id(doc)] if id(doc) in whole else to_example(nlp, doc, gold_preproc=gold_preproc)
+        for doc in kept
+    ]
+
+
+def _unseen(docs: list[Doc], seen: Container[bytes]) -> tuple[list[Doc], Tally]:
+    kept, left_out = [], Tally()
+    for doc in docs:
+        parts, n_seen = unseen_parts(doc, seen)
+        kept += parts
+        if n_seen:
+            left_out.add(str(doc.user_data.get(PLACE, "DEV")), n_seen)
+    return kept, left_out
+
+
+def _count(left_out: Tally) -> None:
+    if left_out.count:
+        warnings.warn(
+            "Left out of dev: sentences that are in the training data too "
+            f"({left_out.count:,}). See {left_out}",
+            stacklevel=3,
+        )
 
 
 def fingerprint(source: Path | float | None, reading: ReadOptions) -> str:

@@ -11,16 +11,17 @@ from ..coverage import check_known, declare_labels
 from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
+from ..fingerprints import sentences_of
 from ..pipeline.base import SpanPipe
+from ..pipeline.folders import load_pipeline, pipeline_files
 from ..pipeline.targets import survey
-from ..pipeline.transfer import load_pipeline
 from .augmenters import make_give_spans_v1
 
 
 class Trial(NamedTuple):
     """is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
 
-    files: Those of the data and of the model.
+    files: Those of the data, and the model's own.
     """
 
     nlp: Language
@@ -71,6 +72,12 @@ def prepare_trial(
         f"{quote(label)} ({n})" for label, n in labels.items() if label not in pipe.labels
     ]:
         notes.append(f"Note: the model cannot find these labels: {', '.join(unknown[:20])}")
+    known = pipe.seen or ()
+    if n_seen := sum(x.has_spans and x.key in known for doc in docs for x in sentences_of(doc)):
+        notes.append(
+            f"Note: the model was trained on {n_seen:,} of the sentences with entities, so its "
+            "scores here are too high"
+        )
     if found.undeclared:
         notes.append(
             f"Note: the data has spans of {sorted(found.undeclared)} but is not said to be "
@@ -83,7 +90,7 @@ def prepare_trial(
         examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
         notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
         is_tokenised = False
-    files = [*log.files, *(nlp.path.rglob("*") if nlp.path else ())]
+    files = [*log.files, *(pipeline_files(nlp.path) if nlp.path else ())]
     return Trial(nlp, name, examples, is_tokenised, notes, files)
 
 

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import srsly
-from spacy.util import load_config, load_meta
+from spacy.util import load_meta
 
 from ..calibration import Calibration
+from ..configs import config_text, read_config
 from ..evaluation.sweep import Sweep
 from ..output import write_files
 from ..pipeline.storage import retuned
@@ -26,15 +27,19 @@ def calibrate(sweep: Sweep) -> Calibration:
 def save_tuning(
     model: Path, name: str, calibration: Calibration, threshold: float, scores: dict[str, Any]
 ) -> None:
-    """Change the small files that hold these, and no weights."""
-    config = load_config(model / "config.cfg")
+    """Change the small files that hold these, and no weights.
+
+    The component's own file takes both first, so no kill can pair the one with the other's old.
+    """
+    config, own = read_config(model / "config.cfg"), model / name / "cfg"
+    state, before = srsly.read_json(own), config.interpolate()["components"][name]["threshold"]
     config["components"][name]["threshold"] = threshold
     meta = load_meta(model / "meta.json")
     meta["performance"] = {**meta.get("performance", {}), **scores}
-    state = retuned(srsly.read_json(model / name / "cfg"), calibration)
     texts = {
-        model / "config.cfg": config.to_str(),
-        model / name / "cfg": srsly.json_dumps(state, indent=2),
+        own: srsly.json_dumps(retuned(state, calibration, (before, threshold)), indent=2),
+        model / "config.cfg": config_text(config),
         model / "meta.json": srsly.json_dumps(meta, indent=2),
     }
     write_files({path: text.encode() for path, text in texts.items()})
+    write_files({own: srsly.json_dumps(retuned(state, calibration), indent=2).encode()})

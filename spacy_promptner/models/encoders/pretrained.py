@@ -1,11 +1,16 @@
 """Hugging Face encoders: fetching one, and rebuilding it from a saved pipeline."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import torch
+from spacy.language import Language
+from thinc.api import Model
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,9 +35,30 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
         if len(tokenizer) <= len(set(tokenizer.all_special_ids)):
             raise ValueError("it has no tokenizer files")
         model = AutoModel.from_pretrained(
-            name, config=config, dtype=torch.float32, trust_remote_code=False
+            name, config=config, dtype=torch.float32, trust_remote_code=False, use_kernels=False
         )
     return model, tokenizer
+
+
+def keep_off_hub_kernels(nlp: Language) -> None:
+    """Stop the pipeline's shared transformers from fetching native code from the Hub.
+
+    transformers does that on a GPU at each change of mode, unless it is told not to on loading.
+    """
+    for _, pipe in nlp.components:
+        model = getattr(pipe, "model", None)
+        if not isinstance(model, Model) or "has_transformer" not in model.attrs:
+            continue
+        if not model.attrs["has_transformer"]:
+            model.init = partial(_load_without_kernels, model.init)
+        elif getattr(model.transformer, "use_kernels", False):  # type: ignore[attr-defined]
+            model.transformer.use_kernels = False  # type: ignore[attr-defined]
+
+
+def _load_without_kernels(init: Callable, *args: Any, **kwargs: Any) -> Any:
+    """spacy-transformers passes no option on to the loading, so the environment has to."""
+    with patch.dict(os.environ, USE_HUB_KERNELS="NO"):
+        return init(*args, **kwargs)
 
 
 def rebuild(config_json: str) -> Any:

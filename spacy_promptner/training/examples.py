@@ -1,0 +1,37 @@
+"""A config's corpora as examples. The files are read once, and augmented as often as needed."""
+
+from typing import Any
+
+from spacy import util
+from spacy.language import Language
+from spacy.training import Example
+
+
+def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
+    """corpus: "train" or "dev"."""
+    config = nlp.config.interpolate()
+    return dict(util.dot_to_object(config, config["training"][f"{corpus}_corpus"]))
+
+
+def read_examples(nlp: Language, corpus: str) -> list[Example]:
+    """Read a corpus without its augmenter."""
+    block = corpus_block(nlp, corpus)
+    if "augmenter" in block:
+        block["augmenter"] = None
+    return list(resolve(block)(nlp))
+
+
+def augmenter_of(nlp: Language, corpus: str) -> Any:
+    return resolve(corpus_block(nlp, corpus).get("augmenter"))
+
+
+def augment(nlp: Language, augmenter: Any, examples: list[Example]) -> list[Example]:
+    """An augmenter gets copies, since it may change what it is given."""
+    if augmenter is None:
+        return examples
+    return [new for example in examples for new in augmenter(nlp, example.copy())]
+
+
+def resolve(block: Any) -> Any:
+    """Build one registered function, and not its neighbours: the dev corpus may have no path."""
+    return util.registry.resolve({"block": block})["block"]
