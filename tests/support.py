@@ -1,14 +1,18 @@
 """A toy corpus, tiny random encoders, and short ways to train and to read predictions."""
 
 import json
+import os
 import random
+import shutil
 import string
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import pytest
 import spacy
 import torch
 from spacy.cli import app
@@ -236,3 +240,48 @@ def wait_for(condition, process):
     while not condition():
         assert process.poll() is None, process.stdout.read()
         time.sleep(0.01)
+
+
+def contents(folder):
+    """RETURNS: The bytes of each file under a folder, by its path from there."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@contextmanager
+def kills(folder):
+    """Yield a list that gets the folder's `contents` as a kill before each rename would leave it."""
+    states = []
+
+    def watched(rename):
+        def watch(*args, **kwargs):
+            if (state := contents(folder)) not in states[-1:]:
+                states.append(state)
+            return rename(*args, **kwargs)
+
+        return watch
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("rename", "replace"):
+            patch.setattr(os, name, watched(getattr(os, name)))
+        yield states
+
+
+def restore(folder, state):
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    for name, data in state.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+@contextmanager
+def disk_of(size):
+    """Let no file grow past a size, so that any library's write fails as on a full disk."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -4,11 +4,13 @@ import gzip
 import json
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 import typer
+from packaging.requirements import Requirement
 from spacy.util import import_file
 from spacy.vocab import Vocab
 from support import ROOT, cli, run, toy_docs
@@ -30,6 +32,25 @@ def test_the_demo_needs_no_assets_and_shows_unseen_sentences(project, encoder):
     for sentence in (project / "demo/unseen.txt").read_text().splitlines():
         assert sentence in output
         assert sentence.split()[-1] not in corpus
+
+
+def test_every_command_splits_on_windows_as_it_does_elsewhere():
+    commands = load_project_config(ROOT / "project")["commands"]
+    for script in (script for command in commands for script in command["script"]):
+        assert shlex.split(script, posix=False) == shlex.split(script)
+
+
+def test_a_data_folder_may_have_a_space(project, capfd):
+    (project / "my data/wnut17").mkdir(parents=True)
+    for name in FLAT_FILES["wnut17"]:
+        (project / "my data/wnut17" / name).write_text("Ada\tB-PER\nmet\tO\n")
+    cli("project", "run", "convert-wnut17", project, "--vars.data", "'my data'")
+    assert "test.spacy: 1 sentences" in capfd.readouterr().out
+
+
+def test_a_plain_install_has_what_the_packaging_steps_need():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert "build" in [Requirement(line).name for line in dependencies]
 
 
 def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):

@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+from unittest.mock import patch
 
 import pyarrow
 import pytest
@@ -15,7 +16,7 @@ from spacy.vocab import Vocab
 from support import EXPECTED, TEXT, cli, found, read_jsonl
 
 from spacy_promptner import extras
-from spacy_promptner.batch import outputs
+from spacy_promptner.batch import json_arrays, outputs
 from spacy_promptner.batch.annotator import Annotator
 from spacy_promptner.batch.inputs import find_inputs
 from spacy_promptner.batch.settings import Settings
@@ -69,6 +70,11 @@ def test_other_fields_stay_as_they_were_typed(annotate, tmp_path):
     [
         ("IN.JSONL", f"\ufeff{LINE}\r\n\r\n  \r\n\ufeff{LINE}".encode()),
         ("in.ndjson.GZ", gzip.compress(f"{LINE}\r{LINE}\r".encode(), mtime=0)),
+        ("in.json", f"[\n{LINE},\n{LINE}\n]\n"),
+        ("in.json", f"[{LINE},\r\n {LINE}]"),
+        ("in.jsonl", f"\n[{LINE}, {LINE}]"),
+        ("in.json", json.dumps([json.loads(LINE)] * 2, indent=2)),
+        ("in.json", f"{json.dumps(json.loads(LINE), indent=2)}\n" * 2),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_records(annotate, tmp_path, name, content):
@@ -89,6 +95,22 @@ def test_a_text_file_is_a_record_or_holds_one_on_each_line(annotate, tmp_path, f
     written = read_jsonl(tmp_path / "out.jsonl")
     assert [record["id"] for record in written] == ids
     assert [entity for record in written for entity in entities(record)] == EXPECTED * 2
+
+
+def test_offsets_count_the_characters_of_a_file_with_crlf(annotate, tmp_path):
+    text = f"{TEXT}\r\n\r\n{TEXT}\r\n"
+    annotate("in.txt", text)
+    (record,) = read_jsonl(tmp_path / "out.jsonl")
+    assert [(text[s["start"] : s["end"]], s["label"]) for s in record["spans"]] == EXPECTED * 2
+
+
+@given(st.lists(st.dictionaries(st.text(), st.text())), st.sampled_from([None, 0, 2]))
+def test_reading_an_array_loses_and_changes_no_record(tmp_path_factory, records, indent):
+    path = tmp_path_factory.getbasetemp() / "array.json"
+    path.write_text(json.dumps(records, indent=indent, ensure_ascii=False), encoding="utf-8")
+    with patch.object(json_arrays, "_BLOCK", 7):
+        chunks = list(find_inputs(path, Settings(), Log()).chunks())
+    assert [json.loads(entry.line) for chunk in chunks for entry in chunk.entries] == records
 
 
 def test_each_bad_record_is_rejected_with_its_reason_and_the_job_goes_on(annotate, tmp_path):
@@ -187,8 +209,10 @@ def test_parquet_keeps_its_columns(annotate, tmp_path):
         ("in.parquet", LINE, "out.jsonl", "cut short, damaged"),
         ("in.parquet", LINE, "out.parquet", "cut short, damaged"),
         ("in.jsonl.gz", gzip.compress(LINE.encode())[:-9], "out.jsonl", "cut short, damaged"),
+        ("in.json", f"[{LINE},", "out.jsonl", "its array is not closed"),
+        ("in.json", f"[{LINE}, {{text}}]", "out.jsonl", "is not JSON"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_path_is_explained(annotate, name, content, output, message):
     assert message in annotate(name, content, output=output, fails=True)

@@ -10,6 +10,7 @@ from filelock import FileLock
 from support import cli, start, wait_for
 
 from spacy_promptner.batch import outputs
+from spacy_promptner.pipeline.base import SpanPipe
 
 pytestmark = pytest.mark.xdist_group("commands")
 
@@ -63,6 +64,30 @@ def test_a_full_disk_stops_the_job_with_the_cause(job, tmp_path, monkeypatch, n_
     assert f"{230 if n_writes < 13 else 720} records are kept" in message
     cli(*job, tmp_path / "out.jsonl", "--resume")
     cli(*job, tmp_path / "clean.jsonl", "--resume")
+    assert written(tmp_path / "out.jsonl") == written(tmp_path / "clean.jsonl")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        RuntimeError("a fault of the device that spoils every later call"),
+    ],
+)
+def test_a_failure_of_the_machine_rejects_nothing_and_resumes(job, tmp_path, monkeypatch, error):
+    room, predict = iter(range(2)), SpanPipe.predict
+
+    def failing(self, docs):
+        if next(room, None) is None:
+            raise error
+        return predict(self, docs)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SpanPipe, "predict", failing)
+        assert "run it again with --resume" in cli(*job, tmp_path / "out.jsonl", fails=True)
+    cli(*job, tmp_path / "out.jsonl", "--resume")
+    cli(*job, tmp_path / "clean.jsonl")
     assert written(tmp_path / "out.jsonl") == written(tmp_path / "clean.jsonl")
 
 

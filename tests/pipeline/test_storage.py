@@ -5,7 +5,7 @@ import shutil
 import pytest
 import spacy
 import srsly
-from support import TEXT, build, examples_of, fit, found
+from support import TEXT, build, cli, contents, examples_of, fit, found
 
 
 @pytest.fixture
@@ -61,6 +61,26 @@ def test_a_damaged_file_is_named(copy, name, part, damage):
         path.write_bytes(data[: len(data) // 2 if damage == "cut" else 0])
     with pytest.raises(ValueError, match=re.escape(f"Cannot load {path}") + ".*or retrain it"):
         spacy.load(copy)
+
+
+def test_overwritten_weights_are_named(copy):
+    for path in copy.glob("*/model"):
+        data = path.read_bytes()
+        middle = len(data) // 2
+        path.write_bytes(data[:middle] + bytes(4096) + data[middle + 4096 :])
+        with pytest.raises(ValueError, match=re.escape(f"Cannot load {path}") + ".*checksum"):
+            spacy.load(copy)
+        path.write_bytes(data)
+
+
+@pytest.mark.xdist_group("commands")
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_command_names_any_file_that_is_cut(toy_model, nested_corpus, tmp_path, share):
+    copy = shutil.copytree(toy_model, tmp_path / "model")
+    for name, data in contents(copy).items():
+        (copy / name).write_bytes(data[: int(len(data) * share)])
+        assert str(copy / name) in cli("promptner", "report", copy, nested_corpus[1], fails=True)
+        (copy / name).write_bytes(data)
 
 
 def test_labels_that_do_not_fit_the_weights_are_refused(copy, name):

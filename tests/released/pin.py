@@ -1,0 +1,153 @@
+"""Save tiny pipelines, and what they predict, for every later release to open.
+
+Run it with a release's own package and tests on the path, and never over an earlier format:
+
+    PYTHONPATH=RELEASE:RELEASE/tests python tests/released/pin.py tests/released/format-N
+"""
+
+import json
+import os
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import spacy
+import torch
+from spacy.lang.en import English
+from spacy.util import dict_to_dot
+from support import FLAT, PRESETS, TEXT, cli, fail_on_call, save_tiny_bert, sizes, toy_docs
+from transformers import BertConfig, BertModel
+from writers import as_export, lines
+
+from spacy_promptner.batch.journal import Journal
+from spacy_promptner.models import precision
+from spacy_promptner.pipeline.base import SpanPipe
+from spacy_promptner.training.presets import load_preset
+
+TEXTS = [
+    TEXT,
+    "Boris met the judge of Lima today.\n\nElsa  called Femi again.",
+    "Nobody met Hanoi.",
+]
+SMALL = {"width": 16, "hidden_width": 16, "feature_width": 12, "lstm_layers": 1, "layers": 1}
+
+
+def save_encoder():
+    save_tiny_bert("encoder")
+    small = {"hidden_size": 24, "intermediate_size": 24, "max_position_embeddings": 128}
+    torch.manual_seed(0)
+    model = BertModel(BertConfig.from_pretrained("encoder", **small))
+    model.embeddings.position_embeddings.weight.data *= 0.1
+    model.save_pretrained("encoder")
+
+
+def flags(form):
+    component, _, preset = form.partition("_")
+    names = dict_to_dot({"components": load_preset(component, preset, {})["components"]})
+    small = {x: SMALL[x.rpartition(".")[2]] for x in names if x.rpartition(".")[2] in SMALL}
+    settings = [f"--{name}={json.dumps(value)}" for name, value in (sizes(form) | small).items()]
+    return ["--component", component, "--preset", preset, "--encoder", "encoder", *settings]
+
+
+def write(name, docs):
+    Path(name).write_text(as_export(docs), encoding="utf-8")
+    return name
+
+
+def predictions(model):
+    """A classifier is given each capitalised word as a candidate."""
+    nlp, found = spacy.load(model), {}
+    for text in TEXTS:
+        doc = nlp.make_doc(text)
+        doc.spans["ruler"] = [doc[token.i : token.i + 1] for token in doc if token.is_title]
+        doc = nlp(doc)
+        scored = zip(doc.spans["sc"], doc.spans["sc"].attrs["scores"].tolist(), strict=True)
+        found[text] = [[s.start_char, s.end_char, s.label_, round(p, 6)] for s, p in scored]
+    return found
+
+
+def keep(name):
+    """Round the weights to 8 bits of precision, so that they pack to half the size."""
+    nlp = spacy.load("out/model-best")
+    for shim in (shim for _, pipe in nlp.pipeline for x in pipe.model.walk() for shim in x.shims):
+        for weight in shim._model.parameters():
+            weight.data = weight.data.bfloat16().float()
+    nlp.to_disk(name)
+    return name
+
+
+def make_pipelines():
+    for form in PRESETS:
+        train = write("train.jsonl", toy_docs(600, seed=1, flat=form in FLAT))
+        dev = write("dev.jsonl", toy_docs(30, seed=2, flat=form in FLAT))
+        cli("promptner", "train", train, dev, "out", "--overwrite", "--epochs=10", *flags(form))
+        yield keep(form)
+
+    docs = toy_docs(100, seed=3)
+    for doc in docs:
+        doc.spans["sc"] = [
+            spacy.tokens.Span(doc, t.i, t.i + 1, "TIME") for t in doc if t.text in ("noon", "today")
+        ]
+    added = ["--from", "promptner_default", "--annotated-labels", "TIME", "--epochs=30"]
+    cli("promptner", "train", write("time.jsonl", docs), "none", "out", "--overwrite", *added)
+    yield keep("added_label")
+
+    for component in ("promptner", "splitner"):
+        dev = write("dev.jsonl", toy_docs(30, seed=2))
+        cli("promptner", "export", f"{component}_default", f"{component}_export", "--dev", dev)
+        yield f"{component}_export"
+
+
+def interrupt_run():
+    Path("interrupted_run").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir("interrupted_run")
+        shutil.copytree("../encoder", "encoder")
+        fail_on_call(patch, SpanPipe, "update", 80, KeyboardInterrupt)
+        train = write("train.jsonl", toy_docs(120, seed=4))
+        options = [*flags("promptner_default"), "--epochs=8"]
+        options += [f"--components.promptner.model.{x}=false" for x in ("characters", "lstm")]
+        cli("promptner", "train", train, 0.2, "out", *options, fails=True)
+        shutil.rmtree("encoder")
+
+
+def interrupt_job():
+    Path("interrupted_job").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir("interrupted_job")
+        Path("texts.jsonl").write_text(lines({"id": i, "text": TEXT} for i in range(300)))
+        fail_on_call(patch, Journal, "add", 2, OSError("Stopped"))
+        cli("promptner", "annotate", "../promptner_default", "texts.jsonl", "out.jsonl", fails=True)
+
+
+def pack(name, folder):
+    def anonymous(member):
+        return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+    with tarfile.open(folder / f"{name}.tar.xz", "w:xz") as archive:
+        archive.add(name, filter=anonymous)
+
+
+def main(folder):
+    folder.mkdir()
+    precision._cpu_has_bfloat16 = lambda: False
+    rules = English.Defaults.tokenizer_exceptions
+    English.Defaults.tokenizer_exceptions = {x: rules[x] for x in rules if x.isspace()}
+    with TemporaryDirectory() as workshop:
+        os.chdir(workshop)
+        save_encoder()
+        expected = {name: predictions(name) for name in make_pipelines()}
+        interrupt_run()
+        interrupt_job()
+        expected["interrupted_run"] = predictions("interrupted_run/out/model-last")
+        for name in [*expected, "interrupted_job"]:
+            pack(name, folder)
+    rows = ",\n".join(f" {json.dumps(name)}: {json.dumps(x)}" for name, x in expected.items())
+    (folder / "predictions.json").write_text(f"{{\n{rows}\n}}\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

@@ -1,0 +1,98 @@
+"""What an earlier release saved still opens, and predicts what it did then."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+import spacy
+from support import TEXT, cli, read_jsonl, toy_docs
+from writers import as_export, save
+
+FOLDER = Path(__file__).parent / "format-1"
+PINNED = json.loads((FOLDER / "predictions.json").read_text())
+EXPORTS = [name for name in PINNED if name.endswith("_export")]
+PIPELINES = [name for name in PINNED if name not in [*EXPORTS, "interrupted_run"]]
+
+
+@pytest.fixture
+def unpack(tmp_path):
+    def unpack(name):
+        with tarfile.open(FOLDER / f"{name}.tar.xz") as archive:
+            archive.extractall(tmp_path, filter="data")
+        return tmp_path / name
+
+    return unpack
+
+
+def predicted(nlp, text):
+    doc = nlp.make_doc(text)
+    doc.spans["ruler"] = [doc[token.i : token.i + 1] for token in doc if token.is_title]
+    doc = nlp(doc)
+    scored = zip(doc.spans["sc"], doc.spans["sc"].attrs["scores"].tolist(), strict=True)
+    return {(span.start_char, span.end_char, span.label_): score for span, score in scored}
+
+
+def pinned(name):
+    return {text: {tuple(x[:3]): x[3] for x in spans} for text, spans in PINNED[name].items()}
+
+
+def assert_unchanged(folder, name):
+    nlp = spacy.load(folder)
+    assert pinned(name)[TEXT]
+    for text, scores in pinned(name).items():
+        assert predicted(nlp, text) == pytest.approx(scores, abs=1e-4)
+    return nlp
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_pipeline_gives_the_same_spans_and_scores_also_once_saved_again(unpack, name, tmp_path):
+    assert_unchanged(unpack(name), name).to_disk(tmp_path / "again")
+    assert_unchanged(tmp_path / "again", name)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name):
+    nlp = spacy.load(unpack(name))
+    threshold = nlp.get_pipe(name.removesuffix("_export")).cfg["threshold"]
+    for text, before in pinned(name).items():
+        now = predicted(nlp, text)
+        assert before
+        for span in before.keys() | now.keys():
+            assert now.get(span, threshold) == pytest.approx(before.get(span, threshold), abs=0.05)
+
+
+def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch):
+    monkeypatch.chdir(unpack("interrupted_run"))
+    assert_unchanged("out/model-last", "interrupted_run")
+    split = [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())]
+    output = cli("promptner", "train", "train.jsonl", 0.2, "out", "--resume")
+    assert "(96 updates, 72 done)" in output
+    assert json.loads(Path("out/model-last/resume.json").read_text())["step"] == 96
+    assert [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())] == split
+
+
+def test_a_new_run_knows_the_files_of_an_old_one_for_its_own(unpack, monkeypatch, encoder):
+    monkeypatch.chdir(unpack("interrupted_run"))
+    flags = ["--overwrite", "--encoder", encoder, "--epochs", 1]
+    assert "Saved" in cli("promptner", "train", "train.jsonl", 0.2, "out", *flags)
+
+
+def test_an_interrupted_job_resumes(unpack, monkeypatch):
+    model = unpack("promptner_default")
+    monkeypatch.chdir(unpack("interrupted_job"))
+    cli("promptner", "annotate", model, "texts.jsonl", "out.jsonl", "--resume")
+    records = read_jsonl(Path("out.jsonl"))
+    assert [record["id"] for record in records] == list(range(300))
+    for record in records:
+        spans = {(span["start"], span["end"], span["label"]) for span in record["spans"]}
+        assert spans == pinned("promptner_default")[TEXT].keys()
+
+
+def test_a_source_that_does_not_record_its_texts_needs_a_dev_file(unpack, tmp_path):
+    train = ["promptner", "train", save(tmp_path, as_export(toy_docs(20)))]
+    flags = [tmp_path / "out", "--from", unpack("promptner_default"), "--epochs", 1]
+    assert "Give a file as DEV, or 'none'" in cli(*train, 0.2, *flags, fails=True)
+    cli(*train, "none", *flags)
+    flags[0], flags[2] = tmp_path / "next", tmp_path / "out/model-best"
+    assert "does not record" in cli(*train, 0.2, *flags, fails=True)
