@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock, Timeout
 
@@ -164,9 +165,9 @@ def recover(target: Path, made: Made) -> None:
     """Finish or undo a `move_folder` that was cut off."""
     folder = target.resolve()
     old = _beside(folder, "old")
-    if old.exists() and not folder.exists():
+    if old.is_dir() and not folder.exists():
         old.rename(folder)
-    elif old.exists():
+    elif old.is_dir():
         _carry_over(old, folder, set(made(old)))
         shutil.rmtree(old)
 
@@ -182,6 +183,10 @@ def _carry_over(old: Path, new: Path, made: set[Path]) -> None:
             path.rename(place)
 
 
+class WriteError(OSError):
+    """A failure to write, whose message names the path."""
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Name the path in a failure to write, which libraries in Rust raise as no `OSError`."""
@@ -189,12 +194,19 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except Exception as error:
         is_io = isinstance(error, OSError) or "os error" in str(error)
-        if not is_io or str(error).startswith("Cannot write"):
+        if not is_io or isinstance(error, WriteError):
             raise
         cause = getattr(error, "strerror", None) or error
-        raise OSError(
+        raise WriteError(
             f"Cannot write {path}: {cause}. Name another place, or make room there."
         ) from error
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Yield a temporary folder, which is named if its disk is full."""
+    with explained(Path(gettempdir())), TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 def _beside(path: Path, suffix: str) -> Path:

@@ -250,7 +250,7 @@ def contents(folder):
 
 @contextmanager
 def kills(folder):
-    """Yield a list that gets the folder's `contents` as a kill before each rename would leave it."""
+    """Yield a list that gets the `contents` that a kill before each rename would leave."""
     states = []
 
     def watched(rename):

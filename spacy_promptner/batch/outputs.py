@@ -59,7 +59,7 @@ class DocBins:
     def finish(self, draft: Path, output: Path) -> None:
         merged = self._merge(_frames(draft))
         if self.in_parts:
-            with replacing(output, _parts) as folder, explained(output):
+            with replacing(output, part_files) as folder, explained(output):
                 for i, docs in enumerate(merged):
                     docs.to_disk(folder / _PARTS.replace("*", f"{i:06}"))
         else:
@@ -120,7 +120,7 @@ Format = Jsonl | DocBins | Parquet
 
 def choose_format(output: Path, inputs: Inputs) -> Format:
     suffix = output.suffix.lower()
-    if output.is_dir() and not suffix and any(output.iterdir()) and not any(_parts(output)):
+    if output.is_dir() and not suffix and any(output.iterdir()) and not any(part_files(output)):
         raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")
     if output.exists() and not (output.is_file() if suffix else output.is_dir()):
         raise ValueError(f"{output} is no {'file' if suffix else 'folder'}. Name another OUTPUT.")
@@ -162,7 +162,7 @@ def _output_schema(inputs: Inputs) -> Any:
     return first.append(pyarrow.field(inputs.settings.spans_field, spans_type()))
 
 
-def _parts(folder: Path) -> Iterator[Path]:
+def part_files(folder: Path) -> Iterator[Path]:
     return folder.glob(_PARTS)
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..batch.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..extras import require_extra
-from ..output import check_apart, check_outputs, locked
+from ..output import check_apart, check_outputs, locked, recover
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
@@ -43,7 +43,7 @@ def annotate(
     from ..batch.inputs import find_inputs
     from ..batch.job import compute, describe, record
     from ..batch.journal import Journal
-    from ..batch.outputs import choose_format
+    from ..batch.outputs import choose_format, part_files
     from ..batch.work import Work
 
     log, settings = Log(), Settings(text_field, spans_field, max_characters, lines)
@@ -61,6 +61,7 @@ def annotate(
         show(*log.lines())
         check_outputs(journal.files, [input, Path(model), code])
         with locked(output):
+            recover(output, part_files)
             journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
             skip = journal.progress.n_chunks
             try:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from ..models.encoders.own import EncoderShim
 from ..models.encoders.quantised import INPUTS
 from ..nn.encoder import Pieces, WordEncoder
+from ..output import scratch
 
 
 class _Traced(nn.Module):
@@ -34,7 +34,7 @@ def to_graph(shim: EncoderShim) -> bytes:
     # Tracing takes a size of 1 for a constant, and a mask without padding for no mask.
     mask = (torch.arange(7) < torch.tensor([[7], [5], [4]])).long()
     sizes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
-    with TemporaryDirectory() as folder, _quietly():
+    with scratch() as folder, _quietly():
         exact, small = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
         program = torch.onnx.export(
             _Traced(shim.module).eval(),

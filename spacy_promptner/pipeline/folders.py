@@ -11,11 +11,12 @@ from spacy import util
 from spacy.language import Language
 
 from ..configs import config_text, dollar_settings
+from ..output import WriteError
 from .storage import NewerFormatError, loading
 
 _READERS: dict[str, Callable[[Path], object]] = {
     "meta.json": util.load_meta,
-    "config.cfg": lambda path: util.load_config(path)["initialize"],  # its last section
+    "config.cfg": lambda path: util.load_config(path, interpolate=True)["initialize"],
     "vocab/strings.json": srsly.read_json,
     "vocab/vectors.cfg": srsly.read_json,
     "vocab/vectors": numpy.load,
@@ -38,15 +39,15 @@ def load_pipeline(model: str, settings: dict[str, Any] | None = None) -> Languag
     try:
         settings = (dollar_settings(config) if is_folder else {}) | (settings or {})
         return util.load_model(model, config=settings)
-    except (NewerFormatError, MemoryError, ImportError):
+    except (NewerFormatError, MemoryError, ImportError, WriteError):
         raise
     except Exception as error:
         if str(error).startswith("Cannot load"):
             raise
         if is_folder or util.is_package(model):
             _name_damaged(Path(model) if is_folder else util.get_package_path(model))
-        if not isinstance(error, OSError | TypeError | AttributeError):
-            raise
+        if is_folder and not isinstance(error, OSError):
+            raise ValueError(f"Cannot load the pipeline of {config}. {error}") from error
         raise ValueError(
             f"Cannot load the pipeline '{model}'. Name an installed one, or a folder that "
             f"training wrote, such as OUTPUT/model-best. {error}"

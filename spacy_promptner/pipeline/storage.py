@@ -10,6 +10,7 @@ from spacy.util import load_config
 
 from ..calibration import Calibration
 from ..fingerprints import KEY_BYTES
+from ..output import WriteError
 
 FORMAT_VERSION = 1
 
@@ -101,7 +102,7 @@ def loading(place: str) -> Iterator[None]:
     """Name the damaged part, whichever library trips over it."""
     try:
         yield
-    except (NewerFormatError, MemoryError, ImportError):
+    except (NewerFormatError, MemoryError, ImportError, WriteError):
         raise
     except Exception as error:
         raise ValueError(

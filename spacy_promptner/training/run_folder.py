@@ -16,7 +16,16 @@ from thinc.api import Config
 
 from ..configs import config_text, read_config
 from ..data.reading import corpus_files
-from ..output import explained, holds, locked, move_file, move_folder, recover, write_files
+from ..output import (
+    draft_of,
+    explained,
+    holds,
+    locked,
+    move_file,
+    move_folder,
+    recover,
+    write_files,
+)
 from ..pipeline.storage import loading
 from .checkpoints import BEST, COMMAND, LAST, checkpoint_files, load_state
 from .splits import SPLIT_FILES
@@ -37,6 +46,7 @@ class RunFolder:
             for folder in (self.output, self.output / _UNFINISHED):
                 for name in (BEST, LAST):
                     recover(folder / name, checkpoint_files)
+                    shutil.rmtree(draft_of(folder / name), ignore_errors=True)
             self._move_in()
             yield
 

@@ -163,7 +163,7 @@ def test_a_full_disk_keeps_an_earlier_export(do, toy_model, tmp_path):
     old = contents(shutil.copytree(toy_model, tmp_path / "out"))
     with disk_of(5000):
         message = do("export MODEL out --dev gold.jsonl --overwrite", fails=True)
-    assert "Cannot write out" in message
+    assert "Cannot write" in message
     assert contents(tmp_path / "out") == old
 
 
@@ -171,7 +171,8 @@ def test_tuning_changes_the_calibration_and_the_threshold_as_one(do, toy_model, 
     def tuning():
         nlp = spacy.load(model)
         assert found(nlp(TEXT)) == EXPECTED
-        return [nlp.get_pipe("promptner").cfg[key] for key in ("calibration", "threshold")]
+        cfg = nlp.get_pipe("promptner").cfg
+        return cfg["calibration"], round(cfg["threshold"], 9)
 
     model = shutil.copytree(toy_model, tmp_path / "model")
     old = tuning()

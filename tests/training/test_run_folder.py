@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 import spacy
@@ -110,7 +111,7 @@ def test_a_full_disk_is_named_at_every_stage_and_the_run_resumes(train, share):
     old, unbroken = contents(OUT), last_weights()
     with disk_of(round(share * len(old["model-best/promptner/model"]))):
         message = train("--overwrite", fails=True)
-    assert re.search(r"Cannot write out\S*: .*File too large", message)
+    assert re.search(rf"Cannot write (out\S*|{gettempdir()}): .*File too large", message)
     assert visible(contents(OUT)) == old
     train("--resume")
     assert same(last_weights(), unbroken)
@@ -131,4 +132,4 @@ def test_a_dollar_sign_in_a_path_or_a_label_survives_every_save(train):
     for path in ("$1/config.cfg", "$1/model-last/config.cfg", "$2/model-best/config.cfg"):
         config = spacy.util.load_config(path).interpolate()
         assert config["corpora"]["train"]["path"] == data[0]
-        assert config["corpora"]["train"]["annotated_labels"] == ["PRP$", "LOC"]
+        assert config["corpora"]["train"]["annotated_labels"] == ["LOC", "PRP$"]

@@ -2,11 +2,12 @@
 
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any, Self
 
 from transformers import AutoTokenizer
+
+from ...output import scratch
 
 MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
@@ -74,9 +75,9 @@ class PieceSplitter:
         return sorted(i for piece, i in vocab.items() if piece.startswith("[unused"))
 
     def to_files(self) -> dict[str, bytes]:
-        with TemporaryDirectory() as folder:
+        with scratch() as folder:
             self._tokenizer.save_pretrained(folder)
-            return {p.name: p.read_bytes() for p in sorted(Path(folder).iterdir()) if p.is_file()}
+            return {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.is_file()}
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> Self:
@@ -86,7 +87,7 @@ class PieceSplitter:
 @lru_cache(maxsize=1)
 def _load_tokenizer(files: tuple[tuple[str, bytes], ...]) -> Any:
     """Loading can take seconds, and the two encoders of a pipeline usually have the same one."""
-    with TemporaryDirectory() as folder:
+    with scratch() as folder:
         for name, content in files:
             Path(folder, Path(name).name).write_bytes(content)
         return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
