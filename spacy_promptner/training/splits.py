@@ -89,6 +89,13 @@ def write_split(
     dev = [docs[i] for i in sorted(held_out)]
     kept, left_out = _unseen(dev, sentence_keys(train) | seen)
     _count(left_out)
+    drawn = sum(map(len, dev)) / max(sum(map(len, docs)), 1)
+    if held_out and not share / 2 <= drawn <= min(2 * share, (1 + share) / 2):
+        warnings.warn(
+            f"The held-out share is {drawn:.0%} of the words, and not {share:.0%}, since there "
+            "are few documents to draw. Another --seed draws others.",
+            stacklevel=2,
+        )
     for name, part in zip(SPLIT_FILES, (train, kept or train), strict=True):
         write_docs(part, folder / name)  # without gold, a later check names the keys that exist
 

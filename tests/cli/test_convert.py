@@ -46,7 +46,8 @@ def test_a_folder_can_be_converted_twice_into_itself(tmp_path):
 
 def test_an_output_that_is_a_link_is_written_through(tmp_path):
     (tmp_path / "link.spacy").symlink_to(save(tmp_path, "earlier", "real.spacy"))
-    cli("promptner", "convert", save(tmp_path, doccano(RECORDS)), tmp_path / "link.spacy")
+    paths = save(tmp_path, doccano(RECORDS)), tmp_path / "link.spacy"
+    cli("promptner", "convert", *paths, "--overwrite")
     assert len(load(tmp_path / "real.spacy")) == 3
 
 

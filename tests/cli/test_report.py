@@ -156,7 +156,7 @@ def half_forgotten(n, seed):
     docs = toy_docs(n, seed=seed)
     for doc in docs[::2]:
         doc.spans["sc"] = []
-    return as_export(docs)
+    return as_export(docs).replace('"label"', '"is_confirmed": true, "label"')
 
 
 @commands

@@ -116,13 +116,13 @@ def test_a_truncated_dump_is_named_and_the_old_output_stays(tmp_path, suffix, pa
     paths = tmp_path / f"dump.{suffix}", tmp_path / "links.jsonl"
     paths[0].write_bytes(pack(dump(*[page("See [[Lima]].")] * 3))[:-30])
     paths[1].write_text("earlier")
-    output = cli("promptner", "wiki", *paths, fails=True)
+    output = cli("promptner", "wiki", *paths, "--overwrite", fails=True)
     assert f"{paths[0]} is cut short" in output
     assert sorted(tmp_path.iterdir()) == list(paths)
     assert paths[1].read_text() == "earlier"
     if suffix == "xml":
         assert "--limit 2" in output
-        assert "Sentences: 2." in cli("promptner", "wiki", *paths, "--limit", 2)
+        assert "Sentences: 2." in cli("promptner", "wiki", *paths, "--limit", 2, "--overwrite")
 
 
 @pytest.mark.parametrize(
