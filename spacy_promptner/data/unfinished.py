@@ -118,7 +118,7 @@ def _find_unmarked(records: Sequence[Record]) -> tuple[int, Tally] | None:
 
     # Each is indexed by whether the text has spans.
     n_words, n_hits, n_texts = [0, 0], [0, 0], [0, 0]
-    first, shown = None, Tally()
+    first, examples = None, []
     for i, record in enumerate(records):
         own, words = int(bool(record.entities)), _words(record)
         judged = (word for word, (is_marked, _) in words.items() if is_marked or not own)
@@ -128,12 +128,15 @@ def _find_unmarked(records: Sequence[Record]) -> tuple[int, Tally] | None:
         n_texts[own] += bool(hits)
         if hits and not own:
             first = i if first is None else first
-            shown.add(quote(max(hits, key=lambda word: (words[word][1], len(word)))))
+            examples.append(max((words[word][1], len(word), word) for word in hits))
     if first is None or n_texts[0] < _FEWEST_TEXTS or not n_texts[1]:
         return None
     odds = n_hits[0] / n_hits[1]
     surely = odds * math.exp(-_MARGIN * math.sqrt(1 / n_texts[0] + 1 / n_texts[1]))
     is_dense = odds >= _LEAST_ODDS and surely * n_words[1] / n_words[0] >= _DENSITY
+    shown = Tally()
+    for *_, word in sorted(examples, key=lambda example: not example[0]):  # names first
+        shown.add(quote(word))
     return (first, shown) if surely >= _ODDS or is_dense else None
 
 
