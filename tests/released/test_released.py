@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 import spacy
+from released import updates
 from support import TEXT, cli, read_jsonl, toy_docs
 from writers import as_export, save
 
 FOLDER = Path(__file__).parent / "format-1"
 PINNED = json.loads((FOLDER / "predictions.json").read_text())
+UPDATES = json.loads((FOLDER / "updates.json").read_text())
 EXPORTS = [name for name in PINNED if name.endswith("_export")]
 PIPELINES = [name for name in PINNED if name not in [*EXPORTS, "interrupted_run"]]
 
@@ -60,6 +62,16 @@ def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name):
         assert before
         for span in before.keys() | now.keys():
             assert now.get(span, threshold) == pytest.approx(before.get(span, threshold), abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("key", UPDATES)
+def test_an_update_has_the_same_loss_and_gradients(unpack, key):
+    name, case = key.split("/")
+    now = updates.summary(unpack(name), case)
+    assert now.keys() == UPDATES[key].keys()
+    for layer, (length, projection) in UPDATES[key].items():
+        assert now[layer] == pytest.approx([length, projection], abs=1e-3 * length + 1e-5), layer
 
 
 def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch):

@@ -1,0 +1,84 @@
+"""One update of a saved pipeline, as numbers that a redesign must not change.
+
+To record them, run this with a release's own package on the path:
+
+    PYTHONPATH=RELEASE python tests/released/updates.py tests/released/format-N
+"""
+
+import json
+import sys
+import tarfile
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import spacy
+import torch
+from spacy.tokens import Span
+from spacy.training import Example
+
+# The gold disagrees with what the models know, so that no gradient is close to 0.
+GOLD = {
+    "The mayor of Oslo thanked Clara at noon.": [(0, 4, "LOC"), (3, 4, "PER"), (5, 7, "PER")],
+    "Boris met  the judge of Lima.\n\nElsa called X-23 again.": [(0, 1, "PER"), (9, 11, "LOC")],
+    "Not annotated, Ada.": None,
+    "Nobody met Hanoi.": [],
+    "Femi met the baker of Cairo today. " * 40: [(8 * i, 8 * i + 1, "PER") for i in range(20)],
+}
+CASES = {"whole": None, "partial": ["PER"]}
+
+
+def examples_of(nlp, labels):
+    """labels: Those that every other text is annotated for, if not all."""
+    examples = []
+    for i, (text, entities) in enumerate(GOLD.items()):
+        doc, covered = nlp.make_doc(text), labels if i % 2 == 0 else None
+        if entities is not None:
+            doc.spans["sc"] = [Span(doc, *x) for x in entities if not covered or x[2] in covered]
+        doc.user_data["promptner.annotated_labels"] = covered
+        examples.append(Example(nlp.make_doc(text), doc))
+    return examples
+
+
+def update(folder, case, drop=0.0):
+    """Update a pipeline, and return its loss and the gradient of each weight."""
+    nlp, gradients = spacy.load(folder), {}
+    torch.manual_seed(0)
+    losses = nlp.update(examples_of(nlp, CASES[case]), sgd=False, drop=drop)
+    nodes = [node for _, pipe in nlp.pipeline for node in pipe.model.walk()]
+    for i, shim in enumerate(shim for node in nodes for shim in node.shims):
+        for name, weight in shim._model.named_parameters():
+            gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
+            gradients[f"{i}.{name}"] = gradient
+    return losses[nlp.pipe_names[-1]], gradients
+
+
+def summary(folder, case):
+    """Give the loss, and for each layer the length of its gradient and one projection of it."""
+    (loss, gradients), layers = update(folder, case), defaultdict(list)
+    for name, gradient in gradients.items():
+        layers[".".join(name.split(".")[:2])].append(gradient.flatten().double())
+    numbers = {"loss": [loss, 0.0]}
+    for name, parts in layers.items():
+        gradient = torch.cat(parts)
+        direction = torch.arange(len(gradient), dtype=torch.double).square().sin()
+        numbers[name] = [gradient.norm().item(), (gradient @ direction).item()]
+    return {name: [float(f"{x:.6g}") for x in pair] for name, pair in numbers.items()}
+
+
+def main(folder):
+    from spacy_promptner.models import precision
+
+    precision._cpu_has_bfloat16 = lambda: False
+    rows = []
+    for name in json.loads((folder / "predictions.json").read_text()):
+        if not name.endswith(("_export", "_run")):
+            with TemporaryDirectory() as place, tarfile.open(folder / f"{name}.tar.xz") as archive:
+                archive.extractall(place, filter="data")
+                for case in CASES:
+                    rows.append(f' "{name}/{case}": {json.dumps(summary(Path(place, name), case))}')
+    (folder / "updates.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
