@@ -23,8 +23,8 @@ from spacy.training import Example
 
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
-from spacy_promptner.evaluation.scorer import score_spans
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.pipeline.scorer import score_spans
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
 

@@ -32,7 +32,7 @@ def pipeline(path: str, float32: bool) -> Contender:
     from spacy.tokens import Doc
 
     from spacy_promptner.models import precision
-    from spacy_promptner.models.encoders.own import EncoderShim
+    from spacy_promptner.models.encoders.transformer import EncoderShim
 
     if float32:
         precision._cpu_has_bfloat16 = lambda: False  # type: ignore[assignment]
@@ -56,8 +56,8 @@ def encoder(name: str, float32: bool) -> Contender:
     """The transformer alone, on pieces that are already batched by length as ours are."""
     from transformers import AutoModel, AutoTokenizer
 
+    from spacy_promptner.core.grouping import batch_by_size
     from spacy_promptner.models.precision import choose_dtype
-    from spacy_promptner.nn.grouping import batch_by_size
 
     dtype = choose_dtype("float32" if float32 else "auto", torch.device("cpu"))
     model, split = AutoModel.from_pretrained(name, dtype=dtype), AutoTokenizer.from_pretrained(name)

@@ -17,8 +17,8 @@ import typer
 from ledger import Row, stored
 from runs import convert, percent, predict, read, run_spacy
 
-from spacy_promptner.evaluation.scorer import score_spans
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.pipeline.scorer import score_spans
 
 DUMP = "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 IN_DOMAIN = "conll2003/few-shot/indomain-train.txt"

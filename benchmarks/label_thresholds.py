@@ -13,9 +13,9 @@ import typer
 from runs import outcomes, percent, predict, read
 from spacy.training import Example
 
-from spacy_promptner.evaluation.metrics import Counts
-from spacy_promptner.evaluation.scorer import entities_of
+from spacy_promptner.core.metrics import Counts
 from spacy_promptner.evaluation.sweep import THRESHOLDS
+from spacy_promptner.pipeline.scorer import entities_of
 
 
 def main(model: Path, docs: Path) -> None:

@@ -18,9 +18,9 @@ from ledger import Row, stored
 from runs import convert, percent, predict, read, train
 from spacy.tokens import Doc
 
+from spacy_promptner.core.metrics import count
 from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.evaluation.metrics import count
-from spacy_promptner.evaluation.scorer import entities_of
+from spacy_promptner.pipeline.scorer import entities_of
 
 NEW = "VEH"
 

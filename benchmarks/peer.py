@@ -21,17 +21,17 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import load_config
 
+from spacy_promptner.core.decoding import Scored
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.core.metrics import count
 from spacy_promptner.data.corpus import make_corpus_v1
 from spacy_promptner.data.docbins import read_docs
-from spacy_promptner.decoding import Scored
-from spacy_promptner.entities import Entity
-from spacy_promptner.evaluation.metrics import count
-from spacy_promptner.evaluation.scorer import entities_of, score_spans
 from spacy_promptner.evaluation.sweep import THRESHOLDS
 from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.pipeline.scorer import entities_of, score_spans
+from spacy_promptner.preprocess.words import by_letters
 from spacy_promptner.training.batching import batch_by_length
 from spacy_promptner.training.presets import size_schedule
-from spacy_promptner.words import by_letters
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
 ARITHMETIC = Path(__file__).with_name("peer_arithmetic.py")

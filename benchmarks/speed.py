@@ -20,7 +20,7 @@ import typer
 from ledger import Row, stored
 from runs import percent, predict, read
 
-from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.pipeline.scorer import score_spans
 
 WORKER = Path(__file__).with_name("contenders.py")
 

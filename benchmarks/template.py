@@ -15,7 +15,7 @@ from runs import convert, count_listed_names, percent, predict, train
 from spacy.vocab import Vocab
 
 from spacy_promptner.data.docbins import read_docs, write_docs
-from spacy_promptner.evaluation.scorer import score_spans
+from spacy_promptner.pipeline.scorer import score_spans
 
 MAX_WORDS = 24
 MODEL = "--components.promptner.model"

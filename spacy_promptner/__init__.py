@@ -1,6 +1,6 @@
 """Nested named entities for spaCy. Entry points register everything: nothing to import."""
 
-from .batch.datasets import annotate_dataset
+from .annotate.datasets import annotate_dataset
 from .data.formats import formats
 from .data.records import Record
 from .data.source import Source

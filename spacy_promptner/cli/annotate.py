@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..batch.settings import MAX_CHARACTERS, Settings, Workers
+from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
-from ..extras import require_extra
-from ..output import check_apart, check_outputs, locked, recover
+from ..util.atomic import check_apart, check_outputs, locked, recover
+from ..util.extras import require_extra
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
@@ -39,12 +39,12 @@ def annotate(
     gpu_id: GpuId = -1,
 ) -> None:
     """Find the entities in any number of texts. Each record keeps its other fields."""
-    from ..batch.annotator import Annotator
-    from ..batch.inputs import find_inputs
-    from ..batch.job import compute, describe, record
-    from ..batch.journal import Journal
-    from ..batch.outputs import choose_format, part_files
-    from ..batch.work import Work
+    from ..annotate.annotator import Annotator
+    from ..annotate.inputs import find_inputs
+    from ..annotate.job import compute, describe, record
+    from ..annotate.journal import Journal
+    from ..annotate.outputs import choose_format, part_files
+    from ..annotate.work import Work
 
     log, settings = Log(), Settings(text_field, spans_field, max_characters, lines)
     team = Workers(workers, threads, gpus)

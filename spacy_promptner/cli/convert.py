@@ -9,13 +9,13 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import create_vocab
 
-from ..coverage import declare_labels, parse_labels
+from ..core.label_mask import declare_labels, parse_labels
 from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
 from ..data.docbins import dump_docs, first_user_data
 from ..data.log import Log
 from ..data.options import ReadOptions
 from ..data.reading import corpus_files
-from ..output import check_kind, check_outputs, locked, write_files
+from ..util.atomic import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,

@@ -18,7 +18,7 @@ from .options import Annotator, Code, Columns, Data, Empty, Format, Lang, Offset
 from .tables import show, show_table
 
 if TYPE_CHECKING:
-    from ..training.profile import Profile
+    from ..data.stats import Profile
 
 _STRINGS = 10
 
@@ -36,9 +36,9 @@ def debug_data(
     code: Code = None,
 ) -> None:
     """Show what a corpus holds, what will go wrong in training, and the settings to use."""
-    from ..pipeline.targets import Survey
-    from ..training.diagnosis import find_problems, share_seen, suggest_settings
-    from ..training.profile import Profile
+    from ..data.diagnosis import find_problems, share_seen, suggest_settings
+    from ..data.stats import Profile
+    from ..preprocess.gold import Survey
 
     key = spans_key or "sc"
     parts: dict[str, Profile] = {}
@@ -144,7 +144,7 @@ def _show_shapes(parts: dict[str, "Profile"]) -> None:
 
 
 def _show_inconsistent(parts: dict[str, "Profile"]) -> None:
-    from ..training.consistency import find_inconsistent
+    from ..data.consistency import find_inconsistent
 
     found = find_inconsistent([text for part in parts.values() for text in part.texts])
     show("", f"Strings that are labelled in different ways: {len(found):,}")

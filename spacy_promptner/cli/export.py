@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..coverage import parse_labels
+from ..core.label_mask import parse_labels
 from ..data.options import ReadOptions
-from ..extras import require_extra
-from ..output import check_apart, explained, locked, recover, replacing
+from ..util.atomic import check_apart, explained, locked, recover, replacing
+from ..util.extras import require_extra
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -44,10 +44,10 @@ def export(
     code: Code = None,
 ) -> None:
     """Write a faster copy of a pipeline, with an int8 encoder for ONNX Runtime on a CPU."""
+    from ..evaluation.trial import choose_pipe, prepare_trial
     from ..export.comparison import compare
     from ..export.pipeline import check_exportable, quantise
     from ..pipeline.folders import load_pipeline, pipeline_files, save_pipeline
-    from ..training.trained import choose_pipe, prepare_trial
 
     with plain_messages():
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")

@@ -8,10 +8,10 @@ import typer
 from thinc.api import fix_random_seed
 from typer import Argument, Option
 
-from ..configs import config_text
-from ..coverage import parse_labels
+from ..core.label_mask import parse_labels
 from ..data.reading import find_format
-from ..output import check_outputs, locked, write_files
+from ..util.atomic import check_outputs, locked, write_files
+from ..util.configs import config_text
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
@@ -43,10 +43,10 @@ def init_config(
 
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
+    from ..training.config import Draft, Options
     from ..training.examples import augment, augmenter_of, read_examples
-    from ..training.filling import Draft, Options
-    from ..training.sources import check_source_apart
     from ..training.splits import Splits
+    from ..training.warm_start import check_source_apart
 
     is_printed = str(output) == "-"
     with plain_messages(), nullcontext() if is_printed else locked(output):

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..coverage import parse_labels
+from ..core.label_mask import parse_labels
 from ..data.log import quote
 from ..data.options import ReadOptions
-from ..output import check_kind, check_outputs, locked, write_files
+from ..util.atomic import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -58,7 +58,7 @@ def report(
     """Score a model on annotated data, and show its errors."""
     from ..evaluation.page import render_page
     from ..evaluation.report import make_report
-    from ..training.trained import prepare_trial
+    from ..evaluation.trial import prepare_trial
 
     outputs = [path for path in (html, json_path) if path]
     with plain_messages(), ExitStack() as locks:

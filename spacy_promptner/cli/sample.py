@@ -8,7 +8,7 @@ from typer import Option
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..data.sampling import sample_shots
-from ..output import locked
+from ..util.atomic import locked
 from . import options
 from .convert import read_input, write_docbin
 from .messages import plain_messages, set_up

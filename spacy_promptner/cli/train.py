@@ -8,7 +8,7 @@ import typer
 from tqdm import tqdm
 from typer import Argument, Option
 
-from ..coverage import parse_labels
+from ..core.label_mask import parse_labels
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .tables import show
@@ -48,10 +48,10 @@ def train(
     from transformers.utils.logging import disable_progress_bar
 
     from ..training.checkpoints import BEST, LAST
-    from ..training.filling import Options
+    from ..training.config import Options
     from ..training.run_folder import RunFolder
     from ..training.setup import resume_run, start_run
-    from ..training.sources import check_source_apart
+    from ..training.warm_start import check_source_apart
 
     disable_progress_bar()
     with plain_messages():

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument
 
-from ..coverage import parse_labels
+from ..core.label_mask import parse_labels
 from ..data.options import ReadOptions
-from ..output import locked
+from ..util.atomic import locked
 from .messages import plain_messages, set_up
 from .options import (
     AnnotatedLabels,
@@ -42,10 +42,10 @@ def tune(
 ) -> None:
     """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
     from ..evaluation.sweep import Sweep
+    from ..evaluation.trial import prepare_trial
+    from ..evaluation.tuning import calibrate, save_tuning
     from ..pipeline.labels import unseen_labels
-    from ..pipeline.targets import survey
-    from ..training.trained import prepare_trial
-    from ..training.tuning import calibrate, save_tuning
+    from ..preprocess.gold import survey
 
     with plain_messages(), ExitStack() as stack:
         set_up(code, gpu_id)

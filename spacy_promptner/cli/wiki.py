@@ -9,9 +9,9 @@ import spacy
 from tqdm import tqdm
 from typer import Argument, Option
 
+from ..core.entities import UNTYPED
 from ..data.log import Log
-from ..entities import UNTYPED
-from ..output import check_kind, check_outputs, locked, writing
+from ..util.atomic import check_kind, check_outputs, locked, writing
 from .messages import plain_messages
 from .options import Lang, Overwrite
 from .tables import show

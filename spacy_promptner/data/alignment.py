@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 
-from ..entities import Annotated, Entity, in_order
+from ..core.entities import Annotated, Entity, in_order
 from .limits import tokenizer_problem
 from .log import quote
 from .offsets import same_text

@@ -11,9 +11,9 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from ..coverage import ANNOTATED_LABELS, declare_labels
-from ..entities import Annotated
-from ..words import raw_text
+from ..core.entities import Annotated
+from ..core.label_mask import ANNOTATED_LABELS, declare_labels
+from ..preprocess.words import raw_text
 from .alignment import MISMATCH, Tokenize, align
 from .formats import WITHOUT_OFFSETS, docbin
 from .limits import tokenizer_problem

@@ -10,7 +10,7 @@ import srsly
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..output import write_files
+from ..util.atomic import write_files
 from .source import Source
 
 _CHUNK = 1000

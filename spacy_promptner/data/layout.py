@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import combinations
 from typing import NamedTuple
 
-from ..entities import Entity
+from ..core.entities import Entity
 from .log import quote
 from .records import MAX_NESTING
 from .source import Source

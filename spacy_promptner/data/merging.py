@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..entities import Entity
+from ..core.entities import Entity
 from .log import Log, quote
 from .records import Answer, Mention, Record
 from .source import Source, Sourced

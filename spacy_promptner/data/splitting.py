@@ -8,7 +8,7 @@ import numpy
 from spacy.attrs import HEAD
 from spacy.tokens import Doc, Span
 
-from ..words import get_words, sentence_starts
+from ..preprocess.words import get_words, sentence_starts
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:

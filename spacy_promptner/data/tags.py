@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ..entities import Entity
+from ..core.entities import Entity
 from .log import Tally, quote
 from .records import MAX_NESTING
 from .source import Source

@@ -6,9 +6,9 @@ from collections.abc import Set
 from dataclasses import asdict
 from typing import Any
 
-from ..entities import Entity, depths
+from ..core.entities import Entity, depths
+from ..core.metrics import Counts
 from .errors import Error
-from .metrics import Counts
 
 LENGTHS = {1: "1", 2: "2", 3: "3-4", 5: "5-8", 9: "9-12", 13: "13+"}  # by the fewest words
 DEPTHS = {0: "0", 1: "1", 2: "2", 3: "3+"}

@@ -3,8 +3,8 @@
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
-from ..decoding import Scored
-from ..entities import Entity, in_order, overlapping
+from ..core.decoding import Scored
+from ..core.entities import Entity, in_order, overlapping
 
 Kind = Literal["missed", "spurious", "boundary", "type"]
 KINDS: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")

@@ -8,9 +8,9 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from ..decoding import Scored
-from ..entities import Entity, in_order
-from ..words import get_words, letter_offsets, sentence_starts
+from ..core.decoding import Scored
+from ..core.entities import Entity, in_order
+from ..preprocess.words import get_words, letter_offsets, sentence_starts
 from .errors import Error
 
 _MAX_WORDS = 80

@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..data.corpus import PLACE, retokenized
-from ..words import get_words, letter_offsets
+from ..preprocess.words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
 from .errors import KINDS, find_errors
 from .passages import find_passages

@@ -9,11 +9,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..decoding import Candidates, Scored
-from ..entities import Entity
-from ..words import letter_offsets
-from .metrics import Counts, count
-from .scorer import entities_of, judged
+from ..core.decoding import Candidates, Scored
+from ..core.entities import Entity
+from ..core.metrics import Counts, count
+from ..pipeline.scorer import entities_of, judged
+from ..preprocess.words import letter_offsets
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ..models.encoders.own import EncoderShim
-from ..models.encoders.quantised import INPUTS
+from ..models.encoders.onnx import INPUTS
+from ..models.encoders.transformer import EncoderShim
 from ..nn.encoder import Pieces, WordEncoder
-from ..output import scratch
+from ..util.atomic import scratch
 
 
 class _Traced(nn.Module):

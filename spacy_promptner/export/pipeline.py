@@ -5,8 +5,8 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..models.encoders.own import EncoderShim
-from ..models.encoders.quantised import ARCHITECTURE, OnnxShim
+from ..models.encoders.onnx import ARCHITECTURE, OnnxShim
+from ..models.encoders.transformer import EncoderShim
 from ..pipeline.base import SpanPipe
 from .graph import to_graph
 

@@ -8,15 +8,22 @@ from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
-from ..entities import locates_only
-from ..nn.promptner.anchored import Anchored
+from ..core.entities import locates_only
+from ..nn.anchored import Anchored
+from ..preprocess.span_windows import (
+    check_tagging,
+    reach_for,
+    to_candidates,
+    to_windows,
+    trust_in,
+    weigh,
+)
+from ..preprocess.targets import Lessons
 from .encoders.states import word_states
-from .enriching import enrich
-from .inheritance import added_labels, build_head, start_encoder
 from .interface import Batch, Output, SpanModel, Task
-from .span_batches import check_tagging, reach_for, to_candidates, to_windows, trust_in, weigh
-from .span_lessons import Lessons
-from .wrapper import TorchShim
+from .loop import enrich
+from .shim import TorchShim
+from .warm_start import added_labels, build_head, start_encoder
 
 
 @registry.architectures("spacy-promptner.Anchored.v1")

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from spacy.tokens import Doc
 from thinc.api import Model
 
-from ..decoding import Candidates
-from ..entities import Entity
+from ..core.decoding import Candidates
+from ..core.entities import Entity
 
 Item = TypeVar("Item", bound=Sized)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
-from .masks import one_way_mask
+from .papers.masks import one_way_mask
 
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
 # In these, what follows a layer's attention treats each piece on its own.

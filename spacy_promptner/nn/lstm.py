@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
-from .grouping import batch_by_size
+from ..core.grouping import batch_by_size
 
 
 def read_both_ways(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:

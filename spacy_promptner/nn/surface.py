@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from .grouping import batch_by_size
+from ..core.grouping import batch_by_size
 from .lstm import read_both_ways
 
 # Special tokens are known by their role. No token's text starts with a space.

@@ -19,18 +19,19 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..calibration import Calibration
-from ..coverage import annotated_labels, check_known
-from ..decoding import Candidates, Overlap, Scored, decode, filter_overlap
-from ..entities import Entity, in_order
-from ..fingerprints import sentence_keys
+from ..core.calibration import Calibration
+from ..core.decoding import Candidates, Overlap, Scored, decode, filter_overlap
+from ..core.entities import Entity, in_order
+from ..core.label_mask import annotated_labels, check_known
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from ..models.inheritance import spare_inherited
 from ..models.interface import Batch, SpanModel, Task, by_tokens
-from ..words import word_tokens
+from ..models.warm_start import spare_inherited
+from ..preprocess.fingerprints import sentence_keys
+from ..preprocess.gold import Survey, align_gold, survey
+from ..preprocess.words import word_tokens
 from . import checks
-from .keeping import complete
 from .labels import choose_labels, unseen_labels
+from .pseudo_labels import complete
 from .storage import (
     checksum,
     dump_keys,
@@ -41,8 +42,7 @@ from .storage import (
     shared_weights,
     verified,
 )
-from .targets import Survey, align_gold, survey
-from .transfer import Source, load_source, take_weights
+from .warm_start import Source, load_source, take_weights
 
 
 class SpanPipe(TrainablePipe):

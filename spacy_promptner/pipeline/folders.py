@@ -10,8 +10,8 @@ import srsly
 from spacy import util
 from spacy.language import Language
 
-from ..configs import config_text, dollar_settings
-from ..output import WriteError
+from ..util.atomic import WriteError
+from ..util.configs import config_text, dollar_settings
 from .storage import NewerFormatError, loading
 
 _READERS: dict[str, Callable[[Path], object]] = {

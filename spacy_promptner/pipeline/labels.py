@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Sequence
 
-from ..coverage import check_known
-from ..entities import UNTYPED, locates_only
-from .targets import Survey
+from ..core.entities import UNTYPED, locates_only
+from ..core.label_mask import check_known
+from ..preprocess.gold import Survey
 
 
 def inherited_labels(source_labels: Sequence[str], found: Survey) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spacy.language import Language
 from thinc.api import Model
 
-from ..decoding import Overlap
+from ..core.decoding import Overlap
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from .base import SpanPipe
 

@@ -11,11 +11,11 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Model
 
-from ..decoding import Overlap
+from ..core.decoding import Overlap
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import Batch, SpanModel
-from ..models.splitner.stages import Spans, as_spans
-from ..words import words_before
+from ..models.stages import Spans, as_spans
+from ..preprocess.words import words_before
 from .base import SpanPipe
 from .stage_scores import count_stages, score_stages
 

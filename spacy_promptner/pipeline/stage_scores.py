@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from spacy.training import Example
 from thinc.api import Model
 
-from ..coverage import annotated_labels
-from ..decoding import Overlap, decode
-from ..evaluation.metrics import Counts
-from ..evaluation.scorer import entities_of
+from ..core.decoding import Overlap, decode
+from ..core.label_mask import annotated_labels
+from ..core.metrics import Counts
 from ..models.encoders.listener import NoTransformerError
 from ..models.interface import Batch, by_tokens
-from ..models.splitner.split import classify, detect
-from ..models.splitner.stages import as_spans
-from ..words import get_words, letter_offsets
-from .targets import align_gold
+from ..models.split import classify, detect
+from ..models.stages import as_spans
+from ..preprocess.gold import align_gold
+from ..preprocess.words import get_words, letter_offsets
+from .scorer import entities_of
 
 
 def count_stages(

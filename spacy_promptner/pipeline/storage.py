@@ -8,9 +8,9 @@ from typing import Any
 
 from spacy.util import load_config
 
-from ..calibration import Calibration
-from ..fingerprints import KEY_BYTES
-from ..output import WriteError
+from ..core.calibration import Calibration
+from ..preprocess.fingerprints import KEY_BYTES
+from ..util.atomic import WriteError
 
 FORMAT_VERSION = 1
 

@@ -9,9 +9,9 @@ import srsly
 from spacy.language import Language
 from thinc.api import Model, Optimizer, get_current_ops, to_numpy
 
-from ..output import explained, replacing
 from ..pipeline.folders import pipeline_files, save_pipeline
 from ..pipeline.storage import loading
+from ..util.atomic import explained, replacing
 
 BEST = "model-best"
 LAST = "model-last"

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..data.corpus import DOCUMENT
 from ..data.splitting import cut_doc
-from ..fingerprints import Sentence, sentences_of
+from ..preprocess.fingerprints import Sentence, sentences_of
 
 _MAX_DOCUMENT = 500  # records; a longer run of them is a corpus, and no article or chapter
 _FEWEST_WORDS = 5  # within a text, a shorter sentence without entities recurs by nature

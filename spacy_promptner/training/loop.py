@@ -19,9 +19,9 @@ from spacy.training.loop import create_before_to_disk_callback, train_while_impr
 from spacy.util import registry
 
 from ..evaluation.sweep import Sweep
+from ..evaluation.tuning import calibrate
 from . import checkpoints
 from .examples import augment, augmenter_of
-from .tuning import calibrate
 
 _COLUMNS = {
     "P": "spans_{}_p",

@@ -14,9 +14,9 @@ from typing import Any
 
 from thinc.api import Config
 
-from ..configs import config_text, read_config
 from ..data.reading import corpus_files
-from ..output import (
+from ..pipeline.storage import loading
+from ..util.atomic import (
     draft_of,
     explained,
     holds,
@@ -26,7 +26,7 @@ from ..output import (
     recover,
     write_files,
 )
-from ..pipeline.storage import loading
+from ..util.configs import config_text, read_config
 from .checkpoints import BEST, COMMAND, LAST, checkpoint_files, load_state
 from .splits import SPLIT_FILES
 

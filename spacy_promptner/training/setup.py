@@ -8,22 +8,22 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
-from ..configs import read_config
-from ..coverage import check_known
-from ..fingerprints import sentence_keys
+from ..core.label_mask import check_known
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
 from ..pipeline.labels import unseen_labels
 from ..pipeline.storage import loading
-from ..pipeline.targets import survey
-from ..pipeline.transfer import load_source
+from ..pipeline.warm_start import load_source
+from ..preprocess.fingerprints import sentence_keys
+from ..preprocess.gold import survey
+from ..util.configs import read_config
 from . import checkpoints
+from .config import Draft, Options, schedule_settings
 from .examples import augment, augmenter_of, read_examples
-from .filling import Draft, Options, schedule_settings
 from .loop import Run
 from .run_folder import CONFIG, RunFolder
-from .sources import check_source_apart
 from .splits import SPLIT_FILES, Splits, fingerprint, parse_dev, unseen_examples, write_split
+from .warm_start import check_source_apart
 
 
 def start_run(

@@ -15,8 +15,8 @@ from ..data.docbins import write_docs
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import open_corpus
-from ..fingerprints import sentence_keys
-from ..pipeline.transfer import Source
+from ..pipeline.warm_start import Source
+from ..preprocess.fingerprints import sentence_keys
 from .examples import corpus_block
 from .holdout import hold_out, unseen_parts
 

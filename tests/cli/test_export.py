@@ -9,7 +9,7 @@ import pytest
 import spacy
 from support import EXPECTED, TEXT, cli, examples_of, found, offsets, toy_docs
 
-from spacy_promptner import extras
+from spacy_promptner.util import extras
 
 EXPORTABLE = ["promptner_default", "splitner_default"]
 exportable = pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 from support import found, toy_docs
 
+from spacy_promptner.core.entities import Annotated, Entity
 from spacy_promptner.data.corpus import make_corpus_v1, to_doc
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.splitting import split_doc
-from spacy_promptner.entities import Annotated, Entity
 
 VOCAB = Vocab()
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from writers import RECORDS, WRITERS, as_records, read_docs, save
 
+from spacy_promptner.core.decoding import filter_overlap
+from spacy_promptner.core.entities import Entity
 from spacy_promptner.data.formats import known_formats
-from spacy_promptner.decoding import filter_overlap
-from spacy_promptner.entities import Entity
 
 WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=4)
 AWKWARD = st.sampled_from(

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.lang.en import English
 
-from spacy_promptner.entities import Entity, depths
+from spacy_promptner.core.entities import Entity, depths
 from spacy_promptner.evaluation.breakdown import Breakdown
 from spacy_promptner.evaluation.errors import find_errors
 from spacy_promptner.evaluation.passages import find_passages

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_promptner.nn.classifier import pool
 from spacy_promptner.nn.losses import dice_loss
-from spacy_promptner.nn.splitner.classifier import pool
 
 
 def one_hot(labels, n_labels):

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_promptner.nn.splitner.tagger import Tagger
+from spacy_promptner.nn.papers.tagger import Tagger
 from spacy_promptner.nn.surface import OPENER, SEPARATOR, LetterCNN, Surface, pattern_of
 
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation

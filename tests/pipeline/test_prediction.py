@@ -11,7 +11,7 @@ import torch
 from spacy.tokens import Doc, DocBin
 from support import NAMES, TEXT, examples_of, found, offsets
 
-from spacy_promptner.models import enriching
+from spacy_promptner.models import loop
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -105,7 +105,7 @@ def test_a_spawned_worker_takes_one_thread(toy_model, monkeypatch):
 def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, monkeypatch):
     text = "\n".join(doc.text for doc in toy(60, seed=7))
     whole = nlp(text)
-    monkeypatch.setattr(enriching, "_STRETCH_WORDS", 220)
+    monkeypatch.setattr(loop, "_STRETCH_WORDS", 220)
     stretched = nlp(text)
     assert offsets(stretched) == offsets(whole)
     scores = [doc.spans["sc"].attrs["scores"] for doc in (stretched, whole)]

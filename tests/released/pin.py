@@ -22,7 +22,7 @@ from support import FLAT, PRESETS, TEXT, cli, fail_on_call, save_tiny_bert, size
 from transformers import BertConfig, BertModel
 from writers import as_export, lines
 
-from spacy_promptner.batch.journal import Journal
+from spacy_promptner.annotate.journal import Journal
 from spacy_promptner.models import precision
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.presets import load_preset

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...entities import Entity
-from ...words import guess_starts
+from ...core.entities import Entity
+from ...preprocess.words import guess_starts
 from ..layout import check_layers, check_widths, find_layout
 from ..log import quote
 from ..records import Record

@@ -8,8 +8,8 @@ from typing import Any
 
 from spacy.language import Language
 
-from ...entities import UNTYPED
-from ...words import get_words, sentence_starts
+from ...core.entities import UNTYPED
+from ...preprocess.words import get_words, sentence_starts
 from ..log import Log, quote
 from .dump import Article
 from .prose import GAP, Paragraph, paragraphs

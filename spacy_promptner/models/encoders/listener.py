@@ -11,8 +11,8 @@ from spacy_transformers.util import registry
 from thinc.api import Model, reduce_mean
 from thinc.types import Floats2d
 
-from ...words import get_words, sentence_starts
-from ..windows import encoder_windows
+from ...core.windows import encoder_windows
+from ...preprocess.words import get_words, sentence_starts
 
 _NO_TRANSFORMER = (
     "This component listens to a 'transformer' component, {problem}. Put an enabled "

@@ -7,9 +7,9 @@ from spacy.tokens import Doc
 from thinc.api import Model, torch2xp
 from torch import Tensor
 
-from ...memory import release_freed_memory
-from ...words import word_tokens
-from ..wrapper import TorchShim
+from ...preprocess.words import word_tokens
+from ...util.memory import release_freed_memory
+from ..shim import TorchShim
 
 _LONG_DOC = 50_000  # tokens
 

@@ -5,7 +5,7 @@ import torch
 from support import annotate, build, fit
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from spacy_promptner.models.encoders.own import EncoderShim
+from spacy_promptner.models.encoders.transformer import EncoderShim
 from spacy_promptner.nn.surface import OPENER, SEPARATOR
 
 QUESTION = "Extract important entity spans from the following text ."

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_promptner.decoding import outermost
-from spacy_promptner.entities import Entity
-from spacy_promptner.models.splitner.tags import n_tags, read_tags, tag_pieces
+from spacy_promptner.core.decoding import outermost
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.models.papers.tags import n_tags, read_tags, tag_pieces
 
 
 def decoded(*tags, n_types=1):

@@ -1,0 +1,123 @@
+"""A loaded pipeline that annotates texts, and the form in which it travels to a worker."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self, cast
+
+from spacy import util
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..data.log import quote
+from ..evaluation.trial import choose_pipe
+from ..pipeline.base import SpanPipe
+from ..pipeline.folders import load_pipeline
+from ..util.configs import config_text, parse_config
+from ..util.memory import keep_few_kernels, release_freed_memory
+from .records import RejectedError
+
+# torch and ONNX Runtime raise these as they do any other error.
+_MACHINE = re.compile(
+    r"out ?of ?memory|not enough memory|allocate|bad.alloc|cuda error|cublas|cudnn|can't start new",
+    re.IGNORECASE,
+)
+
+
+class Annotator(NamedTuple):
+    """key: The group of spans to write out."""
+
+    nlp: Language
+    key: str
+
+    @classmethod
+    def load(cls, model: str, component: str | None, max_characters: int) -> Self:
+        keep_few_kernels()
+        nlp = load_pipeline(model)
+        pipe = cast(SpanPipe, nlp.get_pipe(choose_pipe(nlp, model, component, None)))
+        nlp.max_length = max_characters + 1
+        nlp("A")  # a pipeline that fails on every text stops here, and rejects none
+        return cls(nlp, pipe.key)
+
+    def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
+        """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input.
+
+        RAISES (OSError): If the machine is at fault and not a text, so that none is rejected.
+        """
+        release_freed_memory()
+        return self._annotate(texts)
+
+    def _annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
+        try:
+            docs = iter(list(self.nlp.pipe(text for text in texts if isinstance(text, str))))
+        except Exception as error:  # any component may raise anything
+            failure = f"{type(error).__name__}: {error}"
+            is_machines = isinstance(error, MemoryError | OSError) or _MACHINE.search(failure)
+        else:
+            return [next(docs) if isinstance(text, str) else text for text in texts]
+        if len(texts) > 1:  # outside the handler, whose traceback holds on to the batch's tensors
+            return [self._annotate([text])[0] for text in texts]
+        if is_machines or not self._still_works():
+            raise OSError(
+                f"The machine failed at the text {quote(texts[0])} ({failure}). Give the job "
+                "more memory, or fewer workers."
+            )
+        return [RejectedError(f"The pipeline failed: {failure}")]
+
+    def _still_works(self) -> bool:
+        try:
+            self.nlp("A")
+        except Exception:
+            return False
+        return True
+
+    def fingerprint(self) -> str:
+        """Hash the pipeline's files, wherever they are."""
+        assert self.nlp.path is not None
+        digest = hashlib.sha256()
+        for path in sorted(filter(Path.is_file, self.nlp.path.rglob("*"))):
+            if not any(part.startswith(".") for part in path.relative_to(self.nlp.path).parts):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def pack(self, code: Path | None = None) -> "Parcel":
+        nlp, source = self.nlp, code.read_bytes() if code else b""
+        return Parcel(config_text(nlp.config), nlp.to_bytes(), self.key, nlp.max_length, source)
+
+
+class Parcel(NamedTuple):
+    """An `Annotator`, and any code that it needs, for a machine that lacks its files."""
+
+    config: str
+    data: bytes
+    key: str
+    max_length: int
+    code: bytes
+
+    def unpack(self) -> Annotator:
+        keep_few_kernels()
+        if self.code:
+            with TemporaryDirectory() as folder:
+                Path(folder, "code.py").write_bytes(self.code)
+                util.import_file("python_code", Path(folder, "code.py"))
+        nlp = util.load_model_from_config(parse_config(self.config))
+        nlp.from_bytes(self.data).max_length = self.max_length
+        return Annotator(nlp, self.key)
+
+
+def list_spans(doc: Doc, key: str) -> list[dict[str, Any]]:
+    """Offsets count characters, and the end is exclusive."""
+    group = doc.spans[key]
+    return [
+        {
+            "start": span.start_char,
+            "end": span.end_char,
+            "label": span.label_,
+            "text": span.text,
+            "score": round(float(score), 4),
+        }
+        for span, score in zip(group, group.attrs["scores"], strict=True)
+    ]

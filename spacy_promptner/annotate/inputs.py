@@ -1,0 +1,174 @@
+"""Text, JSONL and Parquet files as a stream of chunks, each record a line of JSON."""
+
+import base64
+import hashlib
+import json
+import lzma
+import zlib
+from collections.abc import Iterator
+from io import TextIOWrapper
+from itertools import count
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from smart_open.compression import compression_wrapper
+
+from ..data.log import Log
+from ..util.extras import require_extra
+from .json_arrays import opens_array, read_array
+from .settings import Settings
+
+_KINDS = {".txt": "text", ".parquet": "parquet"}
+_KINDS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
+_COMPRESSIONS = (".gz", ".bz2", ".xz")
+_ENDS = ("\n", "\r")
+_CHUNK_RECORDS = 256
+_CHUNK_CHARACTERS = 200_000
+_LINE_PER_TEXT = 8  # room for JSON's escapes, and for other fields
+
+
+class Entry(NamedTuple):
+    """line: None if it is too long to hold. row: The same record in Arrow, if from Parquet."""
+
+    place: str
+    line: str | None
+    row: Any = None
+
+
+class Chunk(NamedTuple):
+    """position: The bytes of the input that lie behind its last record."""
+
+    entries: list[Entry]
+    position: int
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([each[:2] for each in self.entries]).encode()).hexdigest()
+
+
+class Inputs(NamedTuple):
+    """sizes: By each file's name within the folder."""
+
+    folder: Path
+    sizes: dict[str, int]
+    settings: Settings
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The cuts depend on the input alone, so every run gives the model the same batches."""
+        entries: list[Entry] = []
+        n_characters = before = 0
+        for name, size in self.sizes.items():
+            for entry, position in self._read(name):
+                entries.append(entry)
+                n_characters += len(entry.line or "")
+                if len(entries) == _CHUNK_RECORDS or n_characters >= _CHUNK_CHARACTERS:
+                    yield Chunk(entries, before + position)
+                    entries, n_characters = [], 0
+            before += size
+        if entries:
+            yield Chunk(entries, before)
+
+    def schemas(self) -> Iterator[tuple[str, Any]]:
+        """Yield each file's name, and its Arrow schema if it is Parquet."""
+        from pyarrow import ArrowInvalid, parquet
+
+        for name in self.sizes:
+            try:
+                is_parquet = kind_of(name) == "parquet"
+                yield name, parquet.read_schema(self.folder / name) if is_parquet else None
+            except ArrowInvalid as error:
+                raise self._damaged(name, error) from error
+
+    def _read(self, name: str) -> Iterator[tuple[Entry, int]]:
+        with (self.folder / name).open("rb") as packed:
+            try:
+                if kind_of(name) == "parquet":
+                    yield from _read_parquet(packed, name, self.sizes[name])
+                    return
+                unpacked = compression_wrapper(packed, "rb", filename=name.lower())
+                # Bytes that are not UTF-8 spoil their own record alone.
+                file = TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape", newline="")
+                for entry in _read_text(file, name, self.settings):
+                    yield entry, packed.tell()
+            except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError) as error:
+                raise self._damaged(name, error) from error
+
+    def _damaged(self, name: str, error: Exception) -> ValueError:
+        return ValueError(
+            f"{self.folder / name} is cut short, damaged or not what its suffix says ({error}). "
+            "Replace it, and start again with --overwrite."
+        )
+
+
+def kind_of(name: str) -> str | None:
+    path = Path(name.lower())
+    if path.suffix in _COMPRESSIONS and Path(path.stem).suffix != ".parquet":
+        path = Path(path.stem)
+    return _KINDS.get(path.suffix)
+
+
+def find_inputs(path: Path, settings: Settings, log: Log) -> Inputs:
+    if not (path.is_file() or path.is_dir()):
+        raise ValueError(f"{path} is no file or folder. Correct INPUT.")
+    folder = path if path.is_dir() else path.parent
+    sizes = {}
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        name = file.relative_to(folder).as_posix()
+        if file != path and "/." in f"/{name}":
+            continue
+        if kind_of(name):
+            sizes[name] = file.stat().st_size
+        else:
+            log.lost["files of other kinds"].add(name)
+    if not sizes:
+        raise ValueError(
+            f"{path} has nothing to annotate. Give files that end in {', '.join(_KINDS)}. Text "
+            f"and JSONL may be compressed, with {', '.join(_COMPRESSIONS)} after that."
+        )
+    if "parquet" in map(kind_of, sizes):
+        require_extra("ray", "Parquet", "pyarrow")
+    return Inputs(folder.resolve(), sizes, settings)
+
+
+def _read_text(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
+    def as_record(identity: str, text: str) -> str:
+        return json.dumps({"id": identity, settings.text_field: text}, ensure_ascii=False)
+
+    limit, is_json = _LINE_PER_TEXT * settings.max_characters, kind_of(name) == "jsonl"
+    limit = max(limit, _CHUNK_CHARACTERS)
+    if not (is_json or settings.lines):
+        text = file.read(limit)
+        yield Entry(name, as_record(name, text) if len(text) < limit else None)
+        return
+    is_first = is_json
+    for number in count(1):
+        place, line = f"{name}, line {number}", file.readline(limit)
+        if not line:
+            return
+        if is_first and opens_array(line):
+            for i, record in enumerate(read_array(file, line, limit), 1):
+                yield Entry(f"{name}, record {i}", record)
+            return
+        is_first &= not line.strip()
+        if len(line) == limit and not line.endswith(_ENDS):
+            while line and not line.endswith(_ENDS):
+                line = file.readline(limit)
+            yield Entry(place, None)
+        elif (line := line.rstrip("\r\n").removeprefix("\ufeff")).strip():  # of joined files
+            yield Entry(place, line.strip() if is_json else as_record(f"{name}:{number}", line))
+
+
+def _read_parquet(file: IO[bytes], name: str, size: int) -> Iterator[tuple[Entry, int]]:
+    from pyarrow import parquet
+
+    table, number = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
+    for batch in table.iter_batches(_CHUNK_RECORDS, use_threads=False):
+        for i, fields in enumerate(batch.to_pylist()):
+            number += 1
+            line = json.dumps(fields, ensure_ascii=False, default=_as_text)
+            entry = Entry(f"{name}, row {number}", line, batch.take([i]))
+            yield entry, size * number // table.metadata.num_rows
+
+
+def _as_text(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)

@@ -1,0 +1,169 @@
+"""A job's files, and a record of how far they are good, from which it resumes."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ..util.atomic import explained, move_file
+from .inputs import Chunk
+from .outputs import Format
+from .work import Result
+
+_FORMAT_VERSION = 1
+_AFRESH = "start again with --overwrite"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """job: What must be the same to resume, each part by the name that a refusal gives it.
+
+    digest: Of the chunks so far. is_complete: Whether the draft has had all of them.
+    """
+
+    job: dict[str, Any]
+    format: int = _FORMAT_VERSION
+    n_chunks: int = 0
+    digest: str = ""
+    position: int = 0
+    n_records: int = 0
+    n_spans: int = 0
+    n_rejected: int = 0
+    draft_size: int = 0
+    rejects_size: int = 0
+    is_complete: bool = False
+
+
+class Journal:
+    """Results reach the disk before the progress that counts them, so a kill loses none."""
+
+    def __init__(self, output: Path, job: dict[str, Any]) -> None:
+        self.output = output
+        self.draft = output.with_name(f"{output.name}.partial")
+        self.rejects = output.with_name(f"{output.name}.rejects.jsonl")
+        self._rejects_draft = output.with_name(f".{output.name}.rejects.partial")
+        self._saved = output.with_name(f".{output.name}.progress")
+        self.progress = Progress(job)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it writes beside the output."""
+        return [self.draft, self.rejects, self._rejects_draft]
+
+    def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
+        """Take up the saved job, having checked it against the input, or else begin a new one."""
+        has_output = self._has_output()
+        strays = [path for path in self.files if path.exists() and not self._saved.exists()]
+        if resume and self._saved.exists():
+            self.progress = self._checked(chunks)
+            if self.draft.exists() and self.rejects.exists() and not self._rejects_draft.exists():
+                self.rejects.rename(self._rejects_draft)  # as a job of the first release has it
+        elif not overwrite and self.draft.exists():
+            raise ValueError(f"{self.output} is partly written. Add --resume, or {_AFRESH}.")
+        elif not overwrite and (has_output or strays):
+            taken = self.output if has_output else strays[0]
+            raise ValueError(f"{taken} exists. Name another OUTPUT, or {_AFRESH}.")
+        else:
+            self._save(self.progress)
+        if self.progress.is_complete and has_output and not self.draft.exists():
+            return
+        sizes = {
+            self._rejects_draft: self.progress.rejects_size,
+            self.draft: self.progress.draft_size,
+        }
+        for path, size in reversed(sizes.items()):
+            if size > (path.stat().st_size if path.exists() else 0):
+                raise ValueError(f"Cannot resume: {path} is gone or cut short. So {_AFRESH}.")
+        for path, size in sizes.items():
+            with explained(path), path.open("ab") as file:
+                file.truncate(size)
+
+    def add(self, result: Result) -> None:
+        for path, data in ((self.draft, result.data), (self._rejects_draft, result.rejects)):
+            if data:
+                _write(path, data, "ab")
+        old = self.progress
+        new = replace(
+            old,
+            n_chunks=old.n_chunks + 1,
+            digest=_chain(old.digest, result.digest),
+            position=result.position,
+            n_records=old.n_records + result.n_records,
+            n_spans=old.n_spans + result.n_spans,
+            n_rejected=old.n_rejected + result.rejects.count(b"\n"),
+            draft_size=old.draft_size + len(result.data),
+            rejects_size=old.rejects_size + len(result.rejects),
+        )
+        self._save(new)
+
+    def finish(self, format: Format) -> None:
+        """Put the results in place, unless every record was rejected and others are there."""
+        if self.progress.n_rejected and not self.progress.n_records and self._has_output():
+            first = self.first_reject()
+            for path in (self._saved, self.draft, self._rejects_draft):
+                path.unlink(missing_ok=True)
+            raise ValueError(f"Every record was rejected, so {self.output} is unchanged. {first}")
+        self._save(replace(self.progress, is_complete=True))
+        if self.draft.exists():
+            format.finish(self.draft, self.output)
+        if self._rejects_draft.exists():
+            move_file(self._rejects_draft, self.rejects)
+        if not self.progress.n_rejected:
+            self.rejects.unlink(missing_ok=True)
+
+    def first_reject(self) -> str:
+        for path in filter(Path.exists, (self._rejects_draft, self.rejects)):
+            with path.open("rb") as file:
+                return "The first is {place}: {reason}".format(**json.loads(file.readline()))
+        return ""
+
+    def _has_output(self) -> bool:
+        if self.output.is_dir():
+            return any(self.output.iterdir())
+        return self.output.is_file()
+
+    def _checked(self, chunks: Iterable[Chunk]) -> Progress:
+        try:
+            saved = Progress(**json.loads(self._saved.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"Cannot resume: {self._saved} is damaged. So {_AFRESH}.") from error
+        if saved.format != _FORMAT_VERSION:
+            raise ValueError(
+                f"Cannot resume: a newer spacy-promptner began {self.output}. "
+                f"Upgrade, or {_AFRESH}."
+            )
+        job = self.progress.job
+        changed = [name for name in job if job[name] != saved.job.get(name)]
+        if not changed:
+            digest = ""
+            for chunk in islice(chunks, saved.n_chunks):
+                digest = _chain(digest, chunk.digest)
+            changed = [] if digest == saved.digest else ["input"]
+        if changed:
+            raise ValueError(
+                f"Cannot resume: {self.output} was begun with another {' and '.join(changed)}. "
+                f"Give the same as then, or {_AFRESH}."
+            )
+        return saved
+
+    def _save(self, progress: Progress) -> None:
+        new = self._saved.with_suffix(".next")
+        _write(new, json.dumps(asdict(progress)).encode(), "wb")
+        with explained(self._saved):
+            new.replace(self._saved)
+        self.progress = progress
+
+
+def _write(path: Path, data: bytes, mode: str) -> None:
+    with explained(path), path.open(mode) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _chain(before: str, digest: str) -> str:
+    return hashlib.sha256(f"{before}{digest}".encode()).hexdigest()

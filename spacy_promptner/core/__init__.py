@@ -1,0 +1,1 @@
+"""What every layer shares: entities, windows, decoding and calibration, in NumPy alone."""

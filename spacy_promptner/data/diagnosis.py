@@ -1,0 +1,142 @@
+"""What will go wrong in training on a corpus, and the settings that it calls for."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .log import Tally, quote
+from .stats import Profile
+
+_FEW_EXAMPLES = 20
+_FEW_DEV_ENTITIES = 100
+_MIN_SHARED_WORDS = 5  # shorter sentences, such as headings, recur by nature
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Suggestion(NamedTuple):
+    """flags: For `spacy promptner train`. Empty where it makes the choice itself."""
+
+    flags: list[str]
+    reason: str
+
+
+def shared_sentences(train: Profile, dev: Profile) -> Tally:
+    shared = Tally()
+    for words, places in dev.sentences.items():
+        if len(words) >= _MIN_SHARED_WORDS and words in train.sentences:
+            shared.add(f"{places[0]} and {train.sentences[words][0]}", len(places))
+    return shared
+
+
+def share_seen(train: Profile, dev: Profile) -> float:
+    """The share of dev entities whose words and label are those of a training entity."""
+    seen, asked = (
+        [
+            (text.words[start:end], label)
+            for text in part.texts
+            for start, end, label in text.entities
+        ]
+        for part in (train, dev)
+    )
+    known = set(seen)
+    return sum(entity in known for entity in asked) / max(len(asked), 1)
+
+
+def find_problems(train: Profile, dev: Profile | None) -> Iterator[str]:
+    for name, part in {"training": train, "dev": dev}.items():
+        if part is not None:
+            yield from _problems_within(name, part)
+    counts = {label: len(lengths) for label, lengths in train.lengths.items()}
+    if rare := [f"{quote(label)} ({n})" for label, n in counts.items() if n < _FEW_EXAMPLES]:
+        yield (
+            f"Labels with under {_FEW_EXAMPLES} training examples are hard to learn: "
+            f"{_listed(rare)}. Annotate more of them, or merge them with others."
+        )
+    spellings = defaultdict(list)
+    for label in {**train.lengths, **(dev.lengths if dev else {})}:
+        spellings["".join(filter(str.isalnum, label)).casefold() or label].append(quote(label))
+    for alike in spellings.values():
+        if len(alike) > 1:
+            yield f"{' and '.join(alike)} are separate labels. If they mean one, spell them alike."
+    if dev is None:
+        return
+    if unseen := [quote(label) for label in dev.lengths if label not in counts]:
+        yield f"The dev labels {_listed(unseen)} are not in the training data, so none is found."
+    if untested := [quote(label) for label in counts if label not in dev.lengths]:
+        yield f"The labels {_listed(untested)} are not in the dev data, so they go unmeasured."
+    if (shared := shared_sentences(train, dev)).count:
+        yield (
+            f"Dev sentences that are in the training data too: {shared.count:,}. They flatter the "
+            f"scores, so remove them from one. See {shared}"
+        )
+    if dev.n_entities < _FEW_DEV_ENTITIES:
+        yield f"With {dev.n_entities} dev entities, the scores and the threshold will be noisy."
+
+
+def _problems_within(name: str, part: Profile) -> Iterator[str]:
+    if n := part.survey.n_unannotated:
+        key = part.survey.spans_key
+        yield (
+            f"Unannotated {name} docs: {n:,}. They will be skipped. If they hold no "
+            f"entity, set doc.spans['{key}'] = []."
+        )
+    if part.misaligned.count:
+        yield (
+            f"Misaligned {name} spans: {part.misaligned.count:,}. They cut a token of the "
+            f"pipeline's tokenizer, so they cannot be learned or found. See {part.misaligned}"
+        )
+    if part.blank.count:
+        yield f"Blank {name} spans: {part.blank.count:,}. They hold no text. See {part.blank}"
+    if part.unreachable.count:
+        yield (
+            f"Misaligned {name} spans in raw text: {part.unreachable.count:,}. They fit the "
+            f"corpus's tokens, but cut one of the tokenizer's. See {part.unreachable}"
+        )
+    if part.survey.conflicts["nested"] and part.survey.best_overlap() != "free":
+        yield (
+            f"Conflicting {name} spans: {part.survey.conflicts['nested']:,}. They cross another or "
+            "share its words, but are too few for overlap = free, so they will not be returned."
+        )
+    repeats = Tally()
+    for words, places in part.sentences.items():
+        if len(words) >= _MIN_SHARED_WORDS and len(places) > 1:
+            repeats.add(f"{places[0]} and {places[1]}", len(places) - 1)
+    if repeats.count:
+        yield f"Repeated {name} sentences: {repeats.count:,}. See {repeats}"
+
+
+def suggest_settings(train: Profile, lang: str) -> Iterator[Suggestion]:
+    overlap = train.survey.best_overlap()
+    why = {
+        "flat": "no entity overlaps another",
+        "nested": "entities nest",
+        "free": "over 1% of the entities cross another or share its words",
+    }
+    yield Suggestion([], f"overlap = {overlap}, which train picks by itself: {why[overlap]}.")
+    if train.misaligned.count > 0.01 * train.n_entities:
+        yield Suggestion(
+            [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")],
+            "Over 1% of the spans are misaligned. This trains on the corpus's own tokens, and "
+            "report then shows what the tokenizer costs. A tokenizer that splits there is better.",
+        )
+    letters = Counter(c for text in train.texts for word in text.words for c in word if c.isalpha())
+    n_latin = sum(n for c, n in letters.items() if unicodedata.name(c, "").startswith("LATIN"))
+    is_foreign = 2 * n_latin < letters.total()
+    if lang != "en" or is_foreign:
+        advice = " Name the language with --lang, too." if lang == "en" else ""
+        reason = f"The default encoder knows English only.{advice}"
+        yield Suggestion(["--encoder", _MULTILINGUAL], reason)
+    if not is_foreign and not any(map(str.isupper, letters)):
+        yield Suggestion(
+            [
+                f"--components.promptner.model.{x}=false"
+                for x in ("encoder.case_vectors", "characters")
+            ],
+            "The corpus has no capitals, so a model that reads letter case learns nothing of them.",
+        )
+
+
+def _listed(items: list[str], most: int = 10) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest

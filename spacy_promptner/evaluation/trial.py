@@ -1,0 +1,108 @@
+"""A saved pipeline, and gold data prepared as its training prepared the dev data."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.training import Example
+
+from ..core.label_mask import check_known, declare_labels
+from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
+from ..data.log import Log, quote
+from ..data.options import ReadOptions
+from ..pipeline.augmenters import make_give_spans_v1
+from ..pipeline.base import SpanPipe
+from ..pipeline.folders import load_pipeline, pipeline_files
+from ..preprocess.fingerprints import sentences_of
+from ..preprocess.gold import survey
+
+
+class Trial(NamedTuple):
+    """is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
+
+    files: Those of the data, and the model's own.
+    """
+
+    nlp: Language
+    name: str
+    examples: list[Example]
+    is_tokenised: bool
+    notes: list[str]
+    files: list[Path]
+
+
+def prepare_trial(
+    model: str,
+    data: Path,
+    *,
+    component: str | None,
+    spans_key: str | None,
+    reading: ReadOptions,
+    annotated: list[str] | None,
+) -> Trial:
+    """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
+    nlp = load_pipeline(model)
+    name = choose_pipe(nlp, model, component, spans_key)
+    pipe: Any = nlp.get_pipe(name)
+    key, log = spans_key or pipe.key, Log()
+    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
+    gold_preproc = bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
+    examples = [
+        to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
+    ]
+    found = survey(examples, key)
+    check_known(found.declared, {*pipe.labels, *found.labels})
+    if found.keys or found.n_unannotated == found.n_docs:  # or else they are all negatives
+        found.require_gold(name, "given")
+    for doc in docs:
+        if key not in doc.spans:
+            reason = f"docs that have no doc.spans['{key}'], and so count as unannotated"
+            log.lost[reason].add(doc.user_data[PLACE])
+            continue
+        spans = [span for span in doc.spans[key] if span.text.strip()]
+        if n_blank := len(doc.spans[key]) - len(spans):
+            log.lost["spans that hold no text"].add(doc.user_data[PLACE], n_blank)
+        doc.spans[key] = doc.spans[pipe.key] = spans
+    examples = [example for example in examples if key in example.reference.spans]
+
+    notes = log.lines()
+    labels = Counter(span.label_ for eg in examples for span in eg.reference.spans[key])
+    if unknown := [
+        f"{quote(label)} ({n})" for label, n in labels.items() if label not in pipe.labels
+    ]:
+        notes.append(f"Note: the model cannot find these labels: {', '.join(unknown[:20])}")
+    known = pipe.seen or ()
+    if n_seen := sum(x.has_spans and x.key in known for doc in docs for x in sentences_of(doc)):
+        notes.append(
+            f"Note: the model was trained on {n_seen:,} of the sentences with entities, so its "
+            "scores here are too high"
+        )
+    if found.undeclared:
+        notes.append(
+            f"Note: the data has spans of {sorted(found.undeclared)} but is not said to be "
+            "annotated for them, so wrong predictions of these are not counted"
+        )
+    is_tokenised = gold_preproc or any(doc.has_unknown_spaces for doc in docs)
+    before = nlp.pipe_names[: nlp.pipe_names.index(name)]
+    fills_spans = any("doc.spans" in nlp.get_pipe_meta(other).assigns for other in before)
+    if pipe.cfg.get("candidates_key") is not None and not fills_spans:
+        examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
+        notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
+        is_tokenised = False
+    files = [*log.files, *(pipeline_files(nlp.path) if nlp.path else ())]
+    return Trial(nlp, name, examples, is_tokenised, notes, files)
+
+
+def choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:
+    keys = {name: pipe.key for name, pipe in nlp.pipeline if isinstance(pipe, SpanPipe)}
+    if not keys:
+        raise ValueError(
+            f"'{model}' has no promptner or splitner, only {nlp.pipe_names}. Name a pipeline "
+            "that has one, or use `spacy evaluate`."
+        )
+    names = [name for name in keys if component in (None, name)]
+    names = [name for name in names if keys[name] == spans_key] or names
+    if len(names) != 1:
+        raise ValueError(f"'{model}' has the components {list(keys)}. Pick one with --component.")
+    return names[0]

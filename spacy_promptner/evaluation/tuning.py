@@ -1,0 +1,45 @@
+"""The calibration and threshold that fit development data, and their place in a pipeline."""
+
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.util import load_meta
+
+from ..core.calibration import Calibration
+from ..pipeline.storage import retuned
+from ..util.atomic import write_files
+from ..util.configs import config_text, read_config
+from .sweep import Sweep
+
+# Most candidates score near 0. The line is to fit the others, which a threshold may return.
+_LOWEST_FITTED = 0.1
+
+
+def calibrate(sweep: Sweep) -> Calibration:
+    """Fit the pipe's calibration to the sweep's data. RETURNS: The new one."""
+    sweep.pipe.cfg["calibration"] = Calibration()
+    calibration = Calibration.fit(*sweep.outcomes(_LOWEST_FITTED))
+    sweep.pipe.cfg["calibration"] = calibration
+    return calibration
+
+
+def save_tuning(
+    model: Path, name: str, calibration: Calibration, threshold: float, scores: dict[str, Any]
+) -> None:
+    """Change the small files that hold these, and no weights.
+
+    The component's own file takes both first, so no kill can pair the one with the other's old.
+    """
+    config, own = read_config(model / "config.cfg"), model / name / "cfg"
+    state, before = srsly.read_json(own), config.interpolate()["components"][name]["threshold"]
+    config["components"][name]["threshold"] = threshold
+    meta = load_meta(model / "meta.json")
+    meta["performance"] = {**meta.get("performance", {}), **scores}
+    texts = {
+        own: srsly.json_dumps(retuned(state, calibration, (before, threshold)), indent=2),
+        model / "config.cfg": config_text(config),
+        model / "meta.json": srsly.json_dumps(meta, indent=2),
+    }
+    write_files({path: text.encode() for path, text in texts.items()})
+    write_files({own: srsly.json_dumps(retuned(state, calibration), indent=2).encode()})

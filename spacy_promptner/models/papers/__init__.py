@@ -1,0 +1,1 @@
+"""The two published systems: PromptNER (Shen et al. 2023) and Split-NER (Arora and Park 2023)."""

@@ -1,1 +1,0 @@
-"""The stages of `splitner` over Docs: detectors, classifiers, and the model that joins them."""

@@ -1,0 +1,190 @@
+"""Anchored prompts: proposed spans become the prompts that locate and type entities."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .inputs import Gold, Words
+from .interaction import Interaction
+from .losses import type_loss, type_probabilities
+from .lstm import SentenceLSTM
+from .matching import match
+from .proposer import Proposals, Proposer
+from .spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
+from .surface import Spelling
+from .word_tags import WordTags, tag_rows
+
+_MIN_PROMPTS = 4
+_PROMPTS_PER_WORD = 0.3
+_MAX_PROMPTS_PER_WORD = 2
+_SURE_PROMPT_LOGIT = -3.0  # a proposal above 5% gets a prompt, however many others do
+
+
+class Prompts(NamedTuple):
+    """What each prompt predicts.
+
+    anchors (windows, prompts, 2): The first and last word of its proposal.
+    mask (windows, prompts): False on padding.
+    types (windows, prompts, labels): Log-odds against nil.
+    starts, ends (windows, prompts, words): Log-probabilities of its first and last word.
+    """
+
+    anchors: Tensor
+    mask: Tensor
+    types: Tensor
+    starts: Tensor
+    ends: Tensor
+
+
+class Anchored(nn.Module):
+    """Propose, prompt, interact, then locate and type.
+
+    A prompt reads only the sentences that its anchor touches, so a sentence gets the same
+    treatment alone as inside a document.
+
+    locates_only: Leave the type slots out, and score a prompt by its proposal and boundaries.
+    """
+
+    def __init__(
+        self,
+        *,
+        input_width: int,
+        n_labels: int,
+        multilabel: bool,
+        width: int,
+        layers: int,
+        lstm: bool,
+        tagging: float = 0.0,
+        locates_only: bool = False,
+        characters: bool = False,
+        added: Sequence[int] = (),
+    ) -> None:
+        super().__init__()
+        self.multilabel, self.locates_only = multilabel, locates_only
+        self.dropout = nn.Dropout()
+        self.lstm = SentenceLSTM(input_width) if lstm else None
+        self.proposer = Proposer(input_width, width)
+        self.spelling = Spelling(input_width) if characters else None
+        self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
+        self.slots = nn.Linear(3 * input_width, 2 * width)
+        self.locating = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
+        self.typing = Interaction(width, layers=layers, heads=4, hidden_width=2 * width)
+        self.start_head = _Boundary(width)
+        self.end_head = _Boundary(width)
+        self.type_head = nn.Linear(width, n_labels)
+        self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
+
+    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
+        return {"type_head": labels, **tag_rows(self.tags, labels)}
+
+    def predict(self, words: Words) -> tuple[Tensor, Tensor, Tensor]:
+        """RETURNS (windows, prompts, ...): First and last words, a score per label, a mask."""
+        prompts, _ = self(words)
+        start, first = prompts.starts.max(-1)
+        end, last = prompts.ends.max(-1)
+        types = type_probabilities(prompts.types, multilabel=self.multilabel)
+        return torch.stack([first, last], -1), types * (start + end).exp()[..., None], prompts.mask
+
+    def loss(self, words: Words, gold: Gold) -> Tensor:
+        """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
+        prompts, proposals = self(words, gold)
+        typed = not self.locates_only
+        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel, typed=typed)
+
+    def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
+        states = self.dropout(words.states)
+        if self.lstm is not None:
+            states = self.lstm(states, words.sentences)
+        proposals = self.proposer(words._replace(states=states), gold)
+        sure = ((proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask).sum(1)
+        counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * words.owned)
+        counts = torch.maximum(counts, (_PROMPTS_PER_WORD * words.owned).long())
+        chosen, mask = top(proposals.logits, proposals.mask, counts.clamp(min=_MIN_PROMPTS))
+        anchors = pick(proposals.spans, chosen)
+        first, last = anchors.unbind(-1)
+
+        from_sentence = pick(words.sentences, first)[..., None]
+        to_sentence = pick(words.sentences, last)[..., None]
+        sentences = words.sentences[:, None]
+        visible = (from_sentence <= sentences) & (sentences <= to_sentence)
+        peers = (from_sentence <= to_sentence.mT) & (from_sentence.mT <= to_sentence)
+        peers = peers & mask[:, None]
+
+        features = [pick(states, first), pick(states, last), span_mean(states, anchors)]
+        position_slots, type_slots = self.slots(torch.cat(features, -1)).chunk(2, -1)
+        memory = self.memory(states)
+        position_slots = self.locating(position_slots, memory, peers, visible)
+        types = pick(proposals.logits, chosen)[..., None]
+        if not self.locates_only:
+            types = self.type_head(self.typing(type_slots, memory, peers, visible)) + types
+        prompts = Prompts(
+            anchors,
+            mask,
+            types=types,
+            starts=self.start_head(position_slots, memory, first, visible),
+            ends=self.end_head(position_slots, memory, last, visible),
+        )
+        return prompts, proposals
+
+
+class _Boundary(nn.Module):
+    """A softmax over words, biased by their distance from the anchor's own boundary."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        offsets = torch.arange(1 - N_BUCKETS, N_BUCKETS)
+        self.distance_bias = nn.Parameter(5.0 * (offsets == 0) - 0.3 * offsets.abs())
+
+    def forward(self, slots: Tensor, states: Tensor, anchor: Tensor, visible: Tensor) -> Tensor:
+        logits = self.query(slots) @ self.key(states).mT / slots.shape[-1] ** 0.5
+        distance = torch.arange(states.shape[1], device=anchor.device) - anchor[..., None]
+        offsets = distance.sign() * bucket(distance.abs()) + N_BUCKETS - 1
+        logits = logits + self.distance_bias.gather(0, offsets.flatten()).view_as(offsets)
+        return fill_padding(logits, visible).log_softmax(-1)
+
+
+def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = True) -> Tensor:
+    """Match gold spans to prompts one to one, and sum the type and boundary losses.
+
+    Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
+    """
+    labels = torch.zeros_like(prompts.types, dtype=torch.bool)
+    loss = prompts.types.new_zeros(())
+    costs = matching_cost(prompts, gold, multilabel=multilabel).cpu().numpy()
+    for window, cost in enumerate(costs):
+        matched, targets = (torch.as_tensor(side, device=labels.device) for side in match(cost))
+        first, last = gold.spans[window, targets].unbind(-1)
+        labels[window, matched] = gold.labels[window, targets]
+        loss = loss - prompts.starts[window, matched, first].sum()
+        loss = loss - prompts.ends[window, matched, last].sum()
+    if not typed:
+        return loss
+    mask, unannotated = prompts.mask, None
+    if gold.unannotated is not None:
+        unannotated = pick(gold.unannotated, prompts.anchors[..., 0])[mask]
+    return loss + type_loss(
+        prompts.types[mask], labels[mask], multilabel=multilabel, unannotated=unannotated
+    )
+
+
+@torch.no_grad()
+def matching_cost(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
+    """RETURNS (windows, prompts, gold spans): Infinite where the prompt cannot take the span."""
+    anchor_first, anchor_last = prompts.anchors[:, :, None].unbind(-1)
+    first, last = gold.spans[:, None].expand(-1, prompts.mask.shape[1], -1, -1).unbind(-1)
+    start, end = prompts.starts.gather(2, first), prompts.ends.gather(2, last)
+    types = type_probabilities(prompts.types, multilabel=multilabel)
+    labels = gold.labels / gold.labels.sum(-1, keepdim=True).clamp(min=1)
+    shared = torch.minimum(anchor_last, last) - torch.maximum(anchor_first, first) + 1
+    covered = torch.maximum(anchor_last, last) - torch.minimum(anchor_first, first) + 1
+    cost = -(types @ labels.mT + start.exp() + end.exp() + shared / covered)
+    in_sight = torch.minimum(start, end) > torch.finfo(start.dtype).min / 2
+    allowed = (shared > 0) & in_sight & prompts.mask[..., None] & gold.mask[:, None]
+    # A prompt that is anchored on a gold span takes it, even if that leaves another unmatched.
+    exact = allowed & (shared == covered)
+    allowed &= exact | ~(exact.any(1, keepdim=True) | exact.any(2, keepdim=True))
+    return cost.masked_fill(~allowed, torch.inf)

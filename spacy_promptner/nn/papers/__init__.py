@@ -1,0 +1,1 @@
+"""The layers and losses that only the two published systems have."""

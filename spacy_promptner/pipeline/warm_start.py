@@ -1,0 +1,109 @@
+"""Starting from a trained pipeline: finding its component, checking it, and taking its weights."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+
+from ..models.encoders.onnx import NO_TRAINING, is_exported
+from .folders import load_pipeline
+
+# These settings shape no weight, so they may differ from the source's.
+_FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
+_FREE |= {"context", "decoding", "filling", "max_words", "reread", "floor", "loss", "names"}
+_FREE |= {"noise", "upstream"}
+_FACTORIES = ("promptner", "splitner")
+
+
+class Source(NamedTuple):
+    path: str
+    nlp: Language
+    name: str
+
+    @property
+    def pipe(self) -> Any:
+        return self.nlp.get_pipe(self.name)
+
+    @property
+    def factory(self) -> str:
+        return self.nlp.get_pipe_meta(self.name).factory
+
+    @property
+    def upstream(self) -> str | None:
+        """The transformer that the component listens to."""
+        return _upstream(self.nlp, self.name)
+
+
+def load_source(path: str, name: str | None) -> Source:
+    """name: The component that is to be trained. It settles a choice between several."""
+    nlp = load_pipeline(path)
+    names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in _FACTORIES]
+    name = name or _FACTORIES[0]
+    if name not in names and len(names) != 1:
+        raise ValueError(
+            f"Cannot start from '{path}', whose components are {nlp.component_names}. It needs "
+            "one promptner or splitner, or one that is named like the new component."
+        )
+    source = Source(path, nlp, name if name in names else names[0])
+    if not source.pipe.model.has_dim("nO"):
+        raise ValueError(f"Cannot start from '{path}': it has no weights. Name a trained pipeline.")
+    if is_exported(source.pipe.model):
+        raise ValueError(f"Cannot start from '{path}'. {NO_TRAINING}")
+    for needed in filter(None, [source.upstream, source.name]):
+        nlp.enable_pipe(needed)
+    return source
+
+
+def check_design(source: Source, nlp: Language, name: str) -> None:
+    theirs, ours = design(source.nlp, source.name), design(nlp, name)
+    found = [
+        f"{key} is {a!r:.80} there and {b!r:.80} here" for key, a, b in differences(theirs, ours)
+    ]
+    if found:
+        raise ValueError(
+            f"Cannot start '{name}' from '{source.path}', which has another encoder or "
+            f"architecture: {'; '.join(found)}. Use the source's settings, which "
+            "`spacy promptner train --from` does where none are given, or another source."
+        )
+
+
+def take_weights(source: Source, nlp: Language | None, name: str) -> None:
+    """Copy the component's model, and the transformer if it listens to one."""
+    if nlp is None:
+        raise ValueError(f"start_from needs the pipeline of '{name}'. Pass it as nlp.")
+    check_design(source, nlp, name)
+    model = nlp.get_pipe(name).model  # type: ignore[attr-defined]
+    if model.has_dim("nO"):
+        model.set_dim("nO", len(source.pipe.labels), force=True)
+    model.from_bytes(source.pipe.model.to_bytes())
+    if upstream := _upstream(nlp, name):
+        trained: Any = source.nlp.get_pipe(str(source.upstream))
+        nlp.get_pipe(upstream).model.from_bytes(trained.model.to_bytes())  # type: ignore[attr-defined]
+
+
+def design(nlp: Language, name: str) -> dict[str, Any]:
+    """RETURNS: The component's factory and model block, and the name of any shared encoder."""
+    components = nlp.config.interpolate()["components"]
+    upstream = _upstream(nlp, name)
+    shared = {"transformer": components[upstream]["model"]["name"]} if upstream else {}
+    return {key: components[name][key] for key in ("factory", "model")} | shared
+
+
+def differences(
+    theirs: dict[str, Any], ours: dict[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each setting that differs and both values. Under another architecture, that alone."""
+    kinds = [key for key in ("factory", "@architectures") if theirs.get(key) != ours.get(key)]
+    for key in kinds or [key for key in ours if key in theirs and key not in _FREE]:
+        old, new = theirs.get(key), ours.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from differences(old, new, f"{prefix}{key}.")
+        elif old != new:
+            yield prefix + key, old, new
+
+
+def _upstream(nlp: Language, name: str) -> str | None:
+    for other, pipe in nlp.components:
+        if name in getattr(pipe, "listening_components", ()):
+            return other
+    return None

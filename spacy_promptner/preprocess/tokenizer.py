@@ -1,0 +1,93 @@
+"""Words to word pieces."""
+
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+from transformers import AutoTokenizer
+
+from ..util.atomic import scratch
+
+MAX_WORD_PIECES = 24
+_MAX_WORD_CHARS = 96
+_TOKENIZER_LOCK = Lock()  # each call sets options on the Rust tokenizer, which threads share
+
+
+class PieceSplitter:
+    """Split each word on its own, so that nothing in one word can shift another's pieces."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        special = probe["special_tokens_mask"]
+        self.prefix: list[int] = probe["input_ids"][: special.index(0)]
+        self.suffix: list[int] = probe["input_ids"][len(special) - special[::-1].index(0) :]
+        pair = tokenizer("a", "a", return_token_type_ids=True)
+        n_text = special.count(0)
+        self.middle: list[int] = pair["input_ids"][
+            len(self.prefix) + n_text : -n_text - len(self.suffix)
+        ]
+        self.has_types: bool = any(pair["token_type_ids"])
+        self.padding: int = tokenizer.pad_token_id or 0
+        self._unknown: int = tokenizer.unk_token_id or 0
+        mask = tokenizer.mask_token_id
+        self.mask: int = self._unknown if mask is None else mask
+
+    def __call__(self, words: list[str]) -> list[list[int]]:
+        """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones."""
+        distinct = list(dict.fromkeys(words))
+        encoded = self._encode(distinct)[1]
+        pieces = {
+            word: ids[:MAX_WORD_PIECES] or [self._unknown]
+            for word, ids in zip(distinct, encoded["input_ids"], strict=True)
+        }
+        return [pieces[word] for word in words]
+
+    def spell(self, words: list[str]) -> list[list[str]]:
+        """Cut the text of each piece from its word, so that it has its case and no `##`."""
+        if not self._tokenizer.is_fast:  # it gives no offsets, so its own spelling must do
+            tokens = map(self._tokenizer.convert_ids_to_tokens, self(words))
+            return [[piece.removeprefix("##").strip() for piece in word] for word in tokens]
+        distinct = list(dict.fromkeys(words))
+        texts, encoded = self._encode(distinct, return_offsets_mapping=True)
+        pieces = {
+            word: [text[start:end].strip() for start, end in offsets[:MAX_WORD_PIECES]]
+            or [text.strip()]
+            for word, text, offsets in zip(distinct, texts, encoded["offset_mapping"], strict=True)
+        }
+        return [pieces[word] for word in words]
+
+    def _encode(self, words: list[str], **options: bool) -> tuple[list[str], Any]:
+        if not words:
+            return [], {"input_ids": [], "offset_mapping": []}
+        # The space marks a word's start for byte-level vocabularies, and others ignore it.
+        # Lone surrogates, which the tokenizer refuses, become question marks.
+        texts = [" " + w[:_MAX_WORD_CHARS].encode(errors="replace").decode() for w in words]
+        with _TOKENIZER_LOCK:
+            return texts, self._tokenizer(
+                texts, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
+            )
+
+    def unused(self) -> list[int]:
+        """The ids that BERT's vocabularies keep free."""
+        vocab = self._tokenizer.get_vocab()
+        return sorted(i for piece, i in vocab.items() if piece.startswith("[unused"))
+
+    def to_files(self) -> dict[str, bytes]:
+        with scratch() as folder:
+            self._tokenizer.save_pretrained(folder)
+            return {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.is_file()}
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes]) -> Self:
+        return cls(_load_tokenizer(tuple(files.items())))
+
+
+@lru_cache(maxsize=1)
+def _load_tokenizer(files: tuple[tuple[str, bytes], ...]) -> Any:
+    """Loading can take seconds, and the two encoders of a pipeline usually have the same one."""
+    with scratch() as folder:
+        for name, content in files:
+            Path(folder, Path(name).name).write_bytes(content)
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -1,0 +1,182 @@
+"""A preset's settings, filled in from the user's choices and from the training data."""
+
+import warnings
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from spacy import util
+from spacy.language import Language
+from spacy.training import Example
+from thinc.api import Config
+
+from ..core.entities import locates_only
+from ..core.label_mask import check_known
+from ..data.options import ReadOptions
+from ..models.encoders.pretrained import load_config, suggested_rate
+from ..pipeline.checks import encoder_rate
+from ..pipeline.labels import inherited_labels
+from ..pipeline.warm_start import Source, check_design, load_source
+from ..preprocess.gold import survey
+from ..util.configs import parse_config
+from .examples import read_examples, resolve
+from .presets import batch_words, habits_of, load_preset, size_schedule
+from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
+
+_OVERLAPS = ["flat", "nested", "free"]
+_FROZEN = {
+    "@callbacks": "spacy-promptner.freeze_first.v1",
+    "frozen": 1.0,
+    "total_steps": "${training.max_steps}",
+}
+
+
+@dataclass
+class Options:
+    """The user's choices. None leaves one to its default, or to the run being resumed."""
+
+    component: str | None = None
+    preset: str | None = None
+    encoder: str | None = None
+    lang: str | None = None
+    spans_key: str | None = None
+    seed: int | None = None
+    format: str | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    annotated_labels: list[str] | None = None
+    annotator: str | None = None
+    empty: str | None = None
+    columns: str | None = None
+    offsets: str | None = None
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(self.format, self.annotator, self.empty, self.columns, self.offsets)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value not in (None, {})}
+
+
+class Draft:
+    """A config in the making. The user's overrides win over whatever goes into `settings`."""
+
+    def __init__(self, options: Options) -> None:
+        source = None if options.source is None else load_source(options.source, options.component)
+        usual = _usual_options(source, options.component)
+        options = replace(usual, **options.given())
+        self.source = source
+        self.name, self.seed = str(options.component), int(options.seed or 0)
+        self.options = options
+        self.habits = habits_of(self.name, str(options.preset))
+        self.settings: dict[str, Any] = {
+            "nlp.lang": options.lang,
+            "system.seed": self.seed,
+            f"components.{self.name}.spans_key": options.spans_key,
+        }
+        if options.encoder is not None:
+            self.settings["paths.encoder"] = options.encoder
+        self._preset = load_preset(self.name, str(options.preset), {})
+        if "training.logger.@loggers" in options.overrides:  # the settings are another logger's
+            self._preset["training"]["logger"] = {"@loggers": None}
+        if options.annotated_labels is not None:
+            for corpus in ("train", "dev"):
+                self.settings[f"corpora.{corpus}.annotated_labels"] = options.annotated_labels
+        if source is not None:
+            adopt_pipeline(self._preset, self.name, source)
+            if options.lang == usual.lang:
+                adopt_tokenizer(self._preset, source)
+            if (options.component, options.preset) == (usual.component, usual.preset):
+                adopt_design(self._preset["components"][self.name], source)
+        options.encoder = self.config()["paths"]["encoder"]
+        if options.encoder != self._preset["paths"]["encoder"]:
+            known = source and encoder_rate(source.pipe.model, source.nlp, source.name)
+            self._fit_rate(known or suggested_rate(load_config(str(options.encoder))))
+
+    def config(self) -> Config:
+        settings = {**self.settings, **self.options.overrides}
+        return parse_config(self._preset.to_str(interpolate=False), settings)
+
+    def build(self, **arguments: Any) -> Language:
+        """RETURNS: The pipeline, not yet initialised."""
+        nlp = util.load_model_from_config(self.config(), auto_fill=True, **arguments)
+        if self.source is not None:
+            check_design(self.source, nlp, self.name)
+            if self.source.nlp.lang == nlp.lang:  # the data is read before `before_init` runs
+                tokenizers: Any = nlp.tokenizer, self.source.nlp.tokenizer
+                tokenizers[0].from_bytes(tokenizers[1].to_bytes(exclude=["vocab"]))
+        return nlp
+
+    def follow_source(self, overlap: str) -> None:
+        """Take the source's threshold, and its overlap if that allows more than this one."""
+        if self.source is not None:
+            settings = self.source.pipe.cfg
+            overlap = max(overlap, settings["overlap"], key=_OVERLAPS.index)
+            self.settings[f"components.{self.name}.overlap"] = overlap
+            self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
+
+    def fit_data(self, nlp: Language, examples: list[Example], epochs: int | None) -> int:
+        """Set the overlap, the batch size and the schedule. RETURNS: The updates in an epoch."""
+        pipe = nlp.get_pipe_config(self.name)
+        found = survey(examples, pipe["spans_key"])
+        found.require_gold(self.name, "training")
+        known = list(self.source.pipe.labels) if self.source else []
+        check_known(found.declared, {*known, *found.labels})
+        overlap = pipe["overlap"] if pipe.get("candidates_key") else found.best_overlap()
+        self.settings[f"components.{self.name}.overlap"] = overlap
+        if inherited_labels(known, found) == known:
+            self.follow_source(overlap)
+        if locates_only(found.labels):
+            self._warm_up()
+        if most := self._preset["training"]["batcher"].get("words"):
+            self.settings["training.batcher.words"] = batch_words(sum(map(len, examples)), most)
+        batcher = resolve(self.config().interpolate()["training"]["batcher"])
+        steps_per_epoch = sum(1 for _ in batcher(examples))
+        self.settings |= schedule_settings(steps_per_epoch, epochs or self.habits.epochs)
+        return steps_per_epoch
+
+    def fit_dev(self) -> None:
+        """For a dev corpus of its own, which may cover more labels than the training data does."""
+        setting = "corpora.dev.annotated_labels"
+        if setting not in self.settings or setting in self.options.overrides:
+            return
+        nlp = self.build()
+        found = survey(read_examples(nlp, "dev"), nlp.get_pipe_config(self.name)["spans_key"])
+        if found.undeclared:
+            self.settings[setting] = sorted({*self.settings[setting], *found.undeclared})
+            warnings.warn(
+                f"The dev data has spans of {sorted(found.undeclared)}, so it is scored as "
+                f"annotated for those too. If it is not, give its labels as a list in --{setting}.",
+                stacklevel=2,
+            )
+
+    def _warm_up(self) -> None:
+        """Freeze an encoder of our own throughout, as the paper does."""
+        training = self._preset["training"]
+        if "frozen" in training["optimizer"]["learn_rate"]:
+            self.settings["training.optimizer.learn_rate.frozen"] = 1.0
+        else:
+            training["before_update"] = _FROZEN
+
+    def _fit_rate(self, rate: float) -> None:
+        """Give another encoder its own rate. New layers keep the preset's, or keep up with it."""
+        if rate <= self.habits.keeps_rate_up_to:
+            return
+        peak = self._preset["training"]["optimizer"]["learn_rate"]["peak"]
+        self.settings["training.optimizer.learn_rate.peak"] = rate
+        for setting, scale in util.dict_to_dot(self._preset["components"][self.name]).items():
+            if setting.endswith("rate_scale"):
+                scale = max(round(scale * peak / rate, 2), 1.0)
+                self.settings[f"components.{self.name}.{setting}"] = scale
+
+
+def _usual_options(source: Source | None, component: str | None) -> Options:
+    if source is None:
+        return Options("promptner", "default", None, "en", "sc", 0)
+    preset = closest_preset(source) if component in (None, source.factory) else "default"
+    key, lang = source.pipe.key, source.nlp.lang
+    return Options(source.factory, preset, encoder_name(source), lang, key, 0)
+
+
+def schedule_settings(steps_per_epoch: int, epochs: int | None) -> dict[str, Any]:
+    schedule = size_schedule(steps_per_epoch, epochs)._asdict()
+    return {f"training.{name}": value for name, value in schedule.items()}

@@ -1,0 +1,78 @@
+"""What `--from` brings to a config: the source's preset and settings."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from spacy import util
+from thinc.api import Config
+
+from ..pipeline.warm_start import Source, design, differences
+from ..util.atomic import holds
+from .checkpoints import BEST, LAST
+from .presets import list_presets, load_preset
+
+_KIND = "@architectures"
+
+
+def check_source_apart(source: str, output: Path) -> None:
+    """Refuse an output, file or folder, that would write to the source."""
+    folder = Path(source)
+    if holds(folder, output) or any(holds(output / name, folder) for name in (BEST, LAST)):
+        raise ValueError(f"Writing to {output} would change {source}. Name another OUTPUT.")
+
+
+def closest_preset(source: Source) -> str:
+    """RETURNS: The preset whose model is most like the source's, to train it in the same way."""
+    theirs = design(source.nlp, source.name)["model"]
+
+    def distance(preset: str) -> tuple[int, int, bool]:
+        ours = load_preset(source.factory, preset, {})["components"][source.factory]["model"]
+        found = list(differences(theirs, ours))
+        n_parts = sum(isinstance(old, dict) or isinstance(new, dict) for _, old, new in found)
+        n_parts += sum(setting.endswith(_KIND) for setting, _, _ in found)
+        return n_parts, len(found), preset != "default"
+
+    return min(list_presets()[source.factory], key=distance)
+
+
+def encoder_name(source: Source) -> str:
+    settings = design(source.nlp, source.name)
+    names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
+    return str(settings.get("transformer") or names[0])
+
+
+def adopt_pipeline(config: Config, name: str, source: Source) -> None:
+    """Have a preset start from the source, and read and write Docs as that does."""
+    config["initialize"]["components"] = {name: {"start_from": source.path}}
+    config["components"][name]["set_ents"] = source.pipe.cfg["set_ents"]
+    taken = (source.name, source.upstream)
+    if others := [other for other in source.nlp.component_names if other not in taken]:
+        warnings.warn(
+            f"The new pipeline leaves out the source's components {others}. After training, "
+            "nlp.add_pipe(name, source=...) puts one back.",
+            stacklevel=2,
+        )
+
+
+def adopt_tokenizer(config: Config, source: Source) -> None:
+    config["nlp"]["tokenizer"] = source.nlp.config.interpolate()["nlp"]["tokenizer"]
+    copy = {"@callbacks": "spacy.copy_from_base_model.v1", "tokenizer": source.path}
+    config["initialize"]["before_init"] = copy
+
+
+def adopt_design(component: dict[str, Any], source: Source) -> None:
+    """Give a preset's component the source's model. The learning rates stay the preset's."""
+    encoder = encoder_name(source)
+
+    def merge(ours: Any, theirs: Any) -> Any:
+        if not isinstance(theirs, dict):
+            return "${paths.encoder}" if theirs == encoder else theirs
+        is_alike = isinstance(ours, dict) and ours.get(_KIND) == theirs.get(_KIND)
+        ours = ours if is_alike else {}
+        merged = {key: merge(ours.get(key), value) for key, value in theirs.items()}
+        return merged | {key: value for key, value in ours.items() if key == "rate_scale"}
+
+    component["model"] = merge(component["model"], design(source.nlp, source.name)["model"])
+    if "candidates_key" in component:
+        component["candidates_key"] = source.pipe.cfg["candidates_key"]

@@ -1,0 +1,1 @@
+"""Plumbing: safe writing, config files, memory and optional packages."""

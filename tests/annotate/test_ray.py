@@ -1,0 +1,69 @@
+"""A real Ray on this machine, in a process of its own."""
+
+import ipaddress
+import os
+import socket
+from contextlib import suppress
+
+import psutil
+import pyarrow
+import pytest
+from pyarrow import parquet
+from support import EXPECTED, TEXT, cli, run, start, wait_for
+
+pytestmark = pytest.mark.xdist_group("commands")
+
+DATASET = """
+import sys
+from spacy_promptner import annotate_dataset
+from spacy_promptner.annotate.clusters import connected
+
+with connected("local"):
+    import ray
+
+    rows = ray.data.from_items([{"id": 1, "text": sys.argv[2]}, {"id": 2, "text": None}])
+    for row in annotate_dataset(rows, sys.argv[1], workers=1).take_all():
+        spans = row["spans"] and [(span["text"], span["label"]) for span in row["spans"]]
+        print(row["id"], spans, row["spans_error"])
+"""
+
+
+@pytest.fixture
+def offline():
+    """An environment whose web requests would all come to a socket of ours. None may."""
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        kept = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+        yield kept | {"http_proxy": address, "https_proxy": address, "no_proxy": "127.0.0.1"}
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+
+
+def test_a_worker_that_is_killed_loses_and_doubles_nothing(toy_model, records, tmp_path, offline):
+    parquet.write_table(pyarrow.Table.from_pylist(records * 12), tmp_path / "in.parquet")
+    job = ["promptner", "annotate", toy_model, tmp_path / "in.parquet"]
+    cli(*job, tmp_path / "clean.parquet")
+    draft = tmp_path / "out.parquet.partial"
+    flags = ["--ray", "local", "--workers", 2]
+    with start(*job, tmp_path / "out.parquet", *flags, env=offline) as process:
+        wait_for(lambda: draft.exists() and draft.stat().st_size, process)
+        workers, listening = [], []
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                workers += [child] * ("_ChunkWorker" in " ".join(child.cmdline()))
+                listening += [c.laddr.ip for c in child.net_connections() if c.status == "LISTEN"]
+        workers[0].kill()
+        assert draft.exists()
+        output = process.communicate(timeout=300)[0]
+    assert "Records: 9,600." in output
+    clean, killed = (parquet.read_table(tmp_path / f"{name}.parquet") for name in ("clean", "out"))
+    assert killed.equals(clean)
+    assert listening
+    assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening)
+
+
+def test_a_dataset_gains_spans_or_the_reason_for_none(toy_model, offline):
+    output = run("-c", DATASET, toy_model, TEXT, env=offline)
+    assert f"1 {EXPECTED} None" in output
+    assert "2 None Its text is None" in output
