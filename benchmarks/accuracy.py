@@ -23,7 +23,7 @@ from spacy.training import Example
 
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import score_spans
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
@@ -37,7 +37,7 @@ def main(
     epochs: int = 5,
     component: str = "promptner",
     preset: str = "default",
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = ENCODER,
     seed: int = 0,
     name: Annotated[str, typer.Option(help="What to call a run that has flags.")] = "",
 ) -> None:

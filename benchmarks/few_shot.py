@@ -17,7 +17,7 @@ import typer
 from ledger import Row, stored
 from runs import convert, percent, predict, read, run_spacy
 
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import score_spans
 
 DUMP = "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
@@ -38,7 +38,7 @@ def main(
     flags: Annotated[list[str] | None, typer.Argument(help="For `train`, after `--`.")] = None,
     shots: int = 10,
     start: Start = Start.TRANSFER,
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = ENCODER,
     seed: int = 0,
     name: str = "",
 ) -> None:

@@ -27,7 +27,7 @@ from spacy_promptner.core.metrics import count
 from spacy_promptner.data.corpus import make_corpus_v1
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.sweep import THRESHOLDS
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
 from spacy_promptner.preprocess.words import by_letters
 from spacy_promptner.training.batching import batch_by_length
@@ -48,7 +48,7 @@ def main(
     epochs: int = 5,
     short: bool = False,
     mixed: Annotated[bool, typer.Option(help="Train in our precision, with our AdamW.")] = False,
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = ENCODER,
     seed: int = 0,
 ) -> None:
     sentences, epochs = SHORT_RUNS[corpus] if short else (0, epochs)

@@ -17,13 +17,13 @@ import typer
 from runs import convert, percent, predict, train
 
 from spacy_promptner.data.docbins import read_docs
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.core.defaults import ENCODER
 
 MODEL = "--components.splitner.model"
 # The published rate is for up to 300 epochs. These are for a few, and alike for every system.
 RECIPE = [
     "--component=splitner",
-    f"--encoder={DEFAULT_ENCODER}",
+    f"--encoder={ENCODER}",
     "--training.optimizer.learn_rate.warmup=0.1",
     "--training.eval_frequency=1000000",
 ]

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..util.atomic import explained, move_file
 from .inputs import Chunk
-from .outputs import Format
+from .outputs import Writer
 from .work import Result
 
 _FORMAT_VERSION = 1
@@ -100,7 +100,7 @@ class Journal:
         )
         self._save(new)
 
-    def finish(self, format: Format) -> None:
+    def finish(self, writer: Writer) -> None:
         """Put the results in place, unless every record was rejected and others are there."""
         if self.progress.n_rejected and not self.progress.n_records and self._has_output():
             first = self.first_reject()
@@ -109,7 +109,7 @@ class Journal:
             raise ValueError(f"Every record was rejected, so {self.output} is unchanged. {first}")
         self._save(replace(self.progress, is_complete=True))
         if self.draft.exists():
-            format.finish(self.draft, self.output)
+            writer.finish(self.draft, self.output)
         if self._rejects_draft.exists():
             move_file(self._rejects_draft, self.rejects)
         if not self.progress.n_rejected:

@@ -115,10 +115,10 @@ class Parquet:
         draft.unlink()
 
 
-Format = Jsonl | DocBins | Parquet
+Writer = Jsonl | DocBins | Parquet
 
 
-def choose_format(output: Path, inputs: Inputs) -> Format:
+def choose_writer(output: Path, inputs: Inputs) -> Writer:
     suffix = output.suffix.lower()
     if output.is_dir() and not suffix and any(output.iterdir()) and not any(part_files(output)):
         raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")

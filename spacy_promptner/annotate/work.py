@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .annotator import Annotator
 from .inputs import Chunk
-from .outputs import Annotated, Format
+from .outputs import Annotated, Writer
 from .records import RejectedError, check_text, parse, text_field
 from .settings import Settings
 
@@ -23,7 +23,7 @@ class Result(NamedTuple):
 
 class Work(NamedTuple):
     settings: Settings
-    format: Format
+    writer: Writer
 
     def do(self, annotator: Annotator, chunk: Chunk) -> Result:
         texts: list[str | RejectedError] = []
@@ -62,12 +62,12 @@ class Work(NamedTuple):
     def _encode(self, records: dict[int, Annotated], reasons: dict[int, str], key: str) -> bytes:
         """Move to `reasons` any record that the format cannot hold."""
         try:
-            return self.format.encode(list(records.values()), key) if records else b""
+            return self.writer.encode(list(records.values()), key) if records else b""
         except (ValueError, TypeError, OverflowError):
             n_before = len(records)
             for i, record in list(records.items()):
                 try:
-                    self.format.encode([record], key)
+                    self.writer.encode([record], key)
                 except (ValueError, TypeError, OverflowError) as error:
                     del records[i]
                     reasons[i] = f"The output cannot hold its fields ({error}). Write .jsonl."

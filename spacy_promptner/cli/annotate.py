@@ -43,7 +43,7 @@ def annotate(
     from ..annotate.inputs import find_inputs
     from ..annotate.job import compute, describe, record
     from ..annotate.journal import Journal
-    from ..annotate.outputs import choose_format, part_files
+    from ..annotate.outputs import choose_writer, part_files
     from ..annotate.work import Work
 
     log, settings = Log(), Settings(text_field, spans_field, max_characters, lines)
@@ -54,7 +54,7 @@ def annotate(
         _check_devices(team, ray, gpu_id)
         inputs = find_inputs(input, settings, log)
         check_apart(output, [input, Path(model), code])
-        work = Work(settings, choose_format(output, inputs))
+        work = Work(settings, choose_writer(output, inputs))
         set_up(code, gpu_id)
         annotator = Annotator.load(model, component, max_characters)
         journal = Journal(output, describe(annotator, inputs))
@@ -70,7 +70,7 @@ def annotate(
                         annotator, work, inputs, skip=skip, workers=team, ray=ray, code=code
                     )
                     record(results, journal, sum(inputs.sizes.values()))
-                journal.finish(work.format)
+                journal.finish(work.writer)
             except (OSError, MemoryError) as error:
                 cause = str(error) or "The machine ran out of memory."
                 kept = f"{journal.progress.n_records:,} records are kept"

@@ -9,6 +9,7 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import create_vocab
 
+from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
 from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
 from ..data.docbins import dump_docs, first_user_data
@@ -25,7 +26,7 @@ from .options import (
     Data,
     DocBin,
     Empty,
-    Format,
+    FormatName,
     Lang,
     Offsets,
     Overwrite,
@@ -37,7 +38,7 @@ from .tables import show
 def convert(
     input: Data,
     output: DocBin,
-    format: Format = None,
+    format: FormatName = None,
     annotator: Annotator = None,
     empty: Empty = None,
     columns: Columns = None,
@@ -49,7 +50,7 @@ def convert(
     overwrite: Overwrite = False,
 ) -> None:
     """Convert annotations to a DocBin, with their nesting, and count whatever cannot be kept."""
-    key, log = spans_key or "sc", Log()
+    key, log = spans_key or SPANS_KEY, Log()
     counts: Counter[str] = Counter()
     labels: Counter[str] = Counter()
     documents: set[str | None] = set()
@@ -75,7 +76,7 @@ def convert(
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
     absent = [label for label in declared or () if label not in labels]
     show(
-        f"Format: {log.format}. " + " ".join(f"{name}: {n:,}." for name, n in totals.items()),
+        f"FormatName: {log.format}. " + " ".join(f"{name}: {n:,}." for name, n in totals.items()),
         f"Labels ({len(labels)}): "
         + ", ".join(f"{name} {n:,}" for name, n in labels.most_common()),
         *log.lines(),
@@ -110,7 +111,7 @@ def read_input(
 ) -> Iterator[Doc]:
     """Read the INPUT of a command that writes a DocBin."""
     check_docbin(input, output)
-    lang = lang or "en"
+    lang = lang or LANG
     vocab = create_vocab(lang, spacy.util.get_lang_class(lang).Defaults)
     # Making a pipeline imports every plugin's models, which tokenised files can do without.
     tokenizer = cache(lambda: tokenize_with(spacy.blank(lang)))

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import spacy
 from typer import Argument
 
+from ..core.defaults import LANG, SPANS_KEY
 from ..data.corpus import read_corpus, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
 from .messages import plain_messages, set_up
-from .options import Annotator, Code, Columns, Data, Empty, Format, Lang, Offsets, SpansKey
+from .options import Annotator, Code, Columns, Data, Empty, FormatName, Lang, Offsets, SpansKey
 from .tables import show, show_table
 
 if TYPE_CHECKING:
-    from ..data.stats import Profile
+    from ..data.stats import CorpusStats
 
 _STRINGS = 10
 
@@ -26,7 +27,7 @@ _STRINGS = 10
 def debug_data(
     train: Data,
     dev: Annotated[Path | None, Argument(help="Development data, to compare with it.")] = None,
-    format: Format = None,
+    format: FormatName = None,
     annotator: Annotator = None,
     empty: Empty = None,
     columns: Columns = None,
@@ -37,27 +38,26 @@ def debug_data(
 ) -> None:
     """Show what a corpus holds, what will go wrong in training, and the settings to use."""
     from ..data.diagnosis import find_problems, share_seen, suggest_settings
-    from ..data.stats import Profile
-    from ..preprocess.gold import Survey
+    from ..data.stats import CorpusStats
 
-    key = spans_key or "sc"
-    parts: dict[str, Profile] = {}
+    key = spans_key or SPANS_KEY
+    parts: dict[str, CorpusStats] = {}
     notes = []
     agreement: list[tuple] = []
     with plain_messages():
         set_up(code)
         reading = ReadOptions(format, annotator, empty, columns, offsets)
-        nlp = spacy.blank(lang or "en")
+        nlp = spacy.blank(lang or LANG)
         for name, path in {"Train": train, "Dev": dev}.items():
             if path is None:
                 continue
-            log, parts[name] = Log(), Profile(Survey(key))
+            log, parts[name] = Log(), CorpusStats(key)
             for doc in read_corpus(
                 path, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading
             ):
-                parts[name].add(nlp, doc)
+                parts[name].describe(nlp, doc)
             if not parts[name].n_entities:
-                keys = sorted(parts[name].survey.keys - {key})
+                keys = sorted(parts[name].keys - {key})
                 advice = f"It has spans under {keys}: name one with --spans-key." if keys else ""
                 raise ValueError(
                     f"{path} has no entity. {advice or 'Annotate some, or try --format.'}"
@@ -81,19 +81,19 @@ def debug_data(
     given = {**reading.given(), "lang": lang, "spans-key": spans_key, "code": code}
     command = [
         str(train),
-        str(dev or (0.1 if parts["Train"].survey.n_docs > 1 else "none")),
+        str(dev or (0.1 if parts["Train"].n_docs > 1 else "none")),
         "output",
     ]
     command += [
         part for flag, value in given.items() if value for part in (f"--{flag}", str(value))
     ]
-    for flags, reason in suggest_settings(parts["Train"], nlp.lang or "en"):
+    for flags, reason in suggest_settings(parts["Train"], nlp.lang or LANG):
         show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")
         command += flags
     show("", f"spacy promptner train {shlex.join(command)}")
 
 
-def _show_sizes(parts: dict[str, "Profile"]) -> None:
+def _show_sizes(parts: dict[str, "CorpusStats"]) -> None:
     columns = [
         {
             "Texts": len(part.texts),
@@ -116,7 +116,7 @@ def _show_sizes(parts: dict[str, "Profile"]) -> None:
                 show(f"{title}: see {tally}")
 
 
-def _show_labels(parts: dict[str, "Profile"]) -> None:
+def _show_labels(parts: dict[str, "CorpusStats"]) -> None:
     rows: list[tuple] = []
     for label in {label for part in parts.values() for label in part.lengths}:
         lengths = [part.lengths.get(label, []) for part in parts.values()]
@@ -126,7 +126,7 @@ def _show_labels(parts: dict[str, "Profile"]) -> None:
     show_table(["Label", *parts, "Median words", "Most words"], rows)
 
 
-def _show_shapes(parts: dict[str, "Profile"]) -> None:
+def _show_shapes(parts: dict[str, "CorpusStats"]) -> None:
     lengths = [Counter(n for ns in part.lengths.values() for n in ns) for part in parts.values()]
     depths = [part.depths for part in parts.values()]
     for title, bands, columns in ("Words", LENGTHS, lengths), ("Depth", DEPTHS, depths):
@@ -143,7 +143,7 @@ def _show_shapes(parts: dict[str, "Profile"]) -> None:
         show_table([title, *parts], (row for row in rows if any(row[1:])))
 
 
-def _show_inconsistent(parts: dict[str, "Profile"]) -> None:
+def _show_inconsistent(parts: dict[str, "CorpusStats"]) -> None:
     from ..data.consistency import find_inconsistent
 
     found = find_inconsistent([text for part in parts.values() for text in part.texts])

@@ -29,12 +29,12 @@ def init_config(
     seed: options.Seed = None,
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
-    format: options.Format = None,
+    format: options.FormatName = None,
     annotator: options.Annotator = None,
     empty: options.Empty = None,
     columns: options.Columns = None,
     offsets: options.Offsets = None,
-    source: options.Source = None,
+    source: options.StartFrom = None,
     annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUTPUT.")] = False,
@@ -43,7 +43,7 @@ def init_config(
 
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
-    from ..training.config import Draft, Options
+    from ..training.config import ConfigBuilder, Options
     from ..training.examples import augment, augmenter_of, read_examples
     from ..training.splits import Splits
     from ..training.warm_start import check_source_apart
@@ -68,18 +68,18 @@ def init_config(
         chosen.columns, chosen.offsets = columns, offsets
         if source is not None:
             check_source_apart(source, output)
-        draft = Draft(chosen)
-        draft.settings |= Splits(train, dev, chosen.reading).settings()
+        builder = ConfigBuilder(chosen)
+        builder.settings |= Splits(train, dev, chosen.reading).settings()
         if dev:
-            draft.fit_dev()
-        nlp = draft.build()
+            builder.fit_dev()
+        nlp = builder.build()
         if train:
             examples = read_examples(nlp, "train")
-            fix_random_seed(draft.seed)
-            draft.fit_data(nlp, augment(nlp, augmenter_of(nlp, "train"), examples), epochs)
+            fix_random_seed(builder.seed)
+            builder.fit_data(nlp, augment(nlp, augmenter_of(nlp, "train"), examples), epochs)
         else:
-            draft.follow_source(nlp.get_pipe_config(draft.name)["overlap"])
-        nlp = draft.build()
+            builder.follow_source(nlp.get_pipe_config(builder.name)["overlap"])
+        nlp = builder.build()
         if is_printed:
             typer.echo(config_text(nlp.config), nl=False)
             return

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.defaults import LANG, SPANS_KEY
+
 Data = Annotated[Path, Argument(help="An annotated file in any format, or a folder of them.")]
 DocBin = Annotated[Path, Argument(help="The .spacy file to write.")]
-Format = Annotated[str | None, Option(help="Such as brat.", show_default="from the content")]
+FormatName = Annotated[str | None, Option(help="Such as brat.", show_default="from the content")]
 Annotator = Annotated[
     str | None, Option(help="Take this annotator's answers alone.", show_default="merge all")
 ]
@@ -26,8 +28,10 @@ Offsets = Annotated[
 Code = Annotated[
     Path | None, Option("--code", "-c", help="A Python file that registers formats or functions.")
 ]
-Lang = Annotated[str | None, Option(help="The tokenizer's language.", show_default="en")]
-SpansKey = Annotated[str | None, Option(help="The gold's key in doc.spans.", show_default="sc")]
+Lang = Annotated[str | None, Option(help="The tokenizer's language.", show_default=LANG)]
+SpansKey = Annotated[
+    str | None, Option(help="The gold's key in doc.spans.", show_default=SPANS_KEY)
+]
 AnnotatedLabels = Annotated[
     list[str] | None,
     Option(help="The labels that the data covers, such as PER,LOC.", show_default="all"),
@@ -45,7 +49,7 @@ Encoder = Annotated[
 Epochs = Annotated[
     int | None, Option(min=1, help="Full passes.", show_default="5, more for little data")
 ]
-Source = Annotated[
+StartFrom = Annotated[
     str | None, Option("--from", help="A trained pipeline to start from, by folder or package.")
 ]
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..core.defaults import SPANS_KEY
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..data.sampling import sample_shots
@@ -20,7 +21,7 @@ def sample(
     output: options.DocBin,
     shots: Annotated[int, Option(min=1, help="The entities to draw of each label.")],
     seed: options.Seed = None,
-    format: options.Format = None,
+    format: options.FormatName = None,
     annotator: options.Annotator = None,
     empty: options.Empty = None,
     columns: options.Columns = None,
@@ -31,7 +32,7 @@ def sample(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw whole texts, with all their spans, until each label has at least SHOTS entities."""
-    key, log = spans_key or "sc", Log()
+    key, log = spans_key or SPANS_KEY, Log()
     with plain_messages(), locked(output):
         set_up(code)
         reading = ReadOptions(format, annotator, empty, columns, offsets)

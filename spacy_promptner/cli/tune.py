@@ -17,7 +17,7 @@ from .options import (
     Columns,
     Data,
     Empty,
-    Format,
+    FormatName,
     GoldKey,
     GpuId,
     Offsets,
@@ -31,7 +31,7 @@ def tune(
     dev: Data,
     component: Pipe = None,
     spans_key: GoldKey = None,
-    format: Format = None,
+    format: FormatName = None,
     annotator: Annotator = None,
     empty: Empty = None,
     columns: Columns = None,
@@ -41,11 +41,11 @@ def tune(
     gpu_id: GpuId = -1,
 ) -> None:
     """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
+    from ..data.stats import CorpusStats
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
     from ..evaluation.tuning import calibrate, save_tuning
     from ..pipeline.labels import unseen_labels
-    from ..preprocess.gold import survey
 
     with plain_messages(), ExitStack() as stack:
         set_up(code, gpu_id)
@@ -74,7 +74,7 @@ def tune(
         best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
         after = sweep.counts(best).to_dict()
         save_tuning(model, trial.name, calibration, best, sweep.scores(best))
-        if unseen := unseen_labels(sweep.pipe.labels, survey(trial.examples, sweep.pipe.key)):
+        if unseen := unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples)):
             trial.notes.append(
                 f"Note: the threshold and calibration also serve {unseen}, which the data does "
                 "not cover. If those matter, tune again on data that does"

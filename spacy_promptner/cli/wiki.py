@@ -9,6 +9,7 @@ import spacy
 from tqdm import tqdm
 from typer import Argument, Option
 
+from ..core.defaults import LANG
 from ..core.entities import UNTYPED
 from ..data.log import Log
 from ..util.atomic import check_kind, check_outputs, locked, writing
@@ -37,7 +38,7 @@ def wiki(
             )
         check_outputs([output], [dump])
         check_kind(output, _is_links, "a file from `wiki`", overwrite)
-        nlp = spacy.blank(lang or "en")
+        nlp = spacy.blank(lang or LANG)
         articles = read_articles(dump, log)
         records = (record for page in articles for record in linked_sentences(page, nlp, log))
         with writing(output) as write:

@@ -10,20 +10,39 @@ from .entities import Entity
 
 Overlap = Literal["flat", "nested", "free"]
 Scored = dict[Entity, float]
+Spans = NDArray[numpy.int64]
+"""(spans, 2): Starts and exclusive ends."""
 
 
 class Candidates(NamedTuple):
     """What a model proposes for one text. A span may occur more than once.
 
-    spans (candidates, 2): Start and exclusive end.
     scores (candidates, labels): The probability that the span is an entity with that label.
-    ranks (candidates): For the decoding of Shen et al. 2023. The higher rank wins a conflict,
-        whatever the scores, and a span gets one label in every mode.
+    ranks (candidates): If given, the higher rank wins a conflict, whatever the scores, and a
+        span gets one label in every mode.
     """
 
-    spans: NDArray[numpy.int64]
+    spans: Spans
     scores: NDArray[numpy.float32]
     ranks: NDArray[numpy.float32] | None = None
+
+
+def as_spans(bounds: Iterable[Sequence[int]]) -> Spans:
+    return numpy.array(list(bounds), dtype="int64").reshape(-1, 2)
+
+
+def by_doc(candidates: Candidates, bounds: Sequence[int]) -> list[Candidates]:
+    """Share out candidates that are numbered through several Docs, and number them within each.
+
+    bounds: The words before each Doc, and after the last.
+    """
+    docs = numpy.searchsorted(bounds, candidates.spans[:, 0], "right") - 1
+    order = docs.argsort(kind="stable")
+    rows = numpy.split(order, docs[order].searchsorted(range(1, len(bounds) - 1)))
+    return [
+        Candidates(candidates.spans[own] - first, candidates.scores[own])
+        for own, first in zip(rows, bounds, strict=False)
+    ]
 
 
 def decode(

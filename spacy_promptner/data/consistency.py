@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from .log import Tally
-from .stats import Text, Words
+from .stats import GoldText, Phrase
 
 _MAX_WORDS = 8
 _USUALLY = 0.75
@@ -12,13 +12,13 @@ _USUALLY = 0.75
 Uses = dict[str | None, Tally]
 
 
-def find_inconsistent(texts: Sequence[Text]) -> list[tuple[Words, Uses]]:
+def find_inconsistent(texts: Sequence[GoldText]) -> list[tuple[Phrase, Uses]]:
     """RETURNS: Each string that has several labels, or usually one and sometimes none.
 
     Those with the most uses of a rarer label come first. The label None counts the places where
     a short string is not an entity, nor part of one.
     """
-    uses: dict[Words, Uses] = defaultdict(lambda: defaultdict(Tally))
+    uses: dict[Phrase, Uses] = defaultdict(lambda: defaultdict(Tally))
     for text in texts:
         for start, end, label in text.entities:
             uses[text.words[start:end]][label].add(text.place)
@@ -33,9 +33,9 @@ def find_inconsistent(texts: Sequence[Text]) -> list[tuple[Words, Uses]]:
     return sorted(found, key=lambda item: -sum(t.count for t in list(item[1].values())[1:]))
 
 
-def _find_unlabelled(texts: Sequence[Text], strings: set[Words]) -> dict[Words, Tally]:
+def _find_unlabelled(texts: Sequence[GoldText], strings: set[Phrase]) -> dict[Phrase, Tally]:
     prefixes = {words[:n] for words in strings for n in range(1, len(words) + 1)}
-    found: dict[Words, Tally] = defaultdict(Tally)
+    found: dict[Phrase, Tally] = defaultdict(Tally)
     for text in texts:
         inside = {i for entity in text.entities for i in range(entity.start, entity.end)}
         for start in range(len(text.words)):

@@ -11,6 +11,7 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
+from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..preprocess.words import raw_text
@@ -31,7 +32,7 @@ PLACE = "promptner.place"
 DOCUMENT = "promptner.document"
 
 
-def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = ("sc",)) -> Doc:
+def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = (SPANS_KEY,)) -> Doc:
     """Without `spaces` the spacing is unknown, and spaCy trains and scores on these tokens."""
     starts = record.sentences and {0, *record.sentences}
     marks = [i in starts for i in range(len(record.words))] if starts else None
@@ -51,7 +52,7 @@ def read_corpus(
     tokenize: Tokenize,
     log: Log,
     *,
-    keys: Sequence[str] = ("sc",),
+    keys: Sequence[str] = (SPANS_KEY,),
     reading: ReadOptions = UNSETTLED,
     skip: Path | None = None,
 ) -> Iterator[Doc]:
@@ -170,4 +171,4 @@ def warn_of(log: Log) -> None:
 
 def spans_keys(nlp: Language) -> list[str]:
     configs = (getattr(pipe, "cfg", {}) for _, pipe in nlp.components if hasattr(pipe, "model"))
-    return list(dict.fromkeys(c["spans_key"] for c in configs if "spans_key" in c)) or ["sc"]
+    return list(dict.fromkeys(c["spans_key"] for c in configs if "spans_key" in c)) or [SPANS_KEY]

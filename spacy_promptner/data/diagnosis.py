@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .log import Tally, quote
-from .stats import Profile
+from .stats import CorpusStats
 
 _FEW_EXAMPLES = 20
 _FEW_DEV_ENTITIES = 100
@@ -21,7 +21,7 @@ class Suggestion(NamedTuple):
     reason: str
 
 
-def shared_sentences(train: Profile, dev: Profile) -> Tally:
+def shared_sentences(train: CorpusStats, dev: CorpusStats) -> Tally:
     shared = Tally()
     for words, places in dev.sentences.items():
         if len(words) >= _MIN_SHARED_WORDS and words in train.sentences:
@@ -29,7 +29,7 @@ def shared_sentences(train: Profile, dev: Profile) -> Tally:
     return shared
 
 
-def share_seen(train: Profile, dev: Profile) -> float:
+def share_seen(train: CorpusStats, dev: CorpusStats) -> float:
     """The share of dev entities whose words and label are those of a training entity."""
     seen, asked = (
         [
@@ -43,7 +43,7 @@ def share_seen(train: Profile, dev: Profile) -> float:
     return sum(entity in known for entity in asked) / max(len(asked), 1)
 
 
-def find_problems(train: Profile, dev: Profile | None) -> Iterator[str]:
+def find_problems(train: CorpusStats, dev: CorpusStats | None) -> Iterator[str]:
     for name, part in {"training": train, "dev": dev}.items():
         if part is not None:
             yield from _problems_within(name, part)
@@ -74,9 +74,9 @@ def find_problems(train: Profile, dev: Profile | None) -> Iterator[str]:
         yield f"With {dev.n_entities} dev entities, the scores and the threshold will be noisy."
 
 
-def _problems_within(name: str, part: Profile) -> Iterator[str]:
-    if n := part.survey.n_unannotated:
-        key = part.survey.spans_key
+def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
+    if n := part.n_unannotated:
+        key = part.spans_key
         yield (
             f"Unannotated {name} docs: {n:,}. They will be skipped. If they hold no "
             f"entity, set doc.spans['{key}'] = []."
@@ -93,9 +93,9 @@ def _problems_within(name: str, part: Profile) -> Iterator[str]:
             f"Misaligned {name} spans in raw text: {part.unreachable.count:,}. They fit the "
             f"corpus's tokens, but cut one of the tokenizer's. See {part.unreachable}"
         )
-    if part.survey.conflicts["nested"] and part.survey.best_overlap() != "free":
+    if part.conflicts["nested"] and part.best_overlap() != "free":
         yield (
-            f"Conflicting {name} spans: {part.survey.conflicts['nested']:,}. They cross another or "
+            f"Conflicting {name} spans: {part.conflicts['nested']:,}. They cross another or "
             "share its words, but are too few for overlap = free, so they will not be returned."
         )
     repeats = Tally()
@@ -106,8 +106,8 @@ def _problems_within(name: str, part: Profile) -> Iterator[str]:
         yield f"Repeated {name} sentences: {repeats.count:,}. See {repeats}"
 
 
-def suggest_settings(train: Profile, lang: str) -> Iterator[Suggestion]:
-    overlap = train.survey.best_overlap()
+def suggest_settings(train: CorpusStats, lang: str) -> Iterator[Suggestion]:
+    overlap = train.best_overlap()
     why = {
         "flat": "no entity overlaps another",
         "nested": "entities nest",

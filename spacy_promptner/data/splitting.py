@@ -8,7 +8,7 @@ import numpy
 from spacy.attrs import HEAD
 from spacy.tokens import Doc, Span
 
-from ..preprocess.words import get_words, sentence_starts
+from ..preprocess.words import read_words
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
@@ -69,8 +69,8 @@ def _find_cuts(doc: Doc, max_length: int) -> list[int]:
     for spans in (doc.ents, *doc.spans.values()):
         for span in spans:
             inside[span.start + 1 : span.end] = True
-    words = get_words(doc)
-    sentences = {words[i].i for i in sentence_starts(words)[1:]} | {len(doc)}
+    words = read_words(doc)
+    sentences = {*words.tokens[words.starts[1:]].tolist(), len(doc)}
     cuts, boundary = [0], 0
     for i in range(1, len(doc) + 1):
         if inside[i]:

@@ -1,81 +1,97 @@
-"""What one corpus holds, counted for `debug-data`."""
+"""What a corpus holds under one key, counted for training's checks and for `debug-data`."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..core.decoding import Overlap, count_conflicts, outermost
 from ..core.entities import Entity, depths, overlapping
-from ..preprocess.gold import Survey, align_gold
-from ..preprocess.words import get_words, sentence_starts
+from ..core.label_mask import annotated_labels
+from ..preprocess.gold import align_gold, in_context
+from ..preprocess.words import read_words
 from .corpus import PLACE, retokenized, to_example
 from .log import Tally, quote
 
-Words = tuple[str, ...]
+Phrase = tuple[str, ...]
 
 
-@dataclass
-class Text:
+class GoldText(NamedTuple):
     place: str
-    words: Words
+    words: Phrase
     entities: list[Entity]
 
 
-@dataclass
-class Profile:
-    """Offsets and lengths count the corpus's own words.
+class CorpusStats:
+    """`add` counts what training needs. `describe` also holds the texts, and notes places."""
 
-    misaligned: Spans that training cannot learn. unreachable: Those that it can, on the
-        corpus's tokens, but that the tokenizer would not give in raw text.
-    """
+    def __init__(self, spans_key: str, examples: Iterable[Example] = ()) -> None:
+        self.spans_key = spans_key
+        self.n_docs = self.n_unannotated = self.n_with_ents = 0
+        self.n_inner = 0  # entities that a flat model cannot learn
+        self.keys: set[str] = set()
+        self.labels: Counter[str] = Counter()
+        self.lengths: dict[str, list[int]] = defaultdict(list)
+        self.conflicts: Counter[str] = Counter()  # what each overlap mode cannot return
+        self.label_sets: Counter[frozenset[str] | None] = Counter()  # None stands for all labels
+        self.undeclared: set[str] = set()  # labels of spans in Docs that are not annotated for them
+        self.unaligned = Tally()  # spans that do not fit the example's words, with their context
+        # What `describe` adds
+        self.texts: list[GoldText] = []
+        self.sentences: dict[Phrase, list[str]] = defaultdict(list)
+        self.depths: Counter[int] = Counter()
+        self.n_nested = 0
+        self.inside_own_label, self.crossing, self.relabelled = Tally(), Tally(), Tally()
+        self.misaligned, self.blank = Tally(), Tally()
+        self.unreachable = Tally()  # spans that fit the corpus's tokens, and not the tokenizer's
+        for example in examples:
+            self.add(example)
 
-    survey: Survey
-    texts: list[Text] = field(default_factory=list)
-    sentences: dict[Words, list[str]] = field(default_factory=lambda: defaultdict(list))
-    lengths: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-    depths: Counter[int] = field(default_factory=Counter)
-    n_nested: int = 0
-    inside_own_label: Tally = field(default_factory=Tally)
-    crossing: Tally = field(default_factory=Tally)
-    relabelled: Tally = field(default_factory=Tally)
-    misaligned: Tally = field(default_factory=Tally)
-    blank: Tally = field(default_factory=Tally)
-    unreachable: Tally = field(default_factory=Tally)
+    def add(self, example: Example) -> list[Entity] | None:
+        """Count an example, and give its entities unless it is unannotated."""
+        self.n_docs += 1
+        self.n_with_ents += bool(example.reference.ents)
+        self.keys.update(key for key, group in example.reference.spans.items() if len(group))
+        if (gold := align_gold(example, self.spans_key)) is None:
+            self.n_unannotated += 1
+            return None
+        entities, covered = gold.entities, annotated_labels(example.reference)
+        self.label_sets[covered] += 1
+        if covered is not None:
+            self.undeclared |= {entity.label for entity in entities} - covered
+        for span in gold.misaligned:
+            self.unaligned.add(in_context(span))
+        for start, end, label in entities:
+            self.labels[label] += 1
+            self.lengths[label].append(end - start)
+        self.n_inner += len(entities) - len(outermost(entities))
+        self.conflicts["flat"] += count_conflicts(entities, "flat")
+        self.conflicts["nested"] += count_conflicts(entities, "nested")
+        return entities
 
-    @property
-    def n_entities(self) -> int:
-        return self.depths.total()
-
-    def add(self, nlp: Language, doc: Doc) -> None:
-        key, place = self.survey.spans_key, str(doc.user_data[PLACE])
-        self.survey.add(Example(doc, doc))
-        own = align_gold(Example(doc, doc), key)
-        if own is None:
+    def describe(self, nlp: Language, doc: Doc) -> None:
+        """Count a Doc on its own words, and see how its spans fit those of the pipeline."""
+        if (entities := self.add(Example(doc, doc))) is None:
             return
+        place, words = str(doc.user_data[PLACE]), read_words(doc)
         example, tally = to_example(nlp, doc), self.misaligned
         if doc.has_unknown_spaces:
             example, tally = retokenized(nlp, doc), self.unreachable
-        for span in (align_gold(example, key) or own).misaligned:
+        for span in getattr(align_gold(example, self.spans_key), "misaligned", ()):
             (tally if span.text.strip() else self.blank).add(f"{place}: {quote(span.text)}")
-        words = get_words(doc)
-        text = Text(place, tuple(word.text for word in words), own.entities)
-        self.texts.append(text)
+        self.texts.append(GoldText(place, tuple(words.texts), entities))
         is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
-        starts = [0] if is_one else sentence_starts(words)
-        for start, end in zip(starts, [*starts[1:], len(words)], strict=False):
-            self.sentences[text.words[start:end]].append(place)
-        self._add_entities(text)
-
-    def _add_entities(self, text: Text) -> None:
-        for entity, depth in depths(text.entities, text.entities).items():
-            self.lengths[entity.label].append(entity.end - entity.start)
-            self.depths[depth] += 1
+        for start, end in pairwise([*([0] if is_one else words.starts), len(words.texts)]):
+            self.sentences[tuple(words.texts[start:end])].append(place)
+        self.depths.update(depths(entities, entities).values())
         nested: set[Entity] = set()
-        for outer, inner in overlapping(text.entities):
+        for outer, inner in overlapping(entities):
             nested.update((outer, inner))
-            shown = f"{text.place}: {quote(' '.join(text.words[inner.start : inner.end][:20]))}"
+            shown = f"{place}: {quote(' '.join(words.texts[inner.start : inner.end][:20]))}"
             if outer[:2] == inner[:2]:
                 self.relabelled.add(shown)
             elif inner.end > outer.end:
@@ -83,3 +99,27 @@ class Profile:
             elif outer.label == inner.label:
                 self.inside_own_label.add(shown)
         self.n_nested += len(nested)
+
+    @property
+    def n_entities(self) -> int:
+        return self.labels.total()
+
+    @property
+    def longest_entity(self) -> int:
+        return max(map(max, self.lengths.values()), default=0)
+
+    @property
+    def declared(self) -> set[str]:
+        """The labels that some Doc says it is annotated for."""
+        return {label for labels in self.label_sets for label in labels or ()}
+
+    def hidden_share(self, label: str) -> float:
+        """Give the share of the Docs with gold that are not annotated for the label."""
+        hiding = (n for own, n in self.label_sets.items() if own is not None and label not in own)
+        return sum(hiding) / max(self.label_sets.total(), 1)
+
+    def best_overlap(self) -> Overlap:
+        # A conflict involves two entities, and `free` pays once over 1% are involved.
+        if 2 * self.conflicts["nested"] > 0.01 * self.n_entities:
+            return "free"
+        return "nested" if self.conflicts["flat"] else "flat"

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..core.decoding import Scored
 from ..core.entities import Entity, in_order
-from ..preprocess.words import get_words, letter_offsets, sentence_starts
+from ..preprocess.words import get_words, letter_offsets, read_words
 from .errors import Error
 
 _MAX_WORDS = 80
@@ -61,7 +61,7 @@ def find_passages(
 def _find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:
     """Cut between sentences, and within very long ones, but never inside an entity."""
     words = get_words(doc)
-    offsets, starts = letter_offsets(words), set(sentence_starts(words))
+    offsets, starts = letter_offsets(words), set(read_words(doc).starts)
     changes = [0] * (offsets[-1] + 2)
     for entity in entities:
         changes[entity.start + 1] += 1

@@ -30,7 +30,7 @@ class Sweep:
         from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
         for batch in minibatch(examples, nlp.batch_size):
             ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
-            self._candidates += self.pipe._propose(ready)
+            self._candidates += self.pipe.propose(ready)
             self._stages += self.pipe._count_stages(_paired(ready, batch))
             for doc in ready:
                 doc.user_data.clear()  # a transformer's tensors
@@ -74,7 +74,7 @@ class Sweep:
         return ((gold, found) for eg, gold, found in texts if self.pipe.key in eg.reference.spans)
 
     def _decode(self, threshold: float) -> list[Scored]:
-        return [self.pipe._decode(found, threshold) for found in self._candidates]
+        return [self.pipe.decode(found, threshold) for found in self._candidates]
 
 
 def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:

@@ -11,11 +11,12 @@ from ..core.label_mask import check_known, declare_labels
 from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
+from ..data.stats import CorpusStats
 from ..pipeline.augmenters import make_give_spans_v1
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline, pipeline_files
+from ..pipeline.gold_checks import require_gold
 from ..preprocess.fingerprints import sentences_of
-from ..preprocess.gold import survey
 
 
 class Trial(NamedTuple):
@@ -51,10 +52,10 @@ def prepare_trial(
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
     ]
-    found = survey(examples, key)
-    check_known(found.declared, {*pipe.labels, *found.labels})
-    if found.keys or found.n_unannotated == found.n_docs:  # or else they are all negatives
-        found.require_gold(name, "given")
+    stats = CorpusStats(key, examples)
+    check_known(stats.declared, {*pipe.labels, *stats.labels})
+    if stats.keys or stats.n_unannotated == stats.n_docs:  # or else they are all negatives
+        require_gold(stats, name, "given")
     for doc in docs:
         if key not in doc.spans:
             reason = f"docs that have no doc.spans['{key}'], and so count as unannotated"
@@ -78,9 +79,9 @@ def prepare_trial(
             f"Note: the model was trained on {n_seen:,} of the sentences with entities, so its "
             "scores here are too high"
         )
-    if found.undeclared:
+    if stats.undeclared:
         notes.append(
-            f"Note: the data has spans of {sorted(found.undeclared)} but is not said to be "
+            f"Note: the data has spans of {sorted(stats.undeclared)} but is not said to be "
             "annotated for them, so wrong predictions of these are not counted"
         )
     is_tokenised = gold_preproc or any(doc.has_unknown_spaces for doc in docs)

@@ -1,12 +1,17 @@
 """The calibration and threshold that fit development data, and their place in a pipeline."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy
 import srsly
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_expit
 from spacy.util import load_meta
 
-from ..core.calibration import Calibration
+from ..core.calibration import Calibration, log_odds
 from ..pipeline.storage import retuned
 from ..util.atomic import write_files
 from ..util.configs import config_text, read_config
@@ -14,12 +19,25 @@ from .sweep import Sweep
 
 # Most candidates score near 0. The line is to fit the others, which a threshold may return.
 _LOWEST_FITTED = 0.1
+_PULL = 2.0  # towards no change, so that a handful of spans moves the scores little
+_MIN_SLOPE = 0.1
+
+
+def fit_calibration(scores: Sequence[float], right: Sequence[bool]) -> Calibration:
+    odds, signs = log_odds(scores), numpy.where(right, 1.0, -1.0)
+
+    def loss(line: NDArray[numpy.float64]) -> float:
+        likelihood = log_expit(signs * (line[0] * odds + line[1])).sum()
+        return float(_PULL * numpy.square(line - Calibration()).sum() - likelihood)
+
+    best = minimize(loss, Calibration(), bounds=[(_MIN_SLOPE, None), (None, None)])
+    return Calibration(*best.x.round(3).tolist())
 
 
 def calibrate(sweep: Sweep) -> Calibration:
-    """Fit the pipe's calibration to the sweep's data. RETURNS: The new one."""
+    """Fit the pipe's calibration to the sweep's data, and give the new one."""
     sweep.pipe.cfg["calibration"] = Calibration()
-    calibration = Calibration.fit(*sweep.outcomes(_LOWEST_FITTED))
+    calibration = fit_calibration(*sweep.outcomes(_LOWEST_FITTED))
     sweep.pipe.cfg["calibration"] = calibration
     return calibration
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ..models.encoders.onnx import INPUTS
 from ..models.encoders.transformer import EncoderShim
-from ..nn.encoder import Pieces, WordEncoder
+from ..nn.encoder import PieceBatch, WordEncoder
 from ..util.atomic import scratch
 
 
@@ -21,7 +21,7 @@ class _Traced(nn.Module):
         self.encoder = encoder
 
     def forward(self, ids: Tensor, mask: Tensor, cases: Tensor) -> Tensor:
-        return next(self.encoder.read([Pieces(ids, mask, mask, cases)]))
+        return next(self.encoder.read([PieceBatch(ids, mask, cases, mask)]))
 
 
 def to_graph(shim: EncoderShim) -> bytes:
@@ -38,7 +38,7 @@ def to_graph(shim: EncoderShim) -> bytes:
         exact, small = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
         program = torch.onnx.export(
             _Traced(shim.module).eval(),
-            (mask * shim.splitter.mask, mask, torch.zeros_like(mask)),
+            (mask * shim.collator.tokenizer.mask, mask, torch.zeros_like(mask)),
             input_names=INPUTS,
             dynamic_shapes=[sizes] * len(INPUTS),
             opset_version=20,

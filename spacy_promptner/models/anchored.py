@@ -1,34 +1,23 @@
-"""The anchored network over Docs: word states in, windows through torch, candidates out."""
+"""The default model of `promptner`."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
-from thinc.types import Floats2d
 
+from ..core.decoding import by_doc
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
-from ..preprocess.span_windows import (
-    check_tagging,
-    reach_for,
-    to_candidates,
-    to_windows,
-    trust_in,
-    weigh,
-)
-from ..preprocess.targets import Lessons
-from .encoders.states import word_states
-from .interface import Batch, Output, SpanModel, Task
-from .loop import enrich
+from ..preprocess.batch import Batch
+from .interface import Output, SpanModel, learn_from
 from .shim import TorchShim
-from .warm_start import added_labels, build_head, start_encoder
+from .span_finder import build_span_finder, find_spans, start_span_finder
 
 
 @registry.architectures("spacy-promptner.Anchored.v1")
 def build_anchored_v1(
-    encoder: Model[list[Doc], list[Floats2d]],
+    encoder: Model,
     width: int = 128,
     layers: int = 1,
     lstm: bool = True,
@@ -36,63 +25,23 @@ def build_anchored_v1(
     tagging: float = 1.0,
     characters: bool = True,
 ) -> SpanModel:
-    """Build the default `promptner` model.
-
-    width, layers: The size of the prompts and of their two interaction stacks.
-    lstm: Run a BiLSTM over each sentence first.
-    rate_scale: The learning rate of these layers, as a multiple of the encoder's.
-    tagging: The weight of the side task that tags each word; 0 for none.
-    characters: Add a character CNN's vector to each word's state.
-    """
+    """Build a model of anchored prompts. docs/reference.md explains each setting."""
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
     sizes: dict[str, Any] = {"width": width, "layers": layers, "lstm": lstm}
-    sizes |= {"characters": characters, "tagging": check_tagging(tagging)}
-    return Model(
-        "promptner-anchored",
-        _forward,
-        init=_initialize,
-        layers=[encoder],
-        dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "sizes": sizes, "reach": reach_for(0)},
-        shims=[TorchShim(Anchored, rate_scale=rate_scale)],
-    )
+    sizes |= {"characters": characters, "tagging": tagging}
+    shim = TorchShim(Anchored, rate_scale=rate_scale)
+    return build_span_finder("promptner-anchored", _forward, _initialize, encoder, shim, sizes)
 
 
-def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
-    assert Y is not None
-    input_width = start_encoder(model.layers[0], Y)
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+    start_span_finder(model, Y, multilabel=Y.multilabel, locates_only=locates_only(Y.labels))
     model.set_dim("nO", len(Y.labels), force=True)
-    model.attrs["reach"] = max(reach_for(Y.longest_entity), Y.inherits * model.attrs["reach"])
-    shim = cast(TorchShim, model.shims[0])
-    sizes = {
-        "added": added_labels(shim, Y),
-        "input_width": input_width,
-        "n_labels": len(Y.labels),
-        "multilabel": Y.multilabel,
-        "locates_only": locates_only(Y.labels),
-        **model.attrs["sizes"],
-    }
-    build_head(shim, sizes, Y)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
-    shim, reach = cast(TorchShim, model.shims[0]), model.attrs["reach"]
-    states, backprop_encoder = word_states(model.layers[0], batch.docs, is_train, shim)
-    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]) as network:
-        texts = enrich(network.spelling, batch.docs, states, overwrite=not is_train)
-        states = [text.states for text in texts]
-        if not is_train:
-            found = ((places, network.predict(words)) for places, words in to_windows(texts, reach))
-            candidates = to_candidates(found, len(texts), model.get_dim("nO"))
-            trust = trust_in(network.tags, states, candidates)
-            return Output(weigh(candidates, trust)), lambda weight: []
-        lessons = Lessons(batch, texts, network.tags)
-        loss = lessons.loss([network.loss(w, gold) for _, w, gold in lessons.windows(reach)])
-
-    def backprop(weight: float) -> list[Doc]:
-        if loss is not None:
-            shim.backward(loss, loss.new_tensor(weight))
-        return backprop_encoder()
-
-    return Output(loss=0.0 if loss is None else loss.item()), backprop
+    found, backprop = find_spans(model, batch, is_train, n_scores=len(batch.labels))
+    if is_train:
+        return learn_from(found.loss, backprop)
+    candidates = found.candidates._replace(scores=found.candidates.scores * found.label_weights)
+    return Output(by_doc(candidates, batch.words.bounds)), backprop

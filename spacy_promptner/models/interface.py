@@ -1,19 +1,28 @@
-"""What passes between a pipe and its model. Offsets count the words of `words.get_words`."""
+"""What passes between a pipe and its model, and between a model's stages. No torch is imported.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from typing import NamedTuple, TypeVar
+A model in training builds one autograd graph, whatever thinc layers it is stored in. The backprop
+callback of an inner layer only passes on what has reached a listener.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 from thinc.api import Model
 
-from ..core.decoding import Candidates
+from ..core.decoding import Candidates, Spans
 from ..core.entities import Entity
+from ..preprocess.batch import Batch
+from ..preprocess.words import Words
 
-Item = TypeVar("Item", bound=Sized)
+Array = Any
+"""A runner's own kind: a tensor for PyTorch, and a NumPy array for ONNX Runtime."""
 
-_PREDICT_TOKENS = 20_000  # word states are held for about this many tokens at a time
+
+class NoTransformerError(ValueError):
+    pass
 
 
 class Task(NamedTuple):
@@ -36,29 +45,6 @@ class Task(NamedTuple):
         return self.source_labels is not None
 
 
-class Batch(NamedTuple):
-    """Docs to read, with their gold in training. A Doc whose gold is None teaches nothing.
-
-    given: Each Doc's (spans, 2) starts and ends, for a model that can type them as they are.
-    unannotated (docs, labels): True where a Doc may have entities of a label beyond its gold.
-    """
-
-    docs: list[Doc]
-    labels: Sequence[str]
-    gold: Sequence[list[Entity] | None] = ()
-    given: Sequence[NDArray[numpy.int64]] | None = None
-    unannotated: NDArray[numpy.bool_] | None = None
-
-    def each_gold(self) -> Sequence[list[Entity] | None]:
-        """The gold, or in prediction no entities for every Doc."""
-        return self.gold or [[] for _ in self.docs]
-
-    def each_unannotated(self) -> NDArray[numpy.bool_]:
-        if self.unannotated is None:
-            return numpy.zeros((len(self.docs), len(self.labels)), "bool")
-        return self.unannotated
-
-
 class Output(NamedTuple):
     """Candidates for each Doc in prediction; a loss in training.
 
@@ -70,18 +56,58 @@ class Output(NamedTuple):
     loss: float = 0.0
 
 
+class Detection(NamedTuple):
+    """Scored spans and (words, width) states, numbered through all the words of a batch.
+
+    loss: In training, a tensor unless there is nothing to learn.
+    label_weights (spans, labels): In prediction, any factors for the spans' final scores.
+    """
+
+    candidates: Candidates
+    states: Array
+    loss: Any = 0.0
+    label_weights: NDArray[numpy.float32] | float = 1.0
+
+
+class Mentions(NamedTuple):
+    """The spans to type, numbered through all the words, and any detector's states.
+
+    labels (mentions, labels): In training, True on each right label.
+    label_mask (mentions, labels): False on labels that may be right although the gold lacks them.
+    """
+
+    docs: list[Doc]
+    words: Words
+    spans: Spans
+    states: Array = None
+    labels: NDArray[numpy.bool_] | None = None
+    label_mask: NDArray[numpy.bool_] | None = None
+
+
 SpanModel = Model[Batch, Output]
+DetectorModel = Model[Batch, Detection]
+ClassifierModel = Model[Mentions, Any]
+"""It gives (mentions, labels) probabilities in prediction, and a loss in training."""
 
 
-def by_tokens(texts: Iterable[Item]) -> Iterator[list[Item]]:
-    """Group Docs or examples, in order, into as many as a model should predict at once."""
-    batch: list[Item] = []
-    size = 0
-    for text in texts:
-        if batch and size + len(text) > _PREDICT_TOKENS:
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += len(text)
-    if batch:
-        yield batch
+def no_backprop(_: Any) -> list[Doc]:
+    return []
+
+
+def learn_from(loss: Any, *listeners: Callable) -> tuple[Output, Callable]:
+    """End a model's forward pass in training, given its inner layers' callbacks."""
+
+    def backprop(weight: float) -> list[Doc]:
+        if getattr(loss, "requires_grad", False):
+            (weight * loss).backward()
+        for pass_on in listeners:
+            pass_on(None)
+        return []
+
+    return Output(loss=loss if isinstance(loss, float) else loss.item()), backprop
+
+
+def check_least(part: str, least: int, **settings: float | None) -> None:
+    for name, value in settings.items():
+        if value is not None and value < least:
+            raise ValueError(f"The {part} has {name} = {value}. Set at least {least}.")

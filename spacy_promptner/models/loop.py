@@ -1,46 +1,109 @@
-"""A layer that reads whole sentences, run over Docs of any length in bounded stretches."""
+"""The one loop over a default network's entry points. It imports no torch.
 
-from collections.abc import Callable, Sequence
+A Doc of any length goes through each entry point a bounded part at a time, so memory holds little
+but the word states. A runner does the arithmetic.
+"""
+
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import Any, Protocol
 
-import torch
-from spacy.tokens import Doc
+import numpy
+from numpy.typing import NDArray
 from spacy.training import minibatch_by_words
-from torch import Tensor
 
-from ..preprocess.span_windows import WINDOW_WORDS, Text
-from ..preprocess.words import read_words
+from ..core.decoding import Candidates, Spans
+from ..preprocess.sequences import Collator, SentenceBatch
+from ..preprocess.span_windows import WINDOW_WORDS, WindowBatch, doc_windows
+from ..preprocess.surface import spell
+from ..preprocess.words import Words
+from .interface import Array
 
 _STRETCH_WORDS = 20_000
-
-Layer = Callable[[Tensor, Sequence[str], Sequence[int]], Tensor]
-"""From (words, width) states, the words and the sentences' lengths, to new states."""
+MENTIONS_AT_ONCE = 2000
 
 
-def enrich(
-    layer: Layer | None, docs: list[Doc], encoded: list[Tensor], *, overwrite: bool
-) -> list[Text]:
-    """overwrite: `encoded` is not needed again, so a long Doc's states need not be held twice."""
-    readings = [read_words(doc) for doc in docs]
-    words = [text for reading in readings for text in reading.texts]
-    if layer is not None and words:
-        sentences = (
-            range(cut, min(cut + WINDOW_WORDS, end))
-            for reading in readings
-            for start, end in pairwise([*reading.starts, len(reading.texts)])
-            for cut in range(start, end, WINDOW_WORDS)
-        )
-        states = join(encoded)
-        enriched, first = states if overwrite else torch.empty_like(states), 0
-        for stretch in minibatch_by_words(sentences, _STRETCH_WORDS):
-            lengths = list(map(len, stretch))
-            part = slice(first, first + sum(lengths))
-            enriched[part] = layer(states[part], words[part], lengths)
-            first = part.stop
-        encoded = list(enriched.split(list(map(len, encoded))))
-    return list(map(Text, encoded, (reading.starts for reading in readings)))
+class EncoderRunner(Protocol):
+    @property
+    def collator(self) -> Collator: ...
+
+    def zeros(self, *shape: int) -> Array: ...
+
+    def encode(self, batches: Iterable[SentenceBatch]) -> Iterator[tuple[SentenceBatch, Array]]:
+        """Yield each batch with the (words, width) states of its words."""
 
 
-def join(states: Sequence[Tensor]) -> Tensor:
-    """A long Doc comes alone, and is not copied."""
-    return states[0] if len(states) == 1 else torch.cat(list(states))
+class Runner(Protocol):
+    def zeros(self, *shape: int) -> Array: ...
+
+    def take(self, rows: Array, index: NDArray[numpy.int64]) -> Array:
+        """Give `rows[index]`."""
+
+    def run(self, entry_point: str, *inputs: Any) -> Any:
+        """Call an entry point on NumPy's arrays or the runner's own, and give its own."""
+
+    def numpy(self, array: Array) -> NDArray: ...
+
+
+def encode(runner: EncoderRunner, words: Words) -> Array:
+    """Give each word its state."""
+    states = runner.zeros(len(words.texts), runner.collator.width)
+    for batch, encoded in runner.encode(runner.collator.sentences(words)):
+        states[batch.places] = encoded
+    return states
+
+
+def add_word_features(
+    runner: Runner, states: Array, words: Words, *, n_tagged: int, in_place: bool
+) -> tuple[Array, Array]:
+    """Read whole sentences, and give the words' new states and the logits of their tags.
+
+    n_tagged: The number of labels; or 0, to hold no tags.
+    in_place: Write over the states, so that a long Doc's are not held twice.
+    """
+    sentences = (
+        range(cut, min(cut + WINDOW_WORDS, end))
+        for start, end in pairwise([*words.starts, len(words.texts)])
+        for cut in range(start, end, WINDOW_WORDS)
+    )
+    features = states if in_place else runner.zeros(*states.shape)
+    tags = runner.zeros(len(states), 3, n_tagged)
+    for stretch in minibatch_by_words(sentences, _STRETCH_WORDS):
+        part = slice(stretch[0].start, stretch[-1].stop)
+        spellings = spell(words.texts[part], list(map(len, stretch)))
+        features[part], logits = runner.run("word_features", states[part], *spellings)
+        tags[part] = logits[..., :n_tagged]
+    return features, tags
+
+
+def score_windows(
+    runner: Runner, states: Array, words: Words, *, reach: int, floor: float, n_scores: int
+) -> Candidates:
+    """Find the spans of each Doc that have a score above the floor."""
+    found = (
+        (batch, runner.run("score_windows", runner.take(states, batch.places), *batch.inputs))
+        for batch in doc_windows(words, reach)
+    )
+    return gather(runner, found, floor=floor, n_scores=n_scores)
+
+
+def gather(
+    runner: Runner, found: Iterable[tuple[WindowBatch, Any]], *, floor: float, n_scores: int
+) -> Candidates:
+    """Number the spans that were `Found` in each batch of windows through all the words."""
+    spans, scores = [numpy.zeros((0, 2), "int64")], [numpy.zeros((0, n_scores), "float32")]
+    for batch, arrays in found:
+        ends, scored, mask = map(runner.numpy, arrays)
+        kept = mask & (scored.max(-1) > floor)
+        spans.append(batch.places[kept.nonzero()[0][:, None], ends[kept]] + [0, 1])
+        scores.append(scored[kept])
+    return Candidates(numpy.concatenate(spans), numpy.concatenate(scores))
+
+
+def classify(runner: Runner, states: Array, spans: Spans, n_labels: int) -> NDArray[numpy.float32]:
+    """Give each span its probability of each label."""
+    scores = numpy.zeros((len(spans), n_labels), "float32")
+    for first in range(0, len(spans), MENTIONS_AT_ONCE):
+        part = slice(first, first + MENTIONS_AT_ONCE)
+        scores[part] = runner.numpy(runner.run("classify", states, spans[part]))
+    return scores

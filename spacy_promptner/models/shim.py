@@ -1,15 +1,17 @@
-"""The one crossing between thinc and torch: modes, precision, gradients, updates and weights."""
+"""A torch module in a thinc model: running it, updating it, and saving its weights."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from inspect import signature
 from multiprocessing.context import get_spawning_popen
 from typing import Any, NamedTuple, Self
 
 import safetensors.torch
 import srsly
 import torch
+from numpy.typing import NDArray
 from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
 from torch import Tensor, nn
 
@@ -20,7 +22,7 @@ from .precision import Precision, choose_dtype, with_weights_in
 _FLOAT16_SCALE = 1024.0
 
 
-class Focus(NamedTuple):
+class RowRates(NamedTuple):
     """Rows of a module's weights that learn at another multiple of its rate than the rest do."""
 
     rows: dict[str, list[int]]
@@ -53,7 +55,7 @@ class TorchShim(Shim):
         self._restart = False
         self._reduced: nn.Module | None = None
         self._tables: dict[str, Tensor] = {}
-        self.focus: Focus | None = None
+        self.row_rates: RowRates | None = None
         _keep_forks_on_one_thread()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +75,7 @@ class TorchShim(Shim):
             torch.set_num_threads(1)
         with torch.random.fork_rng(devices=[]):
             self.from_bytes(state["module"])
-        self.focus = state["attributes"]["focus"]
+        self.row_rates = state["attributes"]["row_rates"]
         for name in state["frozen"]:
             self._model.get_parameter(name).requires_grad_(False)
 
@@ -91,12 +93,30 @@ class TorchShim(Shim):
 
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
-        module = self._build(**cfg) if module is None else module
-        self.cfg, self.focus, self._reduced, self._tables = cfg, None, None, {}
+        if module is None:
+            sizes = signature(self._build).parameters  # the rest of `cfg` is for the model
+            module = self._build(**{name: cfg[name] for name in sizes if name in cfg})
+        self.cfg, self.row_rates, self._reduced, self._tables = cfg, None, None, {}
         self._model = round_rows(pack_dropout(module)).to(get_torch_default_device()).eval()
 
     def tensor(self, array: Any) -> Tensor:
-        return xp2torch(array, device=self.device)
+        return torch.as_tensor(array, device=self.device)
+
+    def zeros(self, *shape: int) -> Tensor:
+        return torch.zeros(shape, device=self.device)
+
+    def take(self, rows: Tensor, index: NDArray) -> Tensor:
+        """Give `rows[index]`, whose own gradient is summed in no fixed order."""
+        return rows.index_select(0, self.tensor(index.ravel())).unflatten(0, index.shape)
+
+    def run(self, entry_point: str, *inputs: Any) -> Any:
+        """Call a method of the module on arrays, inside `running`."""
+        device = self.device
+        tensors = (x if x is None else torch.as_tensor(x, device=device) for x in inputs)
+        return getattr(self._model, entry_point)(*tensors)
+
+    def numpy(self, array: Tensor) -> NDArray:
+        return array.numpy(force=True)
 
     @contextmanager
     def running(self, *, is_train: bool, dropout: float) -> Iterator[Any]:
@@ -124,25 +144,12 @@ class TorchShim(Shim):
             self._reduced = with_weights_in(self._model, torch.bfloat16)
         return self._reduced
 
-    def backward(self, output: Tensor, gradient: Tensor) -> None:
-        if output.requires_grad:  # else the module is frozen
-            output.backward(gradient * self._gradient_scale)
-
-    def hand_over(self, outputs: Sequence[Tensor]) -> tuple[list[Tensor], Callable[[], None]]:
-        """Cut the graph, since another module has its own precision and gradient scale.
-
-        RETURNS: The outputs in float32, and a callback that takes their `.grad` back from there.
-        """
-        inputs = [part.detach().float().requires_grad_(part.requires_grad) for part in outputs]
-
-        def backprop() -> None:
-            pairs = zip(outputs, inputs, strict=True)
-            used = [(old, new.grad) for old, new in pairs if new.grad is not None]
-            if used:
-                scaled = [(grad * self._gradient_scale).to(old.dtype) for old, grad in used]
-                torch.autograd.backward([old for old, _ in used], scaled)
-
-        return inputs, backprop
+    def scale_gradient(self, output: Tensor) -> Tensor:
+        """Give an output in float32, and scale the gradient that enters the module through it."""
+        output, scale = output.float(), self._gradient_scale
+        if output.requires_grad and scale != 1.0:
+            output.register_hook(lambda gradient: gradient * scale)
+        return output
 
     def restart_optimizer(self) -> None:
         """Have the next update begin without the moments of earlier ones."""
@@ -170,7 +177,7 @@ class TorchShim(Shim):
         if norm.isfinite():
             clip = optimizer.grad_clip
             factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
-            rows, rows_rate, rest_rate = self.focus or Focus({}, 1.0, 1.0)
+            rows, rows_rate, rest_rate = self.row_rates or RowRates({}, 1.0, 1.0)
             before = {name: weights[name].data[rows[name]] for name in rows if name in weights}
             self._step(optimizer, weights, factor, self._rate_scale * rest_rate)
             for name, old in before.items():  # a step is in proportion to its rate

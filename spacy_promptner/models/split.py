@@ -1,22 +1,27 @@
 """The model of `splitner`: detect, then classify."""
 
-from collections.abc import Callable, Sequence
-from math import ceil
+from collections.abc import Callable
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
-from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
-from ..core.decoding import Candidates
+from ..core.decoding import Candidates, Spans, by_doc
 from ..core.entities import locates_only
-from ..preprocess.span_windows import weigh
-from .interface import Batch, Output, SpanModel, Task
-from .stages import ClassifierModel, Detection, DetectorModel, Mentions, Spans, as_spans
-
-_MIN_NEAR_MISSES = 4
+from ..preprocess.batch import Batch
+from ..preprocess.targets import mention_targets
+from .interface import (
+    ClassifierModel,
+    Detection,
+    DetectorModel,
+    Mentions,
+    Output,
+    SpanModel,
+    learn_from,
+    no_backprop,
+)
 
 
 @registry.architectures("spacy-promptner.Split.v1")
@@ -41,8 +46,7 @@ def build_split_v1(detector: DetectorModel | None, classifier: ClassifierModel) 
     )
 
 
-def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
-    assert Y is not None
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     detector, classifier = model.maybe_get_ref("detector"), model.get_ref("classifier")
     if detector is None and locates_only(Y.labels):
         raise ValueError(
@@ -57,88 +61,48 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     if not is_train:
-        return Output(_predict(model, batch)), lambda weight: []
+        return Output(by_doc(_predict(model, batch), batch.words.bounds)), no_backprop
     detector, classifier = model.maybe_get_ref("detector"), model.get_ref("classifier")
-    detection, backprop_detector = Detection((), ()), None
-    if detector is not None:
-        detection, backprop_detector = detector(batch, True)
-        if locates_only(batch.labels):
-            return Output(loss=detection.loss), backprop_detector
-    near_misses = classifier.attrs["settings"].near_misses * classifier.shims[0].cfg["rejects"]
-    spans, labels = _lessons(batch, detection.candidates, near_misses)
-    unannotated = batch.each_unannotated().repeat([len(found) for found in spans], 0)
-    typing, backprop_classifier = classifier(
-        Mentions(batch.docs, spans, detection.states, labels, unannotated), True
+    (detected, states, loss, _), backprop_detector = (
+        ((None, None, 0.0, None), no_backprop) if detector is None else detector(batch, True)
     )
-
-    def backprop(weight: float) -> list[Doc]:
-        backprop_classifier(weight)
-        if backprop_detector is not None:
-            backprop_detector(weight)
-        return []
-
-    return Output(loss=detection.loss + typing.loss), backprop
-
-
-def _lessons(
-    batch: Batch, detected: Sequence[Candidates], near_misses: float
-) -> tuple[list[Spans], NDArray[numpy.bool_]]:
-    """Pick the mentions to train on: the gold, and the batch's likeliest wrong detections."""
-    labelled: list[dict[tuple[int, int], list[int]]] = [{} for _ in batch.docs]
-    for mentions, gold in zip(labelled, batch.gold, strict=True):
-        for start, end, label in gold or ():
-            mentions.setdefault((start, end), []).append(batch.labels.index(label))
-    if near_misses:
-        wrong = [
-            (-score, i, (start, end))
-            for i, found in enumerate(detected)
-            for (start, end), (score,) in zip(
-                found.spans.tolist(), found.scores.tolist(), strict=True
-            )
-            if batch.gold[i] is not None and (start, end) not in labelled[i]
-        ]
-        count = max(ceil(near_misses * sum(map(len, labelled))), _MIN_NEAR_MISSES)
-        for _, i, span in sorted(wrong)[:count]:
-            labelled[i][span] = []
-    rows = [row for mentions in labelled for row in mentions.values()]
-    labels = numpy.zeros((len(rows), len(batch.labels)), "bool")
-    for i, row in enumerate(rows):
-        labels[i, row] = True
-    return [as_spans(mentions) for mentions in labelled], labels
-
-
-def _predict(model: Model, batch: Batch) -> list[Candidates]:
-    if batch.given is not None:
-        reads_detector = model.get_ref("classifier").attrs["settings"].reads_detector
-        detection = detect(model, batch) if reads_detector else Detection((), ())
-        return list(map(Candidates, batch.given, classify(model, batch, batch.given, detection)))
-    detection = detect(model, batch)
     if locates_only(batch.labels):
-        return list(detection.candidates)
-    spans = [found.spans for found in detection.candidates]
-    head = model.get_ref("classifier").shims[0].cfg
-    candidates = []
-    for found, types in zip(
-        detection.candidates, classify(model, batch, spans, detection), strict=True
-    ):
-        if head["rejects"]:
-            # Both stages have judged whether the span is an entity: take their geometric mean.
-            entity = types if head["multilabel"] else types.sum(1, keepdims=True)
-            scores = types * numpy.sqrt(found.scores / entity.clip(min=1e-12))
-        else:
-            scores = types * found.scores
-        candidates.append(Candidates(found.spans, scores.clip(max=1)))
-    return weigh(candidates, detection.trust)
+        return learn_from(loss, backprop_detector)
+    near_misses = classifier.attrs["settings"].near_misses * classifier.shims[0].cfg["rejects"]
+    spans, labels, label_mask = mention_targets(batch, detected, near_misses)
+    mentions = Mentions(batch.docs, batch.words, spans, states, labels, label_mask)
+    type_loss, backprop_classifier = classifier(mentions, True)
+    return learn_from(loss + type_loss, backprop_classifier, backprop_detector)
 
 
-def detect(model: Model, batch: Batch) -> Detection:
+def _predict(model: Model, batch: Batch) -> Candidates:
+    classifier = model.get_ref("classifier")
+    if batch.given is not None:
+        spans, detection = (
+            batch.joined(batch.given),
+            None if classifier.layers else detect(model, batch),
+        )
+        return Candidates(spans, classify(model, batch, spans, detection))
+    detection = model.get_ref("detector").predict(batch)
+    found, head = detection.candidates, classifier.shims[0].cfg
+    if locates_only(batch.labels):
+        return found
+    types, sure = classify(model, batch, found.spans, detection), found.scores
+    if head["rejects"]:
+        # Both stages have judged whether the span is an entity: take their geometric mean.
+        entity = types if head["multilabel"] else types.sum(1, keepdims=True)
+        sure = numpy.sqrt(sure / entity.clip(min=1e-12))
+    return Candidates(found.spans, (types * sure).clip(max=1) * detection.label_weights)
+
+
+def detect(model: Model, batch: Batch) -> Detection | None:
     """Run the first stage alone, if there is one."""
-    detector = model.maybe_get_ref("detector")
-    return Detection((), ()) if detector is None else detector.predict(batch)
+    return model.get_ref("detector").predict(batch) if model.has_ref("detector") else None
 
 
 def classify(
-    model: Model, batch: Batch, spans: Sequence[Spans], detection: Detection
-) -> Sequence[NDArray[numpy.float32]]:
-    """Run the second stage alone. RETURNS: Each Doc's (spans, labels) probabilities."""
-    return model.get_ref("classifier").predict(Mentions(batch.docs, spans, detection.states)).scores
+    model: Model, batch: Batch, spans: Spans, detection: Detection | None
+) -> NDArray[numpy.float32]:
+    """Run the second stage alone, and give each span's probability of each label."""
+    states = None if detection is None else detection.states
+    return model.get_ref("classifier").predict(Mentions(batch.docs, batch.words, spans, states))

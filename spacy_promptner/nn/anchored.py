@@ -1,20 +1,20 @@
 """Anchored prompts: proposed spans become the prompts that locate and type entities."""
 
-from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .inputs import Gold, Words
+from .inputs import Found, Targets, Windows
 from .interaction import Interaction
 from .losses import type_loss, type_probabilities
 from .lstm import SentenceLSTM
 from .matching import match
+from .network import SpanNetwork
 from .proposer import Proposals, Proposer
 from .spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
 from .surface import Spelling
-from .word_tags import WordTags, tag_rows
+from .word_tags import WordTags
 
 _MIN_PROMPTS = 4
 _PROMPTS_PER_WORD = 0.3
@@ -38,7 +38,7 @@ class Prompts(NamedTuple):
     ends: Tensor
 
 
-class Anchored(nn.Module):
+class Anchored(SpanNetwork):
     """Propose, prompt, interact, then locate and type.
 
     A prompt reads only the sentences that its anchor touches, so a sentence gets the same
@@ -56,10 +56,9 @@ class Anchored(nn.Module):
         width: int,
         layers: int,
         lstm: bool,
-        tagging: float = 0.0,
-        locates_only: bool = False,
-        characters: bool = False,
-        added: Sequence[int] = (),
+        tagging: float,
+        locates_only: bool,
+        characters: bool,
     ) -> None:
         super().__init__()
         self.multilabel, self.locates_only = multilabel, locates_only
@@ -74,40 +73,44 @@ class Anchored(nn.Module):
         self.start_head = _Boundary(width)
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
-        self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
+        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
-    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
-        return {"type_head": labels, **tag_rows(self.tags, labels)}
+    def label_rows(self) -> dict[str, Tensor]:
+        rows = torch.arange(self.type_head.out_features)[:, None]
+        return {"type_head": rows, **super().label_rows()}
 
-    def predict(self, words: Words) -> tuple[Tensor, Tensor, Tensor]:
-        """RETURNS (windows, prompts, ...): First and last words, a score per label, a mask."""
-        prompts, _ = self(words)
+    def word_features(self, states: Tensor, *spellings: Tensor) -> tuple[Tensor, Tensor]:
+        if self.spelling is not None:
+            states = states + self.spelling(*spellings[:2])
+        return states, self.tag(states)
+
+    def score_windows(self, *inputs: Tensor) -> Found:
+        prompts, _ = self(Windows(*inputs))
         start, first = prompts.starts.max(-1)
         end, last = prompts.ends.max(-1)
         types = type_probabilities(prompts.types, multilabel=self.multilabel)
         return torch.stack([first, last], -1), types * (start + end).exp()[..., None], prompts.mask
 
-    def loss(self, words: Words, gold: Gold) -> Tensor:
-        """Sum the proposer's and the prompts' losses; the caller divides by the gold count."""
-        prompts, proposals = self(words, gold)
-        typed = not self.locates_only
-        return proposals.loss + set_loss(prompts, gold, multilabel=self.multilabel, typed=typed)
+    def span_loss(self, windows: Windows, targets: Targets) -> tuple[Tensor, None]:
+        prompts, proposals = self(windows, targets)
+        loss = set_loss(prompts, targets, multilabel=self.multilabel, typed=not self.locates_only)
+        return proposals.loss + loss, None
 
-    def forward(self, words: Words, gold: Gold | None = None) -> tuple[Prompts, Proposals]:
-        states = self.dropout(words.states)
+    def forward(self, windows: Windows, gold: Targets | None = None) -> tuple[Prompts, Proposals]:
+        states = self.dropout(windows.states)
         if self.lstm is not None:
-            states = self.lstm(states, words.sentences)
-        proposals = self.proposer(words._replace(states=states), gold)
+            states = self.lstm.add_to(windows._replace(states=states))
+        proposals = self.proposer(windows._replace(states=states), gold)
         sure = ((proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask).sum(1)
-        counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * words.owned)
-        counts = torch.maximum(counts, (_PROMPTS_PER_WORD * words.owned).long())
+        counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * windows.owned)
+        counts = torch.maximum(counts, (_PROMPTS_PER_WORD * windows.owned).long())
         chosen, mask = top(proposals.logits, proposals.mask, counts.clamp(min=_MIN_PROMPTS))
         anchors = pick(proposals.spans, chosen)
         first, last = anchors.unbind(-1)
 
-        from_sentence = pick(words.sentences, first)[..., None]
-        to_sentence = pick(words.sentences, last)[..., None]
-        sentences = words.sentences[:, None]
+        from_sentence = pick(windows.sentences, first)[..., None]
+        to_sentence = pick(windows.sentences, last)[..., None]
+        sentences = windows.sentences[:, None]
         visible = (from_sentence <= sentences) & (sentences <= to_sentence)
         peers = (from_sentence <= to_sentence.mT) & (from_sentence.mT <= to_sentence)
         peers = peers & mask[:, None]
@@ -147,7 +150,7 @@ class _Boundary(nn.Module):
         return fill_padding(logits, visible).log_softmax(-1)
 
 
-def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = True) -> Tensor:
+def set_loss(prompts: Prompts, gold: Targets, *, multilabel: bool, typed: bool = True) -> Tensor:
     """Match gold spans to prompts one to one, and sum the type and boundary losses.
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
@@ -163,17 +166,17 @@ def set_loss(prompts: Prompts, gold: Gold, *, multilabel: bool, typed: bool = Tr
         loss = loss - prompts.ends[window, matched, last].sum()
     if not typed:
         return loss
-    mask, unannotated = prompts.mask, None
-    if gold.unannotated is not None:
-        unannotated = pick(gold.unannotated, prompts.anchors[..., 0])[mask]
+    mask, label_mask = prompts.mask, None
+    if gold.label_mask is not None:
+        label_mask = pick(gold.label_mask, prompts.anchors[..., 0])[mask]
     return loss + type_loss(
-        prompts.types[mask], labels[mask], multilabel=multilabel, unannotated=unannotated
+        prompts.types[mask], labels[mask], multilabel=multilabel, label_mask=label_mask
     )
 
 
 @torch.no_grad()
-def matching_cost(prompts: Prompts, gold: Gold, *, multilabel: bool) -> Tensor:
-    """RETURNS (windows, prompts, gold spans): Infinite where the prompt cannot take the span."""
+def matching_cost(prompts: Prompts, gold: Targets, *, multilabel: bool) -> Tensor:
+    """Price (windows, prompts, gold spans) pairs. One that is not allowed costs infinity."""
     anchor_first, anchor_last = prompts.anchors[:, :, None].unbind(-1)
     first, last = gold.spans[:, None].expand(-1, prompts.mask.shape[1], -1, -1).unbind(-1)
     start, end = prompts.starts.gather(2, first), prompts.ends.gather(2, last)

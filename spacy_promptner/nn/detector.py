@@ -1,22 +1,22 @@
-"""The nested detector's layers: the span proposer, on word states and surface features."""
+"""`splitner`'s nested detector: the span proposer, on word states and surface features."""
 
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .inputs import Gold, Words
+from .inputs import Found, Targets, Windows
 from .lstm import SentenceLSTM
-from .proposer import Proposer
+from .network import SpanNetwork
+from .proposer import Proposals, Proposer
 from .spans import pick, top
 from .surface import Surface
-from .word_tags import WordTags, tag_rows
+from .word_tags import WordTags
 
 _MAX_SPANS_PER_WORD = 2
 
 
-class NestedDetector(nn.Module):
+class NestedDetector(SpanNetwork):
     def __init__(
         self,
         *,
@@ -26,7 +26,6 @@ class NestedDetector(nn.Module):
         surface: dict[str, Any],
         n_labels: int,
         tagging: float,
-        added: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self.dropout = nn.Dropout()
@@ -34,28 +33,25 @@ class NestedDetector(nn.Module):
         self.resize = nn.Linear(self.surface.width, input_width) if self.surface.width else None
         self.lstm = SentenceLSTM(input_width) if lstm else None
         self.proposer = Proposer(input_width, width)
-        self.tags = WordTags(input_width, n_labels, tagging, added) if tagging else None
+        self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
-    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
-        return tag_rows(self.tags, labels)
-
-    def enrich(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
-        """Add the features and the LSTM's output to the (words, width) states of sentences."""
+    def word_features(self, states: Tensor, *spellings: Tensor) -> tuple[Tensor, Tensor]:
+        tags = self.tag(states)
         if self.resize is not None:
-            states = states + self.resize(torch.cat(self.surface(texts, lengths), -1))
+            states = states + self.resize(torch.cat(self.surface(*spellings), -1))
         states = self.dropout(states)
-        return states if self.lstm is None else states + self.lstm.gather(states, lengths)
+        return states if self.lstm is None else states + self.lstm(states, spellings[-1]), tags
 
-    def forward(
-        self, words: Words, floor: float, gold: Gold | None = None
-    ) -> tuple[tuple[Tensor, Tensor, Tensor], Tensor]:
-        """Find the spans whose probability is above the floor, up to two for each word.
+    def score_windows(self, *inputs: Tensor) -> Found:
+        windows = Windows(*inputs)
+        return _likeliest(self.proposer(windows), windows)
 
-        RETURNS: Their (windows, spans, ...) first and last words, probability and mask; the loss.
-        """
-        proposals = self.proposer(words, gold)
-        scores = proposals.logits.detach().sigmoid()
-        likely = proposals.mask & (scores > floor)
-        chosen, mask = top(scores, likely, _MAX_SPANS_PER_WORD * words.owned)
-        found = pick(proposals.spans, chosen), pick(scores, chosen)[..., None], mask
-        return found, proposals.loss
+    def span_loss(self, windows: Windows, targets: Targets) -> tuple[Tensor, Found]:
+        proposals = self.proposer(windows, targets)
+        return proposals.loss, _likeliest(proposals, windows)
+
+
+def _likeliest(proposals: Proposals, windows: Windows) -> Found:
+    scores = proposals.logits.detach().sigmoid()
+    chosen, mask = top(scores, proposals.mask, _MAX_SPANS_PER_WORD * windows.owned)
+    return pick(proposals.spans, chosen), pick(scores, chosen)[..., None], mask

@@ -13,7 +13,7 @@ def type_probabilities(logits: Tensor, *, multilabel: bool) -> Tensor:
 
 
 def type_loss(
-    logits: Tensor, labels: Tensor, *, multilabel: bool, unannotated: Tensor | None = None
+    logits: Tensor, labels: Tensor, *, multilabel: bool, label_mask: Tensor | None = None
 ) -> Tensor:
     """Sum the negative log-likelihood of the prompts' types.
 
@@ -21,36 +21,23 @@ def type_loss(
     labels (prompts, labels): True on each right label. A row with none is nil.
     multilabel: Score each label on its own. Otherwise labels compete, and a span that has
         several is right with any one of them.
-    unannotated (prompts, labels): True on labels that may be right although the gold lacks them.
+    label_mask (prompts, labels): False on labels that may be right although the gold lacks them.
     """
     if multilabel:
-        known = None if unannotated is None else (labels | ~unannotated).to(logits)
+        known = None if label_mask is None else (labels | label_mask).to(logits)
         return binary_cross_entropy_with_logits(logits, labels.to(logits), known, reduction="sum")
     is_nil = ~labels.any(-1, keepdim=True)
-    right = labels if unannotated is None else labels | (is_nil & unannotated)
+    right = labels if label_mask is None else labels | (is_nil & ~label_mask)
     return choice_loss(pad(logits, (1, 0)), torch.cat([is_nil, right], -1))
 
 
-def absence_loss(logits: Tensor, refuted: Tensor | None) -> Tensor:
-    """For each span that the gold lacks, -log(1 - refuted * sigmoid(logit)). See `Gold`."""
-    if refuted is None:
+def absence_loss(logits: Tensor, weights: Tensor | None) -> Tensor:
+    """For each span that the gold lacks, give -log(1 - weight * sigmoid(logit))."""
+    if weights is None:
         return softplus(logits)
-    return softplus(logits) - softplus(logits + torch.log1p(-refuted))
+    return softplus(logits) - softplus(logits + torch.log1p(-weights))
 
 
 def choice_loss(logits: Tensor, right: Tensor) -> Tensor:
     """Sum the cross-entropy of (rows, choices) logits, where any choice marked True is right."""
     return -fill_padding(logits.log_softmax(-1), right).logsumexp(-1).sum()
-
-
-def dice_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """One minus the mean, over the labels, of each one's Dice coefficient in this batch.
-
-    A label that the batch lacks counts as 0, so the loss levels off near their share.
-
-    logits (mentions, labels): Each goes through a sigmoid of its own.
-    labels (mentions, labels): True on each right label.
-    """
-    scores = logits.sigmoid()
-    shared = 2 * (scores * labels).sum(0) + 1e-8
-    return 1 - (shared / (labels.sum(0) + scores.sum(0) + 1e-8)).mean()

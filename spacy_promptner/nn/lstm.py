@@ -1,7 +1,7 @@
 """BiLSTMs over sequences of unequal length."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -9,16 +9,42 @@ from torch.nn.functional import dropout
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 from ..core.grouping import batch_by_size
+from .inputs import Windows
+from .spans import largest
 
 
-def read_both_ways(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:
+def read_both_ways(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
     """Run a BiLSTM over each sequence on its own.
 
     states (items, width): The sequences, one after another. None is empty.
     RETURNS (items, 2 * hidden width): The last layer's output.
     """
+    if torch.onnx.is_in_onnx_export():
+        return _read_in_onnx(lstm, states, lengths)
     read = _read_padded if states.device.type == "cpu" else _read_packed
-    return read(lstm, states, lengths)
+    return read(lstm, states, lengths.tolist())
+
+
+def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
+    """Use ONNX's own operator for a single layer, since tracing would fix the lengths."""
+    ends, longest = lengths.cumsum(0), largest(lengths, states.shape[0])
+    steps = torch.arange(longest)[:, None]
+    padded = states[torch.minimum(ends - lengths + steps, ends - 1)]
+    # ONNX has the gates in another order, and the two directions' weights in one tensor.
+    inner, outer, *biases = (
+        torch.stack(pair).unflatten(1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
+        for pair in zip(*cast(Any, lstm.all_weights), strict=True)
+    )
+    output = torch.onnx.ops.symbolic(
+        "LSTM",
+        [padded, inner, outer, torch.cat(biases, 1), lengths.int()],
+        {"hidden_size": lstm.hidden_size, "direction": "bidirectional"},
+        dtype=states.dtype,
+        shape=[longest, 2, lengths.shape[0], lstm.hidden_size],
+    )
+    items = torch.arange(states.shape[0])
+    sequences = torch.zeros_like(items).index_fill(0, ends - lengths, 1).cumsum(0) - 1
+    return output[items - (ends - lengths)[sequences], :, sequences].flatten(1)
 
 
 def _read_packed(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:
@@ -74,16 +100,12 @@ class SentenceLSTM(nn.Module):
         self.lstm = nn.LSTM(width, (width + 1) // 2, bidirectional=True)
         self.dropout = nn.Dropout()
 
-    def forward(self, states: Tensor, sentences: Tensor) -> Tensor:
-        """Take `Words.states` and `Words.sentences`. Padding stays as it is."""
-        real = sentences >= 0
-        opens = torch.ones_like(real)
-        opens[:, 1:] = sentences[:, 1:] != sentences[:, :-1]
-        lengths = opens[real].cumsum(0).bincount()[1:].tolist()
-        flat, places = states.flatten(0, 1), real.flatten().nonzero()[:, 0]
-        gathered = self.gather(flat.index_select(0, places), lengths)
-        return flat.index_add(0, places, gathered).view_as(states)
-
-    def gather(self, states: Tensor, lengths: Sequence[int]) -> Tensor:
-        """RETURNS (words, width): What to add to the states of sentences of these lengths."""
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """Compute what to add to the (words, width) states of sentences of these lengths."""
         return self.dropout(read_both_ways(self.lstm, states, lengths)[:, : states.shape[1]])
+
+    def add_to(self, windows: Windows) -> Tensor:
+        """Add it to the windows' states. Padding stays as it is."""
+        flat, places = windows.states.flatten(0, 1), (windows.sentences >= 0).flatten().nonzero()
+        gathered = self(flat.index_select(0, places[:, 0]), windows.lengths)
+        return flat.index_add(0, places[:, 0], gathered).view_as(windows.states)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, softplus
 
-from .inputs import Gold, Words
+from .inputs import Targets, Windows
 from .losses import absence_loss
-from .spans import N_BUCKETS, bucket, pick, span_mean, top
+from .spans import N_BUCKETS, bucket, largest, pick, span_mean, top
 
 _SURVIVORS_PER_WORD = 4
 _PAIR_WIDTH = 64
@@ -45,13 +45,13 @@ class Proposer(nn.Module):
         self.width_embedding = nn.Parameter(torch.randn(N_BUCKETS, width) * 0.02)
         self.output = nn.Linear(width, 1)
 
-    def forward(self, words: Words, gold: Gold | None = None) -> Proposals:
-        grid, allowed = self.score_edges(words)
+    def forward(self, windows: Windows, gold: Targets | None = None) -> Proposals:
+        grid, allowed = self.score_edges(windows)
         n_words = grid.shape[2]
         grid, allowed = grid.flatten(1), allowed.flatten(1)
-        cells, mask = top(grid, allowed, _SURVIVORS_PER_WORD * words.owned)
+        cells, mask = top(grid, allowed, _SURVIVORS_PER_WORD * windows.owned)
         spans = torch.stack([cells // n_words, cells % n_words], -1)
-        parts = self.parts(words.states)
+        parts = self.parts(windows.states)
         logits = grid.gather(1, cells) + self._score_spans(parts, spans)
         if gold is None:
             return Proposals(spans, logits, mask, logits.new_zeros(()))
@@ -62,7 +62,7 @@ class Proposer(nn.Module):
         gold_logits = rough_gold + self._score_spans(parts, gold.spans)
         negative = allowed.clone()
         negative[gold.mask.nonzero()[:, 0], gold_cells[gold.mask]] = False
-        everywhere = None if gold.refuted is None else gold.refuted.flatten(1)
+        everywhere = None if gold.negative_weights is None else gold.negative_weights.flatten(1)
         at_spans = None if everywhere is None else everywhere.gather(1, cells)
         loss = (
             (absence_loss(grid, everywhere) * negative).sum()
@@ -71,14 +71,15 @@ class Proposer(nn.Module):
         )
         return Proposals(spans, logits, mask, loss)
 
-    def score_edges(self, words: Words) -> tuple[Tensor, Tensor]:
-        """RETURNS (windows, first words, last words): Rough logits, and True on real spans."""
-        n_first, n_words = int(words.owned.max()), words.states.shape[1]
-        starts, ends = self.edges(words.states).chunk(2, -1)
+    def score_edges(self, windows: Windows) -> tuple[Tensor, Tensor]:
+        """Give (windows, first words, last words) rough logits, and True on real spans."""
+        n_words = windows.states.shape[1]
+        n_first = largest(windows.owned, n_words)
+        starts, ends = self.edges(windows.states).chunk(2, -1)
         starts = starts[:, :n_first]
         position = torch.arange(n_words, device=starts.device)
         distance = position - position[:n_first, None]
-        n_crossed = (words.sentences[:, None] - words.sentences[:, :n_first, None]).abs()
+        n_crossed = (windows.sentences[:, None] - windows.sentences[:, :n_first, None]).abs()
         grid = (
             _rotate(starts[..., 1:]) @ _rotate(ends[..., 1:]).mT / _PAIR_WIDTH**0.5
             + starts[..., :1]
@@ -86,8 +87,8 @@ class Proposer(nn.Module):
             + self.width_bias.gather(0, bucket(distance).flatten()).view_as(distance)
             + self.crossing_bias * n_crossed
         )
-        owned = position[:n_first] < words.owned[:, None]
-        return grid, (distance >= 0) & owned[..., None] & (words.sentences[:, None] >= 0)
+        owned = position[:n_first] < windows.owned[:, None]
+        return grid, (distance >= 0) & owned[..., None] & (windows.sentences[:, None] >= 0)
 
     def _score_spans(self, parts: Tensor, spans: Tensor) -> Tensor:
         first, last = spans.unbind(-1)

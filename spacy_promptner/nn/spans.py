@@ -1,5 +1,7 @@
 """Tensor operations on batches of spans."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
@@ -32,12 +34,20 @@ def fill_padding(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.masked_fill(~mask, torch.finfo(logits.dtype).min)
 
 
+def largest(counts: Tensor, limit: int) -> int:
+    """Read the largest count as a size. The checks let an exported graph leave it free."""
+    size = cast(int, counts.max().item())
+    torch._check(size >= 1)
+    torch._check(size <= limit)
+    return size
+
+
 def top(logits: Tensor, mask: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """Index each row's `counts[row]` highest logits among those that the mask allows.
 
     RETURNS (rows, kept): Indices, best first, and their mask. Padding repeats the best.
     """
     counts = torch.minimum(counts, mask.sum(1))
-    index = fill_padding(logits.detach(), mask).topk(int(counts.max())).indices
+    index = fill_padding(logits.detach(), mask).topk(largest(counts, logits.shape[1])).indices
     kept = torch.arange(index.shape[1], device=index.device) < counts[:, None]
     return torch.where(kept, index, index[:, :1]), kept

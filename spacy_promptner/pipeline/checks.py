@@ -6,6 +6,7 @@ from typing import Any
 from spacy.language import Language
 from thinc.api import Model
 
+from ..core.defaults import SPANS_KEY
 from ..models.encoders.pretrained import suggested_rate
 
 
@@ -23,7 +24,7 @@ def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> N
     ]
     has_overall = any(f"spans_{spans_key}_{metric}" in weights for metric in "fpr")
     for name, is_given in names.items():
-        own, default = name.format(spans_key), name.format("sc")
+        own, default = name.format(spans_key), name.format(SPANS_KEY)
         set_by_user = has_overall if name.startswith("spans_") else own in weights
         if not set_by_user:
             weights[own] = weights.get(default)
@@ -31,7 +32,9 @@ def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> N
         users = [p.cfg["spans_key"] for p in others if _gives(p, name)]
         if not is_given and spans_key not in users:
             weights[own] = None
-        if not set_by_user and all(key != "sc" and name.format(key) in weights for key in users):
+        if not set_by_user and all(
+            key != SPANS_KEY and name.format(key) in weights for key in users
+        ):
             weights[default] = None
 
 

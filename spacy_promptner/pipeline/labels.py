@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from ..core.entities import UNTYPED, locates_only
 from ..core.label_mask import check_known
-from ..preprocess.gold import Survey
+from ..data.stats import CorpusStats
 
 
-def inherited_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
+def inherited_labels(source_labels: Sequence[str], stats: CorpusStats) -> list[str]:
     """A source's label stays if the data has it or names it, or is not annotated for it."""
     return [
         label
         for label in source_labels
-        if label in found.labels
-        or (label != UNTYPED and (label in found.declared or found.hidden_share(label)))
+        if label in stats.labels
+        or (label != UNTYPED and (label in stats.declared or stats.hidden_share(label)))
     ]
 
 
-def unseen_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
+def unseen_labels(source_labels: Sequence[str], stats: CorpusStats) -> list[str]:
     """The source's labels that the data cannot teach, for want of annotation.
 
     A few examples do not hold a label up among many Docs that are not annotated for it.
@@ -26,17 +26,17 @@ def unseen_labels(source_labels: Sequence[str], found: Survey) -> list[str]:
     return [
         label
         for label in source_labels
-        if label != UNTYPED and found.hidden_share(label) > (0.5 if label in found.labels else 0)
+        if label != UNTYPED and stats.hidden_share(label) > (0.5 if label in stats.labels else 0)
     ]
 
 
 def choose_labels(
-    name: str, given: Sequence[str], source_labels: Sequence[str], found: Survey
+    name: str, given: Sequence[str], source_labels: Sequence[str], stats: CorpusStats
 ) -> list[str]:
     """given: Those that the user has listed or added."""
-    inherited = inherited_labels(source_labels, found) if found.labels else source_labels
-    labels = list(dict.fromkeys([*inherited, *given, *sorted(found.labels)]))
-    check_known(found.declared, labels)
+    inherited = inherited_labels(source_labels, stats) if stats.labels else source_labels
+    labels = list(dict.fromkeys([*inherited, *given, *sorted(stats.labels)]))
+    check_known(stats.declared, labels)
     if UNTYPED in labels and not locates_only(labels):
         raise ValueError(
             f"'{name}' is given the labels {labels}, but '{UNTYPED}' spans cannot be mixed with "
@@ -48,8 +48,8 @@ def choose_labels(
             "is just not annotated for them, name those that it covers with --annotated-labels.",
             stacklevel=2,
         )
-    absent = found.declared.intersection(source_labels).difference(found.labels)
-    if fading := sorted(label for label in absent if not found.hidden_share(label)):
+    absent = stats.declared.intersection(source_labels).difference(stats.labels)
+    if fading := sorted(label for label in absent if not stats.hidden_share(label)):
         warnings.warn(
             f"'{name}' will unlearn {fading}: the data is said to be annotated for them, and has "
             "no example. To keep them, leave them out of --annotated-labels.",

@@ -7,7 +7,7 @@ from thinc.api import Model
 
 from ..core.decoding import Overlap
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from .base import SpanPipe
+from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 
 
 class PromptNER(SpanPipe):
@@ -17,18 +17,9 @@ class PromptNER(SpanPipe):
 @Language.factory(
     "promptner",
     assigns=["doc.spans"],
-    default_config={
-        "spans_key": "sc",
-        "threshold": 0.5,
-        "overlap": "nested",
-        "set_ents": False,
-        "model": {
-            "@architectures": "spacy-promptner.Anchored.v1",
-            "encoder": {"@architectures": "spacy-promptner.Encoder.v1"},
-        },
-        "scorer": {"@scorers": "spacy-promptner.scorer.v1"},
-    },
-    default_score_weights={"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+    default_config=DEFAULTS
+    | {"model": {"@architectures": "spacy-promptner.Anchored.v1", "encoder": OWN_ENCODER}},
+    default_score_weights=SCORE_WEIGHTS,
 )
 def make_promptner(
     nlp: Language,
@@ -41,13 +32,5 @@ def make_promptner(
     scorer: Callable | None,
 ) -> PromptNER:
     keep_off_hub_kernels(nlp)
-    return PromptNER(
-        nlp.vocab,
-        model,
-        name,
-        spans_key=spans_key,
-        threshold=threshold,
-        overlap=overlap,
-        set_ents=set_ents,
-        scorer=scorer,
-    )
+    settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
+    return PromptNER(nlp.vocab, model, name, scorer, **settings, set_ents=set_ents)

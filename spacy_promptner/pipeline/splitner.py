@@ -11,13 +11,21 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Model
 
-from ..core.decoding import Overlap
+from ..core.decoding import Overlap, Spans, as_spans
+from ..core.defaults import SPANS_KEY
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from ..models.interface import Batch, SpanModel
-from ..models.stages import Spans, as_spans
+from ..models.interface import SpanModel
+from ..preprocess.batch import Batch
 from ..preprocess.words import words_before
-from .base import SpanPipe
+from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 from .stage_scores import count_stages, score_stages
+
+_MODEL = {
+    "@architectures": "spacy-promptner.Split.v1",
+    "detector": {"@architectures": "spacy-promptner.NestedDetector.v1", "encoder": OWN_ENCODER},
+    "classifier": {"@architectures": "spacy-promptner.PooledClassifier.v1"},
+}
+_STAGE_SCORES = ("detector_{}_f", "classifier_{}_acc")
 
 
 class SplitNER(SpanPipe):
@@ -36,8 +44,8 @@ class SplitNER(SpanPipe):
                 f"'{name}' finds and types spans in one stage, so it cannot type given ones. "
                 "Remove candidates_key, or train the classifier preset."
             )
-        has = {"detector_{}_f": "detector" in stages, "classifier_{}_acc": bool(stages)}
-        self._score_names = {**self._score_names, **has}
+        has = ["detector" in stages, bool(stages)]
+        self._score_names |= dict(zip(_STAGE_SCORES, has, strict=True))
 
     def _batch(self, docs: list[Doc]) -> Batch:
         if self.cfg["candidates_key"] is None:
@@ -76,29 +84,9 @@ class SplitNER(SpanPipe):
 @Language.factory(
     "splitner",
     assigns=["doc.spans"],
-    default_config={
-        "spans_key": "sc",
-        "threshold": 0.5,
-        "overlap": "nested",
-        "set_ents": False,
-        "candidates_key": None,
-        "model": {
-            "@architectures": "spacy-promptner.Split.v1",
-            "detector": {
-                "@architectures": "spacy-promptner.NestedDetector.v1",
-                "encoder": {"@architectures": "spacy-promptner.Encoder.v1"},
-            },
-            "classifier": {"@architectures": "spacy-promptner.PooledClassifier.v1"},
-        },
-        "scorer": {"@scorers": "spacy-promptner.scorer.v1"},
-    },
-    default_score_weights={
-        "spans_sc_f": 1.0,
-        "spans_sc_p": 0.0,
-        "spans_sc_r": 0.0,
-        "detector_sc_f": 0.0,
-        "classifier_sc_acc": 0.0,
-    },
+    default_config=DEFAULTS | {"candidates_key": None, "model": _MODEL},
+    default_score_weights=SCORE_WEIGHTS
+    | dict.fromkeys((x.format(SPANS_KEY) for x in _STAGE_SCORES), 0.0),
 )
 def make_splitner(
     nlp: Language,

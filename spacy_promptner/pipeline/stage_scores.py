@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from spacy.training import Example
 from thinc.api import Model
 
-from ..core.decoding import Overlap, decode
+from ..core.decoding import Overlap, as_spans, by_doc, decode
 from ..core.label_mask import annotated_labels
 from ..core.metrics import Counts
-from ..models.encoders.listener import NoTransformerError
-from ..models.interface import Batch, by_tokens
+from ..models.interface import NoTransformerError
 from ..models.split import classify, detect
-from ..models.stages import as_spans
+from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold
 from ..preprocess.words import get_words, letter_offsets
 from .scorer import entities_of
@@ -29,23 +28,22 @@ def count_stages(
         gold = [targets.entities for eg in group if (targets := align_gold(eg, key))]
         try:
             detection = detect(model, batch)
-            spans = [as_spans(entity[:2] for entity in entities) for entities in gold]
-            typed = classify(model, batch, spans, detection)
+            spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
+            best = iter(classify(model, batch, spans, detection).argmax(1))
         except NoTransformerError:
             return Counter()
-        for example, candidates in zip(group, detection.candidates, strict=False):
+        detected = [] if detection is None else by_doc(detection.candidates, batch.words.bounds)
+        for example, candidates in zip(group, detected, strict=False):
             at = letter_offsets(get_words(example.predicted))
             kept = decode(candidates, [""], threshold=threshold, overlap=overlap)
             found = {(at[start], at[end]) for start, end, _ in kept}
             wanted = {entity[:2] for entity in entities_of(example.reference, key)}
-            if (annotated := annotated_labels(example.reference)) is not None and set(
-                labels
-            ) - annotated:
+            annotated = annotated_labels(example.reference)
+            if annotated is not None and not annotated.issuperset(labels):
                 found &= wanted  # the others may be entities of any label
             counts.update(docs=1, correct=len(found & wanted), found=len(found), gold=len(wanted))
-        for entities, scores in zip(gold, typed, strict=True):
-            pairs = zip(entities, scores.argmax(1), strict=True)
-            answers = {entity._replace(label=labels[best]) for entity, best in pairs}
+        for entities in gold:
+            answers = {entity._replace(label=labels[next(best)]) for entity in entities}
             counts.update(typed=len(answers), typed_right=len(answers.intersection(entities)))
     return counts
 

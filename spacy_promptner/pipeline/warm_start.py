@@ -15,7 +15,7 @@ _FREE |= {"noise", "upstream"}
 _FACTORIES = ("promptner", "splitner")
 
 
-class Source(NamedTuple):
+class SourceModel(NamedTuple):
     path: str
     nlp: Language
     name: str
@@ -34,7 +34,7 @@ class Source(NamedTuple):
         return _upstream(self.nlp, self.name)
 
 
-def load_source(path: str, name: str | None) -> Source:
+def load_source(path: str, name: str | None) -> SourceModel:
     """name: The component that is to be trained. It settles a choice between several."""
     nlp = load_pipeline(path)
     names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in _FACTORIES]
@@ -44,7 +44,7 @@ def load_source(path: str, name: str | None) -> Source:
             f"Cannot start from '{path}', whose components are {nlp.component_names}. It needs "
             "one promptner or splitner, or one that is named like the new component."
         )
-    source = Source(path, nlp, name if name in names else names[0])
+    source = SourceModel(path, nlp, name if name in names else names[0])
     if not source.pipe.model.has_dim("nO"):
         raise ValueError(f"Cannot start from '{path}': it has no weights. Name a trained pipeline.")
     if is_exported(source.pipe.model):
@@ -54,7 +54,7 @@ def load_source(path: str, name: str | None) -> Source:
     return source
 
 
-def check_design(source: Source, nlp: Language, name: str) -> None:
+def check_design(source: SourceModel, nlp: Language, name: str) -> None:
     theirs, ours = design(source.nlp, source.name), design(nlp, name)
     found = [
         f"{key} is {a!r:.80} there and {b!r:.80} here" for key, a, b in differences(theirs, ours)
@@ -67,7 +67,7 @@ def check_design(source: Source, nlp: Language, name: str) -> None:
         )
 
 
-def take_weights(source: Source, nlp: Language | None, name: str) -> None:
+def take_weights(source: SourceModel, nlp: Language | None, name: str) -> None:
     """Copy the component's model, and the transformer if it listens to one."""
     if nlp is None:
         raise ValueError(f"start_from needs the pipeline of '{name}'. Pass it as nlp.")

@@ -1,76 +1,145 @@
-"""Docs as padded windows of word pieces, grouped by length under a budget of pieces."""
+"""The encoder's input: one layout for a sequence of word pieces, and the one padder."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy
-import torch
 from numpy.typing import NDArray
-from spacy.tokens import Doc
 
 from ..core.grouping import batch_by_size
-from ..core.windows import encoder_windows
-from ..nn.encoder import Pieces, letter_case
-from .tokenizer import PieceSplitter
-from .words import read_words
+from ..core.windows import Window, encoder_windows
+from .surface import letter_case
+from .tokenizer import Tokenizer
+from .words import Words
+
+Ints = NDArray[numpy.int64]
+Pieces = Ints
+"""(pieces, 4): A sequence. Its columns are:
+
+ID: The vocabulary's id. Those from -1 down stand for learned vectors.
+CASE: The `letter_case` of the piece's word.
+WORD: The word that the piece counts towards. It is -1 for special tokens and for context.
+TYPE: 1 in the second of two texts.
+"""
+ID, CASE, WORD, TYPE = range(4)
 
 
-class Cutter(NamedTuple):
-    """max_pieces: In one window, special tokens included. width: The encoder's."""
+class SplitWords(NamedTuple):
+    """The pieces of some words, and how many come before each word and after the last."""
 
-    splitter: PieceSplitter
+    pieces: Pieces
+    offsets: list[int]
+
+    @property
+    def sizes(self) -> list[int]:
+        return numpy.diff(self.offsets).tolist()
+
+    def between(self, start: int, end: int) -> Pieces:
+        return self.pieces[self.offsets[start] : self.offsets[end]]
+
+    def window(self, window: Window) -> Pieces:
+        """Take a window's pieces. Those outside its core are context."""
+        pieces = self.between(window.start, window.end).copy()
+        words = pieces[:, WORD]
+        words[(words < window.core_start) | (words >= window.core_end)] = -1
+        return pieces
+
+
+class PaddedPieces(NamedTuple):
+    """The columns of several `Pieces`, each (sequences, pieces). The mask is 0 on padding."""
+
+    ids: Ints
+    mask: Ints
+    cases: Ints
+    words: Ints
+    types: Ints
+
+
+class SentenceBatch(NamedTuple):
+    """Sequences whose pieces are to be pooled into words.
+
+    pieces: Its `words` count from 0 in this batch.
+    counts (words): The pieces of each of those words.
+    places (words): Where each is among all the words.
+    """
+
+    pieces: PaddedPieces
+    counts: Ints
+    places: Ints
+
+
+class Collator(NamedTuple):
+    """Lays words out for an encoder, and groups the sequences by length.
+
+    max_pieces: The most in one sequence, special tokens included.
+    batch_pieces: The most in one call of the encoder.
+    width: That of the encoder's states.
+    """
+
+    tokenizer: Tokenizer
     max_pieces: int
     batch_pieces: int
     width: int
 
-    def group(self, sizes: Sequence[int]) -> list[list[int]]:
-        """A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder."""
+    @property
+    def room(self) -> int:
+        """How many pieces fit between the special tokens."""
+        return self.max_pieces - len(self.tokenizer.prefix) - len(self.tokenizer.suffix)
+
+    def split(self, words: list[str]) -> SplitWords:
+        ids = [word[: self.room] for word in self.tokenizer(words)]
+        sizes = list(map(len, ids))
+        pieces = special(list(chain.from_iterable(ids)))
+        pieces[:, CASE] = numpy.fromiter(map(letter_case, words), "int64").repeat(sizes)
+        pieces[:, WORD] = numpy.arange(len(words)).repeat(sizes)
+        return SplitWords(pieces, [0, *accumulate(sizes)])
+
+    def sentences(self, words: Words) -> Iterator[SentenceBatch]:
+        """Give each sentence a sequence, or several if it is long. Each word counts in one."""
+        split = self.split(words.texts)
+        prefix, suffix = special(self.tokenizer.prefix), special(self.tokenizer.suffix)
+        windows = encoder_windows(split.sizes, words.starts, self.room)
+        for _, padded in self.collate([join(prefix, split.window(w), suffix) for w in windows]):
+            is_counted = padded.words >= 0
+            places, numbers, counts = numpy.unique(padded.words[is_counted], False, True, True)
+            padded.words[is_counted] = numbers
+            yield SentenceBatch(padded, counts, places)
+
+    def collate(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], PaddedPieces]]:
+        """Yield batches with little padding, each after the indices of its sequences."""
+        # A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder.
         waste = round(48 * max(384 / self.width, 1))
-        return list(batch_by_size(sizes, self.batch_pieces, waste=waste))
+        for group in batch_by_size(list(map(len, sequences)), self.batch_pieces, waste=waste):
+            yield group, self.pad([sequences[i] for i in group])
 
-    def cut(self, docs: list[Doc]) -> Iterator[Pieces]:
-        """Yield batches on the CPU. Words are numbered by token, through all the Docs."""
-        n_special = len(self.splitter.prefix) + len(self.splitter.suffix)
-        limit = self.max_pieces - n_special
-        readings = [read_words(doc) for doc in docs]
-        texts = [text for reading in readings for text in reading.texts]
-        if not texts:
-            return
-        pieces = [word[:limit] for word in self.splitter(texts)]
-        sizes = list(map(len, pieces))
+    def pad(self, sequences: Sequence[Pieces]) -> PaddedPieces:
+        lengths = numpy.array(list(map(len, sequences)))
+        mask = numpy.arange(lengths.max()) < lengths[:, None]
+        padded = numpy.tile(special([self.tokenizer.padding]), (*mask.shape, 1))
+        padded[mask] = join(*sequences)
+        ids, cases, words, types = padded.transpose(2, 0, 1).copy()
+        return PaddedPieces(ids, mask.astype("int64"), cases, words, types)
 
-        windows, tokens = [], []
-        first_word = first_token = 0
-        for doc, reading in zip(docs, readings, strict=True):
-            end = first_word + len(reading.texts)
-            for window in encoder_windows(sizes[first_word:end], reading.starts, limit):
-                windows.append([first_word + word for word in window])
-            tokens.append(first_token + reading.tokens)
-            first_word, first_token = end, first_token + len(doc)
 
-        ids = numpy.fromiter(chain.from_iterable(pieces), "int64")
-        words = numpy.concatenate(tokens).repeat(sizes)
-        cases = numpy.fromiter(map(letter_case, texts), "int64").repeat(sizes)
-        bounds = numpy.cumsum([0, *sizes])[numpy.array(windows)]
-        for group in self.group((bounds[:, 1] - bounds[:, 0] + n_special).tolist()):
-            yield self._pad(bounds[group], ids, words, cases)
+def special(ids: Sequence[int]) -> Pieces:
+    """Lay out tokens that are part of no word."""
+    pieces = numpy.zeros((len(ids), 4), "int64")
+    pieces[:, ID], pieces[:, WORD] = ids, -1
+    return pieces
 
-    def _pad(self, bounds: NDArray, ids: NDArray, words: NDArray, cases: NDArray) -> Pieces:
-        """bounds (windows, 4): Each `Window`, counted in the pieces that the others describe."""
-        prefix, suffix = self.splitter.prefix, self.splitter.suffix
-        start, end, core_start, core_end = bounds.T[..., None]
-        place = start + numpy.arange(-len(prefix), (end - start).max() + len(suffix))
-        is_text = (start <= place) & (place < end)
-        is_core = (core_start <= place) & (place < core_end)
-        row = numpy.where(is_text, ids.take(place, mode="clip"), self.splitter.padding)
-        row[:, : len(prefix)] = prefix
-        for i, piece in enumerate(suffix):
-            row[place == end + i] = piece
-        columns = (
-            row,
-            (place < end + len(suffix)).astype("int64"),
-            numpy.where(is_core, words.take(place, mode="clip"), -1),
-            numpy.where(is_text, cases.take(place, mode="clip"), 0),
-        )
-        return Pieces(*map(torch.from_numpy, columns))
+
+def join(*parts: Pieces) -> Pieces:
+    return numpy.concatenate(parts)
+
+
+def with_column(pieces: Pieces, column: int, value: int | Ints) -> Pieces:
+    changed = pieces.copy()
+    changed[:, column] = value
+    return changed
+
+
+def nearest(before: Pieces, after: Pieces, room: int) -> tuple[Pieces, Pieces]:
+    """Keep the context that is nearest and fits, evenly where both sides have enough."""
+    n_before = min(len(before), max(room // 2, room - len(after)))
+    return before[len(before) - n_before :], after[: room - n_before]

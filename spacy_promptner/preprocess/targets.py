@@ -1,97 +1,97 @@
-"""A training batch as the span proposer learns from it."""
+"""A batch's gold as the arrays that the losses of the default networks read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from math import ceil
 
 import numpy
-import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from numpy.typing import NDArray
 
-from ..core.entities import Entity
-from ..core.windows import Window
-from ..models.interface import Batch
-from ..nn.inputs import Gold, Words
-from ..nn.word_tags import WordTags
-from .span_windows import Places, Text, to_windows
+from ..core.decoding import Candidates, Spans, as_spans
+from .batch import Batch
+from .span_windows import WindowBatch, batch_windows
+
+_MIN_NEAR_MISSES = 4
+
+Mask = NDArray[numpy.bool_]
 
 
-class Lessons:
-    """The annotated texts read as one document, so that even lone sentences teach where to stop.
+class SpanTargets:
+    """The annotated Docs read as one text, so that even lone sentences teach where to stop.
 
-    tags: The model's side task, if it has one.
-    encoded: Each Doc's states for that task, where they are not those of its text.
+    places (words): Where each of its words is among the batch's.
+    entities (entities, 3): The first word, the last word and the label of each, in that text.
+    label_mask (words, labels): True where the gold is complete. None if it is everywhere.
     """
 
-    def __init__(
-        self, batch: Batch, texts: list[Text], tags: WordTags | None, encoded: Sequence[Tensor] = ()
-    ) -> None:
-        self.labels, self.tags = batch.labels, tags
-        self.lengths = [
-            0 if gold is None else len(text.states)
-            for text, gold in zip(texts, batch.gold, strict=True)
+    def __init__(self, batch: Batch) -> None:
+        self._words, self._n_labels = batch.words, len(batch.labels)
+        lengths = numpy.diff(batch.words.bounds)
+        is_annotated = numpy.array([gold is not None for gold in batch.gold])
+        self.places = is_annotated.repeat(lengths).nonzero()[0]
+        lengths *= is_annotated
+        entities = [
+            (first + start, first + end - 1, batch.labels.index(label))
+            for gold, first in zip(batch.gold, lengths.cumsum() - lengths, strict=True)
+            for start, end, label in gold or ()
         ]
-        self.entities: list[Entity] = []
-        starts: list[int] = []
-        offset = 0
-        for text, gold, length in zip(texts, batch.gold, self.lengths, strict=True):
-            starts += [offset + start for start in text.starts if start < length]
-            self.entities += [Entity(offset + s, offset + e, label) for s, e, label in gold or ()]
-            offset += length
-        self.text = Text(self._join([text.states for text in texts]), starts)
-        self.encoded = self._join(encoded) if encoded else self.text.states
-        self.unannotated = None
-        if batch.unannotated is not None:
-            by_word = batch.unannotated.repeat(self.lengths, 0)
-            self.unannotated = torch.from_numpy(by_word).to(self.encoded.device)
+        self.entities = numpy.array(entities, "int64").reshape(-1, 3)
+        self.label_mask = None if batch.label_mask is None else batch.label_mask.repeat(lengths, 0)
 
-    def windows(self, reach: int) -> Iterator[tuple[Places, Words, Gold]]:
-        longest = max((entity.end - entity.start for entity in self.entities), default=0)
-        for places, words in to_windows([self.text], max(reach, longest)):
-            windows = [window for _, window in places]
-            yield places, words, Gold(*self._spans(windows), *self._gaps(windows))
+    def word_tags(self) -> NDArray[numpy.float32]:
+        """Mark which (words, roles, labels) open, close and lie in an entity."""
+        tags = numpy.zeros((len(self.places), 3, self._n_labels), "float32")
+        for first, last, label in self.entities.tolist():
+            tags[first, 0, label] = tags[last, 1, label] = tags[first : last + 1, 2, label] = 1
+        return tags
 
-    def loss(self, losses: list[Tensor]) -> Tensor | None:
-        """Add the side task's loss to those of the windows, and divide by the gold count."""
-        if not losses:
-            return None
-        if self.tags is not None:
-            entities = [(s, e - 1, self.labels.index(label)) for s, e, label in self.entities]
-            losses = [*losses, self.tags.loss(self.encoded, entities, self.unannotated)]
-        return torch.stack(losses).sum() / max(len(self.entities), 1)
+    def collate(self, reach: int) -> Iterator[tuple[WindowBatch, Spans, Mask, Mask | None]]:
+        """Yield batches of windows, each with the first three fields of its `Targets`."""
+        firsts, lasts, _ = self.entities.T
+        reach = max(reach, int((lasts + 1 - firsts).max(initial=0)))
+        for batch in batch_windows(self._words, [self.places], reach):
+            owned = [(w.core_start <= firsts) & (firsts < w.core_end) for w in batch.windows]
+            shape = len(owned), max(1, *(int(row.sum()) for row in owned))
+            spans = numpy.zeros((*shape, 2), "int64")
+            labels = numpy.zeros((*shape, self._n_labels), "bool")
+            for row, window in enumerate(batch.windows):
+                slots: dict[tuple[int, int], int] = {}
+                for first, last, label in self.entities[owned[row]].tolist():
+                    slot = slots.setdefault((first, last), len(slots))
+                    spans[row, slot] = first - window.start, last - window.start
+                    labels[row, slot, label] = True
+            in_text = self.places.searchsorted(batch.places)
+            yield (
+                batch,
+                spans,
+                labels,
+                None if self.label_mask is None else self.label_mask[in_text],
+            )
 
-    def _join(self, states: Sequence[Tensor]) -> Tensor:
-        return torch.cat([part[:n] for part, n in zip(states, self.lengths, strict=True)])
 
-    def _spans(self, windows: list[Window]) -> list[Tensor]:
-        owned = [
-            [e for e in self.entities if w.core_start <= e.start < w.core_end] for w in windows
-        ]
-        shape = (len(windows), max(1, *map(len, owned)))
-        spans = numpy.zeros((*shape, 2), "int64")
-        marks = numpy.zeros((*shape, len(self.labels)), "bool")
-        for row, (window, entities) in enumerate(zip(windows, owned, strict=True)):
-            slots: dict[tuple[int, int], int] = {}
-            for start, end, label in entities:
-                slot = slots.setdefault((start, end), len(slots))
-                spans[row, slot] = start - window.start, end - 1 - window.start
-                marks[row, slot, self.labels.index(label)] = True
-        return [torch.from_numpy(array).to(self.encoded.device) for array in (spans, marks)]
+def mention_targets(
+    batch: Batch, detected: Candidates | None, near_misses: float
+) -> tuple[Spans, Mask, Mask]:
+    """Pick the mentions that a classifier trains on: the gold, and the likeliest wrong detections.
 
-    def _gaps(self, windows: list[Window]) -> list[Tensor]:
-        """RETURNS: `Gold.unannotated` and `Gold.refuted`, if the batch has partial annotation.
-
-        The proposer knows no types, so the tags of a span's two ends say which it would have.
-        """
-        if self.unannotated is None:
-            return []
-        unannotated = pad_sequence([self.unannotated[w.start : w.end] for w in windows], True)
-        at_first = unannotated[:, : max(w.core_end - w.start for w in windows)]
-        if self.tags is None:
-            is_complete = ~at_first.any(-1, keepdim=True)
-            return [unannotated, is_complete.float().expand(-1, -1, unannotated.shape[1])]
-        types = [self.tags.edge_types(self.encoded[w.start : w.end]) for w in windows]
-        first, last = pad_sequence(types, True).clamp(min=1e-12).unbind(2)
-        first = first[:, : at_first.shape[1]]
-        refuted = 1 - (first * at_first) @ last.mT / (first @ last.mT)
-        # However small a push is, Adam makes it count once the other losses have vanished.
-        return [unannotated, refuted.where(refuted > 0.5, 0.0)]
+    near_misses: How many of those to take for each gold span.
+    RETURNS: The spans, through all the words; their (mentions, labels) labels and label mask.
+    """
+    bounds = numpy.array(batch.words.bounds)
+    mentions: dict[tuple[int, int], list[int]] = {}
+    for gold, first in zip(batch.gold, batch.words.bounds, strict=False):
+        for start, end, label in gold or ():
+            mentions.setdefault((first + start, first + end), []).append(batch.labels.index(label))
+    if detected is not None and near_misses:
+        scored = zip(detected.scores[:, 0].tolist(), detected.spans.tolist(), strict=True)
+        wrong = sorted(
+            (-p, start, end) for p, (start, end) in scored if (start, end) not in mentions
+        )
+        count = max(ceil(near_misses * len(mentions)), _MIN_NEAR_MISSES)
+        mentions |= {(start, end): [] for _, start, end in wrong[:count]}
+    spans = as_spans(mentions)
+    labels = numpy.zeros((len(spans), len(batch.labels)), "bool")
+    for row, own in zip(labels, mentions.values(), strict=True):
+        row[own] = True
+    docs = bounds.searchsorted(spans[:, 0], "right") - 1
+    order = docs.argsort(kind="stable")
+    return spans[order], labels[order], batch.full_label_mask[docs[order]]

@@ -1,21 +1,15 @@
 """Words to word pieces."""
 
-from functools import lru_cache
-from pathlib import Path
 from threading import Lock
-from typing import Any, Self
-
-from transformers import AutoTokenizer
-
-from ..util.atomic import scratch
+from typing import Any
 
 MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
 _TOKENIZER_LOCK = Lock()  # each call sets options on the Rust tokenizer, which threads share
 
 
-class PieceSplitter:
-    """Split each word on its own, so that nothing in one word can shift another's pieces."""
+class Tokenizer:
+    """A Hugging Face tokenizer that splits each word alone, so none shifts another's pieces."""
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
@@ -73,21 +67,3 @@ class PieceSplitter:
         """The ids that BERT's vocabularies keep free."""
         vocab = self._tokenizer.get_vocab()
         return sorted(i for piece, i in vocab.items() if piece.startswith("[unused"))
-
-    def to_files(self) -> dict[str, bytes]:
-        with scratch() as folder:
-            self._tokenizer.save_pretrained(folder)
-            return {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.is_file()}
-
-    @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> Self:
-        return cls(_load_tokenizer(tuple(files.items())))
-
-
-@lru_cache(maxsize=1)
-def _load_tokenizer(files: tuple[tuple[str, bytes], ...]) -> Any:
-    """Loading can take seconds, and the two encoders of a pipeline usually have the same one."""
-    with scratch() as folder:
-        for name, content in files:
-            Path(folder, Path(name).name).write_bytes(content)
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

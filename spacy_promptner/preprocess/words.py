@@ -19,17 +19,19 @@ _JOINS_LEFT = re.compile(r"[,.;:!?%)\]}\u201d\u2026]+|['\u2019](s|d|m|ll|re|ve)|
 _JOINS_RIGHT = ("(", "[", "{", "$", "\u00a3", "\u201c")
 
 
-class Reading(NamedTuple):
-    """The words of a Doc.
+class Words(NamedTuple):
+    """The words of one or more Docs, numbered through all of them.
 
-    tokens: Where each is in the Doc.
+    tokens: Where each is among the Docs' tokens.
     starts: Those that open a sentence: the Doc's own boundaries, or else a guess. A wrong guess
         costs some context but no entity, since spans may cross a boundary.
+    bounds: The words before each Doc, and after the last.
     """
 
     texts: list[str]
     tokens: NDArray[numpy.int64]
     starts: list[int]
+    bounds: list[int]
 
 
 def get_words(doc: Doc) -> list[Token]:
@@ -46,24 +48,27 @@ def word_tokens(doc: Doc) -> NDArray[numpy.int64]:
     return numpy.flatnonzero(doc.to_array(IS_SPACE) == 0)
 
 
-def read_words(doc: Doc) -> Reading:
+def read_words(*docs: Doc) -> Words:
     """Describe the words without making a `Token` of each, which is most of the cost."""
-    orths, is_space, boundaries = doc.to_array([ORTH, IS_SPACE, SENT_START]).T
-    tokens, strings = numpy.flatnonzero(is_space == 0), doc.vocab.strings
-    texts = [strings[orth] for orth in orths[tokens].tolist()]
-    if not texts:
-        return Reading(texts, tokens, [])
-    if not boundaries[1:].any():
-        gaps = numpy.flatnonzero(numpy.diff(tokens) > 1).tolist()
-        blanks = {i + 1 for i in gaps if doc[int(tokens[i + 1]) - 1].text.count("\n") > 1}
-        return Reading(texts, tokens, guess_starts(texts, blanks))
-    marked = tokens.searchsorted(numpy.flatnonzero(boundaries == 1))
-    return Reading(texts, tokens, sorted({0, *marked.tolist()} - {len(texts)}))
-
-
-def sentence_starts(words: list[Token]) -> list[int]:
-    """RETURNS: `Reading.starts`, given all the words of a Doc."""
-    return read_words(words[0].doc).starts if words else []
+    texts: list[str] = []
+    places, starts, bounds, n_tokens = [numpy.zeros(0, "int64")], [], [0], 0
+    for doc in docs:
+        orths, is_space, boundaries = doc.to_array([ORTH, IS_SPACE, SENT_START]).T
+        tokens, strings = numpy.flatnonzero(is_space == 0), doc.vocab.strings
+        own = [strings[orth] for orth in orths[tokens].tolist()]
+        if boundaries[1:].any():
+            marked = tokens.searchsorted(numpy.flatnonzero(boundaries == 1))
+            opening = sorted({0, *marked.tolist()})
+        else:
+            gaps = numpy.flatnonzero(numpy.diff(tokens) > 1).tolist()
+            blanks = {i + 1 for i in gaps if doc[int(tokens[i + 1]) - 1].text.count("\n") > 1}
+            opening = guess_starts(own, blanks)
+        starts += [len(texts) + start for start in opening if start < len(own)]
+        texts += own
+        places.append(n_tokens + tokens)
+        bounds.append(len(texts))
+        n_tokens += len(doc)
+    return Words(texts, numpy.concatenate(places), starts, bounds)
 
 
 def guess_starts(texts: list[str], after_blank: Container[int] = ()) -> list[int]:

@@ -9,17 +9,19 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
+from ..core.defaults import LANG, SPANS_KEY
 from ..core.entities import locates_only
 from ..core.label_mask import check_known
 from ..data.options import ReadOptions
+from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import load_config, suggested_rate
 from ..pipeline.checks import encoder_rate
+from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import inherited_labels
-from ..pipeline.warm_start import Source, check_design, load_source
-from ..preprocess.gold import survey
+from ..pipeline.warm_start import SourceModel, check_design, load_source
 from ..util.configs import parse_config
 from .examples import read_examples, resolve
-from .presets import batch_words, habits_of, load_preset, size_schedule
+from .presets import batch_words, defaults_of, load_preset, size_schedule
 from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
 _OVERLAPS = ["flat", "nested", "free"]
@@ -57,8 +59,8 @@ class Options:
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}
 
 
-class Draft:
-    """A config in the making. The user's overrides win over whatever goes into `settings`."""
+class ConfigBuilder:
+    """Fills a preset in. The user's overrides win over whatever goes into `settings`."""
 
     def __init__(self, options: Options) -> None:
         source = None if options.source is None else load_source(options.source, options.component)
@@ -67,7 +69,7 @@ class Draft:
         self.source = source
         self.name, self.seed = str(options.component), int(options.seed or 0)
         self.options = options
-        self.habits = habits_of(self.name, str(options.preset))
+        self.defaults = defaults_of(self.name, str(options.preset))
         self.settings: dict[str, Any] = {
             "nlp.lang": options.lang,
             "system.seed": self.seed,
@@ -117,21 +119,21 @@ class Draft:
     def fit_data(self, nlp: Language, examples: list[Example], epochs: int | None) -> int:
         """Set the overlap, the batch size and the schedule. RETURNS: The updates in an epoch."""
         pipe = nlp.get_pipe_config(self.name)
-        found = survey(examples, pipe["spans_key"])
-        found.require_gold(self.name, "training")
+        stats = CorpusStats(pipe["spans_key"], examples)
+        require_gold(stats, self.name, "training")
         known = list(self.source.pipe.labels) if self.source else []
-        check_known(found.declared, {*known, *found.labels})
-        overlap = pipe["overlap"] if pipe.get("candidates_key") else found.best_overlap()
+        check_known(stats.declared, {*known, *stats.labels})
+        overlap = pipe["overlap"] if pipe.get("candidates_key") else stats.best_overlap()
         self.settings[f"components.{self.name}.overlap"] = overlap
-        if inherited_labels(known, found) == known:
+        if inherited_labels(known, stats) == known:
             self.follow_source(overlap)
-        if locates_only(found.labels):
+        if locates_only(stats.labels):
             self._warm_up()
         if most := self._preset["training"]["batcher"].get("words"):
             self.settings["training.batcher.words"] = batch_words(sum(map(len, examples)), most)
         batcher = resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
-        self.settings |= schedule_settings(steps_per_epoch, epochs or self.habits.epochs)
+        self.settings |= schedule_settings(steps_per_epoch, epochs or self.defaults.epochs)
         return steps_per_epoch
 
     def fit_dev(self) -> None:
@@ -140,11 +142,11 @@ class Draft:
         if setting not in self.settings or setting in self.options.overrides:
             return
         nlp = self.build()
-        found = survey(read_examples(nlp, "dev"), nlp.get_pipe_config(self.name)["spans_key"])
-        if found.undeclared:
-            self.settings[setting] = sorted({*self.settings[setting], *found.undeclared})
+        stats = CorpusStats(nlp.get_pipe_config(self.name)["spans_key"], read_examples(nlp, "dev"))
+        if stats.undeclared:
+            self.settings[setting] = sorted({*self.settings[setting], *stats.undeclared})
             warnings.warn(
-                f"The dev data has spans of {sorted(found.undeclared)}, so it is scored as "
+                f"The dev data has spans of {sorted(stats.undeclared)}, so it is scored as "
                 f"annotated for those too. If it is not, give its labels as a list in --{setting}.",
                 stacklevel=2,
             )
@@ -159,7 +161,7 @@ class Draft:
 
     def _fit_rate(self, rate: float) -> None:
         """Give another encoder its own rate. New layers keep the preset's, or keep up with it."""
-        if rate <= self.habits.keeps_rate_up_to:
+        if rate <= self.defaults.keeps_rate_up_to:
             return
         peak = self._preset["training"]["optimizer"]["learn_rate"]["peak"]
         self.settings["training.optimizer.learn_rate.peak"] = rate
@@ -169,9 +171,9 @@ class Draft:
                 self.settings[f"components.{self.name}.{setting}"] = scale
 
 
-def _usual_options(source: Source | None, component: str | None) -> Options:
+def _usual_options(source: SourceModel | None, component: str | None) -> Options:
     if source is None:
-        return Options("promptner", "default", None, "en", "sc", 0)
+        return Options("promptner", "default", None, LANG, SPANS_KEY, 0)
     preset = closest_preset(source) if component in (None, source.factory) else "default"
     key, lang = source.pipe.key, source.nlp.lang
     return Options(source.factory, preset, encoder_name(source), lang, key, 0)

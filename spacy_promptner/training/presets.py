@@ -15,7 +15,7 @@ _MIN_STEPS = 500
 _MAX_STEPS_UNSAVED = 500
 
 
-class Habits(NamedTuple):
+class PresetDefaults(NamedTuple):
     """Where a preset departs from the usual run.
 
     tunes: False where every span that the model finds or is given is to be returned.
@@ -27,18 +27,18 @@ class Habits(NamedTuple):
     keeps_rate_up_to: float = 0.0
 
 
-_SPLIT_NER = Habits(epochs=20, tunes=False, keeps_rate_up_to=5e-5)  # base-size and larger
-_HABITS = {
-    ("promptner", "paper"): Habits(epochs=50),
+_SPLIT_NER = PresetDefaults(epochs=20, tunes=False, keeps_rate_up_to=5e-5)  # base-size and larger
+_DEFAULTS = {
+    ("promptner", "paper"): PresetDefaults(epochs=50),
     ("splitner", "paper"): _SPLIT_NER,
     ("splitner", "single_qa"): _SPLIT_NER,
     ("splitner", "single_seqtag"): _SPLIT_NER,
-    ("splitner", "classifier"): Habits(tunes=False),
+    ("splitner", "classifier"): PresetDefaults(tunes=False),
 }
 
 
-def habits_of(component: str, preset: str) -> Habits:
-    return _HABITS.get((component, preset), Habits())
+def defaults_of(component: str, preset: str) -> PresetDefaults:
+    return _DEFAULTS.get((component, preset), PresetDefaults())
 
 
 def list_presets() -> dict[str, list[str]]:

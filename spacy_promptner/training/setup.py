@@ -9,16 +9,17 @@ from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..core.label_mask import check_known
+from ..data.stats import CorpusStats
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
+from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import unseen_labels
 from ..pipeline.storage import loading
 from ..pipeline.warm_start import load_source
 from ..preprocess.fingerprints import sentence_keys
-from ..preprocess.gold import survey
 from ..util.configs import read_config
 from . import checkpoints
-from .config import Draft, Options, schedule_settings
+from .config import ConfigBuilder, Options, schedule_settings
 from .examples import augment, augmenter_of, read_examples
 from .loop import Run
 from .run_folder import CONFIG, RunFolder
@@ -38,48 +39,50 @@ def start_run(
     inputs = [train, None if isinstance(dev_source, float) else dev_source, encoder]
     folder.check((path for path in inputs if path and path.exists()), splits=is_share)
     with folder.starting({"options": asdict(options), "epochs": epochs}) as stage:
-        draft = Draft(options)
-        name, reading = draft.name, options.reading
+        builder = ConfigBuilder(options)
+        name, reading = builder.name, options.reading
         data = [fingerprint(source, reading) for source in (train, dev_source)]
-        draft.settings |= _device_settings(draft.config())
+        builder.settings |= _device_settings(builder.config())
         if isinstance(dev_source, float):
-            blank, source = draft.build(), draft.source
+            blank, source = builder.build(), builder.source
             write_split(blank, train, dev_source, stage, reading=reading, source=source)
             staged, splits = Splits.within(stage), Splits.within(folder.output)
         else:
             staged = splits = Splits(train, dev_source, reading)
-        draft.settings |= staged.settings()
+        builder.settings |= staged.settings()
         if isinstance(dev_source, Path):
-            draft.fit_dev()
-        blank = draft.build()
+            builder.fit_dev()
+        blank = builder.build()
         examples = read_examples(blank, "train")
-        fix_random_seed(draft.seed)
+        fix_random_seed(builder.seed)
         augmented = augment(blank, augmenter_of(blank, "train"), examples)
-        steps_per_epoch = draft.fit_data(blank, augmented, epochs)
-        seen = draft.source and draft.source.pipe.seen
+        steps_per_epoch = builder.fit_data(blank, augmented, epochs)
+        seen = builder.source and builder.source.pipe.seen
         dev_examples = _read_dev(blank, splits, examples, seen or set())
-        found = survey(dev_examples, blank.get_pipe_config(name)["spans_key"])
+        stats = CorpusStats(blank.get_pipe_config(name)["spans_key"], dev_examples)
         if splits.dev is not None:
-            found.require_gold(name, "development")
+            require_gold(stats, name, "development")
 
-        draft.settings |= splits.settings()
-        fix_random_seed(draft.seed)
-        nlp = draft.build(vocab=blank.vocab)
+        builder.settings |= splits.settings()
+        fix_random_seed(builder.seed)
+        nlp = builder.build(vocab=blank.vocab)
         nlp.initialize(lambda: augmented)
-        check_known(found.declared, {*nlp.pipe_labels[name], *found.labels})
+        check_known(stats.declared, {*nlp.pipe_labels[name], *stats.labels})
         if dev_examples:
             nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
         folder.write_config(stage, nlp.config, splits=is_share)
-    inherited = [x for x in nlp.pipe_labels[name] if draft.source and x in draft.source.pipe.labels]
+    inherited = [
+        x for x in nlp.pipe_labels[name] if builder.source and x in builder.source.pipe.labels
+    ]
     state = {
         # What was tuned for the source's labels is better than what data without them can give.
-        "calibrate": not unseen_labels(inherited, found),
+        "calibrate": not unseen_labels(inherited, stats),
         "kept": cast(SpanPipe, nlp.get_pipe(name))._kept,
         "step": 0,
         "best_score": -1.0,
         "steps_per_epoch": steps_per_epoch,
-        "tune": draft.habits.tunes and f"components.{name}.threshold" not in options.overrides,
-        "options": asdict(draft.options),
+        "tune": builder.defaults.tunes and f"components.{name}.threshold" not in options.overrides,
+        "options": asdict(builder.options),
         "data": data,
         "filters_dev": True,
     }

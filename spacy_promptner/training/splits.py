@@ -15,7 +15,7 @@ from ..data.docbins import write_docs
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import open_corpus
-from ..pipeline.warm_start import Source
+from ..pipeline.warm_start import SourceModel
 from ..preprocess.fingerprints import sentence_keys
 from .examples import corpus_block
 from .holdout import hold_out, unseen_parts
@@ -65,7 +65,7 @@ def write_split(
     folder: Path,
     *,
     reading: ReadOptions,
-    source: Source | None,
+    source: SourceModel | None,
 ) -> None:
     """Hold out a share of the data, and write the `SPLIT_FILES` in the folder."""
     seen = source.pipe.seen if source else set()

@@ -7,7 +7,7 @@ from typing import Any
 from spacy import util
 from thinc.api import Config
 
-from ..pipeline.warm_start import Source, design, differences
+from ..pipeline.warm_start import SourceModel, design, differences
 from ..util.atomic import holds
 from .checkpoints import BEST, LAST
 from .presets import list_presets, load_preset
@@ -22,7 +22,7 @@ def check_source_apart(source: str, output: Path) -> None:
         raise ValueError(f"Writing to {output} would change {source}. Name another OUTPUT.")
 
 
-def closest_preset(source: Source) -> str:
+def closest_preset(source: SourceModel) -> str:
     """RETURNS: The preset whose model is most like the source's, to train it in the same way."""
     theirs = design(source.nlp, source.name)["model"]
 
@@ -36,13 +36,13 @@ def closest_preset(source: Source) -> str:
     return min(list_presets()[source.factory], key=distance)
 
 
-def encoder_name(source: Source) -> str:
+def encoder_name(source: SourceModel) -> str:
     settings = design(source.nlp, source.name)
     names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
     return str(settings.get("transformer") or names[0])
 
 
-def adopt_pipeline(config: Config, name: str, source: Source) -> None:
+def adopt_pipeline(config: Config, name: str, source: SourceModel) -> None:
     """Have a preset start from the source, and read and write Docs as that does."""
     config["initialize"]["components"] = {name: {"start_from": source.path}}
     config["components"][name]["set_ents"] = source.pipe.cfg["set_ents"]
@@ -55,13 +55,13 @@ def adopt_pipeline(config: Config, name: str, source: Source) -> None:
         )
 
 
-def adopt_tokenizer(config: Config, source: Source) -> None:
+def adopt_tokenizer(config: Config, source: SourceModel) -> None:
     config["nlp"]["tokenizer"] = source.nlp.config.interpolate()["nlp"]["tokenizer"]
     copy = {"@callbacks": "spacy.copy_from_base_model.v1", "tokenizer": source.path}
     config["initialize"]["before_init"] = copy
 
 
-def adopt_design(component: dict[str, Any], source: Source) -> None:
+def adopt_design(component: dict[str, Any], source: SourceModel) -> None:
     """Give a preset's component the source's model. The learning rates stay the preset's."""
     encoder = encoder_name(source)
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from spacy_promptner.core.calibration import Calibration
 from spacy_promptner.evaluation.reliability import reliability
+from spacy_promptner.evaluation.tuning import fit_calibration
 
 lines = st.builds(Calibration, st.floats(0.1, 4), st.floats(-4, 4))
 
@@ -14,7 +15,7 @@ def test_a_known_distortion_is_recovered():
     scores = rng.uniform(0.1, 0.999, 20_000)
     odds = 0.5 * numpy.sqrt(scores / (1 - scores))
     right = rng.random(len(scores)) < odds / (1 + odds)
-    calibration = Calibration.fit(scores, right)
+    calibration = fit_calibration(scores, right)
     assert calibration == pytest.approx((0.5, numpy.log(0.5)), abs=0.04)
     assert reliability(scores, right)["calibration_error"] > 0.15
     assert reliability(calibration.apply(scores), right)["calibration_error"] < 0.02
@@ -22,12 +23,12 @@ def test_a_known_distortion_is_recovered():
 
 @pytest.mark.parametrize("right", [[], [True], [False], [True, True, True], [True, False, True]])
 def test_a_handful_of_spans_moves_the_scores_little(right):
-    calibration = Calibration.fit([0.6, 0.7, 0.8][: len(right)], right)
+    calibration = fit_calibration([0.6, 0.7, 0.8][: len(right)], right)
     assert calibration.apply(numpy.float32([0.7])) == pytest.approx(0.7, abs=0.08)
 
 
 def test_the_order_holds_even_where_high_scores_are_the_wrong_ones():
-    calibration = Calibration.fit([0.2, 0.9] * 500, [True, False] * 500)
+    calibration = fit_calibration([0.2, 0.9] * 500, [True, False] * 500)
     low, high = calibration.apply(numpy.float32([0.2, 0.9]))
     assert low < high
 

@@ -20,7 +20,7 @@ from support import (
 from thinc.api import set_dropout_rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -165,7 +165,7 @@ def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces(
     spacy.util.fix_random_seed(0)
     nlp = spacy.blank("en")
     nlp.add_pipe("promptner")
-    assert nlp.get_pipe_config("promptner")["model"]["encoder"]["name"] == DEFAULT_ENCODER
+    assert nlp.get_pipe_config("promptner")["model"]["encoder"]["name"] == ENCODER
     fit(nlp, examples_of(nlp, toy_docs(24)), 30, rate=2e-4)
     assert found(nlp(TEXT)) == EXPECTED
     assert found(nlp(" ".join([TEXT] * 30))) == EXPECTED * 30

@@ -27,8 +27,8 @@ from support import (
 from thinc.api import SGD
 from transformers import AutoTokenizer, BertJapaneseTokenizer
 
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.models.encoders.pretrained import DEFAULT_ENCODER
 from spacy_promptner.training.presets import load_preset
 
 DETECTOR, CLASSIFIER = "pipe__model__detector__", "pipe__model__classifier__"
@@ -80,7 +80,7 @@ def test_the_stages_of_different_presets_fit_together(encoder, detector, classif
 @pytest.mark.parametrize("preset", ["paper", "single_qa"])
 def test_the_dice_loss_and_the_questions_by_label_learn_on_a_pretrained_encoder(preset):
     spacy.util.fix_random_seed(0)
-    config = load_preset("splitner", preset, {"paths.encoder": DEFAULT_ENCODER})
+    config = load_preset("splitner", preset, {"paths.encoder": ENCODER})
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     example = annotate(nlp, "Ada flew to Oslo.", (0, 1, "PERSON"), (3, 4, "CITY"))
     fit(nlp, [example], 12 if preset == "paper" else 25, rate=2e-4)
@@ -284,5 +284,5 @@ def test_a_tokenizer_without_offsets_serves_the_tag_detector(encoder, tmp_path):
 def test_add_pipe_builds_the_default_preset():
     nlp = spacy.blank("en")
     nlp.add_pipe("splitner")
-    preset = build("splitner_default", DEFAULT_ENCODER).config.interpolate()
+    preset = build("splitner_default", ENCODER).config.interpolate()
     assert nlp.get_pipe_config("splitner") == preset["components"]["splitner"]

@@ -3,14 +3,14 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_promptner.preprocess.words import get_words, raw_text, sentence_starts
+from spacy_promptner.preprocess.words import get_words, raw_text, read_words
 
 pytestmark = pytest.mark.usefixtures("all_special_cases")
 
 
 def openers(doc):
     words = get_words(doc)
-    return [words[i].text for i in sentence_starts(words)]
+    return [words[i].text for i in read_words(words[0].doc).starts]
 
 
 @pytest.mark.parametrize(

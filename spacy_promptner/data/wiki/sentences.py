@@ -9,7 +9,7 @@ from typing import Any
 from spacy.language import Language
 
 from ...core.entities import UNTYPED
-from ...preprocess.words import get_words, sentence_starts
+from ...preprocess.words import get_words, read_words
 from ..log import Log, quote
 from .dump import Article
 from .prose import GAP, Paragraph, paragraphs
@@ -28,10 +28,10 @@ def linked_sentences(article: Article, nlp: Language, log: Log) -> list[dict[str
 
 def _records(paragraph: Paragraph, nlp: Language, title: str, log: Log) -> Iterator[dict[str, Any]]:
     text, links = paragraph
-    words = get_words(nlp.tokenizer(text))
+    words = get_words(doc := nlp.tokenizer(text))
     edges = {offset for word in words for offset in (word.idx, word.idx + len(word))}
     inside = {offset for start, end in links for offset in range(start + 1, end)}
-    starts = [words[i].idx for i in sentence_starts(words) if words[i].idx not in inside]
+    starts = [words[i].idx for i in read_words(doc).starts if words[i].idx not in inside]
     by_sentence = defaultdict(list)
     for link in links:
         by_sentence[bisect_right(starts, link[0]) - 1].append(link)

@@ -1,19 +1,25 @@
-"""Word states from the `transformer` component of spacy-transformers."""
+"""Word states from outside: the one bridge between thinc's arrays and our autograd graph."""
 
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+import torch
 from spacy.tokens import Doc, Span
 from spacy_transformers.architectures import transformer_listener_tok2vec_v1
 from spacy_transformers.util import registry
-from thinc.api import Model, reduce_mean
+from thinc.api import Model, reduce_mean, torch2xp, xp2torch
 from thinc.types import Floats2d
+from torch import Tensor
 
 from ...core.windows import encoder_windows
-from ...preprocess.words import get_words, sentence_starts
+from ...preprocess.words import Words, read_words
+from ...util.memory import release_freed_memory
+from ..interface import NoTransformerError, no_backprop
+from ..shim import TorchShim
 
+_LONG_DOC = 50_000  # words
 _NO_TRANSFORMER = (
     "This component listens to a 'transformer' component, {problem}. Put an enabled "
     "'transformer' before it in the pipeline, sourced from the same model if this one is. If it "
@@ -22,19 +28,36 @@ _NO_TRANSFORMER = (
 )
 
 
-class NoTransformerError(ValueError):
-    pass
+def word_states(
+    encoder: Model, docs: list[Doc], words: Words, is_train: bool, reader: TorchShim
+) -> tuple[Tensor, Callable]:
+    """Get the (words, width) states from any encoder layer, on their reader's device.
+
+    RETURNS: Also a callback, which sends a listener whatever gradient has reached the states. Its
+        source learns nothing unless that is called, so call it even if none has.
+    """
+    teaches = is_train and reader.row_rates is None
+    if encoder.attrs.get("reads_words"):
+        states, backprop = encoder(words, is_train)
+        if len(states) > _LONG_DOC:
+            release_freed_memory()
+        return reader.tensor(states if teaches or not is_train else states.detach()), backprop
+    arrays, backprop = encoder(docs, is_train)
+    inputs = [xp2torch(array, device=reader.device).requires_grad_(teaches) for array in arrays]
+
+    def pass_on(_: Any) -> list[Doc]:
+        gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]
+        return backprop([torch2xp(gradient, ops=encoder.ops) for gradient in gradients])
+
+    # In prediction, the closure would keep the arrays alive.
+    return reader.take(torch.cat(inputs), words.tokens), pass_on if is_train else no_backprop
 
 
 @registry.architectures("spacy-promptner.Listener.v1")
 def build_listener_v1(
     upstream: str = "*", grad_factor: float = 1.0
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Build a listener that refuses to run on zeros, as a plain one does without its source.
-
-    upstream: The name of the transformer component, or "*" for any.
-    grad_factor: The weight of this component's gradient in the transformer's update.
-    """
+    """Build a listener that refuses to run on zeros, as a plain one does without its source."""
     pooled = transformer_listener_tok2vec_v1(reduce_mean(), grad_factor, upstream)
     return Model(
         "promptner-listener",
@@ -58,7 +81,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         raise NoTransformerError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
     nothing = model.ops.alloc2f(0, model.get_dim("nO"))
     if not any(len(doc) for doc in docs):
-        return [nothing] * len(docs), lambda d_states: []
+        return [nothing] * len(docs), no_backprop
     states, backprop = model.layers[0](docs, is_train)
     states = [vectors if len(vectors) else nothing for vectors in states]
     for doc, vectors in zip(docs, states, strict=True):
@@ -91,8 +114,8 @@ def make_windows_v1(max_bytes: int = 500) -> Callable[[Iterable[Doc]], list[list
 def _get_windows(docs: Iterable[Doc], max_bytes: int) -> list[list[Span]]:
     spans = []
     for doc in docs:
-        words = get_words(doc)
-        starts = [0, *(words[i].i for i in sentence_starts(words)[1:])]
+        words = read_words(doc)
+        starts = [0, *words.tokens[words.starts[1:]].tolist()]
         sizes = [len(token.text.encode(errors="replace")) + 1 for token in doc]
         spans.append([doc[w.start : w.end] for w in encoder_windows(sizes, starts, max_bytes)])
     return spans

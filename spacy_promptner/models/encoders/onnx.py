@@ -1,22 +1,23 @@
 """Word states from an int8 encoder in ONNX Runtime, which `export` puts in a pipeline."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from threading import Lock
 from typing import Any, Self, cast
 
+import numpy
 import srsly
-import torch
-from spacy.tokens import Doc
+from numpy.typing import NDArray
 from spacy.util import registry
 from thinc.api import Model, Shim
-from thinc.types import Floats2d
-from torch import Tensor
 
-from ...nn.encoder import Pieces, pool_words
-from ...preprocess.sequences import Cutter
-from ...preprocess.tokenizer import PieceSplitter
+from ...core.defaults import BATCH_PIECES
+from ...preprocess.sequences import Collator, SentenceBatch
+from ...preprocess.words import Words
 from ...util.extras import require_extra
+from .. import loop
+from ..interface import no_backprop
+from .pretrained import load_tokenizer
 
 INPUTS = ("ids", "mask", "cases")
 ARCHITECTURE = "spacy-promptner.OnnxEncoder.v1"
@@ -28,13 +29,14 @@ _SESSION_LOCK = Lock()
 
 
 @registry.architectures(ARCHITECTURE)
-def build_onnx_encoder_v1(batch_pieces: int = 2048) -> Model[list[Doc], list[Floats2d]]:
+def build_onnx_encoder_v1(batch_pieces: int = BATCH_PIECES) -> Model:
     """Build a layer that predicts as `Encoder.v1` does. Its graph comes with the saved weights."""
     return Model(
         "promptner-onnx-encoder",
         _forward,
         init=_refuse_training,
         dims={"nO": None},
+        attrs={"reads_words": True},
         shims=[OnnxShim(batch_pieces)],
     )
 
@@ -49,19 +51,29 @@ class OnnxShim(Shim):
         self._sessions: dict[tuple[int, int], Any] = {}
 
     def build(self, cfg: dict[str, Any], graph: bytes) -> None:
-        """cfg: The tokenizer's files, `max_pieces` and `width`."""
+        """Take a graph, and in `cfg` the tokenizer's files, `max_pieces` and `width`."""
         self.cfg, self._graph, self._sessions = cfg, graph, {}
-        splitter = PieceSplitter.from_files(cfg["tokenizer"])
-        self.cutter = Cutter(splitter, cfg["max_pieces"], self._batch_pieces, cfg["width"])
+        tokenizer = load_tokenizer(cfg["tokenizer"])
+        self.collator = Collator(tokenizer, cfg["max_pieces"], self._batch_pieces, cfg["width"])
 
-    def encode(self, batch: Pieces) -> Tensor:
+    def zeros(self, *shape: int) -> NDArray[numpy.float32]:
+        return numpy.zeros(shape, "float32")
+
+    def encode(self, batches: Iterable[SentenceBatch]) -> Iterator[tuple[SentenceBatch, NDArray]]:
+        """Yield each batch with its words' states. The graph gives those of the pieces."""
         session = self._session()
-        feed = {each.name: getattr(batch, each.name).numpy() for each in session.get_inputs()}
-        return torch.from_numpy(session.run(None, feed)[0])
+        for batch in batches:
+            feed = {each.name: getattr(batch.pieces, each.name) for each in session.get_inputs()}
+            states, words = session.run(None, feed)[0], batch.pieces.words.ravel()
+            by_word = words.argsort(kind="stable")[len(words) - batch.counts.sum() :]
+            firsts = batch.counts.cumsum() - batch.counts
+            sums = numpy.add.reduceat(states.reshape(len(words), -1)[by_word], firsts)
+            yield batch, sums / batch.counts[:, None].astype("float32")
 
     def _session(self) -> Any:
         """A forked worker keeps its parent's session unused: freeing it waits for lost threads."""
         import onnxruntime
+        import torch
 
         key = (os.getpid(), torch.get_num_threads())
         with _SESSION_LOCK:
@@ -102,10 +114,7 @@ def _refuse_training(model: Model, X: Any = None, Y: Any = None) -> None:
     raise ValueError(NO_TRAINING)
 
 
-def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+def _forward(model: Model, words: Words, is_train: bool) -> tuple[NDArray, Callable]:
     if is_train:
         _refuse_training(model)
-    shim, lengths = cast(OnnxShim, model.shims[0]), [len(doc) for doc in docs]
-    encoded = ((batch, shim.encode(batch)) for batch in shim.cutter.cut(docs))
-    states = pool_words(encoded, torch.zeros(sum(lengths), model.get_dim("nO")))
-    return [model.ops.asarray2f(part.numpy()) for part in states.split(lengths)], lambda d: []
+    return loop.encode(cast(OnnxShim, model.shims[0]), words), no_backprop

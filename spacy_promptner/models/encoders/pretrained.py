@@ -1,43 +1,64 @@
-"""Hugging Face encoders: fetching one, and rebuilding it from a saved pipeline."""
+"""Hugging Face encoders: fetching one, and rebuilding it. transformers is imported on use."""
 
 import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import torch
 from spacy.language import Language
 from thinc.api import Model
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+from ...core.defaults import ENCODER
+from ...preprocess.tokenizer import Tokenizer
+from ...util.atomic import scratch
 
 
 def load_config(name: str) -> Any:
+    from transformers import AutoConfig
+
     with _explained(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     if config.is_encoder_decoder:
         raise ValueError(
             f"'{name}' is an encoder-decoder model ({config.model_type}). "
-            f"Name an encoder instead, such as '{DEFAULT_ENCODER}'."
+            f"Name an encoder instead, such as '{ENCODER}'."
         )
     return config
 
 
-def load_pretrained(name: str) -> tuple[Any, Any]:
-    """RETURNS: The model, in float32 whatever its checkpoint holds, and its tokenizer."""
+def load_pretrained(name: str) -> tuple[Any, dict[str, bytes]]:
+    """Load the model, in float32 whatever its checkpoint holds, and its tokenizer's files."""
+    from transformers import AutoModel, AutoTokenizer
+
     config = load_config(name)
     with _explained(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if len(tokenizer) <= len(set(tokenizer.all_special_ids)):
             raise ValueError("it has no tokenizer files")
         model = AutoModel.from_pretrained(
-            name, config=config, dtype=torch.float32, trust_remote_code=False, use_kernels=False
+            name, config=config, dtype="float32", trust_remote_code=False, use_kernels=False
         )
-    return model, tokenizer
+    with scratch() as folder:
+        tokenizer.save_pretrained(folder)
+        return model, {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.is_file()}
+
+
+def load_tokenizer(files: dict[str, bytes]) -> Tokenizer:
+    return _load_tokenizer(tuple(files.items()))
+
+
+@lru_cache(maxsize=1)  # it can take seconds, and a pipeline's two encoders usually have the same
+def _load_tokenizer(files: tuple[tuple[str, bytes], ...]) -> Tokenizer:
+    from transformers import AutoTokenizer
+
+    with scratch() as folder:
+        for name, content in files:
+            Path(folder, Path(name).name).write_bytes(content)
+        return Tokenizer(AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
 
 
 def keep_off_hub_kernels(nlp: Language) -> None:
@@ -63,8 +84,10 @@ def _load_without_kernels(init: Callable, *args: Any, **kwargs: Any) -> Any:
 
 def rebuild(config_json: str) -> Any:
     """Make a model with fresh weights from its saved configuration, with no network."""
+    from transformers import AutoConfig, AutoModel
+
     config = AutoConfig.for_model(**json.loads(config_json))
-    return AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+    return AutoModel.from_config(config, dtype="float32", trust_remote_code=False)
 
 
 def position_limit(model: Any) -> int | None:
@@ -91,6 +114,6 @@ def _explained(name: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0]
         raise ValueError(
             f"Cannot load the encoder '{name}': {cause}\nGive a model's name on huggingface.co, "
-            f"such as '{DEFAULT_ENCODER}', or a folder with its config, weights and tokenizer. "
+            f"such as '{ENCODER}', or a folder with its config, weights and tokenizer. "
             "Set it with --encoder, or with --paths.encoder for `spacy train`."
         ) from error

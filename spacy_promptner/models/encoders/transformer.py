@@ -1,54 +1,40 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
-import numpy
 import torch
-from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, torch2xp
-from thinc.types import Floats2d
+from thinc.api import Model
 from torch import Tensor
 
-from ...nn.encoder import Pieces, WordEncoder, letter_case
-from ...preprocess.sequences import Cutter
-from ...preprocess.tokenizer import MAX_WORD_PIECES, PieceSplitter
+from ...core.defaults import BATCH_PIECES, ENCODER
+from ...nn.encoder import PieceBatch, WordEncoder, pool_words
+from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatch
+from ...preprocess.tokenizer import MAX_WORD_PIECES
+from ...preprocess.words import Words
+from .. import loop
+from ..interface import no_backprop
 from ..precision import Precision
 from ..shim import TorchShim
-from .pretrained import DEFAULT_ENCODER, load_pretrained, position_limit, rebuild, suggested_rate
+from .pretrained import load_pretrained, load_tokenizer, position_limit, rebuild, suggested_rate
 
 _MIN_WINDOW = MAX_WORD_PIECES + 8
-
-Piece = tuple[int, int]
-"""An id, and the `letter_case` of its word."""
-
-Row = list[tuple[int, int, int]]
-"""A sequence: each piece's id, the word that it counts towards or else -1, and its letter case."""
 
 
 @registry.architectures("spacy-promptner.Encoder.v1")
 def build_encoder_v1(
-    name: str = DEFAULT_ENCODER,
+    name: str = ENCODER,
     window: int = 128,
-    batch_pieces: int = 2048,
+    batch_pieces: int = BATCH_PIECES,
     precision: Precision = "auto",
     last_layers: int = 4,
     case_vectors: bool = True,
     mask_rate: float = 0.08,
     noise: float = 0.3,
-) -> Model[list[Doc], list[Floats2d]]:
-    """Build a layer that gives each token a vector; whitespace tokens get zeros.
-
-    name: A model on the Hugging Face hub, or a folder. Only initialisation reads it.
-    window: The most word pieces in one sequence, special tokens included.
-    batch_pieces: The most pieces in one call of the encoder, which bounds its memory.
-    last_layers: Average the states of this many layers.
-    case_vectors: Add a learned vector for the word's letter case to each input piece.
-    mask_rate: The share of pieces to hide in an update that has dropout.
-    noise: The Gaussian noise on the input vectors in such an update, as a share of their spread.
-    """
+) -> Model:
+    """Build a layer that gives each word a state. docs/reference.md explains each setting."""
     if window < _MIN_WINDOW:
         raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
     if last_layers < 1 or not 0 <= mask_rate < 1:
@@ -64,7 +50,7 @@ def build_encoder_v1(
         _forward,
         init=_initialize,
         dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design},
+        attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design, "reads_words": True},
         shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate, noise)],
     )
 
@@ -87,97 +73,77 @@ class EncoderShim(TorchShim):
         self.batch_pieces = batch_pieces
         self.mask_rate = mask_rate
         self.noise = noise
+        self._masks = False
 
     def running(self, *, is_train: bool, dropout: float) -> AbstractContextManager[Any]:  # type: ignore[override]
+        """Also add noise and mask pieces, in an update that has dropout."""
         if is_train:
-            self.module.noise = self.noise if dropout else 0.0
+            self.module.noise, self._masks = self.noise * bool(dropout), bool(dropout)
         return super().running(is_train=is_train, dropout=dropout)
 
     def load_pretrained(self, design: dict[str, Any]) -> None:
-        transformer, tokenizer = load_pretrained(self.name)
+        transformer, files = load_pretrained(self.name)
         config = transformer.config.to_json_string(use_diff=False)
-        files = PieceSplitter(tokenizer).to_files()
-        cfg = {"config": config, "tokenizer": files, **design}
-        self.build(cfg, WordEncoder(transformer, **design))
+        self.build(
+            {"config": config, "tokenizer": files, **design}, WordEncoder(transformer, **design)
+        )
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         super().build(cfg, module)
-        self.splitter = PieceSplitter.from_files(cfg["tokenizer"])
+        transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
+        most = min(self.window, position_limit(transformer) or self.window)
+        self.collator = Collator(tokenizer, most, self.batch_pieces, transformer.config.hidden_size)
 
     def add_vectors(self, count: int) -> list[int]:
-        """Add learned input vectors, from the unused ones if there are enough. RETURNS: Ids."""
-        self.module.add_vectors(count, self.splitter.unused())
+        """Add learned input vectors, and give their ids."""
+        self.module.add_vectors(count, self.collator.tokenizer.unused())
         self.cfg = {**self.cfg, "n_added": count}
         return [-1 - i for i in range(count)]
 
-    def keep_first(self) -> None:
-        """From now on, `read` gives each row's first state and no other."""
-        self.module.keep_first()
-        self.cfg = {**self.cfg, "first_only": True}
-
-    @property
-    def max_pieces(self) -> int:
-        return min(self.window, position_limit(self.module.transformer) or self.window)
-
-    def split(self, words: list[str]) -> list[list[Piece]]:
-        split = zip(self.splitter(words), map(letter_case, words), strict=True)
-        return [[(piece, case) for piece in pieces] for pieces, case in split]
-
-    @property
-    def cutter(self) -> Cutter:
-        width = self.module.transformer.config.hidden_size
-        return Cutter(self.splitter, self.max_pieces, self.batch_pieces, width)
-
-    def to_batches(self, docs: list[Doc]) -> list[Pieces]:
-        device = self.device
-        return [Pieces(*(part.to(device) for part in each[:4])) for each in self.cutter.cut(docs)]
+    def encode(self, batches: Iterable[SentenceBatch]) -> Iterator[tuple[SentenceBatch, Tensor]]:
+        """Yield each batch with its words' states, inside `running`."""
+        if self.module.training:
+            batches = list(batches)
+            read = self._read([batch.pieces for batch in batches])
+            for batch, (states, pieces) in zip(batches, read, strict=True):
+                yield batch, pool_words(states, pieces.words, self.tensor(batch.counts))
+            return
+        module = self.for_prediction()
+        for batch in batches:
+            yield (
+                batch,
+                module.encode(*self.tensors_of(batch.pieces)[:4], self.tensor(batch.counts)),
+            )
 
     def read(
-        self,
-        rows: Sequence[Row],
-        *,
-        hide: bool = False,
-        n_hidden: int = 0,
-        second_texts: Sequence[int] = (),
-    ) -> Iterator[tuple[list[int], Tensor, Pieces]]:
-        """Yield groups of rows: their indices, their pieces' states, and the padded pieces.
+        self, sequences: Sequence[Pieces], **options: Any
+    ) -> Iterator[tuple[list[int], Tensor, PieceBatch]]:
+        """Yield groups of sequences, inside `running`: their indices, states and padded pieces.
 
-        hide: Mask pieces at the `mask_rate`.
-        n_hidden: This many leading pieces read the others, but the others do not read them.
-        second_texts: If the rows are pairs of texts, where the second starts in each.
+        options: For `WordEncoder.read`.
         """
-        n_types = getattr(self.module.transformer.config, "type_vocab_size", 0)
-        groups = self.cutter.group([len(row) for row in rows])
-        batches = []
-        for group in groups:
-            batch = self.pad([rows[i] for i in group])
-            if second_texts and self.splitter.has_types and n_types > 1:
-                starts = batch.ids.new_tensor([second_texts[i] for i in group])
-                batch = batch._replace(types=(batch.mask.cumsum(1) > starts[:, None]).long())
-            batches.append(self.hide_pieces(batch) if hide else batch)
-        return zip(groups, self.module.read(batches, n_hidden), batches, strict=True)
+        collated = list(self.collator.collate(sequences))
+        read = self._read([padded for _, padded in collated], **options)
+        return ((group, *pair) for (group, _), pair in zip(collated, read, strict=True))
 
-    def pad(self, rows: Sequence[Row]) -> Pieces:
-        shape = (len(rows), max(map(len, rows)))
-        ids = numpy.full(shape, self.splitter.padding, dtype="int64")
-        mask, cases = numpy.zeros((2, *shape), dtype="int64")
-        words = numpy.full(shape, -1, dtype="int64")
-        for i, row in enumerate(rows):
-            n = len(row)
-            ids[i, :n], words[i, :n], cases[i, :n] = zip(*row, strict=True)
-            mask[i, :n] = 1
-        return Pieces(*map(self.tensor, (ids, mask, words, cases)))
+    def _read(
+        self, batches: list[PaddedPieces], **options: Any
+    ) -> Iterable[tuple[Tensor, PieceBatch]]:
+        tensors = list(map(self.tensors_of, batches))
+        read = self.module.read(tensors, **options) if tensors else ()
+        return zip(map(self.scale_gradient, read), tensors, strict=True)
 
-    def hide_pieces(self, batch: Pieces) -> Pieces:
-        """Mask some of the words' pieces, so that training cannot just memorise names."""
-        drawn = torch.rand(batch.ids.shape, device=batch.ids.device) < self.mask_rate
-        ids = batch.ids.masked_fill(drawn & (batch.words >= 0), self.splitter.mask)
-        return batch._replace(ids=ids)
-
-
-def special(ids: Sequence[int]) -> Row:
-    """Lay out tokens that are part of no word."""
-    return [(piece, -1, 0) for piece in ids]
+    def tensors_of(self, padded: PaddedPieces) -> PieceBatch:
+        """In training, mask some of the words' pieces, so that it cannot just memorise names."""
+        ids, mask, cases, words = map(self.tensor, padded[:4])
+        tokenizer, config = self.collator.tokenizer, self.module.transformer.config
+        if self.module.training and self._masks:
+            drawn = torch.rand(ids.shape, device=ids.device) < self.mask_rate
+            ids = ids.masked_fill(drawn & (words >= 0), tokenizer.mask)
+        is_typed = (
+            padded.types.any() and tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
+        )
+        return PieceBatch(ids, mask, cases, words, self.tensor(padded.types) if is_typed else None)
 
 
 def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
@@ -190,8 +156,9 @@ def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
     return encoder.shims[0]
 
 
-def _rebuild(config: str, tokenizer: dict[str, bytes], **design: Any) -> WordEncoder:
-    return WordEncoder(rebuild(config), **design)
+def _rebuild(config: str, last_layers: int, case_vectors: bool, n_added: int = 0) -> WordEncoder:
+    design = {"last_layers": last_layers, "case_vectors": case_vectors, "n_added": n_added}
+    return WordEncoder(rebuild(config), **design)  # type: ignore[arg-type]
 
 
 def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
@@ -202,21 +169,7 @@ def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     model.attrs["suggested_rate"] = suggested_rate(config)
 
 
-def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+def _forward(model: Model, words: Words, is_train: bool) -> tuple[Tensor, Callable]:
     shim = cast(EncoderShim, model.shims[0])
-    lengths = [len(doc) for doc in docs]
-    batches = shim.to_batches(docs)
-    if not batches:
-        return [model.ops.alloc2f(n, model.get_dim("nO")) for n in lengths], lambda d_states: []
-    dropout = model.attrs["dropout_rate"]
-    if is_train and dropout:
-        batches = [shim.hide_pieces(batch) for batch in batches]
-    with shim.running(is_train=is_train, dropout=dropout) as encoder:
-        states = (encoder if is_train else shim.for_prediction())(batches, sum(lengths))
-
-    def backprop(d_states: list[Floats2d]) -> list[Doc]:
-        shim.backward(states, shim.tensor(model.ops.xp.concatenate(d_states)))
-        return []
-
-    by_doc = [torch2xp(part, ops=model.ops) for part in states.detach().split(lengths)]
-    return cast(list[Floats2d], by_doc), backprop
+    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
+        return loop.encode(shim, words), no_backprop

@@ -1,23 +1,19 @@
 """The own encoder with a template of prompts in front of the text."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ...nn.encoder import PieceBatch
+from ...nn.papers.masks import one_way_mask
+from ...preprocess.sequences import WORD, Pieces, join, nearest, special, with_column
 from ...preprocess.tokenizer import MAX_WORD_PIECES
-from ..encoders.transformer import EncoderShim, Piece, Row, special
+from ..encoders.transformer import EncoderShim
 
 _ANCHORED = "or use the default preset, whose anchored prompts work with any encoder"
-
-
-class Passage(NamedTuple):
-    """The pieces of each word to label, and those of the context before and after them."""
-
-    words: list[list[Piece]]
-    before: list[Piece]
-    after: list[Piece]
 
 
 class PromptedEncoder(NamedTuple):
@@ -34,39 +30,35 @@ class PromptedEncoder(NamedTuple):
     @property
     def room(self) -> int:
         """How many pieces are left for the text."""
-        return self.shim.max_pieces - len(self.front) - len(self.shim.splitter.prefix)
+        collator = self.shim.collator
+        return collator.max_pieces - len(self.front) - len(collator.tokenizer.prefix)
 
-    def read(
-        self, passages: Sequence[Passage], *, hide: bool = False
-    ) -> Iterator[tuple[list[int], Tensor, Tensor]]:
-        """Yield groups of passages: their indices, their pieces' states, and `Pieces.words`.
+    def read(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], Tensor, PieceBatch]]:
+        if not self.one_way:
+            return self.shim.read(sequences)
+        mask = partial(one_way_mask, self.shim.module.transformer.config, len(self.front))
+        return self.shim.read(sequences, attention_mask=mask)
 
-        hide: Mask pieces at the encoder's `mask_rate`.
-        """
-        rows = [self._lay_out(passage) for passage in passages]
-        read = self.shim.read(rows, hide=hide, n_hidden=len(self.front) if self.one_way else 0)
-        return ((group, states, batch.words) for group, states, batch in read)
-
-    def _lay_out(self, passage: Passage) -> Row:
-        """Prompts [CLS] (context [SEP]) words ([SEP] context). Context takes only spare room."""
-        opening = [(piece, 0) for piece in (*self.front, *self.shim.splitter.prefix)]
-        separator = [(piece, 0) for piece in self.shim.splitter.suffix]
-        text = [(piece, i, case) for i, word in enumerate(passage.words) for piece, case in word]
-        spare = max(self.room - len(text) - 2 * len(separator), 0)
-        n_before = min(len(passage.before), max(spare // 2, spare - len(passage.after)))
-        before = passage.before[len(passage.before) - n_before :]
-        after = passage.after[: spare - n_before]
-        head = opening + (before + separator if before else [])
-        tail = separator + after if after else []
-        return [(p, -1, case) for p, case in head] + text + [(p, -1, case) for p, case in tail]
+    def lay_out(self, before: Pieces, text: Pieces, after: Pieces) -> Pieces:
+        """Make `prompts [CLS] (context [SEP]) text ([SEP] context)`. Context takes spare room."""
+        tokenizer = self.shim.collator.tokenizer
+        separator = special(tokenizer.suffix)
+        before, after = nearest(before, after, max(self.room - len(text) - 2 * len(separator), 0))
+        head = join(
+            special(self.front + tokenizer.prefix), before, *[separator] * bool(len(before))
+        )
+        tail = join(*[separator] * bool(len(after)), after)
+        text = with_column(text, WORD, text[:, WORD] - text[0, WORD])
+        return join(with_column(head, WORD, -1), text, with_column(tail, WORD, -1))
 
     def check(self, n_prompts: int) -> None:
         """Refuse a template that leaves no room, and an encoder that cannot take the mask."""
         if self.room < MAX_WORD_PIECES:
             length = len(self.front) // n_prompts
+            most_pieces = self.shim.collator.max_pieces
             most = (self.room + len(self.front) - MAX_WORD_PIECES) // length
             raise ValueError(
-                f"{n_prompts} prompts take {len(self.front)} of the {self.shim.max_pieces} pieces "
+                f"{n_prompts} prompts take {len(self.front)} of the {most_pieces} pieces "
                 f"in the encoder's window, which leaves no room for text. Set prompts to {most} "
                 "or fewer in the component's model, or raise the window if the encoder allows."
             )
@@ -86,9 +78,9 @@ class PromptedEncoder(NamedTuple):
     @torch.no_grad()
     def leaks(self) -> bool:
         """Tell whether a text's states change, in float32, when the prompts do."""
-        text = [piece for pieces in self.shim.splitter(["a", "short", "text"]) for piece in pieces]
+        words = self.shim.collator.tokenizer(["a", "short", "text"])
+        text = [piece for pieces in words for piece in pieces]
         fronts = [self.front, text[-1:] * len(self.front)]
-        batch = self.shim.pad([special(front + text[:8]) for front in fronts])
-        (states,) = self.shim.module.read([batch], len(self.front) if self.one_way else 0)
-        first, second = states[:, len(self.front) :]
+        read = self.read([special(front + text[:8]) for front in fronts])
+        first, second = torch.cat([states[:, len(self.front) :] for _, states, _ in read])
         return not torch.allclose(first, second, atol=1e-4)

@@ -7,27 +7,27 @@ from typing import Any, Literal, cast
 
 import numpy
 import torch
-from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
-from thinc.types import Floats2d
-from torch import Tensor
 
-from ...nn.encoder import Pieces
+from ...core.decoding import Candidates, by_doc
 from ...nn.losses import choice_loss
 from ...nn.papers.tagger import Tagger
+from ...preprocess.batch import Batch
+from ...preprocess.sequences import WORD, join
+from ...preprocess.surface import spell
+from ..detector import surface_sizes
 from ..encoders.transformer import EncoderShim, own_encoder
-from ..interface import Batch, Output, SpanModel, Task
+from ..interface import Detection, DetectorModel, Output, SpanModel, learn_from, no_backprop
 from ..shim import TorchShim
-from ..stages import Detection, DetectorModel, surface_sizes
 from ..warm_start import build_head, start_encoder
-from .tagger_inputs import TagRow, lay_out, right_tags, room_after
+from .tagger_inputs import lay_out, room_after
 from .tags import n_tags, read_tags
 
 
 @dataclass(frozen=True)
 class _Settings:
-    """types: Where the labels are: nowhere, in the tags, or in one question each."""
+    """What a tagger asks. Its `types` are nowhere, in the tags, or in one question each."""
 
     types: Literal["none", "tags", "questions"]
     question: str
@@ -40,13 +40,13 @@ class _Settings:
         return [self.question.replace("{}", self.names.get(x, plain[x])) for x in labels]
 
     def place(self, label: int) -> tuple[int, int]:
-        """RETURNS: The question under which a label is tagged, and the type of its tags."""
+        """Give the question under which a label is tagged, and the type of its tags."""
         return label * (self.types == "questions"), label * (self.types == "tags")
 
 
 @registry.architectures("spacy-promptner.TagDetector.v1")
 def build_tag_detector_v1(
-    encoder: Model[list[Doc], list[Floats2d]],
+    encoder: Model,
     question: str = "Extract important entity spans from the following text .",
     characters: bool = True,
     patterns: bool = True,
@@ -61,7 +61,7 @@ def build_tag_detector_v1(
 
 @registry.architectures("spacy-promptner.Single.v1")
 def build_single_v1(
-    encoder: Model[list[Doc], list[Floats2d]],
+    encoder: Model,
     question: str = "",
     names: dict[str, str] | None = None,
     characters: bool = True,
@@ -89,15 +89,16 @@ def build_single_v1(
     )
 
 
-def _initialize_single(model: Model, X: Any = None, Y: Task | None = None) -> None:
-    assert Y is not None
+def _initialize_single(model: Model, X: Any = None, Y: Any = None) -> None:
     model.layers[0].initialize(Y=Y)
     model.set_dim("nO", len(Y.labels), force=True)
 
 
 def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     detection, backprop = model.layers[0](batch, is_train)
-    return Output(detection.candidates, detection.loss), backprop
+    if is_train:
+        return learn_from(detection.loss)
+    return Output(by_doc(detection.candidates, batch.words.bounds)), backprop
 
 
 def _build(encoder: Model, settings: _Settings, surface: dict, rate_scale: float) -> DetectorModel:
@@ -113,8 +114,7 @@ def _build(encoder: Model, settings: _Settings, surface: dict, rate_scale: float
     )
 
 
-def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
-    assert Y is not None
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     settings = model.attrs["settings"]
     if unknown := sorted(settings.names.keys() - set(Y.labels)):
         raise ValueError(
@@ -127,7 +127,7 @@ def _initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
         "use the listener preset, whose detector is nested",
     )
     width = start_encoder(model.layers[0], Y)
-    room_after(encoder, settings.questions(Y.labels))
+    room_after(encoder.collator, settings.questions(Y.labels))
     model.set_dim("nO", width, force=True)
     n_types = len(Y.labels) if settings.types == "tags" else 1
     sizes = {"input_width": width, "n_tags": n_tags(n_types), "surface": model.attrs["surface"]}
@@ -138,56 +138,32 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     encoder, head = cast(EncoderShim, model.layers[0].shims[0]), cast(TorchShim, model.shims[0])
     settings, dropout = model.attrs["settings"], model.attrs["dropout_rate"]
     questions = settings.questions(batch.labels)
-    rows, offsets = lay_out(encoder, batch, questions, settings.place)
-    probabilities = torch.zeros(len(questions), offsets[-1], head.cfg["n_tags"])
+    inputs = list(lay_out(encoder.collator, batch, questions, settings.place))
+    n_words = len(batch.words.texts)
+    probabilities = numpy.zeros((len(questions), n_words, head.cfg["n_tags"]), "float32")
     probabilities[..., 0] = 1
-    words = torch.zeros(offsets[-1] * (settings.types == "none"), model.get_dim("nO"))
-    words = words.to(head.device)
-
-    def tag(groups: Sequence[tuple[list[int], Tensor, Pieces]]) -> tuple[Tensor, list[TagRow]]:
-        """Note what the rows say of their core words. RETURNS: Each piece's logits, in order."""
-        ordered = [rows[i] for group, _, _ in groups for i in group]
-        states = torch.cat([states[pieces.mask > 0].float() for _, states, pieces in groups])
-        texts = [text for row in ordered for text in row.texts]
-        lengths = [len(row.texts) for row in ordered]
-        with head.running(is_train=is_train, dropout=dropout) as network:
-            logits = network(states, texts, lengths)
-        owners = torch.cat([pieces.words[pieces.mask > 0] for _, _, pieces in groups])
-        firsts = ((owners >= 0) & (owners != owners.roll(1))).nonzero()[:, 0]
-        asked = torch.from_numpy(numpy.repeat([row.question for row in ordered], lengths))
-        sure = logits.detach()[firsts].softmax(-1).cpu()
-        probabilities[asked[firsts.cpu()], owners[firsts].cpu()] = sure
-        if len(words):
-            words.index_copy_(0, owners[firsts], states[firsts])
-        return logits, ordered
-
-    loss = None
+    word_states = head.zeros(n_words * (settings.types == "none"), model.get_dim("nO"))
+    loss: Any = 0.0
     with encoder.running(is_train=is_train, dropout=dropout):
-        read = encoder.read(
-            [row.pieces for row in rows],
-            hide=is_train and dropout > 0,
-            second_texts=[row.second_text for row in rows],
-        )
-        if is_train and rows:
-            groups, states, pieces = zip(*read, strict=True)
-            inputs, backprop_encoder = encoder.hand_over(states)
-            logits, ordered = tag(list(zip(groups, inputs, pieces, strict=True)))
-            right = numpy.concatenate([right_tags(row, head.cfg["n_tags"]) for row in ordered])
-            loss = choice_loss(logits, torch.from_numpy(right).to(logits.device)) / len(right)
-        elif rows:
-            for group in read:
-                tag([group])
-
-    shared = words.detach().requires_grad_(is_train)
-
-    def backprop(weight: float) -> list[Doc]:
-        if loss is not None:
-            borrowed = 0 if shared.grad is None else (words * shared.grad).sum()
-            head.backward(weight * loss + borrowed, loss.new_ones(()))
-            backprop_encoder()
-        return []
-
-    bounds = [slice(*pair) for pair in pairwise(offsets)]
-    candidates = [read_tags(probabilities[:, part].numpy()) for part in bounds]
-    by_doc = [shared[part] for part in bounds]
-    return Detection(candidates, by_doc, 0.0 if loss is None else loss.item()), backprop
+        read = encoder.read([each.pieces for each in inputs])
+        # Training takes one mean over all the pieces, and prediction holds one group at a time.
+        for groups in [list(read)] if is_train and inputs else ([group] for group in read):
+            own = [inputs[i] for group, _, _ in groups for i in group]
+            states = torch.cat([states[pieces.mask > 0] for _, states, pieces in groups])
+            lengths = [len(each.texts) for each in own]
+            spellings = spell([text for each in own for text in each.texts], lengths)
+            with head.running(is_train=is_train, dropout=dropout):
+                logits = head.run("forward", states, *spellings)
+                if is_train:
+                    right = numpy.concatenate([each.right_tags(logits.shape[1]) for each in own])
+                    loss = choice_loss(logits, head.tensor(right)) / len(right)
+            words = join(*(each.pieces for each in own))[:, WORD]
+            firsts = ((words >= 0) & (words != numpy.roll(words, 1))).nonzero()[0]
+            asked = numpy.repeat([each.question for each in own], lengths)
+            probabilities[asked[firsts], words[firsts]] = head.numpy(logits[firsts].softmax(-1))
+            if len(word_states):
+                word_states[words[firsts]] = head.take(states, firsts)
+    found = [read_tags(probabilities[:, a:b]) for a, b in pairwise(batch.words.bounds)]
+    spans = batch.joined([each.spans for each in found])
+    candidates = Candidates(spans, numpy.concatenate([each.scores for each in found]))
+    return Detection(candidates, word_states, loss), no_backprop

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy
 from numpy.typing import NDArray
 
-from ...core.decoding import Candidates
-from ..stages import as_spans
+from ...core.decoding import Candidates, as_spans
 
 
 def n_tags(n_types: int) -> int:

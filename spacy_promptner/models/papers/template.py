@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any, Literal, cast
 
 import numpy
@@ -11,17 +11,17 @@ import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
-from thinc.types import Floats2d
 from torch import Tensor
 
 from ...core.decoding import Candidates
 from ...core.entities import Entity
 from ...nn.papers.filling import Filling, boundary_loss, fill, filling_loss
 from ...nn.papers.template import Activation, Template
-from ..interface import Batch, Output, SpanModel
+from ...preprocess.batch import Batch
+from ...preprocess.sequences import Pieces
+from ..interface import Output, SpanModel, check_least, learn_from, no_backprop
 from ..shim import TorchShim
-from .prompted import Passage
-from .template_inputs import UNTAUGHT, cut_text, encoder_of, lessons_in
+from .template_inputs import UNTAUGHT, collate, cut_text, encoder_of
 from .template_setup import initialize
 from .template_slots import Decoding, are_used_up, read_slots
 from .template_windows import halve
@@ -29,24 +29,9 @@ from .template_windows import halve
 _MIN_CROWD = 4
 
 
-@dataclass(frozen=True)
-class _Settings:
-    """thinc does not save an object like this with the weights, so the config stays in charge."""
-
-    prompts: int | None
-    template: str
-    hard_words: str
-    one_way_mask: bool
-    context: int
-    max_words: int | None
-    filling: Filling
-    decoding: Decoding
-    reread: bool
-
-
 @registry.architectures("spacy-promptner.Template.v1")
 def build_template_v1(
-    encoder: Model[list[Doc], list[Floats2d]],
+    encoder: Model,
     prompts: int | None = 50,
     template: Literal["default", "soft", "hard"] = "default",
     hard_words: str = "is",
@@ -65,26 +50,13 @@ def build_template_v1(
     rate_scale: float = 10.0,
 ) -> SpanModel:
     """Build PromptNER as published. docs/reference.md explains each setting."""
-    for name, value, least in [
-        ("prompts", prompts, 1),
-        ("max_words", max_words, 1),
-        ("context", context, 0),
-        ("lstm_layers", lstm_layers, 0),
-        ("layers", layers, 0),
-    ]:
-        if value is not None and value < least:
-            raise ValueError(f"The model has {name} = {value}. Set at least {least}.")
-    settings = _Settings(
-        prompts, template, hard_words, one_way_mask, context, max_words, filling, decoding, reread
-    )
-    sizes = {
-        "width": width,
-        "lstm_layers": lstm_layers,
-        "layers": layers,
-        "hidden_width": hidden_width,
-        "activation": activation,
-        "pointing": pointing,
-    }
+    check_least("model", 1, prompts=prompts, max_words=max_words)
+    check_least("model", 0, context=context, lstm_layers=lstm_layers, layers=layers)
+    settings = SimpleNamespace(prompts=prompts, template=template, hard_words=hard_words)
+    settings.one_way_mask, settings.context, settings.max_words = one_way_mask, context, max_words
+    settings.filling, settings.decoding, settings.reread = filling, decoding, reread
+    sizes: dict[str, Any] = {"width": width, "lstm_layers": lstm_layers, "layers": layers}
+    sizes |= {"hidden_width": hidden_width, "activation": activation, "pointing": pointing}
     return Model(
         "promptner-template",
         _forward,
@@ -98,45 +70,36 @@ def build_template_v1(
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     if not is_train:
-        return Output(_predict(model, batch.docs)), lambda weight: []
+        return Output(_predict(model, batch.docs)), no_backprop
 
-    passages, gold, owners = [], [], []
+    sequences, gold, owners = [], [], []
     for owner, (doc, entities) in enumerate(zip(batch.docs, batch.gold, strict=True)):
         if entities is None:
             continue
         text = cut_text(model, doc)
-        lessons, untaught = lessons_in(model, text, entities)
+        windows, untaught = collate(model, text, entities)
         if untaught:
             warnings.warn(f"Some gold spans {UNTAUGHT.format(samples='')}", stacklevel=1)
-        for window, inside in lessons:
-            passages.append(text.passage(window, model.attrs["settings"].context))
+        for window, inside in windows:
+            sequences.append(text.sequence(model, window))
             gold.append(_as_tensor(inside, window.start, batch.labels))
             owners.append(owner)
-    if not passages:
-        return Output(), lambda weight: []
+    if not sequences:
+        return learn_from(0.0)
 
     encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
-    dropout = model.attrs["dropout_rate"]
+    dropout, filling = model.attrs["dropout_rate"], model.attrs["settings"].filling
     with encoder.shim.running(is_train=True, dropout=dropout):
-        groups, states, words = zip(*encoder.read(passages, hide=dropout > 0), strict=True)
-    inputs, backprop_encoder = encoder.shim.hand_over(states)
+        read = list(encoder.read(sequences))
     with heads.running(is_train=True, dropout=dropout) as network:
-        gaps = torch.from_numpy(batch.each_unannotated()[owners]).to(heads.device)
-        filled, multilabel = [], model.attrs["multilabel"]
-        for group, slots in zip(groups, map(network, inputs, words), strict=True):
-            wanted, filling = [gold[i] for i in group], model.attrs["settings"].filling
-            filled.append((slots, fill(slots, wanted, filling, gaps[group], multilabel)))
+        mask, filled = heads.tensor(batch.full_label_mask[owners]), []
+        for group, states, pieces in read:
+            slots, wanted = network(states, pieces.words), [gold[i] for i in group]
+            targets = fill(slots, wanted, filling, mask[group], model.attrs["multilabel"])
+            filled.append((slots, targets))
         if network.locates_only:
-            loss = boundary_loss(filled)
-        else:
-            loss = filling_loss(filled, gaps[list(chain(*groups))])
-
-    def backprop(weight: float) -> list[Doc]:
-        heads.backward(loss, loss.new_tensor(weight))
-        backprop_encoder()
-        return []
-
-    return Output(loss=loss.item()), backprop
+            return learn_from(boundary_loss(filled))
+        return learn_from(filling_loss(filled, mask[list(chain(*(each[0] for each in read)))]))
 
 
 def _as_tensor(entities: list[Entity], offset: int, labels: Sequence[str]) -> Tensor:
@@ -159,8 +122,8 @@ def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
     crowd = max(min(model.shims[0].cfg["prompts"], attrs["prompts_needed"]) // 2, _MIN_CROWD)
     while places:
         halves = []
-        passages = [texts[i].passage(window, attrs["settings"].context) for i, window in places]
-        for place, (spans, scores, ranks), used_up in _read(model, passages, crowd):
+        sequences = [texts[i].sequence(model, window) for i, window in places]
+        for place, (spans, scores, ranks), used_up in _read(model, sequences, crowd):
             i, window = places[place]
             if used_up and attrs["settings"].reread:
                 halves += [(i, half) for half in halve(window)]
@@ -179,13 +142,13 @@ def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
 
 
 def _read(
-    model: Model, passages: list[Passage], crowd: int
+    model: Model, sequences: list[Pieces], crowd: int
 ) -> Iterator[tuple[int, Candidates, bool]]:
-    """Yield each passage's index, its candidates, and whether it has used up its prompts."""
+    """Yield each sequence's index, its candidates, and whether it has used up its prompts."""
     encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
     with encoder.shim.running(is_train=False, dropout=0.0):
-        for group, states, words in encoder.read(passages):
+        for group, states, pieces in encoder.read(sequences):
             with heads.running(is_train=False, dropout=0.0) as network:
-                slots = network(states.float(), words)
+                slots = network(states, pieces.words)
             candidates = read_slots(slots, model.attrs["settings"].decoding)
             yield from zip(group, candidates, are_used_up(slots, crowd), strict=True)

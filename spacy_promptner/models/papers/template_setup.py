@@ -11,19 +11,18 @@ import numpy
 from thinc.api import Model
 
 from ...core.entities import locates_only
-from ...preprocess.words import get_words, sentence_starts
+from ...preprocess.words import get_words, read_words
 from ..encoders.transformer import EncoderShim, own_encoder
 from ..interface import Task
 from ..shim import TorchShim
 from ..warm_start import build_head, start_encoder
-from .template_inputs import UNTAUGHT, cut_text, encoder_of, lessons_in
+from .template_inputs import UNTAUGHT, collate, cut_text, encoder_of
 
 _MIN_PROMPTS = 8
 _MAX_PROMPTS = 50
 
 
-def initialize(model: Model, X: Any = None, Y: Task | None = None) -> None:
-    assert Y is not None
+def initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     attrs, encoder = model.attrs, model.layers[0]
     shim = own_encoder(
         encoder,
@@ -64,8 +63,8 @@ def _measure(task: Task) -> dict[str, int]:
     counts: list[int] = []
     overhangs = []
     for doc, entities in task.gold():
-        words = get_words(doc)
-        bounds = [*sentence_starts(words), len(words)]
+        words = read_words(doc)
+        bounds = [*words.starts, len(words.texts)]
         max_words = max([max_words, *(end - start for start, end in pairwise(bounds))])
         ends = [bounds[bisect_right(bounds, entity.start)] for entity in entities]
         counts += Counter(ends).values()
@@ -82,14 +81,14 @@ def _measure(task: Task) -> dict[str, int]:
 
 
 def _add_prompts(shim: EncoderShim, n_prompts: int, attrs: dict[str, Any]) -> list[int]:
-    """Give the encoder a vector for each slot. RETURNS: The ids of all the prompts' tokens."""
+    """Give the encoder a vector for each slot, and list the ids of all the prompts' tokens."""
     soft = attrs["settings"].template == "soft"
     ids = shim.add_vectors(2 * n_prompts + soft)
     middle = [ids.pop()] if soft else []
     if attrs["settings"].template == "hard":
         if not attrs["settings"].hard_words.split():
             raise ValueError('A hard template needs words. Set hard_words, such as "is".')
-        middle = list(chain(*shim.splitter(attrs["settings"].hard_words.split())))
+        middle = list(chain(*shim.collator.tokenizer(attrs["settings"].hard_words.split())))
     return [piece for i in range(n_prompts) for piece in (ids[2 * i], *middle, ids[2 * i + 1])]
 
 
@@ -99,7 +98,7 @@ def _report_problems(model: Model, task: Task) -> None:
         n_entities += len(entities)
         words, text = get_words(doc), cut_text(model, doc)
         n_docs, n_sentences = n_docs + bool(words), n_sentences + len(text.bounds) - 1
-        for start, end, _ in lessons_in(model, text, entities)[1]:
+        for start, end, _ in collate(model, text, entities)[1]:
             untaught.append(doc[words[start].i : words[end - 1].i + 1].text[:60])
     if untaught:
         problem = UNTAUGHT.format(samples=f", such as {untaught[:3]}")

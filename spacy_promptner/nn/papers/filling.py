@@ -25,16 +25,16 @@ def fill(
     slots: Slots,
     gold: Sequence[Tensor],
     filling: Filling,
-    unannotated: Tensor | None = None,
+    label_mask: Tensor | None = None,
     multilabel: bool = False,
 ) -> Tensor:
     """Give each prompt its target.
 
     gold: For each window (entities, 3), in text order and at most one for each prompt: first
         word, last word and label, counted from 1.
-    unannotated (windows, labels): A prompt that predicts such a label may be right, so it is the
-        last to be given another entity. If it gets none and is sure, it learns its own answer,
-        or the other entities would pull its boundaries away.
+    label_mask (windows, labels): A prompt that predicts a label which is False here may be right,
+        so it is the last to be given another entity. If it gets none and is sure, it learns its
+        own answer, or the other entities would pull its boundaries away.
     multilabel: A span may have two labels. If not, such a prompt is wrong on a gold span.
     RETURNS (windows, prompts, 3): The same for each prompt, and zeros for a nil one.
     """
@@ -44,8 +44,8 @@ def fill(
     peaks = zip(*(part.max(-1) for part in (starts, ends, types)), strict=True)
     scores, answers = (torch.stack(parts, -1) for parts in peaks)
     busy = torch.zeros(n_windows, n_prompts, dtype=torch.bool)
-    if unannotated is not None:
-        busy = pad(unannotated.cpu(), (1, 0)).gather(1, answers[..., 2])
+    if label_mask is not None:
+        busy = pad(~label_mask.cpu(), (1, 0)).gather(1, answers[..., 2])
     targets = torch.zeros(n_windows, n_prompts, 3, dtype=torch.long)
     for i, entities in enumerate(gold):
         if not multilabel:
@@ -68,19 +68,19 @@ def fill(
 
 
 def filling_loss(
-    groups: Sequence[tuple[Slots, Tensor]], unannotated: Tensor | None = None
+    groups: Sequence[tuple[Slots, Tensor]], label_mask: Tensor | None = None
 ) -> Tensor:
     """Twice the type loss plus twice the boundary loss, over all the groups of one batch.
 
     groups: Predictions, with the targets that `fill` gave them.
-    unannotated (windows, labels): Through all the groups. Such a label is as right as nil.
+    label_mask (windows, labels): Through all the groups. A label that is False is as right as nil.
     """
     labels = torch.cat([targets[..., 2] for _, targets in groups])
     types = torch.cat([slots.types for slots, _ in groups])
     is_nil, n_matched = labels == 0, int(labels.count_nonzero())
     right = one_hot(labels, types.shape[-1]).bool()
-    if unannotated is not None:
-        right |= is_nil[..., None] & pad(unannotated, (1, 0))[:, None]
+    if label_mask is not None:
+        right |= is_nil[..., None] & pad(~label_mask, (1, 0))[:, None]
     nil_weight = n_matched / int(is_nil.sum()) if 0 < n_matched < labels.numel() else 1.0
     losses = -fill_padding(types.log_softmax(-1), right).logsumexp(-1)
     return 2 * torch.where(is_nil, nil_weight * losses, losses).mean() + boundary_loss(groups)

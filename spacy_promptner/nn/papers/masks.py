@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 
-def one_way_mask(config: Any, real: Tensor, n_hidden: int) -> Tensor | dict[str, Tensor]:
+def one_way_mask(config: Any, n_hidden: int, real: Tensor) -> Tensor | dict[str, Tensor]:
     """Make the `attention_mask` of a Hugging Face encoder with this config.
 
     It is additive, because eager attention would add a boolean mask as 0 and 1, and leak.
 
-    real (windows, pieces): 0 on padding, otherwise 1.
     n_hidden: This many leading pieces are hidden from the others.
+    real (windows, pieces): 0 on padding, otherwise 1.
     RETURNS (windows, 1, reader, read): One mask, or one for each type of layer if some slide.
     """
     device = real.device

@@ -1,7 +1,5 @@
 """The flat detector's layers, which follow the encoder."""
 
-from collections.abc import Hashable, Sequence
-from itertools import product
 from typing import Any
 
 import torch
@@ -14,7 +12,7 @@ class Tagger(nn.Module):
     """Tag each piece from its state, its characters and its pattern."""
 
     def __init__(
-        self, *, input_width: int, n_tags: int, surface: dict[str, Any], typed: bool = False
+        self, *, input_width: int, n_tags: int, surface: dict[str, Any], typed: bool
     ) -> None:
         super().__init__()
         self.typed = typed
@@ -22,12 +20,10 @@ class Tagger(nn.Module):
         self.dropout = nn.Dropout()
         self.output = start_small(nn.Linear(input_width + self.surface.width, n_tags))
 
-    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
-        return {"output": ["O", *product(labels if self.typed else [""], "BIE")]}
+    def label_rows(self) -> dict[str, Tensor]:
+        rows = torch.arange(1, self.output.out_features).view(-1, 3)
+        return {"output": rows} if self.typed else {}
 
-    def forward(self, states: Tensor, texts: Sequence[str], lengths: Sequence[int]) -> Tensor:
-        """Take the pieces of sequences of these lengths, one after another and unpadded.
-
-        RETURNS (pieces, tags): Logits.
-        """
-        return self.output(self.dropout(torch.cat([states, *self.surface(texts, lengths)], -1)))
+    def forward(self, states: Tensor, *spellings: Tensor) -> Tensor:
+        """Turn unpadded pieces' states and their `Spellings` into (pieces, tags) logits."""
+        return self.output(self.dropout(torch.cat([states, *self.surface(*spellings)], -1)))

@@ -1,6 +1,5 @@
 """Template prompts (Shen et al. 2023, §3): the layers that follow the encoder."""
 
-from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -50,7 +49,7 @@ class Template(nn.Module):
         hidden_width: int,
         activation: Activation,
         pointing: bool,
-        locates_only: bool = False,
+        locates_only: bool,
     ) -> None:
         super().__init__()
         self.pointing, self.locates_only = pointing, locates_only
@@ -88,8 +87,8 @@ class Template(nn.Module):
         self.start_head.measure_distance()
         self.end_head.measure_distance()
 
-    def label_rows(self, labels: Sequence[str]) -> dict[str, Sequence[Hashable]]:
-        return {"type_head": [None, *labels]}
+    def label_rows(self) -> dict[str, Tensor]:
+        return {"type_head": torch.arange(1, self.type_head.out_features)[:, None]}
 
     def forward(self, states: Tensor, words: Tensor) -> Slots:
         """Predict a type, a start and an end for every prompt.
@@ -124,12 +123,12 @@ class Template(nn.Module):
     def _read_in_order(self, states: Tensor, mask: Tensor) -> Tensor:
         if self.lstm is None:
             return states
-        read = read_both_ways(self.lstm, states[mask], mask.sum(1).tolist())
+        read = read_both_ways(self.lstm, states[mask], mask.sum(1))
         return torch.zeros_like(states).masked_scatter(mask[..., None], read)
 
 
 def max_pool(states: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
-    """RETURNS (windows, words, ...): The element-wise maximum of each word's pieces, and a mask."""
+    """Give the element-wise maximum of each word's pieces, and a (windows, words) mask."""
     lengths = words.amax(1) + 1
     n_words = int(lengths.max())
     # Pieces of no word are pooled in a place of their own, which is then dropped.

@@ -1,0 +1,114 @@
+"""Split-NER's classifier, which asks about each mention after its sentence."""
+
+from collections.abc import Callable
+from typing import Any, Literal, cast
+
+from spacy.util import registry
+from thinc.api import Model
+from torch import Tensor, nn
+
+from ...nn.papers.dice import dice_loss
+from ...preprocess.mentions import MentionInContext, in_context
+from ...preprocess.sequences import (
+    TYPE,
+    WORD,
+    Collator,
+    Pieces,
+    join,
+    nearest,
+    special,
+    with_column,
+)
+from ..classifier import build_classifier, start_classifier, type_vectors
+from ..encoders.transformer import EncoderShim, own_encoder
+from ..interface import ClassifierModel, Mentions, no_backprop
+from ..markers import USE_POOLED, read_mentions
+from ..shim import TorchShim
+from ..warm_start import start_encoder
+
+# In these, what follows a layer's attention treats each piece on its own.
+_BERT_LAYERS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
+
+
+@registry.architectures("spacy-promptner.QuestionClassifier.v1")
+def build_question_classifier_v1(
+    encoder: Model,
+    question: str = "What is {} ?",
+    loss: Literal["dice", "cross-entropy"] = "dice",
+    rate_scale: float = 1.0,
+) -> ClassifierModel:
+    """Build the published classifier. docs/splitner.md explains each setting."""
+    if question.count("{}") != 1:
+        raise ValueError(
+            f"The classifier's question is {question!r}. Put {{}} once, where the mention goes, "
+            'as in "What is {} ?".'
+        )
+    settings = {"question": question, "loss": loss, "near_misses": 0.0}
+    return build_classifier("question", _forward, _initialize, encoder, rate_scale, **settings)
+
+
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+    encoder = own_encoder(model.layers[0], "The question goes through the encoder", USE_POOLED)
+    width = start_encoder(model.layers[0], Y)
+    _split_question(encoder.collator, model.attrs["settings"].question)
+    head = start_classifier(model, Y, width, width, "tanh")
+    # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
+    pooler = getattr(encoder.module.transformer, "pooler", None)
+    dense = getattr(pooler, "dense", pooler)
+    if isinstance(dense, nn.Linear) and not Y.inherits:
+        head.hidden.load_state_dict(dense.state_dict())
+
+
+def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:
+    encoder, head = cast(EncoderShim, model.layers[0].shims[0]), cast(TorchShim, model.shims[0])
+    collator, settings = encoder.collator, model.attrs["settings"]
+    question = _split_question(collator, settings.question)
+    found = in_context(collator, mentions.words, mentions.spans, collator.max_pieces)
+    sequences = (_asked(collator, mention, *question) for mention in found)
+    shorten_last_layer(encoder.module.transformer)
+    vectors = read_mentions(model, sequences, _first_state, is_train, kept=slice(1))
+    if is_train and settings.loss == "dice" and vectors is not None:
+        with head.running(is_train=True, dropout=model.attrs["dropout_rate"]) as network:
+            return dice_loss(network(vectors), head.tensor(mentions.labels)), no_backprop
+    return type_vectors(model, vectors, mentions, is_train), no_backprop
+
+
+def shorten_last_layer(transformer: Any) -> None:
+    """Have the last layer go on with the first piece alone, which spares most of it."""
+    config = transformer.config
+    if config.model_type in _BERT_LAYERS and not config.chunk_size_feed_forward:
+        after_attention = transformer.encoder.layer[-1].attention.output
+        if _first_pieces not in after_attention._forward_pre_hooks.values():
+            after_attention.register_forward_pre_hook(_first_pieces)
+
+
+def _first_pieces(layer: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(states[:, :1] for states in inputs)
+
+
+def _first_state(states: Tensor, ids: Tensor) -> Tensor:
+    return states[:, 0].clone()  # a view may hold on to the whole batch
+
+
+def _asked(collator: Collator, mention: MentionInContext, first: Pieces, last: Pieces) -> Pieces:
+    """Lay out `[CLS] sentence [SEP] What is mention ? [SEP]`. Only the sentence gives way."""
+    tokenizer, inside = collator.tokenizer, mention.inside
+    question = with_column(join(first, inside, last, special(tokenizer.suffix)), TYPE, 1)
+    taken = len(tokenizer.prefix) + len(inside) + len(tokenizer.middle) + len(question)
+    before, after = nearest(mention.before, mention.after, collator.max_pieces - taken)
+    prefix, middle = special(tokenizer.prefix), special(tokenizer.middle)
+    return join(prefix, before, inside, after, middle, question)
+
+
+def _split_question(collator: Collator, question: str) -> tuple[Pieces, Pieces]:
+    """Give the pieces on each side of the `{}`. They must leave room for the mention."""
+    first, last = (collator.split(part.split()).pieces for part in question.split("{}"))
+    tokenizer = collator.tokenizer
+    taken = len(first) + len(last) + len(tokenizer.prefix + tokenizer.middle + tokenizer.suffix)
+    if taken > collator.max_pieces // 2:
+        raise ValueError(
+            f"The question {question[:80]!r} takes {taken} of the {collator.max_pieces} pieces in "
+            "the encoder's window, and may take half. Shorten the question, or raise the window "
+            "if the encoder allows."
+        )
+    return with_column(first, WORD, -1), with_column(last, WORD, -1)

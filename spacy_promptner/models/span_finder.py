@@ -1,0 +1,85 @@
+"""What the two default models share: from Docs to scored spans, or to a loss."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy
+from thinc.api import Model
+
+from ..core.calibration import sigmoid
+from ..core.decoding import Candidates
+from ..preprocess.batch import Batch
+from ..preprocess.span_windows import reach_for
+from ..preprocess.targets import SpanTargets
+from . import loop
+from .encoders.listener import word_states
+from .interface import Array, Detection, Task
+from .shim import TorchShim
+from .warm_start import added_labels, build_head, start_encoder
+
+
+def build_span_finder(
+    name: str,
+    forward: Callable,
+    init: Callable,
+    encoder: Model,
+    shim: TorchShim,
+    sizes: dict[str, Any],
+    **attrs: Any,
+) -> Model:
+    """Store a `SpanNetwork` and its encoder. `sizes` are the settings that shape the network."""
+    if sizes["tagging"] < 0:
+        raise ValueError(f"The model has tagging = {sizes['tagging']}. Set a weight of 0 or more.")
+    attrs |= {"dropout_rate": 0.0, "sizes": sizes, "reach": reach_for(0)}
+    dims: Any = {"nO": None}
+    return Model(name, forward, init=init, layers=[encoder], dims=dims, attrs=attrs, shims=[shim])
+
+
+def start_span_finder(model: Model, task: Task, **sizes: Any) -> int:
+    """Build the network for the task, and give the width of the word states."""
+    shim, width = cast(TorchShim, model.shims[0]), start_encoder(model.layers[0], task)
+    model.attrs["reach"] = max(reach_for(task.longest_entity), task.inherits * model.attrs["reach"])
+    sizes |= {"input_width": width, "n_labels": len(task.labels), **model.attrs["sizes"]}
+    build_head(shim, sizes | {"added": added_labels(shim, task)}, task)
+    return width
+
+
+def find_spans(
+    model: Model, batch: Batch, is_train: bool, *, n_scores: int, floor: float = 0.0
+) -> tuple[Detection, Callable]:
+    """Encode, add word features, and score windows. A span gets `n_scores` scores."""
+    shim, words, reach = cast(TorchShim, model.shims[0]), batch.words, model.attrs["reach"]
+    states, backprop = word_states(model.layers[0], batch.docs, words, is_train, shim)
+    added = list(shim.cfg["added"]) if shim.cfg["tagging"] else []
+    n_tagged = len(batch.labels) * bool(shim.cfg["tagging"] and (is_train or added))
+    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
+        states, tags = loop.add_word_features(
+            shim, states, words, n_tagged=n_tagged, in_place=not is_train
+        )
+        if is_train:
+            return _train(shim, batch, states, tags, reach), backprop
+        found = loop.score_windows(shim, states, words, reach=reach, floor=floor, n_scores=n_scores)
+    # The span layers were shaped for the old labels, and give an added one to many a span that is
+    # merely none of those. So its score is multiplied by that of the tag which closes it.
+    weights = numpy.ones((len(found.spans), len(batch.labels)), "float32")
+    if added:
+        weights[:, added] = sigmoid(shim.numpy(tags)[found.spans[:, 1] - 1, 1][:, added])
+    return Detection(found, states, label_weights=weights), backprop
+
+
+def _train(shim: TorchShim, batch: Batch, states: Array, tags: Array, reach: int) -> Detection:
+    """Sum the losses for each gold entity. Keep any spans that are found, for a classifier."""
+    targets, loss, found = SpanTargets(batch), 0.0, []
+    for windows, *gold in targets.collate(reach):
+        own_tags, own_states = (shim.take(each, windows.places) for each in (tags, states))
+        part, spans = shim.run("window_loss", own_tags, *gold, own_states, *windows.inputs)
+        loss += part
+        found += [(windows, spans)] * (spans is not None)
+    if len(targets.places):
+        logits = shim.take(tags, targets.places)
+        loss += shim.run("tag_loss", logits, targets.word_tags(), targets.label_mask)
+    spans, scores, _ = loop.gather(shim, found, floor=0.0, n_scores=1)
+    docs = numpy.searchsorted(batch.words.bounds, spans - [0, 1], "right")
+    inside = docs[:, 0] == docs[:, 1]
+    loss /= max(len(targets.entities), 1)
+    return Detection(Candidates(spans[inside], scores[inside]), states, loss)

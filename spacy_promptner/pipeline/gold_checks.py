@@ -1,0 +1,75 @@
+"""What training says about gold that it lacks or cannot learn."""
+
+import warnings
+
+from ..core.decoding import Overlap
+from ..data.stats import CorpusStats
+
+
+def require_gold(stats: CorpusStats, name: str, role: str) -> None:
+    """Stop if there is nothing to learn from or score on, and say where the gold may be."""
+    if stats.labels:
+        return
+    key = stats.spans_key
+    problem = (
+        f"'{name}' needs gold in doc.spans['{key}'], and none of the {stats.n_docs} {role} "
+        "docs has any."
+    )
+    if stats.unaligned.count:
+        raise ValueError(f"'{name}' can use no span of the {role} docs. {_unaligned(stats)}")
+    if stats.keys:
+        raise ValueError(
+            f"{problem} They have spans under {sorted(stats.keys)}. Set spans_key in "
+            f"[components.{name}], or --spans-key, to one of these."
+        )
+    if stats.n_with_ents:
+        raise ValueError(
+            f"{problem} {stats.n_with_ents} of them have entities in doc.ents. Copy those "
+            f"over before you save the docs: doc.spans['{key}'] = list(doc.ents)"
+        )
+    raise ValueError(
+        f"{problem} Pass annotated docs. To initialise without data, list the labels in "
+        f"[initialize.components.{name}] or call add_label."
+    )
+
+
+def warn_of_losses(stats: CorpusStats, name: str, overlap: Overlap) -> None:
+    """Report every gold span that training will not teach."""
+    key = stats.spans_key
+    problems = []
+    if stats.unaligned.count:
+        problems.append(_unaligned(stats))
+    if stats.n_unannotated:
+        problems.append(
+            f"{stats.n_unannotated} of {stats.n_docs} docs have no doc.spans['{key}'] and are "
+            f"skipped as unannotated. If they hold no entity, set doc.spans['{key}'] = []."
+        )
+    if stats.conflicts[overlap]:
+        problems.append(
+            f"{stats.conflicts[overlap]} of {stats.n_entities} gold spans conflict with "
+            f'another under overlap = "{overlap}", so they cannot all be returned. '
+            f'overlap = "{"free" if stats.conflicts["nested"] else "nested"}" allows them.'
+        )
+    for problem in problems:
+        warnings.warn(f"'{name}': {problem}", stacklevel=2)
+
+
+def warn_of_nesting(stats: CorpusStats, name: str) -> None:
+    """Report the gold that a model with flat tags will not learn."""
+    if stats.n_inner:
+        warnings.warn(
+            f"'{name}' finds flat spans only, and cannot learn {stats.n_inner} of "
+            f"{stats.n_entities} gold spans, which overlap a span at least as long. "
+            "The default preset finds nested entities: --component splitner --preset default.",
+            stacklevel=2,
+        )
+
+
+def _unaligned(stats: CorpusStats) -> str:
+    total = stats.unaligned.count + stats.n_entities
+    return (
+        f"{stats.unaligned.count} of {total} gold spans do not align with the pipeline's tokens "
+        f"and are not learned, such as {stats.unaligned}. Make the "
+        "tokenizer split there, or set gold_preproc = true in [corpora.train] and "
+        "[corpora.dev] to keep the corpus's own tokens."
+    )

@@ -1,0 +1,104 @@
+"""A pipe that saves itself with checksums, and names the part that fails to load."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy import util
+from spacy.pipeline import TrainablePipe
+
+from .storage import (
+    checksum,
+    dump_keys,
+    dump_state,
+    load_keys,
+    load_state,
+    loading,
+    shared_weights,
+    verified,
+)
+
+
+class StoredPipe(TrainablePipe):
+    _configured: dict[str, Any]  # the settings that the pipe was made with
+    seen: set[bytes] | None  # the keys of the sentences that were trained on, if they are known
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        parts = self._parts(exclude)
+        state = self._state({name: checksum(data) for name, data in parts.items()})
+        writers = {name: partial(bytes, data) for name, data in parts.items()}
+        others = {
+            "cfg": lambda: srsly.json_dumps(state),
+            "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
+        }
+        return util.to_bytes({**others, **writers}, exclude)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        place, sums = f"the saved '{self.name}'", {}
+        readers: dict[str, Callable[[bytes], Any]] = {
+            "cfg": lambda data: sums.update(self._load_state(srsly.json_loads(data), place)),
+            "vocab": lambda data: self.vocab.from_bytes(data, exclude=exclude),
+            "model": lambda data: self._load_model(verified(data, sums.get("model"))),
+            "seen": lambda data: self._load_seen(data, sums),
+        }
+        with loading(place):
+            util.from_bytes(bytes_data, readers, exclude)
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        folder, parts = Path(path), self._parts(exclude)
+        sums = {name: checksum(data) for name, data in parts.items()}
+        if any(node.name == "promptner-listener" for node in self.model.walk()):
+            shared = shared_weights(folder)
+            sums |= {name: checksum((folder.parent / name[3:]).read_bytes()) for name in shared}
+        writers: Any = {name: partial(Path.write_bytes, data=x) for name, x in parts.items()}
+        others: dict[str, Any] = {
+            "cfg": lambda p: srsly.write_json(p, self._state(sums)),
+            "vocab": lambda p: self.vocab.to_disk(p, exclude=exclude),
+        }
+        util.to_disk(folder, {**others, **writers}, exclude)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        sums: dict[str, str] = {}
+        readers = {
+            "cfg": lambda p: sums.update(self._load_state(srsly.read_json(p), str(p))),
+            "vocab": lambda p: self.vocab.from_disk(p, exclude=exclude),
+            "model": lambda p: self._load_model(verified(p.read_bytes(), sums.get("model"))),
+            "seen": lambda p: p.exists() and self._load_seen(p.read_bytes(), sums),
+        }
+        for part, read in readers.items():
+            if part not in exclude:
+                with loading(str(Path(path, part))):
+                    read(Path(path, part))
+        for name in sums.keys() - readers.keys():
+            if (file := Path(path).parent / name[3:]).is_file():
+                with loading(str(file)):
+                    verified(file.read_bytes(), sums[name])
+        return self
+
+    def _parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
+        """Serialise the parts that get a checksum."""
+        parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
+        if self.seen is not None and "seen" not in exclude:
+            parts["seen"] = dump_keys(self.seen)
+        return parts
+
+    def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
+        return {**dump_state(self.cfg, self._configured), "checksums": checksums}
+
+    def _load_state(self, state: Any, place: str) -> dict[str, str]:
+        """Take a saved `cfg`, and give its checksums."""
+        self.cfg.update(load_state(state, self._configured, place))
+        return dict(state.get("checksums", {}))
+
+    def _load_seen(self, data: bytes, checksums: dict[str, str]) -> None:
+        if "seen" in checksums:  # or else it was left by another model
+            self.seen = load_keys(verified(data, checksums["seen"]))
+
+    def _load_model(self, data: bytes) -> None:
+        self.model.from_bytes(data)
+        self.seen, labels = None, tuple(self.cfg["labels"])
+        if self.model.has_dim("nO") and self.model.get_dim("nO") != len(labels):
+            raise ValueError(f"{self.model.get_dim('nO')} outputs for the labels {labels}")
