@@ -1,0 +1,271 @@
+"""The manual's commands and Python examples, found in its pages and run on toy files.
+
+A command is left out only if the page says that it needs a GPU or a download. It says so in a
+comment on the command's line, or in one that opens the command's block.
+"""
+
+import ast
+import bz2
+import gc
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import catalogue
+import pyarrow
+import pytest
+from pyarrow import parquet
+from spacy.tokens import DocBin
+from support import ROOT, TEXT, cli, found, run, toy_docs
+from writers import as_export, lines, save
+
+from spacy_promptner import formats
+
+TUTORIAL = "docs/tutorial.md"
+PAGES = ["README.md", "project/README.md"]
+PAGES += sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
+
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+MARK = re.compile(r"needs a (GPU|download)", re.IGNORECASE)
+# Outside a block, `spacy promptner train` only names a command. With an argument, it is one.
+COMMAND = re.compile(r"(spacy (promptner |project )?+\S+|python|pip|pytest|make) \S")
+OUTPUT_LANGUAGES = {"text", "json", "ini"}
+SLOW = re.compile(r"promptner export|--ray|--workers|import ray|^python ")
+
+# The pages take these as trained already, unless they train them first.
+GIVEN_MODELS = ["output/model-best", "news/model-best", "old/model-best"]
+
+
+class Step(NamedTuple):
+    """code: A shell command, or a Python example. shown: The output that directly follows it."""
+
+    code: str
+    is_python: bool = False
+    shown: str = ""
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def find_steps(text):
+    """RETURNS: The commands and examples that are not marked, in the page's order."""
+    parts, steps = FENCE.split(text), []
+    for i in range(0, len(parts), 3):
+        for line in parts[i].splitlines():
+            quoted = [] if MARK.search(line) else re.findall(r"`([^`]+)`", line)
+            steps += [Step(code) for code in quoted if COMMAND.match(code)]
+        language, block = parts[i + 1 : i + 3] or ("text", "")
+        if language in OUTPUT_LANGUAGES:
+            if steps and not parts[i].strip():
+                steps[-1] = steps[-1]._replace(shown=block)
+        elif block.startswith("#") and MARK.search(block.splitlines()[0]):
+            continue
+        elif language == "python":
+            steps.append(Step(block, is_python=True))
+        else:
+            commands = block.replace("\\\n", " ").splitlines()
+            for command, _, comment in (line.partition("#") for line in commands):
+                if command.strip() and not MARK.search(comment):
+                    steps.append(Step(command))
+    return steps
+
+
+def pages_to_run():
+    for page in PAGES:
+        steps = find_steps(read(page))
+        if page == "docs/development.md":  # CI itself runs these
+            steps = [step for step in steps if not step.code.startswith("make ")]
+        if steps and page != TUTORIAL:
+            is_slow = any(SLOW.search(step.code) for step in steps)
+            yield pytest.param(steps, id=page, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """Work in a folder with the parts of the repository that the pages name."""
+    for name in ("docs/tutorial", "configs", "benchmarks"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def reader_files(clone):
+    """Add the files that the pages take a reader to have."""
+    for seed, name in enumerate(["train", "dev", "test", "few", "old"]):
+        docs = toy_docs(16, seed)
+        save(clone, as_export(docs), f"{name}.jsonl")
+        DocBin(docs=docs).to_disk(clone / f"{name}.spacy")
+    (clone / "few.spacy").unlink()  # `sample` writes it
+    answers = map(json.loads, as_export(toy_docs(30)).splitlines())
+    save(clone, lines({**answer, "annotator": "ana"} for answer in answers), "project.jsonl")
+    vehicles = ({"text": f"The bus left at {n}.", "label": [[4, 7, "VEH"]]} for n in range(8))
+    save(clone, lines(vehicles), "vehicles.jsonl")
+    save(clone, "Ada left today.|0|3|PER\n", "people.names")
+    dump = (
+        "<mediawiki><page><revision><text>[[Ada]] met nobody.</text></revision></page></mediawiki>"
+    )
+    save(clone, bz2.compress(dump.encode()), "enwiki-pages-articles.xml.bz2")
+    texts = [{"id": 7, "text": TEXT}]
+    save(clone, lines(texts), "texts.jsonl")
+    (clone / "texts").mkdir()
+    parquet.write_table(pyarrow.Table.from_pylist(texts), clone / "texts/part.parquet")
+    yield
+    catalogue.REGISTRY.pop((*formats.namespace, "names"), None)
+
+
+@pytest.fixture
+def offline(tmp_path_factory, monkeypatch):
+    """An environment that keeps Ray to this machine, as `--ray local` does.
+
+    Any web request would come to a socket of ours, and none may.
+    """
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports its use by default
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        yield {name: value for name, value in os.environ.items() if "proxy" not in name.lower()} | {
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "http_proxy": address,
+            "https_proxy": address,
+            "no_proxy": "127.0.0.1",
+        }
+        proxy.setblocking(False)
+        with suppress(BlockingIOError), proxy.accept()[0] as request:
+            pytest.fail(f"A command made a web request: {request.recv(200)}")
+
+
+def toy_flags(arguments, encoder):
+    """RETURNS: The flags that make a command train a tiny encoder, and only briefly."""
+    if arguments[0] == "train":
+        steps = ["--training.max_steps", 2, "--training.eval_frequency", 2]
+        return ["--paths.encoder", encoder, *steps]
+    if arguments[:2] in (["promptner", "train"], ["promptner", "init-config"]):
+        return ["--epochs", 1, *([] if "--from" in arguments else ["--encoder", encoder])]
+    return []
+
+
+def run_command(command, encoder, offline):
+    program, *arguments = shlex.split(command)
+    if program == "python":
+        return run(*arguments, env=offline)
+    assert program == "spacy", f"Run `{command}` here, or mark it as needing a GPU or a download."
+    if "--ray" in arguments:  # Ray reads its environment on import
+        return run("-m", "spacy", *arguments, env=offline)
+    return cli(*arguments, *toy_flags(arguments, encoder))
+
+
+def run_example(code, names, encoder, offline):
+    if file := re.match(r"# (\w+\.py)\n", code):  # a later command imports it
+        Path(file[1]).write_text(code, encoding="utf-8")
+    elif "import ray" in code:
+        run("-c", f"import ray; ray.init('local', include_dashboard=False)\n{code}", env=offline)
+    else:
+        config = {"model": {"encoder": {"name": encoder}}}
+        code = code.replace('add_pipe("promptner")', f'add_pipe("promptner", config={config})')
+        exec(code, names)
+
+
+@pytest.mark.xdist_group("commands")
+@pytest.mark.usefixtures("reader_files")
+@pytest.mark.parametrize("steps", list(pages_to_run()))
+def test_a_page_runs_from_top_to_bottom(steps, toy_model, encoder, offline, request):
+    if any(step.shown for step in steps if not step.is_python):  # it has the real word counts
+        request.getfixturevalue("all_special_cases")
+    names = {}
+    for step in steps:
+        for model in GIVEN_MODELS:
+            if model in step.code and not Path(model).exists():
+                shutil.copytree(toy_model, model)
+        if step.is_python:
+            run_example(step.code, names, encoder, offline)
+        else:
+            output = run_command(step.code, encoder, offline)
+            assert step.shown in output
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("clone", "all_special_cases")
+def test_the_tutorial_leads_from_an_export_to_a_report():
+    outputs = {}
+    for step in find_steps(read(TUTORIAL)):
+        program, *arguments = shlex.split(step.code)
+        assert program == "spacy"
+        outputs[arguments[1]] = cli(*arguments)
+    assert list(outputs) == ["debug-data", "train", "report"]
+    for line in re.search(r"```text\n(.*?)```", read(TUTORIAL), re.DOTALL)[1].splitlines():
+        assert line in outputs["debug-data"]
+    assert float(re.search(r"^All .* (\S+)$", outputs["report"], re.MULTILINE)[1]) > 70
+    assert "export.jsonl, line" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.xdist_group("commands")
+def test_the_readme_example_prints_every_span_whenever_garbage_is_collected(toy_model, capsys):
+    """A SpanGroup does not keep its Doc alive, so the example has to."""
+    code = next(step.code for step in find_steps(read("README.md")) if step.is_python)
+    code = code.replace('"output/model-best"', repr(str(toy_model)))
+    code = re.sub(r'nlp\(".*?"\)', f"nlp({TEXT!r})", code)
+    names = {}
+    for statement in ast.parse(code).body:
+        exec(ast.unparse(statement), names)
+        gc.collect()
+    printed = [line.rsplit(maxsplit=2)[:2] for line in capsys.readouterr().out.splitlines()]
+    assert list(map(tuple, printed)) == found(names["nlp"](TEXT)) != []
+
+
+def test_only_a_mark_keeps_a_command_from_being_run():
+    page = """
+`spacy promptner train` and `spacy evaluate` are names.
+
+| A | `spacy project run a project` |
+| B | `spacy project run b project`, which needs a download |
+
+```sh
+pip install .  # needs a download
+# A comment
+spacy c \\
+d
+```
+
+```sh
+# Needs a GPU
+spacy e
+```
+
+```
+curl f
+```
+"""
+    commands = [" ".join(step.code.split()) for step in find_steps(page)]
+    assert commands == ["spacy project run a project", "spacy c d", "curl f"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_script_that_a_page_names_exists(page):
+    scripts = re.findall(r"python (\S+\.py)", read(page))
+    assert [script for script in scripts if not (ROOT / script).is_file()] == []
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", read(path)), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
+def test_every_relative_link_leads_to_a_file_and_a_heading(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", FENCE.sub("", read(page))):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
