@@ -2,11 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 INSTALLED = $(VENV)/.installed
+# Tiny models gain nothing from threads. The tests of a group share a worker, and so its fixtures.
+PYTEST = OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses 2 --dist loadgroup
 
 # The install compiles nothing, so Python must keep what it compiles, or each process does it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint configs
+.PHONY: install demo test test-all lint configs
 
 install: $(INSTALLED)
 
@@ -18,9 +20,11 @@ $(INSTALLED): pyproject.toml constraints-dev.txt
 demo: $(INSTALLED)
 	$(RUN) -m spacy project run demo project
 
-# Tiny models gain nothing from threads. A preset's tests share a worker, and so one trained model.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(RUN) -m ruff check .

@@ -1,6 +1,7 @@
 import gc
+import json
 import os
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -10,23 +11,29 @@ from hypothesis import settings
 from spacy.lang.en import English
 from spacy.lang.en.tokenizer_exceptions import TOKENIZER_EXCEPTIONS
 from support import (
+    DEFAULTS,
     EXPECTED,
     FLAT,
-    FORMS,
-    SLOW_LEARNERS,
     cli,
     save_tiny_bert,
-    short_lists,
-    size_flags,
     toy_docs,
+    unpack,
 )
 from writers import as_export, save
 
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.models import precision
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import ONNX Runtime themselves
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"real_data", "family"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():
@@ -80,47 +87,53 @@ def nested_corpus(tmp_path_factory):
     return write_corpus(tmp_path_factory.mktemp("corpus"), toy_docs)
 
 
-@pytest.fixture(
-    scope="session", params=[pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in FORMS]
-)
+@pytest.fixture(params=DEFAULTS)
 def form(request):
-    """A test that takes this, `trained` or `nlp` runs for each component's main presets."""
+    """A test that takes this, `trained` or `nlp` runs for each component, or for `every_form`."""
     return request.param
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def name(form):
     return form.partition("_")[0]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def toy(form):
     """`toy_docs` with gold that the form can learn."""
     return partial(toy_docs, flat=form in FLAT)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def expected(form):
     """The entities of `TEXT` in that gold."""
     return EXPECTED[::2] if form in FLAT else EXPECTED
 
 
-@pytest.fixture(scope="session")
-def corpus(toy, tmp_path_factory):
-    return write_corpus(tmp_path_factory.mktemp("corpus"), toy)
+@pytest.fixture
+def corpus(form, nested_corpus, toy, tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"), toy) if form in FLAT else nested_corpus
 
 
 @pytest.fixture(scope="session")
-def trained(form, corpus, encoder, tmp_path_factory):
-    output = tmp_path_factory.mktemp(form)
-    component, _, preset = form.partition("_")
-    train, dev = corpus
-    flags = ["--component", component, "--preset", preset, "--encoder", encoder, "--epochs", 10]
-    if form in SLOW_LEARNERS:
-        train = output / "more.spacy"
-        write_docs(toy_docs(1200, seed=1) + short_lists(60), train)
-    cli("promptner", "train", train, dev, output, *flags, *size_flags(form))
-    return output / "model-best"
+def released(tmp_path_factory):
+    """Give the folder of a tiny pipeline that a release trained on `toy_docs`, to be read only."""
+    folder = tmp_path_factory.mktemp("released")
+    encoder = json.dumps(save_tiny_bert(folder / "encoder", width=24))
+
+    @cache
+    def released(name):
+        """A new shared transformer loads its encoder, so that has to be somewhere."""
+        config = unpack(name, folder) / "config.cfg"
+        config.write_text(config.read_text().replace('encoder = "encoder"', f"encoder = {encoder}"))
+        return config.parent
+
+    return released
+
+
+@pytest.fixture
+def trained(form, released):
+    return released(form)
 
 
 @pytest.fixture

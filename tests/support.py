@@ -7,11 +7,13 @@ import shutil
 import string
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy
 import pytest
 import spacy
 import torch
@@ -22,6 +24,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from typer.testing import CliRunner
 
 import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
+from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.training.presets import list_presets, load_preset
 
 ROOT = Path(__file__).parents[1]
@@ -29,8 +32,10 @@ PRESETS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset i
 # These are other arrangements of the parts in FORMS, and have tests of their own.
 VARIANTS = [f"splitner_{name}" for name in ("classifier", "markers", "single_qa", "single_seqtag")]
 FORMS = [preset for preset in PRESETS if preset not in VARIANTS]
+DEFAULTS = ["promptner_default", "splitner_default"]
 FLAT = ["splitner_paper", "splitner_single_qa", "splitner_single_seqtag"]
 SLOW_LEARNERS = ["promptner_template", "promptner_paper"]
+every_form = pytest.mark.parametrize("form", FORMS)
 
 # At their presets' sizes these would take too long. The toy encoder spells a question out.
 _PROMPTS = {"model.width": 64, "model.hidden_width": 64, "model.rate_scale": 2.0}
@@ -106,7 +111,7 @@ def short_lists(n):
     return docs
 
 
-def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.float32):
+def save_tiny_bert(folder, *, width=48, positions=512, stated_length=512, dtype=torch.float32):
     words = [*NAMES, *PLACES, *ROLES, *VERBS, *" ".join(TAILS).split(), "of", "nobody"]
     letters = string.ascii_lowercase + string.digits
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters]
@@ -115,7 +120,7 @@ def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.floa
     BertTokenizer(vocab=vocab, model_max_length=stated_length).save_pretrained(folder)
     config = BertConfig(
         vocab_size=len(vocab),
-        hidden_size=48,
+        hidden_size=width,
         num_hidden_layers=1,
         num_attention_heads=2,
         intermediate_size=96,
@@ -127,6 +132,12 @@ def save_tiny_bert(folder, *, positions=512, stated_length=512, dtype=torch.floa
     model.embeddings.position_embeddings.weight.data *= 0.1
     model.to(dtype).save_pretrained(folder)
     return str(folder)
+
+
+def unpack(name, folder):
+    with tarfile.open(ROOT / f"tests/released/format-1/{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name
 
 
 def sizes(form):
@@ -187,6 +198,12 @@ def found(doc, key="sc"):
 
 def offsets(doc, key="sc"):
     return [(span.start, span.end, span.label_) for span in doc.spans[key]]
+
+
+def states_of(encoder, docs):
+    """Give each Doc's word states, as an encoder layer predicts them."""
+    words = read_words(*docs)
+    return numpy.split(encoder.predict(words).numpy(), words.bounds[1:-1])
 
 
 def weights(pipe):

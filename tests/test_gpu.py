@@ -9,6 +9,7 @@ from support import (
     ROOT,
     TEXT,
     enough,
+    every_form,
     found,
     offsets,
     read_jsonl,
@@ -30,6 +31,7 @@ with open(sys.argv[2], "w") as file:
 """
 
 
+@every_form
 def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path, expected):
     flags = train_flags(*corpus, encoder, tmp_path, enough(form, 200)) + size_flags(form)
     run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
@@ -46,6 +48,7 @@ def test_each_precision_learns(precision, nested_corpus, encoder, tmp_path):
     )
 
 
+@every_form
 def test_a_gpu_agrees_with_the_cpu(nlp, trained, toy, tmp_path):
     texts = ["", *(doc.text for doc in toy(20, seed=5))]
     run("-c", PREDICT, trained, tmp_path / "found.json", *texts)

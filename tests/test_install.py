@@ -49,6 +49,7 @@ def python(tmp_path):
     return lambda *arguments: run(*arguments, python=executable, cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_copy_trains_and_predicts(
     origin, source, python, nested_corpus, encoder, tmp_path

@@ -25,6 +25,7 @@ def project(tmp_path):
     return shutil.copytree(ROOT / "project", tmp_path / "my project", ignore=made)
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_assets_and_shows_unseen_sentences(project, encoder):
     flags = ["--vars.encoder", encoder, "--vars.demo_epochs", 1]
     output = run("-m", "spacy", "project", "run", "demo", project, *flags)

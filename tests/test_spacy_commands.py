@@ -2,17 +2,21 @@
 
 import re
 from importlib.metadata import distribution
+from itertools import product
 
 import pytest
 import spacy
 import srsly
 from support import (
+    DEFAULTS,
+    FORMS,
     PRESETS,
     ROOT,
     TEXT,
     build,
     cli,
     enough,
+    every_form,
     found,
     size_flags,
     train_flags,
@@ -33,7 +37,9 @@ def test_the_configs_folder_is_a_copy_of_the_presets():
         assert path.read_text() == preset.read_text(), "run `make configs`"
 
 
-@pytest.mark.parametrize("key", ["sc", "mentions"])
+@pytest.mark.parametrize(
+    ("form", "key"), [*product(FORMS, ["mentions"]), *product(DEFAULTS, ["sc"])]
+)
 def test_spacy_train_learns_and_picks_its_best_model_under_any_key(
     form, name, encoder, tmp_path, key, toy
 ):
@@ -53,6 +59,7 @@ def test_evaluate_scores_each_type(trained, corpus, tmp_path):
     assert min(by_type[label]["f"] for label in ("LOC", "PER")) > 0.95
 
 
+@every_form
 def test_find_threshold_varies_the_threshold(trained, form, name, corpus):
     output = cli("find-threshold", trained, corpus[1], name, "threshold", "spans_sc_f", "-n", 3)
     scores = dict(re.findall(r"^(\d\.\d) +(\d\.\d+)", output, re.MULTILINE))
@@ -70,6 +77,7 @@ def test_apply_writes_the_spans(trained, tmp_path, expected):
     assert [found(doc) for doc in docs] == [expected, []]
 
 
+@every_form
 def test_assemble_needs_only_the_labels(form, name, encoder, tmp_path):
     config = build(form, encoder).config
     config["initialize"]["components"] = {name: {"labels": ["A", "B"]}}
@@ -80,6 +88,7 @@ def test_assemble_needs_only_the_labels(form, name, encoder, tmp_path):
     assert "sc" in nlp(TEXT).spans
 
 
+@every_form
 @pytest.mark.parametrize("command", ["assemble", "train"])
 def test_a_sourced_or_frozen_component_predicts_as_before(
     nlp, trained, corpus, tmp_path, command, expected
@@ -98,6 +107,7 @@ def test_a_sourced_or_frozen_component_predicts_as_before(
     assert list(after.spans["sc"].attrs["scores"]) == list(nlp(TEXT).spans["sc"].attrs["scores"])
 
 
+@every_form
 def test_a_sourced_component_trains_on(nlp, form, encoder, trained, corpus, tmp_path, expected):
     config = build(form, encoder).config
     config["components"] = {name: {"source": str(trained)} for name in nlp.pipe_names}

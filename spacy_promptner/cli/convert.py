@@ -76,7 +76,7 @@ def convert(
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
     absent = [label for label in declared or () if label not in labels]
     show(
-        f"FormatName: {log.format}. " + " ".join(f"{name}: {n:,}." for name, n in totals.items()),
+        f"Format: {log.format}. " + " ".join(f"{name}: {n:,}." for name, n in totals.items()),
         f"Labels ({len(labels)}): "
         + ", ".join(f"{name} {n:,}" for name, n in labels.most_common()),
         *log.lines(),

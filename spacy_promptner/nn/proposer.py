@@ -50,7 +50,8 @@ class Proposer(nn.Module):
         n_words = grid.shape[2]
         grid, allowed = grid.flatten(1), allowed.flatten(1)
         cells, mask = top(grid, allowed, _SURVIVORS_PER_WORD * windows.owned)
-        spans = torch.stack([cells // n_words, cells % n_words], -1)
+        firsts = cells // n_words
+        spans = torch.stack([firsts, cells - firsts * n_words], -1)  # % does not export
         parts = self.parts(windows.states)
         logits = grid.gather(1, cells) + self._score_spans(parts, spans)
         if gold is None:

@@ -1,5 +1,6 @@
 """The optional dependencies."""
 
+import os
 from importlib.util import find_spec
 
 
@@ -9,3 +10,5 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs {' and '.join(missing)}. "
             f'Install with: pip install "spacy-promptner[{extra}]"'
         )
+    if "onnxruntime" in modules:  # whose official builds report their use once they are imported
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -11,7 +11,7 @@ import pytest
 from pyarrow import parquet
 from support import EXPECTED, TEXT, cli, run, start, wait_for
 
-pytestmark = pytest.mark.xdist_group("commands")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("commands")]
 
 DATASET = """
 import sys

@@ -39,6 +39,7 @@ def fill_disk(job, output, monkeypatch, n_writes):
         return cli(*job, output, fails=True)
 
 
+@pytest.mark.slow
 def test_a_killed_job_leaves_no_worker_and_resumes(job, texts, tmp_path):
     texts.write_text(texts.read_text() * 6)
     cli(*job, tmp_path / "clean.jsonl")

@@ -3,7 +3,7 @@
 import json
 
 from spacy.vocab import Vocab
-from support import TEXT, found
+from support import TEXT, every_form, found
 
 from spacy_promptner.annotate import outputs
 from spacy_promptner.annotate.annotator import Annotator
@@ -14,6 +14,7 @@ from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.data.log import Log
 
 
+@every_form
 def test_every_form_reaches_a_worker_and_fills_a_docbin(trained, expected, tmp_path):
     (tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "text": TEXT}))
     (chunk,) = find_inputs(tmp_path / "in.jsonl", Settings(), Log()).chunks()

@@ -1,26 +1,33 @@
 """The int8 pipeline behaves like the original."""
 
+import os
 import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy
 import pytest
 import spacy
-from support import EXPECTED, TEXT, cli, examples_of, found, offsets, toy_docs
+from support import DEFAULTS, EXPECTED, TEXT, cli, every_form, examples_of, found, offsets, toy_docs
 
 from spacy_promptner.util import extras
 
-EXPORTABLE = ["promptner_default", "splitner_default"]
+NO_MODEL = ["promptner", "export", "a", "b", "--dev", "c"]
 exportable = pytest.mark.parametrize(
-    "form", [pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in EXPORTABLE], indirect=True
+    "form", [pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in DEFAULTS]
 )
 
 
-@pytest.fixture(scope="session")
-def export(trained, corpus, tmp_path_factory):
-    output = tmp_path_factory.mktemp("export") / "int8"
-    return output, cli("promptner", "export", trained, output, "--dev", corpus[1])
+@pytest.fixture
+def export(trained, corpus):
+    return exported(trained, corpus[1])
+
+
+@cache
+def exported(model, dev):
+    output = model.with_name(f"{model.name}_int8")
+    return output, cli("promptner", "export", model, output, "--dev", dev)
 
 
 @exportable
@@ -64,10 +71,16 @@ class TestExported:
                 "promptner", "export", trained, output, "--dev", corpus[1], fails=True
             )
 
+    def test_onnx_runtime_is_told_to_report_nothing(self, export, monkeypatch):
+        for step in (lambda: spacy.load(export[0]), lambda: cli(*NO_MODEL, fails=True)):
+            monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+            step()
+            assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
     def test_a_missing_extra_gives_its_command(self, export, monkeypatch):
         monkeypatch.setattr(extras, "find_spec", lambda name: None)
         command = 'pip install "spacy-promptner[onnx]"'
-        assert command in cli("promptner", "export", "a", "b", "--dev", "c", fails=True)
+        assert command in cli(*NO_MODEL, fails=True)
         with pytest.raises(ImportError, match=re.escape(command)):
             spacy.load(export[0])
 
@@ -77,8 +90,9 @@ class TestExported:
         assert list(map(found, docs)) == [EXPECTED] * 5
 
 
+@every_form
 def test_the_form_is_checked_before_the_data_is_read(form, trained, tmp_path):
     arguments = [trained, tmp_path / "out", "--dev", tmp_path / "missing.spacy"]
     output = cli("promptner", "export", *arguments, fails=True)
-    assert ("missing.spacy" if form in EXPORTABLE else "cannot be exported") in output
+    assert ("missing.spacy" if form in DEFAULTS else "cannot be exported") in output
     assert not any(tmp_path.iterdir())

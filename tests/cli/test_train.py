@@ -8,7 +8,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
-from support import TEXT, cli, fail_on_call, run, same, size_flags, toy_docs, weights
+from support import TEXT, cli, every_form, fail_on_call, run, same, size_flags, toy_docs, weights
 from transformers import BertConfig
 from writers import save
 
@@ -68,6 +68,7 @@ def test_scores_are_calibrated_on_the_dev_data(train, tmp_path):
     assert sum(scores) / len(scores) == pytest.approx(0.5, abs=0.1)
 
 
+@every_form
 def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(
     train, form, tmp_path, monkeypatch
 ):

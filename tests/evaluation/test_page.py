@@ -14,8 +14,10 @@ pytestmark = pytest.mark.xdist_group("commands")
 MARKUP = '</script><img src=x onerror="document.title=1"><!--<script>'
 HEBREW = ["\u05e9\u05e8", "\u05d4\u05e2\u05d9\u05e8", "\u05d7\u05d9\u05e4\u05d4", "\u05d1\u05d0"]
 TEXT = "The mayor of Oslo thanked Clara at noon."
+FOUND = [[0, 17, "PER"], [13, 17, "LOC"]]
 RECORDS = [
-    *[{"text": TEXT, "label": [[0, 17, "PER"], [13, 17, "LOC"]]}] * 60,  # Clara is spurious
+    # Clara is spurious. The spaces keep the texts from being merged.
+    *({"text": f"{TEXT[:31]}{' ' * i}{TEXT[31:]}", "label": FOUND} for i in range(1, 61)),
     {"text": TEXT, "label": [[4, 17, "PER"], [13, 17, "ORG"], [26, 31, "PER"], [32, 39, "TIME"]]},
     {"text": f"\U0001f642 {MARKUP} today", "label": [[2, 2 + len(MARKUP), MARKUP]]},
     {"text": "BBC " + " ".join(HEBREW), "label": [[4, 16, "ROLE"], [12, 16, "CITY"]]},

@@ -1,7 +1,18 @@
 import numpy
 import pytest
 import torch
-from support import EXPECTED, TEXT, build, examples_of, fit, found, same, toy_docs, weights
+from support import (
+    EXPECTED,
+    TEXT,
+    build,
+    examples_of,
+    fit,
+    found,
+    same,
+    states_of,
+    toy_docs,
+    weights,
+)
 from thinc.api import SGD, Adam
 
 from spacy_promptner.models import precision
@@ -72,14 +83,14 @@ def test_bfloat16_is_automatic_only_where_it_is_native(monkeypatch, avx512_bf16,
 @pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
 def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     nlp = build("promptner_default", encoder, pipe__model__encoder__precision=reduced)
-    fit(nlp, examples_of(nlp, toy_docs(64)), 50)
+    fit(nlp, examples_of(nlp, toy_docs(20)), 40)
     full = build("promptner_default", encoder).from_bytes(nlp.to_bytes())
     docs = [nlp(TEXT), full(TEXT)]
     assert found(docs[0]) == found(docs[1]) == EXPECTED
     first, second = (doc.spans["sc"].attrs["scores"] for doc in docs)
     assert numpy.abs(first - second).max() < 0.05
     encoders = [model.get_pipe("promptner").model.layers[0] for model in (nlp, full)]
-    first, second = (layer.predict(docs[:1])[0] for layer in encoders)
+    first, second = (states_of(layer, docs[:1])[0] for layer in encoders)
     assert 0 < numpy.abs(first - second).max() < 0.1
 
 
@@ -90,7 +101,7 @@ def test_bfloat16_weights_follow_every_change_of_the_real_ones(encoder):
     layer, optimizer = nlp.get_pipe("promptner").model.layers[0], Adam(1e-2, use_averages=True)
 
     def states():
-        return layer.predict([examples[0].predicted])[0].tolist()
+        return states_of(layer, [examples[0].predicted])[0].tolist()
 
     first, saved = states(), layer.to_bytes()
     for _ in range(3):

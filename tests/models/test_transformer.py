@@ -11,10 +11,12 @@ from support import (
     TEXT,
     build,
     enough,
+    every_form,
     examples_of,
     fit,
     found,
     save_tiny_bert,
+    states_of,
     toy_docs,
 )
 from thinc.api import set_dropout_rate
@@ -22,6 +24,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
+from spacy_promptner.preprocess.words import read_words
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 FAMILIES = {
@@ -63,7 +66,7 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
     words = ["Unbelievably", "the", "Zwickau", "mayor", "left"]
     encoder = build_encoder_v1(family, last_layers=last_layers).initialize()
     padded_with = doc_of(*["word"] * 20)
-    vectors = encoder.predict([doc_of(*words), padded_with])[0]
+    vectors = states_of(encoder, [doc_of(*words), padded_with])[0]
 
     inputs = AutoTokenizer.from_pretrained(family)(" " + " ".join(words), return_tensors="pt")
     with torch.no_grad():
@@ -80,12 +83,13 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
 def test_each_family_predicts_with_bfloat16_weights(family):
     docs = [doc_of("Unbelievably", "the", "Zwickau", "mayor", "left"), doc_of("Ada")]
     full, reduced = (
-        build_encoder_v1(family, precision=precision).initialize().predict(docs)[0]
+        states_of(build_encoder_v1(family, precision=precision).initialize(), docs)[0]
         for precision in ("float32", "bfloat16")
     )
     assert 0 < numpy.abs(full - reduced).max() < 0.1
 
 
+@every_form
 def test_each_family_trains_saves_and_loads(form, toy, family, tmp_path):
     nlp = build(form, family)
     examples = examples_of(nlp, toy(4))
@@ -108,21 +112,23 @@ def test_each_family_trains_saves_and_loads(form, toy, family, tmp_path):
 
 def test_a_window_beyond_the_models_positions_is_cut_to_them(family):
     encoder = build_encoder_v1(family, window=600).initialize()
-    assert encoder.predict([doc_of(*["the"] * 700)])[0].any(axis=1).all()
+    assert states_of(encoder, [doc_of(*["the"] * 700)])[0].any(axis=1).all()
 
 
 def test_the_models_limit_counts_when_the_tokenizer_states_another(tmp_path):
     folder = save_tiny_bert(tmp_path, positions=40, stated_length=10**6)
     encoder = build_encoder_v1(folder).initialize()
-    assert encoder.predict([doc_of(*["abcdefg"] * 50)])[0].any(axis=1).all()
+    assert states_of(encoder, [doc_of(*["abcdefg"] * 50)])[0].any(axis=1).all()
 
 
 def test_invisible_and_special_words_keep_their_own_vectors(encoder):
     layer = build_encoder_v1(encoder).initialize()
-    invisible, unknown = layer.predict([doc_of("Ada", "\u200b", "met"), doc_of("Ada", "☃", "met")])
+    invisible, unknown = states_of(
+        layer, [doc_of("Ada", "\u200b", "met"), doc_of("Ada", "☃", "met")]
+    )
     numpy.testing.assert_allclose(invisible, unknown, atol=1e-6)
-    splitter = layer.shims[0].splitter
-    assert splitter.suffix[0] not in splitter(["[SEP]"])[0]
+    tokenizer = layer.shims[0].collator.tokenizer
+    assert tokenizer.suffix[0] not in tokenizer(["[SEP]"])[0]
 
 
 @pytest.mark.parametrize("case_vectors", [True, False])
@@ -143,17 +149,19 @@ def test_words_are_masked_in_updates_with_dropout_and_never_in_use(encoder, drop
     layer = build_encoder_v1(encoder, mask_rate=0.3).initialize()
     set_dropout_rate(layer, drop)
     shim, seen = layer.shims[0], []
-    shim.module.register_forward_pre_hook(lambda _, args: seen.append(args[0][0].ids))
+    table = shim.module.transformer.get_input_embeddings()
+    table.register_forward_pre_hook(lambda _, args: seen.append(args[0].view(50, -1)))
     docs = [doc_of(*["Ada"] * 20)] * 50
     torch.manual_seed(0)
-    layer.begin_update(docs)
-    layer.predict(docs)
-    in_training, in_use = (ids == shim.splitter.mask for ids in seen)
+    layer.begin_update(read_words(*docs))
+    states_of(layer, docs)
+    in_training, in_use = (ids == shim.collator.tokenizer.mask for ids in seen)
     assert in_training[:, 1:-1].float().mean() == pytest.approx(share, rel=0.2)
     assert not in_training[:, [0, -1]].any()
     assert not in_use.any()
 
 
+@every_form
 def test_a_bfloat16_checkpoint_trains(form, toy, tmp_path):
     nlp = build(form, save_tiny_bert(tmp_path, dtype=torch.bfloat16))
     examples = examples_of(nlp, toy(4))
@@ -161,6 +169,7 @@ def test_a_bfloat16_checkpoint_trains(form, toy, tmp_path):
     assert all(0 < loss < 1e3 for loss in nlp.update(examples, sgd=optimizer).values())
 
 
+@pytest.mark.slow
 def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces():
     spacy.util.fix_random_seed(0)
     nlp = spacy.blank("en")
@@ -179,9 +188,9 @@ def test_inputs_get_noise_in_updates_with_dropout_and_never_in_use(encoder, drop
     layer.shims[0].module.transformer.register_forward_pre_hook(
         lambda _, args, given: seen.append(given["inputs_embeds"].detach()), with_kwargs=True
     )
-    layer.predict(docs)
-    layer.begin_update(docs)
-    layer.predict(docs)
+    states_of(layer, docs)
+    layer.begin_update(read_words(*docs))
+    states_of(layer, docs)
     before, in_training, after = seen
     assert (in_training - before).std() / before.std() == pytest.approx(share, rel=0.05)
     assert torch.equal(before, after)

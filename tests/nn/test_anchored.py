@@ -5,7 +5,7 @@ import torch
 
 from spacy_promptner.nn.anchored import Anchored, Prompts, set_loss
 from spacy_promptner.nn.dropout import PackedDropout
-from spacy_promptner.nn.inputs import Gold, Words
+from spacy_promptner.nn.inputs import Targets, Windows
 from spacy_promptner.nn.proposer import Proposer
 from spacy_promptner.nn.spans import fill_padding
 
@@ -25,7 +25,7 @@ def three_prompts(anchors):
 
 
 def gold(spans, labels):
-    return Gold(torch.tensor([spans]), torch.tensor([labels], dtype=torch.bool))
+    return Targets(torch.tensor([spans]), torch.tensor([labels], dtype=torch.bool))
 
 
 def share(prompt, label):
@@ -73,7 +73,8 @@ def test_without_gold_every_prompt_is_nil():
 
 def words(n):
     torch.manual_seed(0)
-    return Words(torch.randn(1, n, 8), torch.zeros(1, n, dtype=torch.long), torch.tensor([n]))
+    size = torch.tensor([n])
+    return Windows(torch.randn(1, n, 8), torch.zeros(1, n, dtype=torch.long), size, size)
 
 
 def test_proposer_loss_is_the_cross_entropy_of_every_span_at_both_stages():
@@ -90,8 +91,10 @@ def test_proposer_loss_is_the_cross_entropy_of_every_span_at_both_stages():
 
 @pytest.mark.parametrize(("bias", "n", "expected"), [(-50, 40, 12), (-50, 5, 4), (50, 40, 80)])
 def test_prompts_number_from_a_share_of_the_words_to_twice_as_many(bias, n, expected):
-    sizes = {"input_width": 8, "n_labels": 1, "width": 8, "layers": 1}
-    network = Anchored(multilabel=False, lstm=True, **sizes).eval()
+    sizes = {"input_width": 8, "n_labels": 1, "width": 8, "layers": 1, "tagging": 0.0}
+    network = Anchored(
+        multilabel=False, lstm=True, locates_only=False, characters=False, **sizes
+    ).eval()
     torch.nn.init.constant_(network.proposer.output.bias, bias)
     assert network(words(n))[0].mask.sum() == expected
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_promptner.nn.classifier import pool
-from spacy_promptner.nn.losses import dice_loss
+from spacy_promptner.nn.papers.dice import dice_loss
 
 
 def one_hot(labels, n_labels):
@@ -40,7 +40,9 @@ def test_a_perfect_batch_loses_the_share_of_the_labels_that_it_lacks():
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)).map(sorted), min_size=1))
 def test_a_pooled_span_is_its_ends_its_mean_and_its_maximum(spans):
     states = torch.randn(12, 3, generator=torch.Generator().manual_seed(0))
-    for (first, last), vector in zip(spans, pool(states, torch.tensor(spans)), strict=True):
+    for (first, last), vector in zip(
+        spans, pool(states, torch.tensor(spans) + torch.tensor([0, 1])), strict=True
+    ):
         words = states[first : last + 1]
         expected = torch.cat([words[0], words[-1], words.mean(0), words.amax(0)])
         torch.testing.assert_close(vector[:12], expected)

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
+from spacy_promptner.nn.inputs import Windows
 from spacy_promptner.nn.lstm import SentenceLSTM, _read_packed, _read_padded
 
 windows = st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=4), min_size=1, max_size=3)
@@ -21,7 +22,12 @@ def test_each_sentence_is_read_as_if_alone_and_padding_is_left(lengths, width):
         for number in range(len(row)):
             words = sentences[window] == number
             expected[window, words] += layer.lstm(states[window, words])[0][:, :width]
-    torch.testing.assert_close(layer(states, sentences), expected)
+    torch.testing.assert_close(
+        layer.add_to(
+            Windows(states, sentences, None, torch.tensor([n for row in lengths for n in row]))
+        ),
+        expected,
+    )
 
 
 @pytest.mark.parametrize("read", [_read_padded, _read_packed])

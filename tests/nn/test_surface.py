@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_promptner.nn.papers.tagger import Tagger
-from spacy_promptner.nn.surface import OPENER, SEPARATOR, LetterCNN, Surface, pattern_of
+from spacy_promptner.nn.surface import LetterCNN, Surface
+from spacy_promptner.preprocess.surface import OPENER, SEPARATOR, letter_ids, pattern_of, spell
 
 PRINTABLE = string.digits + string.ascii_letters + string.punctuation
 
@@ -50,7 +51,9 @@ def test_each_string_is_convolved_as_conv1d_does_it_alone_with_five_letters_at_l
     cnn = LetterCNN("abc", longest_kernel=5, filters=2, width=7)
     for weight in [cnn.embedding.weight[1:], *cnn.convolutions.parameters()]:
         torch.nn.init.normal_(weight)
-    for text, vector in zip(texts, cnn(texts), strict=True):
+    for text, vector in zip(
+        texts, cnn(*map(torch.from_numpy, letter_ids(texts, "abc", str.strip))), strict=True
+    ):
         ids = ["_?abc".index(c if c in "abc_" else "?") for c in text.ljust(5, "_")]
         letters = cnn.embedding(torch.tensor(ids)).T
         pooled = torch.cat([convolve(letters).amax(1) for convolve in cnn.convolutions])
@@ -59,7 +62,7 @@ def test_each_string_is_convolved_as_conv1d_does_it_alone_with_five_letters_at_l
 
 def test_the_published_detector_has_the_published_sizes():
     surface = {"characters": True, "patterns": True, "filters": 16, "width": 768}
-    tagger = Tagger(input_width=768, n_tags=4, surface=surface)
+    tagger = Tagger(input_width=768, n_tags=4, surface=surface, typed=False)
     characters, patterns = tagger.surface.characters, tagger.surface.patterns
     assert characters.embedding.weight.shape == (94 + 2, 50)
     assert patterns.embedding.weight.shape == (9 + 32 + 2, 50)
@@ -71,6 +74,8 @@ def test_the_published_detector_has_the_published_sizes():
 
 def test_patterns_are_read_within_a_sequence_and_hide_the_letters():
     surface = Surface(characters=False, patterns=True, filters=1, width=6).eval()
-    (read,) = surface(["Ada", "met", "Oslo", "ran", "Ada", "12"], [2, 2, 2])
+    (read,) = surface(
+        *map(torch.from_numpy, spell(["Ada", "met", "Oslo", "ran", "Ada", "12"], [2, 2, 2]))
+    )
     torch.testing.assert_close(read[:2], read[2:4], atol=1e-8, rtol=0)
     assert not torch.equal(read[0], read[4])

@@ -2,10 +2,15 @@ from math import exp, log
 
 import pytest
 import torch
+from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.vocab import Vocab
 from support import annotate, build
 
+from spacy_promptner.core.entities import Entity
 from spacy_promptner.nn.word_tags import WordTags
+from spacy_promptner.preprocess.batch import Batch
+from spacy_promptner.preprocess.targets import SpanTargets
 
 SETTINGS = {
     "promptner_default": "pipe__model__tagging",
@@ -27,7 +32,9 @@ def test_each_word_is_asked_if_it_opens_closes_and_lies_in_each_label():
         for row, marks in zip(logits, [*opens, *closes, *inside], strict=True)
         for logit, mark in zip(row, marks, strict=True)
     )
-    loss = tags.loss(states, [(0, 3, 0), (3, 3, 0), (2, 2, 1)])
+    gold = [Entity(0, 4, "A"), Entity(3, 4, "A"), Entity(2, 3, "B")]
+    targets = SpanTargets(Batch([Doc(Vocab(), words=list("abcde"))], ["A", "B"], [gold]))
+    loss = tags.loss(tags(states), torch.from_numpy(targets.word_tags()))
     assert loss.item() == pytest.approx(0.5 * expected)
 
 

@@ -11,6 +11,7 @@ from support import (
     annotate,
     build,
     enough,
+    every_form,
     examples_of,
     fit,
     found,
@@ -23,6 +24,7 @@ from support import (
 from spacy_promptner.training.optimizer import warmup_decay_v1
 
 
+@every_form
 def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder):
     nlp = build(form, encoder, pipe__overlap="free")
     entities = [(0, 4, "A"), (0, 4, "B"), (3, 6, "A")]
@@ -36,6 +38,8 @@ def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder)
         assert learned == entities
 
 
+@pytest.mark.slow
+@every_form
 def test_a_span_of_300_words_is_learned(form, encoder):
     nlp = build(form, encoder)
     text = "today Ada " + "met the judge " * 100 + "Oslo again"
@@ -43,6 +47,8 @@ def test_a_span_of_300_words_is_learned(form, encoder):
     assert offsets(nlp(text)) == [(1, 303, "LONG")]
 
 
+@pytest.mark.slow
+@every_form
 def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, encoder):
     nlp = build(form, encoder)
     sentence = "Nobody met Ada ! Boris today . "
@@ -53,6 +59,8 @@ def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, e
         assert found(nlp(filler * n + sentence + filler * 70)) == [("Ada ! Boris", "BAND")]
 
 
+@pytest.mark.slow
+@every_form
 def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder, toy):
     nlp = build(form, encoder)
     sentences = toy(80)
@@ -66,6 +74,7 @@ def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder, 
     assert nlp.evaluate(examples_of(nlp, toy(30, seed=7)))["spans_sc_f"] > 0.95
 
 
+@every_form
 @pytest.mark.parametrize("texts", [[""], [" "], ["", "\n", "Nobody met nobody."]])
 def test_empty_and_entity_free_batches_train(nlp, name, texts):
     losses = nlp.update([annotate(nlp, text) for text in texts])
@@ -92,6 +101,7 @@ def test_an_unlabelled_span_is_named(form, encoder):
         fit(nlp, [annotate(nlp, TEXT, (3, 4, ""))], 0)
 
 
+@every_form
 def test_gold_that_training_cannot_teach_is_counted(form, encoder):
     nlp = build(form, encoder)
     cut = Doc(nlp.vocab, words=["Ada", "met", "Lima", "nites"], spaces=[True, True, False, False])
@@ -128,12 +138,14 @@ def test_a_label_that_the_model_lacks_is_refused(nlp, name):
         nlp.get_pipe(name).add_label("ORG")
 
 
+@every_form
 def test_a_rate_that_would_wreck_the_encoder_is_reported(form, encoder, toy):
     nlp = build(form, encoder, training__optimizer__learn_rate__peak=0.05)
     with pytest.warns(UserWarning, match=r"0.05 is too high.*Use about 0.001"):
         fit(nlp, examples_of(nlp, toy(2)), 0)
 
 
+@pytest.mark.slow
 def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
     nlp = spacy.blank("en")
     nlp.add_pipe("promptner")
@@ -143,6 +155,7 @@ def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
         nlp.update(examples)
 
 
+@every_form
 def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name, toy):
     pipe = nlp.get_pipe(name)
     with torch.no_grad():

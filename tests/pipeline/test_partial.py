@@ -14,6 +14,7 @@ from support import (
     TEXT,
     build,
     cli,
+    every_form,
     examples_of,
     fail_on_call,
     fit,
@@ -51,6 +52,7 @@ def recall(nlp, docs, label):
     return nlp.evaluate(examples_of(nlp, docs))["spans_sc_per_type"][label]["r"]
 
 
+@every_form
 @pytest.mark.parametrize("declared", [True, False])
 def test_a_label_is_unlearned_only_where_the_data_covers_it(nlp, toy, declared):
     examples = examples_of(nlp, only(toy(24, seed=3), "PER", declared))
@@ -88,8 +90,9 @@ def test_other_labels_are_no_false_positives(nlp, toy, name):
     assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
 
 
-def check_adding_a_label(name, source, times, output, *flags):
-    flags = ["--from", source, "--annotated-labels", "TIME", *flags]
+def check_adding_a_label(name, source, times, output):
+    flags = ["--from", source, "--annotated-labels", "TIME"]
+    flags += ["--training.max_steps", 210, "--training.eval_frequency", 210]
     cli("promptner", "train", times, 0.2, output, *flags)
     old, new = spacy.load(source), spacy.load(output / "model-best")
     for setting in ("threshold", "calibration", "overlap"):
@@ -98,20 +101,18 @@ def check_adding_a_label(name, source, times, output, *flags):
     assert found(new(TEXT)) == [*EXPECTED, ("noon", "TIME")]
 
 
-@pytest.mark.xdist_group("promptner_default")
-@pytest.mark.parametrize("form", ["promptner_default"], indirect=True)
-def test_promptner_learns_a_new_label_and_keeps_the_old(trained, times, tmp_path):
-    check_adding_a_label("promptner", trained, times, tmp_path / "out")
+@pytest.mark.xdist_group("commands")
+def test_promptner_learns_a_new_label_and_keeps_the_old(toy_model, times, tmp_path):
+    check_adding_a_label("promptner", toy_model, times, tmp_path / "out")
 
 
-@pytest.mark.xdist_group("splitner_default")  # which starts early, so this is not the last to end
+@pytest.mark.slow
 def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, times, tmp_path):
     """On a pretrained encoder: frozen, the toy one tells it too little about a new kind of word."""
     flags = ["--component", "splitner", "--epochs", 2]
     cli("promptner", "train", *nested_corpus, tmp_path / "old", *flags)
     source = tmp_path / "old/model-best"
-    one_checkpoint = ["--training.max_steps", 210, "--training.eval_frequency", 210]
-    check_adding_a_label("splitner", source, times, tmp_path / "out", *one_checkpoint)
+    check_adding_a_label("splitner", source, times, tmp_path / "out")
 
 
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import spacy
-from support import TEXT, build, examples_of, fit, found, run, toy_docs
+from support import TEXT, build, every_form, examples_of, fit, found, run, toy_docs
 from transformers import PreTrainedModel, modeling_utils
 
 SPAWN = """
@@ -20,6 +20,7 @@ print(json.dumps([[[(s.text, s.label_) for s in doc.spans[k]] for k in keys] for
 """
 
 
+@pytest.mark.slow
 def test_spawned_workers_predict_as_their_parent_does(encoder, tmp_path):
     """One pipeline has a listener and an own encoder of each kind, since a spawn is slow."""
     nlp = build("promptner_listener", encoder, pipe__spans_key="promptner", pipe__threshold=0.0)
@@ -39,6 +40,7 @@ def test_spawned_workers_predict_as_their_parent_does(encoder, tmp_path):
     assert json.dumps([expected] * 2) in output
 
 
+@every_form
 def test_no_encoder_is_set_to_fetch_kernels_from_the_hub(form, encoder, toy, tmp_path, monkeypatch):
     monkeypatch.setattr(modeling_utils, "kernelize", lambda *a, **k: pytest.fail("kernelized"))
     nlp = build(form, encoder)

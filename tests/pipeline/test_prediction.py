@@ -9,13 +9,49 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, DocBin
-from support import NAMES, TEXT, examples_of, found, offsets
+from support import (
+    FORMS,
+    NAMES,
+    SLOW_LEARNERS,
+    TEXT,
+    cli,
+    every_form,
+    examples_of,
+    found,
+    offsets,
+    short_lists,
+    size_flags,
+    toy_docs,
+)
 
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.models import loop
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
+accurate_forms = pytest.mark.parametrize(
+    "form",
+    [
+        pytest.param(x, marks=[pytest.mark.slow, pytest.mark.xdist_group(x)] * (x in SLOW_LEARNERS))
+        for x in FORMS
+    ],
+)
 
+
+@pytest.fixture
+def accurate(form, trained, encoder, nested_corpus):
+    """The released template models are too small for long texts, so larger ones are trained."""
+    if form not in SLOW_LEARNERS:
+        return spacy.load(trained)
+    output = trained.with_name(f"{form}_larger")
+    if not output.exists():
+        write_docs(toy_docs(1200, seed=1) + short_lists(60), train := output.with_suffix(".spacy"))
+        flags = ["--preset", form.partition("_")[2], "--encoder", encoder, "--epochs", 10]
+        cli("promptner", "train", train, nested_corpus[1], output, *flags, *size_flags(form))
+    return spacy.load(output / "model-best")
+
+
+@every_form
 def test_nested_entities_come_in_order_with_a_score_each(nlp, expected):
     doc = nlp(TEXT)
     assert found(doc) == expected
@@ -25,16 +61,19 @@ def test_nested_entities_come_in_order_with_a_score_each(nlp, expected):
     assert doc.ents == ()
 
 
+@every_form
 def test_each_occurrence_of_a_mention_is_returned(nlp):
     assert offsets(nlp("Ada met Ada today.")) == [(0, 1, "PER"), (2, 3, "PER")]
 
 
-def test_scores_are_given_overall_and_by_type(nlp, toy):
-    scores = nlp.evaluate(examples_of(nlp, toy(40, seed=3)))
+@accurate_forms
+def test_scores_are_given_overall_and_by_type(accurate, toy):
+    scores = accurate.evaluate(examples_of(accurate, toy(40, seed=3)))
     assert min(scores[f"spans_sc_{metric}"] for metric in "prf") > 0.95
     assert set(scores["spans_sc_per_type"]) == {"LOC", "PER"}
 
 
+@every_form
 @pytest.mark.parametrize("texts", [[""], ["", ""], [" \n\t "], ["", "  ", TEXT]])
 def test_empty_text_gives_an_empty_group(nlp, texts, expected):
     for doc in [*nlp.pipe(texts), *map(nlp, texts)]:
@@ -42,6 +81,7 @@ def test_empty_text_gives_an_empty_group(nlp, texts, expected):
         assert len(doc.spans["sc"].attrs["scores"]) == len(doc.spans["sc"])
 
 
+@every_form
 @pytest.mark.parametrize("junk", [" " * 3000, "\n\n\t", "x" * 5000 + ".", "\u200b \u00ad \ufeff."])
 def test_whitespace_and_huge_or_invisible_tokens_spoil_no_other_word(nlp, junk, expected):
     doc = nlp(f"{TEXT} {junk} {TEXT}")
@@ -49,25 +89,31 @@ def test_whitespace_and_huge_or_invisible_tokens_spoil_no_other_word(nlp, junk, 
     assert not any(span[0].is_space or span[-1].is_space for span in doc.spans["sc"])
 
 
+@every_form
 def test_whitespace_inside_an_entity_is_part_of_it(nlp):
     assert found(nlp(TEXT.replace("of ", "of\n  ")))[0] == ("The mayor of\n  Oslo", "PER")
 
 
+@accurate_forms
 @pytest.mark.parametrize("given_sentences", [False, True])
-def test_a_long_document_is_read_whole_by_a_model_of_single_sentences(nlp, given_sentences, toy):
+def test_a_long_document_is_read_whole_by_a_model_of_single_sentences(
+    accurate, given_sentences, toy
+):
     gold = Doc.from_docs(toy(300, seed=4))
     if given_sentences:
-        nlp.add_pipe("sentencizer", first=True)
-    wrong = set(offsets(nlp(gold.text))) ^ set(offsets(gold))
+        accurate.add_pipe("sentencizer", first=True)
+    wrong = set(offsets(accurate(gold.text))) ^ set(offsets(gold))
     assert len(wrong) <= 0.01 * len(gold.spans["sc"])
 
 
-def test_one_sentence_that_lists_160_names_has_no_cap_on_entities(nlp):
+@accurate_forms
+def test_one_sentence_that_lists_160_names_has_no_cap_on_entities(accurate):
     names = random.Random(0).choices(NAMES, k=160)
-    doc = nlp(" met ".join(names) + ".")
+    doc = accurate(" met ".join(names) + ".")
     assert sum(span.text in NAMES for span in doc.spans["sc"]) >= 140
 
 
+@every_form
 def test_spans_do_not_depend_on_the_batch_or_its_order(nlp, toy):
     texts = [doc.text for doc in toy(20, seed=5)]
     texts += ["Oslo", " ".join(texts * 2), "the judge thanked Lima of the baker"]
@@ -80,6 +126,7 @@ def test_spans_do_not_depend_on_the_batch_or_its_order(nlp, toy):
             numpy.testing.assert_allclose(*scores, atol=1e-4)
 
 
+@every_form
 def test_threads_agree_with_a_plain_loop(nlp, toy):
     texts = [doc.text for doc in toy(40, seed=6)]
     expected = [offsets(nlp(text)) for text in texts]
@@ -87,6 +134,7 @@ def test_threads_agree_with_a_plain_loop(nlp, toy):
         assert list(pool.map(lambda text: offsets(nlp(text)), texts)) == expected
 
 
+@every_form
 def test_two_processes_work_after_the_parent_has_predicted(nlp, expected, two_threads):
     texts = [f"{TEXT} " * 40] * 4
     assert [len(doc.spans["sc"]) for doc in nlp.pipe(texts)] == [40 * len(expected)] * 4
@@ -112,6 +160,7 @@ def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, mon
     numpy.testing.assert_allclose(*scores, atol=1e-4)
 
 
+@every_form
 def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp, expected):
     doc = nlp(TEXT)
     assert bool(doc.user_data) == nlp.has_pipe("transformer")

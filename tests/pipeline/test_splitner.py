@@ -77,6 +77,7 @@ def test_the_stages_of_different_presets_fit_together(encoder, detector, classif
     assert offsets(nlp(example.text)) == offsets(example.reference)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["paper", "single_qa"])
 def test_the_dice_loss_and_the_questions_by_label_learn_on_a_pretrained_encoder(preset):
     spacy.util.fix_random_seed(0)

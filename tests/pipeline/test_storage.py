@@ -5,7 +5,7 @@ import shutil
 import pytest
 import spacy
 import srsly
-from support import TEXT, build, cli, contents, examples_of, fit, found
+from support import TEXT, build, cli, contents, every_form, examples_of, fit, found
 
 
 @pytest.fixture
@@ -13,20 +13,24 @@ def copy(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "model")
 
 
+@every_form
 def test_bytes_restore_a_pipeline_whose_encoder_is_gone(nlp, form, expected):
     assert found(build(form, "/no/such/encoder").from_bytes(nlp.to_bytes())(TEXT)) == expected
 
 
+@every_form
 def test_a_pipeline_can_be_pickled_for_spawned_workers(nlp, expected):
     assert found(pickle.loads(pickle.dumps(nlp))(TEXT)) == expected
 
 
+@every_form
 def test_loading_unpickles_nothing(trained, monkeypatch, expected):
     for target in ("torch.load", "pickle.load", "pickle.loads"):
         monkeypatch.setattr(target, lambda *a, **k: pytest.fail("unpickled"))
     assert found(spacy.load(trained)(TEXT)) == expected
 
 
+@every_form
 def test_an_uninitialised_pipeline_saves_and_then_trains(form, encoder, tmp_path, toy):
     build(form, encoder).to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
@@ -63,7 +67,9 @@ def test_a_damaged_file_is_named(copy, name, part, damage):
         spacy.load(copy)
 
 
-def test_overwritten_weights_are_named(copy):
+@every_form
+def test_overwritten_weights_are_named(nlp, tmp_path):
+    nlp.to_disk(copy := tmp_path / "model")
     for path in copy.glob("*/model"):
         data = path.read_bytes()
         middle = len(data) // 2
@@ -83,6 +89,7 @@ def test_a_command_names_any_file_that_is_cut(toy_model, nested_corpus, tmp_path
         (copy / name).write_bytes(data)
 
 
+@every_form
 def test_labels_that_do_not_fit_the_weights_are_refused(copy, name):
     path = copy / name / "cfg"
     srsly.write_json(path, {**srsly.read_json(path), "labels": ["PER"]})

@@ -1,6 +1,5 @@
 """Starting from a trained pipeline, and warming up on untyped spans."""
 
-import hashlib
 import shutil
 
 import pytest
@@ -12,6 +11,8 @@ from support import (
     VARIANTS,
     build,
     cli,
+    contents,
+    every_form,
     examples_of,
     fit,
     found,
@@ -31,8 +32,10 @@ def relabelled(docs, **names):
     return docs
 
 
-def start(form, encoder, source, docs, **overrides):
-    nlp = build(form, encoder, **overrides)
+def start(form, source, docs, **settings):
+    config = spacy.util.load_config(source / "config.cfg")
+    config["components"][form.partition("_")[0]].update(settings)
+    nlp = spacy.util.load_model_from_config(config)
     name = form.partition("_")[0]
     nlp.config["initialize"]["components"] = {name: {"start_from": str(source)}}
     examples = examples_of(nlp, docs)
@@ -40,25 +43,20 @@ def start(form, encoder, source, docs, **overrides):
     return nlp
 
 
-def digest(folder):
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [(path, hashlib.sha256(path.read_bytes()).digest()) for path in files]
-
-
-def test_with_the_same_labels_the_model_starts_as_its_source(
-    form, encoder, trained, nlp, toy, name
-):
-    settings = {f"pipe__{key}": nlp.get_pipe(name).cfg[key] for key in ("threshold", "overlap")}
-    new = start(form, encoder, trained, toy(20), **settings)
+@every_form
+def test_with_the_same_labels_the_model_starts_as_its_source(form, trained, nlp, toy, name):
+    settings = {key: nlp.get_pipe(name).cfg[key] for key in ("threshold", "overlap")}
+    new = start(form, trained, toy(20), **settings)
     assert same(weights(new.get_pipe(name)), weights(nlp.get_pipe(name)))
     before, after = nlp(TEXT), new(TEXT)
     assert found(after) == found(before) != []
     assert after.spans["sc"].attrs["scores"] == pytest.approx(before.spans["sc"].attrs["scores"])
 
 
-def test_labels_are_matched_by_name_and_not_by_place(form, encoder, trained, toy, name):
+@every_form
+def test_labels_are_matched_by_name_and_not_by_place(form, trained, toy, name):
     with pytest.warns(UserWarning, match=r"drops the source's labels \['LOC'\]"):
-        new = start(form, encoder, trained, relabelled(toy(20), LOC="ZONE"), pipe__threshold=0.2)
+        new = start(form, trained, relabelled(toy(20), LOC="ZONE"), threshold=0.2)
     assert new.get_pipe(name).labels == ("PER", "ZONE")
     assert ("Clara", "PER") in found(new(TEXT))
 
@@ -69,7 +67,7 @@ def test_a_variant_keeps_every_weight_but_the_rows_of_other_labels(variant, enco
     fit(source, examples_of(source, toy_docs(20, flat=True)), 1)
     source.to_disk(tmp_path)
     with pytest.warns(UserWarning, match="drops"):
-        new = start(variant, encoder, tmp_path, relabelled(toy_docs(20, flat=True), LOC="ZONE"))
+        new = start(variant, tmp_path, relabelled(toy_docs(20, flat=True), LOC="ZONE"))
     pairs = zip(*(weights(nlp.get_pipe("splitner")) for nlp in (source, new)), strict=True)
     changed = [(old, fresh) for old, fresh in pairs if not torch.equal(old, fresh)]
     changed = [pair for pair in changed if len(pair[0]) != 6]  # the word tags of two labels
@@ -87,12 +85,13 @@ def but_rates(block):
     return {key: but_rates(value) for key, value in block.items() if key != "rate_scale"}
 
 
+@every_form
 def test_from_needs_no_other_option_and_leaves_its_source_alone(trained, toy, name, tmp_path):
     write_docs(relabelled(toy(40, seed=3), PER="WHO", LOC="WHERE"), tmp_path / "new.spacy")
-    before = digest(trained)
+    before = contents(trained)
     flags = ["--from", trained, "--epochs", 1]
     cli("promptner", "train", tmp_path / "new.spacy", "none", tmp_path / "out", *flags)
-    assert digest(trained) == before
+    assert contents(trained) == before
     old, new = spacy.load(trained), spacy.load(tmp_path / "out/model-best")
     assert new.pipe_labels[name] == ["WHERE", "WHO"]
     assert but_rates(new.get_pipe_config(name)["model"]) == but_rates(
@@ -101,6 +100,7 @@ def test_from_needs_no_other_option_and_leaves_its_source_alone(trained, toy, na
     assert new.config["training"]["batcher"].keys() == old.config["training"]["batcher"].keys()
 
 
+@every_form
 def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, toy, tmp_path):
     write_docs(relabelled(toy(40), PER="UNTYPED", LOC="UNTYPED"), tmp_path / "links.spacy")
     flags = ["--component", name, "--preset", form.partition("_")[2], *size_flags(form)]
@@ -121,7 +121,7 @@ def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, 
     for part in ("type_head", "typing", "classifier", "promptner-encoder"):
         assert not any(part in key for key in moved)
 
-    typed = start(form, encoder, tmp_path / "warm/model-best", toy(20))
+    typed = start(form, tmp_path / "warm/model-best", toy(20))
     assert typed.pipe_labels[name] == ["LOC", "PER"]
     for key in moved:
         assert "tags." in key or torch.equal(named(typed)[key], named(warm)[key])
@@ -173,10 +173,10 @@ class TestCommands:
         self, toy_model, data, tmp_path, output
     ):
         source = shutil.copytree(toy_model, tmp_path / "run/model-best")
-        before, flags = digest(source), ["--from", source, "--overwrite"]
+        before, flags = contents(source), ["--from", source, "--overwrite"]
         message = cli("promptner", "train", data, "none", tmp_path / output, *flags, fails=True)
         assert "Name another OUTPUT" in message
-        assert digest(source) == before
+        assert contents(source) == before
 
     def test_the_new_pipeline_reads_and_writes_docs_as_its_source(self, toy_model, data, tmp_path):
         source = spacy.load(toy_model, config={"components.promptner.set_ents": True})

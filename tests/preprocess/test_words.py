@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("all_special_cases")
 
 def openers(doc):
     words = get_words(doc)
-    return [words[i].text for i in read_words(words[0].doc).starts]
+    return [words[i].text for i in read_words(doc).starts]
 
 
 @pytest.mark.parametrize(

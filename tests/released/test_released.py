@@ -1,11 +1,12 @@
 """What an earlier release saved still opens, and predicts what it did then."""
 
 import json
-import tarfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 import spacy
+import support
 from released import updates
 from support import TEXT, cli, read_jsonl, toy_docs
 from writers import as_export, save
@@ -19,12 +20,7 @@ PIPELINES = [name for name in PINNED if name not in [*EXPORTS, "interrupted_run"
 
 @pytest.fixture
 def unpack(tmp_path):
-    def unpack(name):
-        with tarfile.open(FOLDER / f"{name}.tar.xz") as archive:
-            archive.extractall(tmp_path, filter="data")
-        return tmp_path / name
-
-    return unpack
+    return partial(support.unpack, folder=tmp_path)
 
 
 def predicted(nlp, text):

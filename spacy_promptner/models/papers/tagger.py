@@ -152,8 +152,8 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
             states = torch.cat([states[pieces.mask > 0] for _, states, pieces in groups])
             lengths = [len(each.texts) for each in own]
             spellings = spell([text for each in own for text in each.texts], lengths)
-            with head.running(is_train=is_train, dropout=dropout):
-                logits = head.run("forward", states, *spellings)
+            with head.running(is_train=is_train, dropout=dropout) as network:
+                logits = network(states, *map(head.tensor, spellings))
                 if is_train:
                     right = numpy.concatenate([each.right_tags(logits.shape[1]) for each in own])
                     loss = choice_loss(logits, head.tensor(right)) / len(right)

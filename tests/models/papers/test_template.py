@@ -22,11 +22,11 @@ def initialised(encoder, docs=None, **settings):
 def sequences(nlp, text, monkeypatch):
     """What the encoder is given for a text, with # for a learned vector."""
     shim = nlp.get_pipe("promptner").model.layers[0].shims[0]
-    seen, pad = [], shim.pad
-    monkeypatch.setattr(shim, "pad", lambda rows: seen.extend(rows) or pad(rows))
+    seen, read = [], shim.read
+    monkeypatch.setattr(shim, "read", lambda rows, **k: seen.extend(rows) or read(rows, **k))
     nlp(text)
-    name = shim.splitter._tokenizer.convert_ids_to_tokens
-    return {" ".join(f"#{-i}" if i < 0 else name(i) for i, *_ in row) for row in seen}
+    name = shim.collator.tokenizer._tokenizer.convert_ids_to_tokens
+    return {" ".join(f"#{-i}" if i < 0 else name(i) for i in row[:, 0].tolist()) for row in seen}
 
 
 @pytest.mark.parametrize(

@@ -69,8 +69,8 @@ def fill_for_the_first_label(answers, multilabel=False):
     """Each prompt is sure of its answer, and the second label is not annotated."""
     starts, ends, types = (20.0 * one_hot(torch.tensor([answers]), 3) - 10).unbind(2)
     slots = Slots(types, starts, ends, torch.ones(1, 3, dtype=torch.bool))
-    unannotated = torch.tensor([[False, True]])
-    return fill(slots, gold([[0, 1, 1]]), "one-to-many", unannotated, multilabel)[0].tolist()
+    label_mask = torch.tensor([[True, False]])
+    return fill(slots, gold([[0, 1, 1]]), "one-to-many", label_mask, multilabel)[0].tolist()
 
 
 def test_partial_annotation_leaves_right_prompts_as_they_are():
@@ -119,7 +119,7 @@ def test_a_prompts_first_token_locates_and_its_last_one_types():
     torch.manual_seed(0)
     sizes = {"prompts": 2, "prompt_length": 3, "width": 8, "layers": 1, "lstm_layers": 1}
     sizes |= {"input_width": 8, "n_labels": 2, "hidden_width": 8}
-    network = Template(activation="tanh", pointing=False, **sizes).eval()
+    network = Template(activation="tanh", locates_only=False, pointing=False, **sizes).eval()
     states = torch.randn(1, 8, 8, requires_grad=True)
     slots = network(states, torch.tensor([[-1] * 6 + [0, 1]]))
     for output, tokens in ((slots.starts, [0, 3]), (slots.types, [2, 5])):

@@ -6,7 +6,8 @@ from support import annotate, build, fit
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.models.encoders.transformer import EncoderShim
-from spacy_promptner.nn.surface import OPENER, SEPARATOR
+from spacy_promptner.models.papers import tagger
+from spacy_promptner.preprocess.surface import OPENER, SEPARATOR, spell
 
 QUESTION = "Extract important entity spans from the following text ."
 SENTENCE = "The IL-2 receptor binds Zwickau"
@@ -46,13 +47,14 @@ def watch(module):
     return calls
 
 
-def test_the_published_stages_read_the_published_inputs(family, fed):
+def test_the_published_stages_read_the_published_inputs(family, fed, monkeypatch):
+    texts = []
+    monkeypatch.setattr(tagger, "spell", lambda own, sizes: texts.extend(own) or spell(own, sizes))
     questions = {"detector__question": QUESTION, "classifier__question": "What is {} ?"}
     nlp = build("splitner_paper", family, **{MODEL + k: v for k, v in questions.items()})
     example = annotate(nlp, SENTENCE, (1, 3, "PROTEIN"))
     fit(nlp, [example], 0)
     model = nlp.get_pipe("splitner").model
-    tagged = watch(model.get_ref("detector").shims[0].module)
     pooled = watch(model.get_ref("classifier").shims[0].module.activation)
     nlp.update([example], sgd=False)
 
@@ -61,7 +63,6 @@ def test_the_published_stages_read_the_published_inputs(family, fed):
     opening = tokenizer(" " + QUESTION).input_ids
     text = tokenizer(" " + SENTENCE).input_ids[1:]
     assert fed[0] == (opening + text, [0] * len(opening) + [int(is_bert)] * len(text))
-    texts = tagged[0][1]
     assert len(texts) == len(opening + text)
     assert "".join(texts) == SEPARATOR.join(
         [OPENER + QUESTION.replace(" ", ""), SENTENCE.replace(" ", ""), ""]

@@ -4,7 +4,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
-from spacy_promptner.nn.encoder import Pieces, WordEncoder
+from spacy_promptner.models.papers.question import shorten_last_layer
+from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
 
 SHORTENED = ["bert", "camembert", "electra", "roberta", "xlm-roberta"]
 
@@ -18,17 +19,19 @@ def test_the_first_state_alone_has_the_same_value_and_gradient(family, last_laye
     transformer = AutoModel.from_config(config).double().eval()
     ids = torch.randint(3, 30, (3, 7))
     mask = (torch.arange(7) < torch.tensor([[7], [4], [2]])).long()
-    batch = Pieces(ids, mask, words=mask - 1, cases=torch.zeros_like(ids))
+    batch = PieceBatch(ids, mask, words=mask - 1, cases=torch.zeros_like(ids))
     direction = torch.randn(16)
 
     def read(first_only):
-        design = {"last_layers": last_layers, "case_vectors": False, "first_only": first_only}
+        design = {"last_layers": last_layers, "case_vectors": False}
         encoder = WordEncoder(deepcopy(transformer), **design)
+        if first_only:
+            shorten_last_layer(encoder.transformer)
         lengths = []
         encoder.transformer.encoder.layer[-1].intermediate.register_forward_hook(
             lambda layer, inputs, output: lengths.append(output.shape[1])
         )
-        (states,) = encoder.read([batch])
+        (states,) = encoder.read([batch], kept=slice(1 if first_only else None))
         (states[:, 0] * direction).sum().backward()
         return states, [weight.grad for weight in encoder.parameters()], lengths
 

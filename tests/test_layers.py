@@ -1,0 +1,54 @@
+"""Imports point one way, and the parts that need no network import without one."""
+
+import ast
+from importlib.util import resolve_name
+
+from support import ROOT, run
+
+# Each may import those after it, but not those beside it.
+LAYERS = [
+    {"cli"},
+    {"training", "annotate", "export"},
+    {"evaluation"},
+    {"pipeline"},
+    {"models", "data"},
+    {"nn", "preprocess"},
+    {"core", "util"},
+]
+WITHOUT_TORCH = """
+import importlib, pkgutil, sys
+
+sys.modules.update(dict.fromkeys(["torch", "transformers", "scipy", "spacy_transformers"]))
+names = ["pipeline.promptner", "pipeline.splitner", "models.loop"]
+for package in ("core", "preprocess"):
+    folder = importlib.import_module(f"spacy_promptner.{package}").__path__
+    names += [f"{package}.{module.name}" for module in pkgutil.iter_modules(folder)]
+for name in names:
+    print(importlib.import_module(f"spacy_promptner.{name}").__name__)
+"""
+
+
+def imports():
+    """Yield each module of the package's folders, with each of its modules that it imports."""
+    for path in (ROOT / "spacy_promptner").glob("*/**/*.py"):
+        name = path.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                target = resolve_name("." * node.level + (node.module or ""), ".".join(name[:-1]))
+                yield name[1:], target.split(".")[1:]
+
+
+def test_imports_point_one_way():
+    depth = {part: i for i, layer in enumerate(LAYERS) for part in layer}
+    pairs = [(module, target) for module, target in imports() if module[0] != target[0]]
+    assert pairs
+    assert [(m, target) for m, target in pairs if depth[m[0]] >= depth[target[0]]] == []
+
+
+def test_no_shared_part_imports_the_papers_systems():
+    assert [m for m, target in imports() if "papers" in target and "papers" not in m] == []
+
+
+def test_the_factories_the_loop_and_preprocessing_import_without_torch():
+    imported = run("-c", WITHOUT_TORCH).split()
+    assert {"spacy_promptner.core.calibration", "spacy_promptner.preprocess.targets"} < {*imported}
