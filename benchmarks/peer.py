@@ -1,9 +1,6 @@
 """Train spaCy's `spancat` with `spacy train`, and tune its decoding on dev data.
 
-    python benchmarks/peer.py DATA OUTPUT litbank --short --rate 3e-4 --widest 12
     python benchmarks/peer.py DATA OUTPUT litbank --epochs 2 --rate 2e-4 --widest 30 --finder 0.03
-
-A short run has the data and epochs of screen.py, and never reads the test split.
 
 Keep the finder's training threshold below the share of words that open an entity. On a batch
 with no candidates, spancat sends no gradient, and the shared transformer learns nothing.
@@ -16,7 +13,7 @@ from typing import Annotated, Any
 import spacy
 import typer
 from ledger import Row, stored
-from runs import SHORT_RUNS, convert, percent, predict, run_spacy
+from runs import convert, percent, predict, run_spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import load_config
@@ -46,20 +43,18 @@ def main(
     widest: Annotated[int, typer.Option(help="The longest span, in words.")] = 12,
     finder: Annotated[float | None, typer.Option(help="span_finder's training threshold.")] = None,
     epochs: int = 5,
-    short: bool = False,
     mixed: Annotated[bool, typer.Option(help="Train in our precision, with our AdamW.")] = False,
     encoder: str = ENCODER,
     seed: int = 0,
 ) -> None:
-    sentences, epochs = SHORT_RUNS[corpus] if short else (0, epochs)
-    run = {"corpus": corpus, "encoder": encoder, "short": short, "epochs": epochs, "rate": rate}
+    run = {"corpus": corpus, "encoder": encoder, "epochs": epochs, "rate": rate}
     run |= {"seed": seed, "widest": widest} | ({} if finder is None else {"finder": finder})
     run |= {"mixed": True} if mixed else {}
 
     def measure() -> Row:
         docs = convert(corpus, data, output)
         folder = output / "-".join(["spancat", *(Path(str(part)).name for part in run.values())])
-        config = make_config(docs, sentences, run)
+        config = make_config(docs, run)
         folder.mkdir(exist_ok=True)
         config.to_disk(folder / "config.cfg")
         cost = run_spacy(
@@ -69,30 +64,26 @@ def main(
         if nlp.meta["performance"]["spans_sc_f"] < 0.05:  # it returns most n-grams, or none
             return {"dev F1": percent(nlp.meta["performance"]["spans_sc_f"]), **cost}
         results = tune(nlp, list(read_docs(docs / "dev.spacy", nlp.vocab)))
-        if not short:
-            test = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
-            results["test F1"] = percent(score_spans(test, spans_key="sc")["spans_sc_f"])
+        test = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
+        results["test F1"] = percent(score_spans(test, spans_key="sc")["spans_sc_f"])
         nlp.to_disk(folder / "model-tuned")
         return results | cost
 
     print(stored("spancat", run, measure))
 
 
-def make_config(docs: Path, sentences: int, run: Row) -> Any:
+def make_config(docs: Path, run: Row) -> Any:
     config = load_config(CONFIG)
     paths = {name: str(docs / f"{name}.spacy") for name in ("train", "dev")}
     config["paths"] |= {**paths, "encoder": run["encoder"]}
     config["system"]["seed"] = run["seed"]
-    config["corpora"]["train"]["limit"] = sentences
     components, training = config["components"], config["training"]
 
-    read = make_corpus_v1(
-        docs / "train.spacy", config["corpora"]["train"]["max_length"], limit=sentences
-    )
+    read = make_corpus_v1(docs / "train.spacy", config["corpora"]["train"]["max_length"])
     batches = batch_by_length(read(spacy.blank("en")), training["batcher"]["words"])
     steps, period = size_schedule(sum(1 for _ in batches), run["epochs"])
     # spaCy evaluates after step 0 and then each period, and stops after step `max_steps`.
-    training |= {"max_steps": steps, "eval_frequency": steps if run["short"] else period}
+    training |= {"max_steps": steps, "eval_frequency": period}
     training["optimizer"]["learn_rate"] |= {
         "initial_rate": run["rate"],
         "warmup_steps": steps // 10,

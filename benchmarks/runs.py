@@ -18,8 +18,6 @@ from spacy_promptner.data.log import Log
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 COST = Path(__file__).with_name("cost.py")
-# The leading training sentences and the epochs of a run that only screens settings.
-SHORT_RUNS = {"litbank": (3500, 4), "genia": (2500, 3), "germeval2014": (2000, 3)}
 FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
 SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvis Kemp Lowe Marsh"
 
