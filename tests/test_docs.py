@@ -127,7 +127,6 @@ def offline(tmp_path_factory, monkeypatch):
 
     Any web request would come to a socket of ours, and none may.
     """
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports its use by default
     home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     with socket.create_server(("127.0.0.1", 0)) as proxy:

@@ -57,6 +57,10 @@ class Journal:
     def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
         """Take up the saved job, having checked it against the input, or else begin a new one."""
         has_output = self._has_output()
+        if self.rejects.is_file() and self.rejects.stat().st_size:
+            with self.rejects.open("rb") as file:
+                if file.read(9) != b'{"place":':
+                    raise ValueError(f"{self.rejects} is not from a job. Name another OUTPUT.")
         strays = [path for path in self.files if path.exists() and not self._saved.exists()]
         if resume and self._saved.exists():
             self.progress = self._checked(chunks)

@@ -15,7 +15,8 @@ _BLOCK = 2**16
 
 def opens_array(line: str) -> bool:
     """Whether a file's first line starts an array of records, or a record of several lines."""
-    return _OPENS.match(line) is not None
+    goes_on = line.endswith(("\n", "\r")) and line.rstrip().endswith(("[", "{", "},"))
+    return goes_on or _OPENS.match(line) is not None
 
 
 def read_array(file: IO[str], text: str, limit: int) -> Iterator[str]:

@@ -17,7 +17,6 @@ from .records import text_field
 
 _PART_TOKENS = 200_000
 _GROUP_BYTES = 2**24
-_PARTS = "part-*.spacy"
 
 
 class Annotated(NamedTuple):
@@ -61,7 +60,7 @@ class DocBins:
         if self.in_parts:
             with replacing(output, part_files) as folder, explained(output):
                 for i, docs in enumerate(merged):
-                    docs.to_disk(folder / _PARTS.replace("*", f"{i:06}"))
+                    docs.to_disk(folder / f"part-{i:06}.spacy")
         else:
             write_files({output: next(merged).to_bytes()})
         draft.unlink()
@@ -163,7 +162,7 @@ def _output_schema(inputs: Inputs) -> Any:
 
 
 def part_files(folder: Path) -> Iterator[Path]:
-    return folder.glob(_PARTS)
+    return folder.glob(f"part-{'[0-9]' * 6}.spacy")
 
 
 def _frame(data: bytes) -> bytes:

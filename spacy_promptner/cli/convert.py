@@ -7,12 +7,12 @@ from pathlib import Path
 
 import spacy
 from spacy.tokens import Doc
-from spacy.vocab import create_vocab
+from spacy.vocab import Vocab, create_vocab
 
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
 from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
-from ..data.docbins import dump_docs, first_user_data
+from ..data.docbins import dump_docs, first_user_data, read_docs
 from ..data.log import Log
 from ..data.options import ReadOptions
 from ..data.reading import corpus_files
@@ -90,10 +90,17 @@ def check_docbin(input: Path, output: Path) -> None:
     """In an INPUT folder, a DocBin may be replaced only if it was made from another file there."""
 
     def is_result(path: Path) -> bool:
-        place = str(first_user_data(path).get(PLACE))
-        files = (file for file in corpus_files(input) if not file.samefile(path))
-        names = (x.relative_to(input).as_posix() for x in files if x.suffix != ".spacy")
-        return any(f"{place}, ".startswith(f"{name}, ") for name in names)
+        place = first_user_data(path).get(PLACE)
+        others = [file for file in corpus_files(input) if not file.samefile(path)]
+        names = (x.relative_to(input).as_posix() for x in others if x.suffix != ".spacy")
+        if any(f"{place}, ".startswith(f"{name}, ") for name in names):
+            return True
+        return bool(place) and texts_in([path]) <= texts_in(
+            x for x in others if x.suffix == ".spacy"
+        )
+
+    def texts_in(paths: Iterable[Path]) -> set[str]:
+        return {doc.text for path in paths for doc in read_docs(path, Vocab())}
 
     if output.suffix != ".spacy":
         raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")

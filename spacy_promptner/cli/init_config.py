@@ -52,7 +52,7 @@ def init_config(
     with plain_messages(), nullcontext() if is_printed else locked(output):
         overrides = parse_overrides(ctx.args)
         set_up(code)
-        check_outputs([output], [train, dev, code])
+        check_outputs([output], [train, dev, code, Path(encoder) if encoder else None])
         if output.exists() and not overwrite:
             raise ValueError(f"{output} exists. Add --overwrite to replace it.")
         if epochs and not train:

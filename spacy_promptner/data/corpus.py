@@ -72,7 +72,7 @@ def read_corpus(
             recount(records, source)
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
         texts += [Sourced(unread, record) for record in records]
-    for source, record in settle_empty(merge_copies(texts, path, reading.annotator), reading.empty):
+    for source, record in settle_empty(merge_copies(texts, path, reading), reading.empty):
         annotated, name = align(record, source, tokenize), names[source.path]
         if not annotated.words:
             source.lose(record.place, "records without text")

@@ -13,6 +13,7 @@ from .table import Row, is_wordy
 from .tags import BLANKS, is_tag, labels_in
 
 _MAX_COLUMNS = MAX_NESTING + 20
+_MANY_ALIKE = 5
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
 # The phrase chunks of CoNLL-2003, and of corpora modelled on it, are tagged as entities are.
 _CHUNKS = {"ADJP", "ADVP", "CONJP", "INTJ", "LST", "NP", "PP", "PRT", "SBAR", "UCP", "VP"}
@@ -23,6 +24,7 @@ _SPEECH = re.compile(
     r"WP\$?|WRB|ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|VERB|X"
 )
 _PREDICTED = re.compile(r"(?<![a-z])(pred|guess|sys|hyp|model|auto|output|y_?hat)", re.IGNORECASE)
+_GOLD = re.compile(r"(?<![a-z])(gold|true|truth|reference)", re.IGNORECASE)
 _NAME_THEM = "Name the token column and the tag columns with --columns, as in --columns {}."
 
 
@@ -54,8 +56,9 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
     unnumbered = [i for i in wordy if not _is_numbering(sentences, i)]
     unlisted = [i for i in unnumbered if not _is_speech(columns[i])]
     token = (named or unlisted or unnumbered or wordy or [min(full, key=shares.__getitem__)])[0]
-    for i in () if named or len(rows) < 100 else unlisted:
-        if i > token and len(columns[i]) > 3 * len(columns[token]) and _is_code(columns[token]):
+    for i in unlisted if not named and _is_code(columns[token]) else ():
+        is_richer = len(rows) >= 100 and len(columns[i]) > 3 * len(columns[token])
+        if i > token and (is_richer or _is_code_for(columns[token], columns[i])):
             raise source.error(
                 rows[0].place,
                 f"column {token + 1} has few different values, so the tokens may be in column "
@@ -71,6 +74,7 @@ def find_layout(source: Source, header: list[str], sentences: list[list[Row]]) -
         tags = [i for i in tags if not _is_bare(columns[i])]
     tags = [i for i in tags if not _is_chunks(columns[i])] or tags
     tags = [i for i in tags if not _PREDICTED.search("".join(header[i : i + 1]))] or tags
+    tags = [i for i in tags if _GOLD.search("".join(header[i : i + 1]))] or tags
     if not tags:  # so that the error names a cell
         tags = [i for i in range(len(columns)) if i != token][-1:]
     for i, column in enumerate(columns):
@@ -108,6 +112,10 @@ def check_layers(source: Source, layout: Layout, sentences: list[list[list[Entit
     ]
     for (i, first), (j, second) in combinations(zip(layout.tags, layers, strict=True), 2):
         n_shared = len(first & second)
+        bounds = [{(n, entity[:2]) for n, entity in layer} for layer in (first, second)]
+        n_alike = len(bounds[0] & bounds[1])  # as between two sets of labels
+        if n_alike >= _MANY_ALIKE and 2 * n_alike > max(map(len, bounds)):
+            n_shared = n_alike
         if first == second or 5 * n_shared <= min(len(first), len(second)):
             continue
         inside = {(n, k) for n, (start, end, _) in first - second for k in range(start, end)}
@@ -146,6 +154,15 @@ def _is_speech(column: Counter[str]) -> bool:
 def _is_code(column: Counter[str]) -> bool:
     """Whether it has the few, short values of some other set of tags."""
     return len(column) < 100 and all(cell.isascii() and len(cell) < 12 for cell in column)
+
+
+def _is_code_for(first: Counter[str], second: Counter[str]) -> bool:
+    """Whether the first is in capitals, and the second is neither that nor its lemmas."""
+    own, other = ("".join(column) for column in (first, second))
+    is_lemma = {cell.lower() for cell in first} & {
+        cell.lower() for cell in second if cell.isalpha()
+    }
+    return own.isupper() and other not in (other.upper(), other.lower()) and not is_lemma
 
 
 def _tag_share(column: Counter[str]) -> float:

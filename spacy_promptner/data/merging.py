@@ -1,5 +1,6 @@
 """One record for each text of a tool's export, from its copies and its annotators."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,46 +9,56 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..core.entities import Entity
-from .log import Log, quote
+from .log import quote
+from .options import ReadOptions
 from .records import Answer, Mention, Record
 from .source import Source, Sourced
+from .unfinished import find_sign
 
 _FEWEST_IN_PASS = 5  # texts, for two annotators of the same tasks to be sharing out the labels
 
 
 class _Copy(NamedTuple):
-    """name: The annotator's, or else that of the file where there are several."""
+    """One answer to a text.
+
+    name: The annotator's, or else that of the file where there are several.
+    related: The labels that share an answer with its own, anywhere in the corpus.
+    """
 
     source: Source
     record: Record
     answer: Answer
     name: str | None
     spans: frozenset[Entity]
+    related: frozenset[str] = frozenset()
 
     @property
     def labels(self) -> set[str]:
         return {span.label for span in self.spans}
 
 
-def merge_copies(texts: list[Sourced], root: Path, annotator: str | None) -> list[Sourced]:
-    """Records that are no tool's answers stay as they are: a corpus may repeat a sentence."""
-    if not texts or any(record.answer is None for _, record in texts):
-        if texts and annotator is not None:
-            _check_named(annotator, set(), root, texts[0].source.log)
-        return texts
+def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list[Sourced]:
+    """Merge a tool's answers. Other records stay as they are: a corpus may repeat a sentence."""
     several = len({source.path for source, _ in texts}) > 1
+    copies = [_as_copy(source, record, root if several else None) for source, record in texts]
+    picked = _pick(reading.annotator, copies, root)
+    if any(record.answer is None for _, record in texts):
+        return [Sourced(x.source, x.record) for x in copies if not picked or x.name in picked]
+    together: dict[str, set[str]] = defaultdict(set)  # the labels that share an answer
+    for copy in copies:
+        for label in copy.labels if not picked or copy.name in picked else ():
+            together[label] |= copy.labels
     groups: dict[tuple[str | None, str], list[_Copy]] = defaultdict(list)
-    for source, record in texts:
-        copy = _as_copy(source, record, root if several else None)
-        groups[copy.answer.file, record.text or ""].append(copy)
+    for copy in copies:
+        related = frozenset(x for label in copy.labels for x in together.get(label, ()))
+        key = copy.answer.file, (copy.record.text or "").rstrip()
+        groups[key].append(copy._replace(related=related))
     tasks = [sorted(copies, key=lambda copy: copy.answer.time) for copies in groups.values()]
-    if annotator is not None:
-        names = {copy.name for copies in tasks for copy in copies if copy.name}
-        if _check_named(annotator, names, root, texts[0].source.log):
-            tasks = [own for copies in tasks if (own := _copies_by(annotator, copies))]
+    if picked:
+        tasks = [own for copies in tasks if (own := _copies_by(picked, copies))]
     merger = _Merger(tasks)
     merged = [merger.merge(copies) for copies in tasks]
-    merger.declare_passes(merged, tasks)
+    merger.declare_passes(merged, tasks, reading.empty)
     return merged
 
 
@@ -57,8 +68,10 @@ def _as_copy(source: Source, record: Record, root: Path | None) -> _Copy:
     if name is None and root is not None:
         path = PurePosixPath(source.path.relative_to(root).as_posix().removesuffix(".gz"))
         name = "/".join(path.parent.parts if answer.file else path.with_suffix("").parts) or None
-    spans = frozenset(_as_span(record, Mention(*entity)) for entity in record.entities)
-    return _Copy(source, record, answer, name, spans)
+    entities = record.entities if record.answer else ()
+    return _Copy(
+        source, record, answer, name, frozenset(_as_span(record, Mention(*x)) for x in entities)
+    )
 
 
 def _as_span(record: Record, mention: Mention) -> Entity:
@@ -68,26 +81,30 @@ def _as_span(record: Record, mention: Mention) -> Entity:
     return Entity(start, start + len(found.strip()), str(mention.label).strip())
 
 
-def _is_named(annotator: str, name: str | None) -> bool:
-    """Prodigy puts the dataset's name in front of a person's, and a file has its folders."""
-    wanted, name = annotator.casefold(), (name or "").casefold()
-    wanted = wanted.removesuffix(".jsonl").removesuffix(".json")
-    return wanted in (name, *name.split("/")) or name.endswith(f"-{wanted}")
+def _pick(annotator: str | None, copies: list[_Copy], root: Path) -> set[str]:
+    """Find the names that --annotator means. There are none in data that names nobody.
 
-
-def _check_named(annotator: str, names: set[str], root: Path, log: Log) -> bool:
-    """RETURNS: Whether there are annotators to pick from. The dev data of a run may have none."""
-    if not names:
-        log.noted["corpora that name no annotator, and so are read whole"].add(str(root))
-    elif not any(_is_named(annotator, name) for name in names):
+    Prodigy puts the dataset's name in front of a person's, and a file has its folders.
+    """
+    if annotator is None or not copies:
+        return set()
+    names = {copy.name for copy in copies if copy.name}
+    wanted = re.sub(r"\.(jsonl?|conll|tsv|csv|txt)$", "", annotator.casefold())
+    exact = {x for x in names if wanted in (x.casefold(), *x.casefold().split("/"))}
+    picked = exact or {name for name in names if name.casefold().endswith(f"-{wanted}")}
+    if not picked and names and copies[0].record.answer is not None:
         listed = ", ".join(map(quote, sorted(names)[:20]))
         raise ValueError(f"{root} has no annotator {quote(annotator)}. Give --annotator {listed}.")
-    return bool(names)
+    if not picked:
+        copies[0].source.log.noted["corpora that name no annotator, and so are read whole"].add(
+            str(root)
+        )
+    return picked
 
 
-def _copies_by(annotator: str, copies: list[_Copy]) -> list[_Copy]:
+def _copies_by(names: set[str], copies: list[_Copy]) -> list[_Copy]:
     """Where only others have spans, an empty copy does not show that this annotator saw it."""
-    own = [copy for copy in copies if _is_named(annotator, copy.name)]
+    own = [copy for copy in copies if copy.name in names]
     if any(copy.spans for copy in copies):
         own = [copy for copy in own if copy.spans or copy.answer.is_seen]
     else:
@@ -102,12 +119,9 @@ class _Merger:
         self.labels: dict[str | None, set[str]] = defaultdict(set)
         self.n_texts: Counter[str | None] = Counter()
         self.n_passes: Counter[int] = Counter()
-        self.together: dict[str, set[str]] = defaultdict(set)  # labels that share an answer
         for copy in (copy for copies in tasks for copy in copies if copy.spans):
-            self.labels[copy.name] |= (labels := copy.labels)
+            self.labels[copy.name] |= copy.labels
             self.n_texts[copy.name] += 1
-            for label in labels:
-                self.together[label] |= labels
         self.has_passes = any(map(_shows_passes, tasks))
 
     def merge(self, copies: list[_Copy]) -> Sourced:
@@ -119,6 +133,8 @@ class _Merger:
         decisions = [copy for copy in copies if copy.answer.is_partial]
         whole = [copy for copy in copies if not copy.answer.is_partial]
         answers = _unrevised([copy for copy in whole if copy.spans or copy.answer.is_truth])
+        if answers and any(x.answer.is_seen and not (x.spans or x.answer.is_truth) for x in whole):
+            last.source.note(last.record.place, "empty answers, which gave way to another's spans")
         passes = _clusters(answers, self._are_rivals)
         if len(passes) > 1:
             self.n_passes[len(whole)] += 1
@@ -140,17 +156,28 @@ class _Merger:
         if _share_task(first, second) and n_texts < _FEWEST_IN_PASS:
             return True
         if self.has_passes:
-            return any(self.together[label] & second.labels for label in first.labels)
+            return bool(first.related & second.labels)
         return bool(self.labels[first.name] & self.labels[second.name])
 
-    def declare_passes(self, merged: list[Sourced], tasks: list[list[_Copy]]) -> None:
-        """A text that a pass has not reached is no negative for that pass's labels."""
-        if self.n_passes.total() < _FEWEST_IN_PASS:
+    def declare_passes(
+        self, merged: list[Sourced], tasks: list[list[_Copy]], empty: str | None
+    ) -> None:
+        """Leave a text that a pass has not reached open for that pass's labels."""
+        if self.n_passes.total() < 2:
             return
         ((usual, _),) = self.n_passes.most_common(1)
+        every = set().union(*self.labels.values())
+        passes = {name: own for name, own in self.labels.items() if own < every}
+        by_name: dict[str | None, list[Sourced]] = defaultdict(list)
+        for copy in (copy for copies in tasks for copy in copies if copy.name in passes):
+            by_name[copy.name].append(Sourced(copy.source, copy.record))
+        unfinished = {
+            x for x, own in by_name.items() if empty == "skip" or (not empty and find_sign(own))
+        }
         for (source, record), copies in zip(merged, tasks, strict=True):
-            labels = {x for copy in copies for label in copy.labels for x in self.together[label]}
-            if len(copies) < usual and len(labels) < len(self.together):
+            done = [x for x in copies if x.spans or x.answer.is_seen or x.name not in unfinished]
+            labels = {label for x in done for label in (*x.related, *passes.get(x.name, ()))}
+            if len(done) < usual and labels < every:
                 record.labels = sorted(labels)
                 source.note(record.place, "texts that a pass has not reached, left open for it")
 
@@ -160,7 +187,10 @@ def _share_task(first: _Copy, second: _Copy) -> bool:
 
 
 def _collide(first: _Copy, second: _Copy) -> bool:
+    """Whether two answers share a label or a span, or overlap with labels of one pass."""
     bounds = {span[:2] for span in first.spans}
+    if first.related & second.labels and _covered(first.spans) & _covered(second.spans):
+        return True
     return bool(first.labels & second.labels) or any(span[:2] in bounds for span in second.spans)
 
 

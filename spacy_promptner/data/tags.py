@@ -89,7 +89,8 @@ class TagReader:
             raise self.source.error(
                 place,
                 f"{quote(cell)} is not a tag. Write O, or a label after one of B-, I-, E-, S-, L- "
-                "and U-. If the line is a title or a header, remove it.",
+                "and U-. If the line is a title or a header, remove it. If its token holds a "
+                "space, separate the columns with tabs.",
             )
         if len(tags) > MAX_NESTING:
             raise self.source.error(

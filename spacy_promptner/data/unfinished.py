@@ -30,7 +30,7 @@ def settle_empty(texts: list[Sourced], empty: str | None) -> list[Sourced]:
     """RETURNS: The texts to keep. Where `empty` is None and the signs show, it stops."""
     if empty is None:
         _check_whole(texts)
-        _check_finished([text for text in texts if _is_open(text.record)])
+        check_finished(texts)
     if empty != "skip":
         return texts
     kept = []
@@ -61,25 +61,28 @@ def _check_whole(texts: list[Sourced]) -> None:
             )
 
 
-def _check_finished(texts: list[Sourced]) -> None:
-    empty = [text for text in texts if not text.record.entities]
-    if len(empty) in (0, len(texts)):
-        return
+def check_finished(texts: list[Sourced]) -> None:
+    if found := find_sign(texts):
+        (source, record), sign = found
+        raise source.error(record.place, f"{sign}. The annotation looks unfinished. {_SETTLE}")
+
+
+def find_sign(texts: list[Sourced]) -> tuple[Sourced, str] | None:
+    """Look for a sign of an unfinished project, and say where it shows and what it is."""
+    texts = [text for text in texts if _is_open(text.record)]
+    n_empty = sum(not text.record.entities for text in texts)
+    if n_empty in (0, len(texts)):
+        return None
     groups = groupby(texts, key=lambda text: bool(text.record.entities))
     run = max((list(group) for has_spans, group in groups if not has_spans), key=len)
-    if _is_implausible(len(run), len(empty), len(texts)):
-        sign = f"{len(run):,} texts in a row have no span, from here on"
-        source, record = run[0]
-    elif found := _find_unmarked([text.record for text in texts]):
-        i, words = found
-        sign = (
-            f"{len(empty):,} of the {len(texts):,} texts have no span, yet they are full of words "
-            f"that are entities in the others, such as {words}"
+    if _is_implausible(len(run), n_empty, len(texts)):
+        return run[0], f"{len(run):,} texts in a row have no span, from here on"
+    if found := _find_unmarked([text.record for text in texts]):
+        return texts[found[0]], (
+            f"{n_empty:,} of the {len(texts):,} texts have no span, yet they are full of words "
+            f"that are entities in the others, such as {found[1]}"
         )
-        source, record = texts[i]
-    else:
-        return
-    raise source.error(record.place, f"{sign}. The annotation looks unfinished. {_SETTLE}")
+    return None
 
 
 def _is_implausible(run: int, n_empty: int, n_texts: int) -> bool:

@@ -10,7 +10,7 @@ from spacy.language import Language
 from thinc.api import Model, Optimizer, get_current_ops, to_numpy
 
 from ..pipeline.folders import pipeline_files, save_pipeline
-from ..pipeline.storage import loading
+from ..pipeline.storage import checksum, loading, verified
 from ..util.atomic import explained, replacing
 
 BEST = "model-best"
@@ -39,8 +39,9 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
             updates[name] = optimizer.nr_update[key]
     with replacing(output / LAST, checkpoint_files) as folder, explained(output / LAST):
         save_pipeline(nlp, folder)
-        safetensors.numpy.save_file(moments, folder / _MOMENTS)
-        srsly.write_json(folder / _STATE, {**state, "updates": updates, "format": FORMAT_VERSION})
+        (folder / _MOMENTS).write_bytes(data := safetensors.numpy.save(moments))
+        own = {"updates": updates, "checksum": checksum(data), "format": FORMAT_VERSION}
+        srsly.write_json(folder / _STATE, state | own)
     (output / COMMAND).unlink(missing_ok=True)
 
 
@@ -66,7 +67,8 @@ def restore_moments(
 ) -> None:
     ops, keys = get_current_ops(), _optimizer_keys(nlp)
     with loading(str(output / LAST / _MOMENTS)):
-        moments: dict[str, Any] = safetensors.numpy.load_file(output / LAST / _MOMENTS)
+        data = verified((output / LAST / _MOMENTS).read_bytes(), state.get("checksum"))
+        moments: dict[str, Any] = safetensors.numpy.load(data)
         for name, updates in state["updates"].items():
             optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
             optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())

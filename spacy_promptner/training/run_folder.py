@@ -121,20 +121,25 @@ class RunFolder:
         shutil.rmtree(self.output / _UNFINISHED, ignore_errors=True)
 
     def write_config(self, folder: Path, config: Config, *, splits: bool) -> None:
-        """Head it with the hashes of the split, by which a later run knows that for ours."""
-        made = [f"# {name} {_hash(folder / name)}" for name in SPLIT_FILES if splits]
-        write_files(
-            {folder / CONFIG: "\n".join([_HEADER, *made, "", config_text(config)]).encode()}
-        )
+        """Head it with its hash and the split's, by which a later run knows them for ours."""
+        text, place = config_text(config), folder if splits else self.output
+        names = SPLIT_FILES if splits else sorted(self.own_files(place) - {CONFIG})
+        made = [f"# {name} {_hash((place / name).read_bytes())}" for name in names]
+        header = [_HEADER, f"# {CONFIG} {_hash(text.encode())}", *made]
+        write_files({folder / CONFIG: "\n".join([*header, "", text]).encode()})
 
     def own_files(self, folder: Path) -> set[str]:
-        """RETURNS: Those of the config and the split that a run wrote."""
+        """Name those of the config and the split that a run wrote."""
         if not (folder / CONFIG).is_file():
             return set()
-        lines = (folder / CONFIG).read_text(encoding="utf-8", errors="replace").splitlines()
+        text = (folder / CONFIG).read_text(encoding="utf-8", errors="replace")
+        header, _, body = text.partition("\n\n")
         present = [name for name in SPLIT_FILES if (folder / name).is_file()]
-        if lines[:1] == [_HEADER]:
-            return {CONFIG, *(x for x in present if f"# {x} {_hash(folder / x)}" in lines[1:3])}
+        if header.startswith(_HEADER):
+            files = {CONFIG: body.encode()} | {x: (folder / x).read_bytes() for x in present}
+            own = {name for name, data in files.items() if f"# {name} {_hash(data)}" in header}
+            # Edited or not, the config beside a run's models is that run's.
+            return own | ({CONFIG} if (folder / LAST).exists() else set())
         try:
             state = load_state(folder)
         except ValueError:
@@ -166,6 +171,5 @@ class RunFolder:
         shutil.rmtree(new, ignore_errors=True)
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

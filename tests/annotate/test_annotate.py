@@ -73,6 +73,7 @@ def test_other_fields_stay_as_they_were_typed(annotate, tmp_path):
         ("in.json", f"[\n{LINE},\n{LINE}\n]\n"),
         ("in.json", f"[{LINE},\r\n {LINE}]"),
         ("in.jsonl", f"\n[{LINE}, {LINE}]"),
+        ("in.jsonl", f"{LINE},\n{LINE}"),
         ("in.json", json.dumps([json.loads(LINE)] * 2, indent=2)),
         ("in.json", f"{json.dumps(json.loads(LINE), indent=2)}\n" * 2),
     ],
@@ -209,10 +210,11 @@ def test_parquet_keeps_its_columns(annotate, tmp_path):
         ("in.parquet", LINE, "out.jsonl", "cut short, damaged"),
         ("in.parquet", LINE, "out.parquet", "cut short, damaged"),
         ("in.jsonl.gz", gzip.compress(LINE.encode())[:-9], "out.jsonl", "cut short, damaged"),
+        ("in.json", f'{{"data": [\n{LINE},\n{LINE}\n]}}', "out.jsonl", "only 'data'"),
         ("in.json", f"[{LINE},", "out.jsonl", "its array is not closed"),
         ("in.json", f"[{LINE}, {{text}}]", "out.jsonl", "is not JSON"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_path_is_explained(annotate, name, content, output, message):
     assert message in annotate(name, content, output=output, fails=True)

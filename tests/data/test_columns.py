@@ -167,3 +167,19 @@ def test_an_entity_that_opens_with_i_is_noted_in_iob2_only(read):
 def test_a_fault_is_named_with_its_line(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_a_column_headed_gold_wins_and_two_sets_of_labels_need_a_choice(read):
+    rows = "Ada\tB-PER\tB-PERSON\nleft\tO\tO\n\n" * 5
+    assert read(f"token\tgold\tspacy\n{rows}")[0] == [[("Ada", "PER")]] * 5
+    with pytest.raises(ValueError, match="--columns 1,2"):
+        read(rows)
+
+
+def test_a_first_column_of_unknown_parts_of_speech_needs_a_choice(read):
+    with pytest.raises(ValueError, match="--columns 2,3"):
+        read("ART Der O\nNN Mann O\nVVFIN verließ O\nNE Köln B-LOC\n$. . O\n")
+
+
+def test_a_column_of_ids_may_have_its_documents_own_name(read):
+    assert len(read("note_id,sentence_id,word,tag\n1,1,Ada,B-PER\n2,1,Tom,B-PER\n")[0]) == 2

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT, read_jsonl
 from writers import brat, doccano, lines, read_docs, save
 
 TEXT = "Ida Holm sailed from Varde to Brenna."
@@ -176,3 +177,46 @@ def test_decisions_on_single_spans_need_the_flag(read):
     with pytest.raises(ValueError, match=r"only yes-or-no decisions.*--empty"):
         read(content)
     assert read(content, empty="keep")[0] == [[VARDE, BRENNA]]
+
+
+EXPORT = read_jsonl(ROOT / "docs/tutorial/export.jsonl")
+
+
+def one_pass(records, is_its_label):
+    return [x | {"label": [span for span in x["label"] if is_its_label(span[2])]} for x in records]
+
+
+@pytest.mark.parametrize(
+    ("reached", "empty"), [(60, None), (60, "skip"), (60, "keep"), (193, None)]
+)
+def test_the_empty_texts_of_an_unfinished_pass_stay_open_for_it(read, reached, empty):
+    places = one_pass(EXPORT[:reached], "LOC".__eq__) + one_pass(EXPORT[reached:], lambda x: False)
+    files = {"a.jsonl": lines(one_pass(EXPORT, "LOC".__ne__)), "loc.jsonl": lines(places)}
+    read(files, empty=empty)
+    open_for = [doc.user_data.get("promptner.annotated_labels") for doc in read.docs[reached:]]
+    expected = None if empty == "keep" else ["FAC", "ORG", "PER"]
+    assert open_for == [expected] * len(open_for)
+    assert reached < 193 or not any("promptner.annotated_labels" in x.user_data for x in read.docs)
+
+
+def test_overlapping_answers_are_rivals_if_their_labels_are_of_one_pass(read):
+    elsewhere = task(IDA, VARDE_ORG, text=f"{TEXT} Again.", by="al")
+    mentions, _ = read(lines([elsewhere, task(("Ida", "ORG"), by="al"), task(IDA, by="al")]))
+    assert mentions[1] == [IDA]
+
+
+def test_an_empty_answer_that_gives_way_is_counted_and_a_final_newline_hides_no_copy(read):
+    mentions, log = read(lines([task(IDA, by="al"), task(text=f"{TEXT}\n", by="bo")]))
+    assert mentions == [[IDA]]
+    assert "empty answers, which gave way to another's spans (1)" in log
+
+
+def test_an_annotators_own_name_wins_over_a_longer_one_and_picks_a_column_file(read):
+    assert read(as_files({"ann": [IDA], "mary-ann": [SURNAME]}), annotator="ann")[0] == [[IDA]]
+    files = {"al.conll": "Ida B-PER\nleft O\n", "bo.conll": "Ida B-ORG\nleft O\n"}
+    assert read(files, annotator="al")[0] == [[FIRST_NAME]]
+
+
+def test_an_unanswered_span_that_names_its_source_is_a_suggestion(read):
+    suggested = {"text": f"{TEXT} Again.", "spans": spans([VARDE], source="en_core_web_sm")}
+    assert read(lines([task(IDA), suggested]))[0] == [[IDA]]

@@ -103,3 +103,13 @@ def test_a_file_is_measured_after_unpacking(read, monkeypatch):
     monkeypatch.setattr("spacy_promptner.data.source.MAX_BYTES", 10_000)
     with pytest.raises(ValueError, match="over the limit of 1 GiB"):
         read(gzip.compress(b"a\tO\n" * 10_000), "a.gz")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["US$" * 7000, ("!" * 999 + "a") * 20, " ".join("!" * n for n in range(800, 1000))],
+    ids=range(3),
+)
+def test_any_text_that_would_hold_the_tokenizer_up_is_refused(read, text):
+    with pytest.raises(ValueError, match=r"line 1: .*symbols"):
+        read(lines([{"text": f"Ada {text}", "label": [[0, 3, "PER"]]}]))

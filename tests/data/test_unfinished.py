@@ -83,3 +83,19 @@ def test_every_command_stops_at_it(toy_model, tmp_path, monkeypatch, command):
     arguments = [names.get(word, word) for word in command.split()]
     assert "--empty skip" in cli("promptner", *arguments, fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
+
+
+def test_a_docbin_whose_script_set_the_ents_of_every_doc_is_judged_too(read):
+    docs = [
+        Doc(NLP.vocab, [f"w{i}", "left"], ents=["B-X" if i < 20 else "O", "O"]) for i in range(90)
+    ]
+    with pytest.raises(ValueError, match=r"doc 21: 70 texts in a row.*--empty"):
+        read(DocBin(docs=docs).to_bytes())
+    assert len(read(DocBin(docs=docs).to_bytes(), empty="skip")[0]) == 20
+
+
+def test_a_record_without_its_label_field_needs_the_flag(read):
+    content = lines([EXPORT[0], {"text": "Nobody read this."}])
+    with pytest.raises(ValueError, match=r"line 2.*--empty skip"):
+        read(content)
+    assert len(read(content, empty="skip")[0]) == 1

@@ -54,8 +54,23 @@ def test_nor_is_a_split_that_the_user_has_changed_or_trains_on(train):
     before = contents(OUT / "corpus")
     train("--overwrite", data=split)
     assert contents(OUT / "corpus") == before
+    train("--overwrite")
     write_docs(toy_docs(3), split[0])
     assert "is not from an earlier run" in train("--overwrite", fails=True)
+
+
+def test_nor_is_an_edited_copy_of_a_runs_config(train):
+    train(output="first")
+    OUT.mkdir()
+    (OUT / "config.cfg").write_text(Path("first/config.cfg").read_text() + "# mine")
+    assert "is not from an earlier run" in train(fails=True)
+
+
+def test_damage_to_the_optimizers_state_is_named(train):
+    train()
+    path = OUT / "model-last/resume.safetensors"
+    path.write_bytes(path.read_bytes()[:-4096] + b"\xff" * 4096)
+    assert f"Cannot load {path}" in train("--resume", epochs=2, fails=True)
 
 
 def test_a_second_run_on_one_output_stops(train):

@@ -97,6 +97,7 @@ def test_an_earlier_result_outlives_a_full_disk_a_kill_and_a_second_run(do, name
         "report MODEL corpus --json corpus/notes.json",
         "report MODEL gold.jsonl --html gold.jsonl",
         "init-config corpus/notes.json --train corpus",
+        "init-config corpus/notes.json --encoder corpus",
         "annotate MODEL r.jsonl.rejects.jsonl r.jsonl",
         "annotate MODEL r.jsonl.partial.jsonl r.jsonl.partial.jsonl",
         "annotate MODEL corpus corpus/out.jsonl",
@@ -118,9 +119,18 @@ def test_no_input_is_changed_even_on_request(do, command, tmp_path):
 
 
 def test_a_converted_docbin_in_a_folder_of_docbins_is_an_input_too(do):
-    for name in "ab":
+    for seed, name in enumerate("ab"):
+        write_inputs(seed)
         do(f"convert gold.jsonl corpus/{name}.spacy")
     assert "would be overwritten" in do("convert corpus corpus/a.spacy", fails=True)
+    assert do("sample corpus corpus/c.spacy --shots 1") == do(
+        "sample corpus corpus/c.spacy --shots 1"
+    )
+
+
+def test_a_file_of_the_users_is_not_taken_for_rejects(do):
+    Path("out.jsonl.rejects.jsonl").write_text("mine")
+    assert "is not from a job" in do(COMMANDS["annotate"], "--overwrite", fails=True)
 
 
 def test_a_folder_can_be_converted_into_itself_again(do, tmp_path):
@@ -142,7 +152,7 @@ def test_a_job_that_rejects_every_record_keeps_the_earlier_output(do, tmp_path):
 )
 def test_a_folder_is_replaced_whole_and_keeps_the_users_files(do, command, toy_model, tmp_path):
     shutil.copytree(toy_model, "out") if "export" in command else do(command)
-    mine = {"notes.md": b"mine", "data/a.jsonl": b"{}", "vocab/terms.txt": b"Ada"}
+    mine = {"part-mine.spacy": b"mine", "data/a.jsonl": b"{}", "vocab/terms.txt": b"Ada"}
     restore(tmp_path / "out", old := contents(tmp_path / "out") | mine)
     write_inputs(1)
     with locked(Path("out")):

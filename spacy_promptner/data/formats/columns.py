@@ -16,7 +16,8 @@ from ..tags import TagReader
 
 _ID = r"[ _.-]?(#|id|idx|index|key|name|no|nr|num|number)"
 _SENTENCE_ID = re.compile(rf"sent(ence)?({_ID})?", re.IGNORECASE)
-_DOCUMENT_ID = re.compile(rf"(doc|document|file|article)({_ID})?|text{_ID}", re.IGNORECASE)
+_TEXTS = "text|note|report|record|paper|abstract|post|tweet|message|email|page|case|patient|review"
+_DOCUMENT_ID = re.compile(rf"(doc|document|file|article)({_ID})?|({_TEXTS}){_ID}", re.IGNORECASE)
 _MANY_LONE_TOKENS = 8
 
 

@@ -7,7 +7,9 @@ from spacy.vocab import Vocab
 
 from ..alignment import check_limits
 from ..docbins import load_docs
-from ..source import Source
+from ..records import Record
+from ..source import Source, Sourced
+from ..unfinished import check_finished
 
 _ZLIB = b"\x78\x9c"
 
@@ -20,7 +22,8 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[in
     """Yield numbered Docs and not records, since other components train on their other parts.
 
     Under a key that no Doc of the file has, the gold is taken from `doc.ents`. A DocBin says
-    itself which Docs are unannotated: they lack the key, or their `doc.ents` was never set.
+    itself which Docs are unannotated: they lack the key, or their `doc.ents` was never set. But
+    scripts set `doc.ents` on every Doc, so there the signs of an unfinished project count too.
     """
     docs = list(load_docs(source, vocab))
     groups = {key for doc in docs for key, group in doc.spans.items() if len(group)}
@@ -29,6 +32,9 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[in
     if n_ents:
         others = f", and not from {sorted(groups)}, which --spans-key selects" if groups else ""
         source.note("", f"entities taken from doc.ents{others}", n_ents)
+    if n_ents and source.options.empty is None:
+        numbered = ((i, doc) for i, doc in enumerate(docs, 1) if doc.has_annotation("ENT_IOB"))
+        check_finished([Sourced(source, _as_record(*pair)) for pair in numbered])
     for number, doc in enumerate(docs, 1):
         if n_ents and (doc.has_annotation("ENT_IOB") or source.options.empty == "keep"):
             doc.spans.update({key: list(doc.ents) for key in missing})
@@ -43,3 +49,8 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[in
             source.lose(f"doc {number}", "texts without a span, by --empty skip")
         else:
             yield number, doc
+
+
+def _as_record(number: int, doc: Doc) -> Record:
+    entities = [(span.start, span.end, span.label_) for span in doc.ents]
+    return Record(place=f"doc {number}", words=[token.text for token in doc], entities=entities)

@@ -47,8 +47,8 @@ def _spans(fields: Fields) -> list[Any]:
 def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> Iterator[Record]:
     """Yield a record for each user who has spans in this one."""
     text = get(fields, *_TEXT, kind=str)
-    if not fields.keys() & _SPANS:
-        raise FieldError("it has no 'label'")
+    if not fields.keys() & _SPANS and source.options.empty is None:
+        raise FieldError("it has no 'label'. If it is not annotated, add --empty skip")
     spans = _spans(fields) or get_list(fields, *_SPANS)
     if is_predicted or is_suggested(spans):
         source.lose(place, SUGGESTED)

@@ -48,7 +48,8 @@ def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> It
         source.lose(place, "records that were rejected or ignored")
         return
     spans, is_answered = get_list(fields, "spans"), bool(fields.get("answer"))
-    if not is_answered and needs_answer and (not spans or is_suggested(spans)):
+    is_made = is_suggested(spans) or any(isinstance(x, dict) and x.get("source") for x in spans)
+    if not is_answered and needs_answer and (not spans or is_made):
         source.lose(place, SUGGESTED if spans else "tasks that were skipped or never annotated")
         return
     entities = []
