@@ -31,6 +31,6 @@ lint: $(INSTALLED)
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 
-# The presets in the package are the source, and configs/ is their copy.
-configs:
-	cp spacy_promptner/training/configs/*.cfg configs/
+# configs/ holds the package's presets, written out in full.
+configs: $(INSTALLED)
+	$(RUN) scripts/write_configs.py

@@ -26,7 +26,7 @@ def main(file: str, *command: str) -> None:
 
 
 def own_peak() -> float:
-    """RETURNS: This process's peak memory in GB, without its parent's."""
+    """Give this process's peak memory in GB, without its parent's."""
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kibibytes) * 1024 / 1e9
 

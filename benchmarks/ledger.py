@@ -25,7 +25,7 @@ def rows(table: str) -> list[Row]:
 
 
 def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
-    """RETURNS: The run's row, measured now unless the table has it."""
+    """Give the run's row, measured now unless the table has it."""
     for row in rows(table):
         if row["run"] == run:
             return row

@@ -66,7 +66,7 @@ def keep(docs: list[Doc], wanted: Callable[[str], bool]) -> list[Doc]:
 
 
 def score(model: Path, gold: list[Doc]) -> list[float]:
-    """RETURNS: The F1 of the old labels together, and that of the new one."""
+    """Give the F1 of the old labels together, and that of the new one."""
     examples = predict(spacy.load(model), gold)
 
     def f1(is_new: bool) -> float:

@@ -23,7 +23,7 @@ SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvi
 
 
 def convert(corpus: str, data: Path, output: Path) -> Path:
-    """RETURNS: The folder with train.spacy, dev.spacy and test.spacy."""
+    """Give the folder with train.spacy, dev.spacy and test.spacy."""
     docs = output / corpus
     if not (docs / "test.spacy").exists():
         if corpus == "genia":
@@ -64,7 +64,7 @@ def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
 
 
 def outcomes(examples: list[Example]) -> tuple[list[float], list[bool]]:
-    """RETURNS: The score of each returned span, and whether it is right."""
+    """Give the score of each returned span, and whether it is right."""
     scores, right = [], []
     for example in examples:
         gold = {(span.start, span.end, span.label_) for span in example.reference.spans["sc"]}

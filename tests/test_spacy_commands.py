@@ -23,6 +23,7 @@ from support import (
 )
 
 from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.training.presets import preset_text
 
 
 def test_every_entry_point_resolves():
@@ -30,11 +31,10 @@ def test_every_entry_point_resolves():
         assert callable(entry.load())
 
 
-def test_the_configs_folder_is_a_copy_of_the_presets():
+def test_the_configs_folder_holds_the_presets_in_full():
     assert sorted(path.stem for path in (ROOT / "configs").iterdir()) == sorted(PRESETS)
     for path in (ROOT / "configs").iterdir():
-        preset = ROOT / "spacy_promptner/training/configs" / path.name
-        assert path.read_text() == preset.read_text(), "run `make configs`"
+        assert path.read_text() == preset_text(*path.stem.split("_", 1)), "run `make configs`"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ _MACHINE = re.compile(
 
 
 class Annotator(NamedTuple):
-    """key: The group of spans to write out."""
+    """A pipeline, and the key of the spans to write out."""
 
     nlp: Language
     key: str

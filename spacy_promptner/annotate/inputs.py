@@ -28,7 +28,7 @@ _LINE_PER_TEXT = 8  # room for JSON's escapes, and for other fields
 
 
 class Entry(NamedTuple):
-    """line: None if it is too long to hold. row: The same record in Arrow, if from Parquet."""
+    """A record as a `line`, or None if it is too long to hold. From Parquet, it has a `row` too."""
 
     place: str
     line: str | None
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """position: The bytes of the input that lie behind its last record."""
+    """Records that are annotated together, and the `position` in bytes after the last."""
 
     entries: list[Entry]
     position: int
@@ -47,7 +47,7 @@ class Chunk(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """sizes: By each file's name within the folder."""
+    """The files to annotate, with their `sizes` by their names within the folder."""
 
     folder: Path
     sizes: dict[str, int]

@@ -24,7 +24,7 @@ Results = Generator[Result, None, None]
 
 
 def describe(annotator: Annotator, inputs: Inputs) -> dict[str, Any]:
-    """RETURNS: `Progress.job`."""
+    """Describe a job, for `Progress.job`."""
     files = hashlib.sha256(json.dumps(inputs.sizes).encode()).hexdigest()
     flags = {f"--{k.replace('_', '-')}": v for k, v in inputs.settings._asdict().items()}
     return {"model": annotator.fingerprint(), "input": files, "--component": annotator.key, **flags}
@@ -57,7 +57,7 @@ def compute(
 
 
 def record(results: Results, journal: Journal, total: int) -> None:
-    """total: The input's bytes. A log gets a line of progress now and then, not a moving bar."""
+    """Save the results, and show progress through `total` bytes. A log gets lines, not a bar."""
     bar = tqdm(
         total=total,
         initial=journal.progress.position,

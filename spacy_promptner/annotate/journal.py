@@ -20,7 +20,9 @@ _AFRESH = "start again with --overwrite"
 
 @dataclass(frozen=True)
 class Progress:
-    """job: What must be the same to resume, each part by the name that a refusal gives it.
+    """How far a job has come.
+
+    job: What must be the same to resume, each part by the name that a refusal gives it.
 
     digest: Of the chunks so far. is_complete: Whether the draft has had all of them.
     """

@@ -20,7 +20,7 @@ _GROUP_BYTES = 2**24
 
 
 class Annotated(NamedTuple):
-    """fields: All the record's but its text."""
+    """An annotated record. Its `fields` are all but the text."""
 
     entry: Entry
     fields: dict[str, Any]
@@ -79,7 +79,7 @@ class DocBins:
 
 @dataclass(frozen=True)
 class Parquet:
-    """schema: The input's, and then the spans."""
+    """Writes Parquet. The `schema` is the input's, and then the spans."""
 
     schema: Any
 

@@ -34,7 +34,7 @@ def parse(line: str | None, settings: Settings) -> dict[str, Any]:
 
 
 def text_field(names: Iterable[str], settings: Settings) -> str:
-    """RETURNS: The text's field, whatever its letter case."""
+    """Find the text's field, whatever its letter case."""
     names, wanted = list(names), settings.text_field
     if settings.spans_field in names:
         raise RejectedError(

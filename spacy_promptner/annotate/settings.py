@@ -6,7 +6,7 @@ MAX_CHARACTERS = 2_000_000
 
 
 class Settings(NamedTuple):
-    """lines: Whether a text file has a text on each line, or is one."""
+    """How to read and write records. With `lines`, each line of a text file is a text."""
 
     text_field: str = "text"
     spans_field: str = "spans"
@@ -15,7 +15,7 @@ class Settings(NamedTuple):
 
 
 class Workers(NamedTuple):
-    """size: How many. threads, gpus: Of each one. None leaves a number to the machine."""
+    """How many workers, and the threads and GPUs of each. None leaves a number to the machine."""
 
     size: int | None = None
     threads: int | None = None

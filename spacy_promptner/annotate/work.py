@@ -11,7 +11,7 @@ from .settings import Settings
 
 
 class Result(NamedTuple):
-    """rejects: A line of JSON for each. digest, position: The chunk's."""
+    """A chunk's output, a line of JSON for each reject, and the chunk's digest and position."""
 
     data: bytes
     rejects: bytes

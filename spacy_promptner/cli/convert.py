@@ -14,35 +14,20 @@ from ..core.label_mask import declare_labels, parse_labels
 from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
 from ..data.docbins import dump_docs, first_user_data, read_docs
 from ..data.log import Log
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files
 from ..util.atomic import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
-from .options import (
-    AnnotatedLabels,
-    Annotator,
-    Code,
-    Columns,
-    Data,
-    DocBin,
-    Empty,
-    FormatName,
-    Lang,
-    Offsets,
-    Overwrite,
-    SpansKey,
-)
+from .options import AnnotatedLabels, Code, Data, DocBin, Lang, Overwrite, SpansKey
+from .reading import reads_annotations
 from .tables import show
 
 
+@reads_annotations
 def convert(
     input: Data,
     output: DocBin,
-    format: FormatName = None,
-    annotator: Annotator = None,
-    empty: Empty = None,
-    columns: Columns = None,
-    offsets: Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     lang: Lang = None,
     spans_key: SpansKey = None,
     annotated_labels: AnnotatedLabels = None,
@@ -68,7 +53,6 @@ def convert(
     with plain_messages(), locked(output):
         set_up(code)
         declared = parse_labels(annotated_labels)
-        reading = ReadOptions(format, annotator, empty, columns, offsets)
         docs = read_input(input, output, log, reading=reading, lang=lang, key=key)
         write_docbin(counted(docs), output, overwrite)
     totals = {"Files": log.n_files, **counts, "Entities": labels.total()}

@@ -12,10 +12,11 @@ from typer import Argument
 from ..core.defaults import LANG, SPANS_KEY
 from ..data.corpus import read_corpus, tokenize_with
 from ..data.log import Log, quote
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
 from .messages import plain_messages, set_up
-from .options import Annotator, Code, Columns, Data, Empty, FormatName, Lang, Offsets, SpansKey
+from .options import Code, Data, Lang, SpansKey
+from .reading import reads_annotations
 from .tables import show, show_table
 
 if TYPE_CHECKING:
@@ -24,14 +25,11 @@ if TYPE_CHECKING:
 _STRINGS = 10
 
 
+@reads_annotations
 def debug_data(
     train: Data,
     dev: Annotated[Path | None, Argument(help="Development data, to compare with it.")] = None,
-    format: FormatName = None,
-    annotator: Annotator = None,
-    empty: Empty = None,
-    columns: Columns = None,
-    offsets: Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     lang: Lang = None,
     spans_key: SpansKey = None,
     code: Code = None,
@@ -46,7 +44,6 @@ def debug_data(
     agreement: list[tuple] = []
     with plain_messages():
         set_up(code)
-        reading = ReadOptions(format, annotator, empty, columns, offsets)
         nlp = spacy.blank(lang or LANG)
         for name, path in {"Train": train, "Dev": dev}.items():
             if path is None:

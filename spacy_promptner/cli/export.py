@@ -6,28 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..core.label_mask import parse_labels
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_apart, explained, locked, recover, replacing
 from ..util.extras import require_extra
 from .messages import plain_messages, set_up
-from .options import (
-    AnnotatedLabels,
-    Annotator,
-    Code,
-    Columns,
-    Empty,
-    FormatName,
-    GoldKey,
-    Model,
-    Offsets,
-    Pipe,
-)
+from .options import AnnotatedLabels, Code, GoldKey, Model, Pipe
+from .reading import reads_annotations
 from .tables import show, show_table
 
 _TOLERATED_LOSS = 0.01
 
 
+@reads_annotations
 def export(
     model: Model,
     output: Annotated[Path, Argument(help="The folder to write the pipeline to.")],
@@ -35,11 +25,7 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a pipeline in OUTPUT.")] = False,
     component: Pipe = None,
     spans_key: GoldKey = None,
-    format: FormatName = None,
-    annotator: Annotator = None,
-    empty: Empty = None,
-    columns: Columns = None,
-    offsets: Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
 ) -> None:
@@ -55,14 +41,7 @@ def export(
         copy = load_pipeline(model)
         name = choose_pipe(copy, model, component, spans_key)
         check_exportable(copy, name)
-        trial = prepare_trial(
-            model,
-            dev,
-            component=name,
-            spans_key=spans_key,
-            reading=ReadOptions(format, annotator, empty, columns, offsets),
-            annotated=parse_labels(annotated_labels),
-        )
+        trial = prepare_trial(model, dev, name, spans_key, reading, annotated_labels)
         check_apart(output, [Path(model), dev, code, *trial.files])
         show(*trial.notes)
         with locked(output):

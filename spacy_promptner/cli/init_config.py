@@ -1,6 +1,7 @@
 """`spacy promptner init-config`."""
 
 from contextlib import nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +10,17 @@ from thinc.api import fix_random_seed
 from typer import Argument, Option
 
 from ..core.label_mask import parse_labels
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import find_format
 from ..util.atomic import check_outputs, locked, write_files
 from ..util.configs import config_text
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
+from .reading import reads_annotations
 from .tables import show
 
 
+@reads_annotations
 def init_config(
     ctx: typer.Context,
     output: Annotated[Path, Argument(help="The .cfg file to write, or - to print it.")],
@@ -29,11 +33,7 @@ def init_config(
     seed: options.Seed = None,
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
-    format: options.FormatName = None,
-    annotator: options.Annotator = None,
-    empty: options.Empty = None,
-    columns: options.Columns = None,
-    offsets: options.Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     source: options.StartFrom = None,
     annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
@@ -61,11 +61,9 @@ def init_config(
             raise ValueError(
                 f"--dev is {dev}, which does not exist. A config needs a file or folder."
             )
-        format = format and find_format(format)
-        chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
-        chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
-        chosen.annotator, chosen.empty = annotator, empty
-        chosen.columns, chosen.offsets = columns, offsets
+        reading = replace(reading, format=reading.format and find_format(reading.format))
+        chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
+        chosen = replace(chosen, annotated_labels=parse_labels(annotated_labels), **asdict(reading))
         if source is not None:
             check_source_apart(source, output)
         builder = ConfigBuilder(chosen)

@@ -9,22 +9,6 @@ from ..core.defaults import LANG, SPANS_KEY
 
 Data = Annotated[Path, Argument(help="An annotated file in any format, or a folder of them.")]
 DocBin = Annotated[Path, Argument(help="The .spacy file to write.")]
-FormatName = Annotated[str | None, Option(help="Such as brat.", show_default="from the content")]
-Annotator = Annotated[
-    str | None, Option(help="Take this annotator's answers alone.", show_default="merge all")
-]
-Empty = Annotated[
-    str | None,
-    Option(help="Texts with no span: keep as negatives, or skip.", show_default="from the content"),
-]
-Columns = Annotated[
-    str | None,
-    Option(help="The token and tag columns: word,tag or 1,4.", show_default="from the content"),
-]
-Offsets = Annotated[
-    str | None,
-    Option(help="What offsets count, such as utf-16 or tokens.", show_default="from the content"),
-]
 Code = Annotated[
     Path | None, Option("--code", "-c", help="A Python file that registers formats or functions.")
 ]

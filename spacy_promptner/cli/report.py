@@ -8,26 +8,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..core.label_mask import parse_labels
 from ..data.log import quote
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
-from .options import (
-    AnnotatedLabels,
-    Annotator,
-    Code,
-    Columns,
-    Data,
-    Empty,
-    FormatName,
-    GoldKey,
-    GpuId,
-    Model,
-    Offsets,
-    Overwrite,
-    Pipe,
-)
+from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
+from .reading import reads_annotations
 from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
@@ -38,6 +24,7 @@ _REPORT = re.compile(
 )
 
 
+@reads_annotations
 def report(
     model: Model,
     data: Data,
@@ -45,11 +32,7 @@ def report(
     json_path: Annotated[Path | None, Option("--json", help="Write the same as JSON.")] = None,
     component: Pipe = None,
     spans_key: GoldKey = None,
-    format: FormatName = None,
-    annotator: Annotator = None,
-    empty: Empty = None,
-    columns: Columns = None,
-    offsets: Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -67,14 +50,7 @@ def report(
         for path in outputs:
             locks.enter_context(locked(path))
             check_kind(path, _is_report, "a report", overwrite)
-        trial = prepare_trial(
-            model,
-            data,
-            component=component,
-            spans_key=spans_key,
-            reading=ReadOptions(format, annotator, empty, columns, offsets),
-            annotated=parse_labels(annotated_labels),
-        )
+        trial = prepare_trial(model, data, component, spans_key, reading, annotated_labels)
         check_outputs(outputs, trial.files)
         result = {"model": model, "data": str(data), "notes": trial.notes}
         result |= make_report(

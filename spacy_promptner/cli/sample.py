@@ -7,25 +7,23 @@ from typer import Option
 
 from ..core.defaults import SPANS_KEY
 from ..data.log import Log, quote
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.sampling import sample_shots
 from ..util.atomic import locked
 from . import options
 from .convert import read_input, write_docbin
 from .messages import plain_messages, set_up
+from .reading import reads_annotations
 from .tables import show, show_table
 
 
+@reads_annotations
 def sample(
     input: options.Data,
     output: options.DocBin,
     shots: Annotated[int, Option(min=1, help="The entities to draw of each label.")],
     seed: options.Seed = None,
-    format: options.FormatName = None,
-    annotator: options.Annotator = None,
-    empty: options.Empty = None,
-    columns: options.Columns = None,
-    offsets: options.Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
     code: options.Code = None,
@@ -35,7 +33,6 @@ def sample(
     key, log = spans_key or SPANS_KEY, Log()
     with plain_messages(), locked(output):
         set_up(code)
-        reading = ReadOptions(format, annotator, empty, columns, offsets)
         docs = list(read_input(input, output, log, reading=reading, lang=lang, key=key))
         texts = [Counter(span.label_ for span in doc.spans.get(key, ())) for doc in docs]
         chosen = sample_shots(texts, shots, seed or 0)

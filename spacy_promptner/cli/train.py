@@ -1,6 +1,7 @@
 """`spacy promptner train`."""
 
 import time
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,14 +10,17 @@ from tqdm import tqdm
 from typer import Argument, Option
 
 from ..core.label_mask import parse_labels
+from ..data.options import UNSETTLED, ReadOptions
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
+from .reading import reads_annotations
 from .tables import show
 
 if TYPE_CHECKING:
     from ..training.loop import Run
 
 
+@reads_annotations
 def train(
     ctx: typer.Context,
     train: options.Data,
@@ -29,11 +33,7 @@ def train(
     seed: options.Seed = None,
     lang: options.Lang = None,
     spans_key: options.SpansKey = None,
-    format: options.FormatName = None,
-    annotator: options.Annotator = None,
-    empty: options.Empty = None,
-    columns: options.Columns = None,
-    offsets: options.Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     source: options.StartFrom = None,
     annotated_labels: options.AnnotatedLabels = None,
     code: options.Code = None,
@@ -56,10 +56,8 @@ def train(
     disable_progress_bar()
     with plain_messages():
         overrides = parse_overrides(ctx.args)
-        chosen = Options(component, preset, encoder, lang, spans_key, seed, format, overrides)
-        chosen.source, chosen.annotated_labels = source, parse_labels(annotated_labels)
-        chosen.annotator, chosen.empty = annotator, empty
-        chosen.columns, chosen.offsets = columns, offsets
+        chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
+        chosen = replace(chosen, annotated_labels=parse_labels(annotated_labels), **asdict(reading))
         if resume and overwrite:
             raise ValueError("--resume and --overwrite contradict each other. Give one.")
         if source is not None:

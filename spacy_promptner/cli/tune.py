@@ -6,36 +6,21 @@ from typing import Annotated
 
 from typer import Argument
 
-from ..core.label_mask import parse_labels
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import locked
 from .messages import plain_messages, set_up
-from .options import (
-    AnnotatedLabels,
-    Annotator,
-    Code,
-    Columns,
-    Data,
-    Empty,
-    FormatName,
-    GoldKey,
-    GpuId,
-    Offsets,
-    Pipe,
-)
+from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Pipe
+from .reading import reads_annotations
 from .tables import show, show_table
 
 
+@reads_annotations
 def tune(
     model: Annotated[Path, Argument(help="A trained pipeline's folder, which is changed.")],
     dev: Data,
     component: Pipe = None,
     spans_key: GoldKey = None,
-    format: FormatName = None,
-    annotator: Annotator = None,
-    empty: Empty = None,
-    columns: Columns = None,
-    offsets: Offsets = None,
+    reading: ReadOptions = UNSETTLED,
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -56,14 +41,7 @@ def tune(
             )
         stack.enter_context(locked(model, inside=True))
         folder = str(model.resolve())  # or a package of the same name would win
-        trial = prepare_trial(
-            folder,
-            dev,
-            component=component,
-            spans_key=spans_key,
-            reading=ReadOptions(format, annotator, empty, columns, offsets),
-            annotated=parse_labels(annotated_labels),
-        )
+        trial = prepare_trial(folder, dev, component, spans_key, reading, annotated_labels)
         sweep = Sweep(trial.nlp, trial.name, trial.examples)
         if not any(sweep.gold):
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")

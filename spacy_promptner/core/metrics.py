@@ -19,7 +19,7 @@ class Counts:
         self.correct += is_gold and is_predicted
 
     def to_dict(self) -> dict[str, float]:
-        """RETURNS: Precision, recall and F1, under spaCy's keys."""
+        """Give precision, recall and F1, under spaCy's keys."""
         return {
             "p": self.correct / max(self.predicted, 1),
             "r": self.correct / max(self.gold, 1),

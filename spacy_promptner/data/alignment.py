@@ -21,7 +21,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Annotated:
-    """tokenize: Splits the text of a record that has no words."""
+    """Put a record's entities on its words. If it has none, `tokenize` splits its text."""
     mentions = [Mention(*entity) for entity in record.entities]
     mentions = [m if m.place else m._replace(place=record.place) for m in mentions]
     words = record.words or []
@@ -117,7 +117,7 @@ def _trimmed(text: str, mentions: Iterable[Mention], source: Source) -> Iterator
 
 
 def _find_tokens(text: str, words: Iterable[str], source: Source, record: Record) -> set[int]:
-    """RETURNS: The offsets between tokens. Text that no word covers is cut at whitespace."""
+    """Give the offsets between tokens. Text that no word covers is cut at whitespace."""
     cuts, end = {0, len(text)}, 0
 
     def cut_gap(until: int) -> None:
@@ -140,7 +140,7 @@ def _find_tokens(text: str, words: Iterable[str], source: Source, record: Record
 
 
 def _cut(text: str, cuts: list[int]) -> tuple[list[str], list[bool], list[int]]:
-    """RETURNS: Tokens that spell the text in spaCy's way, their spaces, and their starts."""
+    """Give tokens that spell the text in spaCy's way, their spaces, and their starts."""
     words: list[str] = []
     spaces: list[bool] = []
     starts = []

@@ -13,7 +13,7 @@ Uses = dict[str | None, Tally]
 
 
 def find_inconsistent(texts: Sequence[GoldText]) -> list[tuple[Phrase, Uses]]:
-    """RETURNS: Each string that has several labels, or usually one and sometimes none.
+    """Give each string that has several labels, or usually one and sometimes none.
 
     Those with the most uses of a rarer label come first. The label None counts the places where
     a short string is not an entity, nor part of one.

@@ -15,7 +15,7 @@ _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Suggestion(NamedTuple):
-    """flags: For `spacy promptner train`. Empty where it makes the choice itself."""
+    """Flags for `train`, and why. There are none where it makes the choice itself."""
 
     flags: list[str]
     reason: str

@@ -26,7 +26,7 @@ def dump_docs(docs: Iterable[Doc]) -> bytes:
 
 
 def first_user_data(path: Path) -> dict[Any, Any]:
-    """RETURNS: That of a DocBin's first Doc, or nothing if the file is no DocBin."""
+    """Read that of a DocBin's first Doc, or nothing if the file is no DocBin."""
     try:
         return dict(srsly.msgpack_loads(DocBin().from_disk(path).user_data[0], use_list=False))
     except (ValueError, LookupError, TypeError):

@@ -30,7 +30,7 @@ def read_each(
     layout: str,
     keys: Collection[str],
 ) -> Iterator[Record]:
-    """keys: Where `parse` finds spans. Those under another format's keys are counted as lost."""
+    """Parse each record. Spans that are not under one of the `keys` are counted as lost."""
     if not source.json:
         raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
     for place, fields in source.json:
@@ -81,7 +81,7 @@ def as_object(value: Any) -> Fields:
 
 
 def get(fields: Any, *names: str, kind: type = object) -> Any:
-    """RETURNS: The value under the first of the names that is there."""
+    """Give the value under the first of the names that is there."""
     for name in names:
         if name in as_object(fields):
             if not isinstance(fields[name], kind):

@@ -45,7 +45,7 @@ class Agreement:
 
 @dataclass
 class Log:
-    """lost: Text or annotations that are not kept. noted: How the rest was read."""
+    """Counts the text and annotations that are `lost`, and has `noted` how the rest was read."""
 
     format: str | None = None
     n_files: int = 0  # not counting companions, such as a brat text

@@ -125,7 +125,7 @@ class _Merger:
         self.has_passes = any(map(_shows_passes, tasks))
 
     def merge(self, copies: list[_Copy]) -> Sourced:
-        """copies: Oldest first."""
+        """Make one record of the copies, which come oldest first."""
         last = copies[-1]
         if len(copies) == 1:
             return Sourced(last.source, last.record)
@@ -259,7 +259,7 @@ def _decide(rivals: list[_Copy]) -> frozenset[Entity]:
 
 
 def _majority(answers: Sequence[frozenset[Entity]]) -> frozenset[Entity]:
-    """RETURNS: The spans that most have, or none if a vote ties or splits over some words."""
+    """Give the spans that most have, or none if a vote ties or splits over some words."""
     votes = Counter(span for spans in answers for span in spans)
     if any(2 * n == len(answers) for n in votes.values()):
         return frozenset()

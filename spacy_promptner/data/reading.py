@@ -71,7 +71,7 @@ def open_corpus(
 
 
 def find_format(format: str) -> str:
-    """RETURNS: The name as it is registered."""
+    """Give the name as it is registered."""
     known = known_formats()
     for name in known:
         if name.lower() == format.lower():

@@ -110,7 +110,7 @@ class Source:
         return [line for line in lines if line.strip()][:_SAMPLE_LINES]
 
     def lines(self) -> list[Line]:
-        """RETURNS: Each line's place and text. A run of empty rows counts as one.
+        """Give each line's place and text. A run of empty rows counts as one.
 
         The BOMs of files that were joined are left out.
         """

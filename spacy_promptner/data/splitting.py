@@ -19,7 +19,7 @@ def split_doc(doc: Doc, max_length: int) -> list[Doc]:
 
 
 def cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
-    """cuts: The tokens at which the parts start, and the Doc's length.
+    """Cut a Doc between each two of the `cuts`, which run from 0 to its length.
 
     `Span.as_doc` would lose the span groups, and go through the whole Doc for every part.
     """

@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 def choose_split(source: Source) -> tuple[Split, float]:
-    """RETURNS: The way to split that finds a tag in most lines, and the share of tagged words."""
+    """Give the way to split that finds a tag in most lines, and the share of tagged words."""
     lines = [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
     splits: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
     if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
@@ -47,7 +47,7 @@ def is_wordy(cell: str) -> bool:
 
 
 def read_rows(source: Source) -> tuple[list[str], list[Row]]:
-    """RETURNS: The header's cells, if there is one, and the rows below it, without comments."""
+    """Give the header's cells, if there is one, and the rows below it, without comments."""
     split, _ = choose_split(source)
     lines, in_sentence = [], False
     for place, line in source.lines():

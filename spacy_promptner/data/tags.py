@@ -20,7 +20,7 @@ _ORDER = "IEBS"  # of the tags in a cell: an entity that goes on is outside one 
 
 @lru_cache(maxsize=4096)
 def _parse(cell: str) -> tuple[tuple[str, str], ...] | None:
-    """RETURNS: The prefix and label of each tag other than O, or None if the cell is not tags."""
+    """Give the prefix and label of each tag other than O, or None if the cell is not tags."""
     tags = []
     for part in _BETWEEN.split(cell):
         if match := _TAG.fullmatch(part):

@@ -27,7 +27,7 @@ Words = dict[str, tuple[bool, bool]]
 
 
 def settle_empty(texts: list[Sourced], empty: str | None) -> list[Sourced]:
-    """RETURNS: The texts to keep. Where `empty` is None and the signs show, it stops."""
+    """Give the texts to keep. Where `empty` is None and the signs show, it stops."""
     if empty is None:
         _check_whole(texts)
         check_finished(texts)
@@ -113,7 +113,7 @@ def _find_unmarked(records: Sequence[Record]) -> tuple[int, Tally] | None:
     case_tells = len(rare) >= _FEWEST_TEXTS and sum(rare) >= _USUALLY * len(rare)
 
     def is_usually_entity(word: str, is_capital: bool, own: int) -> bool:
-        """own: 1 if the text at hand marks the word, which is then no evidence."""
+        """Judge by the other texts. `own` is 1 if the text at hand marks the word."""
         if uses[word] == own:
             return is_capital and case_tells
         # A common word may happen to stand in one long entity.

@@ -34,7 +34,7 @@ class Breakdown:
     def add(
         self, offsets: list[int], gold: Set[Entity], predicted: Set[Entity], errors: list[Error]
     ) -> None:
-        """offsets: Those of the gold words' starts, and of the text's end."""
+        """Count a text. The `offsets` are those of the gold words' starts, and of its end."""
         for entity, depth in depths(gold | predicted, within=gold).items():
             n_words = bisect_left(offsets, entity.end) - bisect_right(offsets, entity.start) + 1
             for counts in (

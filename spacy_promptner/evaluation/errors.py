@@ -11,7 +11,7 @@ KINDS: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")
 
 
 class Error(NamedTuple):
-    """score: That of the predicted entity, if there is one."""
+    """One error, with the score of its predicted entity if it has one."""
 
     kind: Kind
     gold: Entity | None

@@ -9,7 +9,7 @@ _BINS = 10
 
 
 def reliability(scores: Sequence[float], right: Sequence[bool]) -> dict[str, Any]:
-    """RETURNS: The spans by tenths of their score, and their expected calibration error."""
+    """Give the spans by tenths of their score, and their expected calibration error."""
     bins = defaultdict(list)
     for score, is_right in zip(scores, right, strict=True):
         bins[min(int(score * _BINS), _BINS - 1)].append((score, is_right))

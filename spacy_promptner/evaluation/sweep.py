@@ -52,7 +52,7 @@ class Sweep:
         return count((gold, found.keys()) for gold, found in self._annotated(threshold))[0]
 
     def outcomes(self, threshold: float) -> tuple[list[float], list[bool]]:
-        """RETURNS: The score of each span that is found, and whether it is right."""
+        """Give the score of each span that is found, and whether it is right."""
         scores, right = [], []
         for gold, found in self._annotated(threshold):
             scores += list(found.values())
@@ -65,7 +65,7 @@ class Sweep:
         return max(outwards, key=lambda threshold: self.counts(threshold).to_dict()["f"])
 
     def scores(self, threshold: float) -> dict[str, Any]:
-        """RETURNS: What `nlp.evaluate` would give for this component."""
+        """Give what `nlp.evaluate` would give for this component."""
         self.pipe.set_annotations(self._docs, self._decode(threshold))
         return dict(self.pipe._score(_paired(self._docs, self.examples), self._stages))
 

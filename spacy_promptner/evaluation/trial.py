@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.training import Example
 
-from ..core.label_mask import check_known, declare_labels
+from ..core.label_mask import check_known, declare_labels, parse_labels
 from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
@@ -20,8 +20,9 @@ from ..preprocess.fingerprints import sentences_of
 
 
 class Trial(NamedTuple):
-    """is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
+    """A model and the data to try it on.
 
+    is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
     files: Those of the data, and the model's own.
     """
 
@@ -36,14 +37,13 @@ class Trial(NamedTuple):
 def prepare_trial(
     model: str,
     data: Path,
-    *,
     component: str | None,
     spans_key: str | None,
     reading: ReadOptions,
-    annotated: list[str] | None,
+    annotated_labels: list[str] | None,
 ) -> Trial:
-    """spans_key: Where a DocBin has its gold. It also picks the component that writes there."""
-    nlp = load_pipeline(model)
+    """Load a model and its data. `spans_key` finds the gold, and a component with that key."""
+    nlp, annotated = load_pipeline(model), parse_labels(annotated_labels)
     name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()

@@ -64,7 +64,7 @@ def scheduled_peak(nlp: Language) -> float:
 
 
 def warn_if_too_fast(name: str, rate: float, suggested: float | None) -> bool:
-    """RETURNS: Whether the rate is high enough to wreck a pretrained encoder."""
+    """Tell whether the rate is high enough to wreck a pretrained encoder."""
     if suggested is None or rate <= 3 * suggested:
         return False
     warnings.warn(

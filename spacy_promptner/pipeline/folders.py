@@ -33,7 +33,7 @@ def save_pipeline(nlp: Language, folder: Path) -> None:
 
 
 def load_pipeline(model: str, settings: dict[str, Any] | None = None) -> Language:
-    """model: A package or a folder. settings: Overrides, by their dotted names."""
+    """Load a package or a folder, with overrides by their dotted names."""
     config = Path(model, "config.cfg")
     is_folder = config.is_file() and not util.is_package(model)
     try:

@@ -33,7 +33,7 @@ def unseen_labels(source_labels: Sequence[str], stats: CorpusStats) -> list[str]
 def choose_labels(
     name: str, given: Sequence[str], source_labels: Sequence[str], stats: CorpusStats
 ) -> list[str]:
-    """given: Those that the user has listed or added."""
+    """Join the source's labels that stay, those that the user has `given`, and the data's."""
     inherited = inherited_labels(source_labels, stats) if stats.labels else source_labels
     labels = list(dict.fromkeys([*inherited, *given, *sorted(stats.labels)]))
     check_known(stats.declared, labels)

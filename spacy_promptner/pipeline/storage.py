@@ -39,7 +39,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
 
 
 def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) -> dict[str, Any]:
-    """RETURNS: The entries to put in the pipe's `cfg`."""
+    """Give the entries to put in the pipe's `cfg`."""
     if state["format"] > FORMAT_VERSION:
         raise NewerFormatError(
             f"{place} has format {state['format']}, and this spacy-promptner reads formats up "
@@ -59,7 +59,7 @@ def checksum(data: bytes) -> str:
 
 
 def verified(data: bytes, expected: str | None) -> bytes:
-    """expected: None for a pipe that was saved without checksums."""
+    """Pass data on if it has the expected checksum, or was saved without one."""
     if expected is not None and checksum(data) != expected:
         raise ValueError("its content is not what was saved, by its checksum")
     return data
@@ -90,7 +90,7 @@ def load_keys(data: bytes) -> set[bytes]:
 def retuned(
     state: Any, calibration: Calibration, threshold: tuple[float, float] | None = None
 ) -> dict[str, Any]:
-    """threshold: The config's, and one that is to win over it. Without it, the config's holds."""
+    """Set a calibration. `threshold` is the config's and one that is to win over it, if any."""
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
     if threshold is not None:
         changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))

@@ -35,7 +35,7 @@ class SourceModel(NamedTuple):
 
 
 def load_source(path: str, name: str | None) -> SourceModel:
-    """name: The component that is to be trained. It settles a choice between several."""
+    """Load a pipeline to start from. Of several components, take the one with this name."""
     nlp = load_pipeline(path)
     names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in _FACTORIES]
     name = name or _FACTORIES[0]
@@ -82,7 +82,7 @@ def take_weights(source: SourceModel, nlp: Language | None, name: str) -> None:
 
 
 def design(nlp: Language, name: str) -> dict[str, Any]:
-    """RETURNS: The component's factory and model block, and the name of any shared encoder."""
+    """Give the component's factory and model block, and the name of any shared encoder."""
     components = nlp.config.interpolate()["components"]
     upstream = _upstream(nlp, name)
     shared = {"transformer": components[upstream]["model"]["name"]} if upstream else {}

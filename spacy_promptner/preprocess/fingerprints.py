@@ -15,7 +15,7 @@ _NOT_LETTERS = re.compile(r"\W+")
 
 
 class Sentence(NamedTuple):
-    """start, end: Count tokens. key: The same for any tokens, spacing, punctuation or case."""
+    """A range of tokens, whose `key` ignores tokenisation, spacing, punctuation and case."""
 
     start: int
     end: int

@@ -46,7 +46,7 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
 
 
 def load_state(output: Path) -> dict[str, Any] | None:
-    """RETURNS: What `save_last` was given, or None if there is no checkpoint."""
+    """Give what `save_last` was given, or None if there is no checkpoint."""
     path = output / LAST / _STATE
     if not any((output / name).exists() for name in (BEST, LAST)):
         return None

@@ -42,10 +42,10 @@ class Options:
     lang: str | None = None
     spans_key: str | None = None
     seed: int | None = None
-    format: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
     source: str | None = None
     annotated_labels: list[str] | None = None
+    format: str | None = None
     annotator: str | None = None
     empty: str | None = None
     columns: str | None = None
@@ -99,7 +99,7 @@ class ConfigBuilder:
         return parse_config(self._preset.to_str(interpolate=False), settings)
 
     def build(self, **arguments: Any) -> Language:
-        """RETURNS: The pipeline, not yet initialised."""
+        """Make the pipeline, but do not initialise it."""
         nlp = util.load_model_from_config(self.config(), auto_fill=True, **arguments)
         if self.source is not None:
             check_design(self.source, nlp, self.name)

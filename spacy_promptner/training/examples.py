@@ -8,7 +8,7 @@ from spacy.training import Example
 
 
 def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
-    """corpus: "train" or "dev"."""
+    """Copy the settings of the "train" or the "dev" corpus."""
     config = nlp.config.interpolate()
     return dict(util.dot_to_object(config, config["training"][f"{corpus}_corpus"]))
 

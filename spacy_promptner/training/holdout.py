@@ -17,7 +17,7 @@ _FEWEST_WORDS = 5  # within a text, a shorter sentence without entities recurs b
 
 
 class _Document(NamedTuple):
-    """draw: From 0 to 1, by its text and the seed alone."""
+    """Docs that stay together. The `draw`, from 0 to 1, depends on their text and the seed."""
 
     draw: float
     members: list[int]
@@ -83,7 +83,7 @@ def _documents(docs: Sequence[Doc], seed: int) -> list[_Document]:
 
 
 def unseen_parts(doc: Doc, seen: Container[bytes]) -> tuple[list[Doc], int]:
-    """RETURNS: What is left of a Doc without the sentences that were seen, and their number."""
+    """Take out the sentences that were seen, and give the rest and how many they were."""
     sentences = sentences_of(doc)
     is_seen = [sentence.key in seen for sentence in sentences]
     if sentences and all(is_seen):

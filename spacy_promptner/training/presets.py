@@ -1,11 +1,17 @@
 """The shipped configs, and a schedule sized from the data."""
 
+from functools import cache
+from importlib import import_module
 from importlib.resources import files
+from inspect import signature
 from math import ceil
 from typing import Any, NamedTuple
 
-from spacy.util import load_config_from_str
+from spacy.language import Language
+from spacy.util import CONFIG_SECTION_ORDER, load_config_from_str, registry
 from thinc.api import Config
+
+from ..core.defaults import ENCODER
 
 _CONFIGS = files(__package__) / "configs"
 _MIN_BATCH_WORDS = 100
@@ -42,9 +48,9 @@ def defaults_of(component: str, preset: str) -> PresetDefaults:
 
 
 def list_presets() -> dict[str, list[str]]:
-    """RETURNS: The names of each component's presets."""
+    """Name each component's presets."""
     presets: dict[str, list[str]] = {}
-    for name in sorted(file.name for file in _CONFIGS.iterdir() if file.name.endswith(".cfg")):
+    for name in sorted(file.name for file in _CONFIGS.iterdir() if "_" in file.name):
         component, _, preset = name.removesuffix(".cfg").partition("_")
         presets.setdefault(component, []).append(preset)
     return presets
@@ -58,8 +64,35 @@ def load_preset(component: str, preset: str, overrides: dict[str, Any]) -> Confi
         raise ValueError(
             f"'{component}' has no preset '{preset}'. Choose from {presets[component]}."
         )
-    text = (_CONFIGS / f"{component}_{preset}.cfg").read_text(encoding="utf-8")
-    return load_config_from_str(text, overrides=overrides, interpolate=False)
+    return load_config_from_str(preset_text(component, preset), overrides, interpolate=False)
+
+
+@cache
+def preset_text(component: str, preset: str) -> str:
+    """Write a preset out in full. Its file holds only what differs from the defaults."""
+    texts = [(_CONFIGS / f"{x}.cfg").read_text("utf-8") for x in ("base", f"{component}_{preset}")]
+    config, own = (load_config_from_str(text, interpolate=False) for text in texts)
+    import_module(f"..pipeline.{component}", __package__)  # which registers its factory
+    usual = Language.get_factory_meta(component).default_config or {}
+    config["components"] = {component: {k: v for k, v in usual.items() if k != "scorer"}}
+    config["paths"]["encoder"] = ENCODER
+    config = config.merge(own)
+    config["nlp"]["pipeline"] = sorted(config["components"], key=lambda name: name == component)
+    config["components"][component] = _with_defaults(config["components"][component])
+    sections = config.to_str(interpolate=False).split("\n\n")
+    order = {f"[{name}": i for i, name in enumerate(CONFIG_SECTION_ORDER)}
+    paths = {text: text.partition("]")[0].split(".") for text in sections}
+    sections.sort(key=lambda text: (order[paths[text][0]], paths[text]))  # each under its parent
+    return "\n\n".join([texts[1].partition("\n\n")[0], *sections]) + "\n"
+
+
+def _with_defaults(block: dict[str, Any]) -> dict[str, Any]:
+    if name := block.get("@architectures"):
+        settings = signature(registry.architectures.get(name)).parameters.values()
+        usual = {x.name: x.default for x in settings if x.default is not x.empty}
+        usual |= {"name": "${paths.encoder}"} if "name" in usual else {}
+        block = {"@architectures": name} | usual | block
+    return {key: _with_defaults(x) if isinstance(x, dict) else x for key, x in block.items()}
 
 
 def batch_words(n_words: int, most: int) -> int:

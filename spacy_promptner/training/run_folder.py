@@ -62,7 +62,7 @@ class RunFolder:
         return next(runs, self.output)
 
     def command(self) -> dict[str, Any] | None:
-        """RETURNS: What the latest run was started with, if it has no checkpoint yet."""
+        """Give what the latest run was started with, if it has no checkpoint yet."""
         path = self.current / COMMAND
         if not path.exists() or (self.current / LAST).exists():
             return None

@@ -154,7 +154,7 @@ def resume_run(
 def _read_dev(
     nlp: Language, splits: Splits, train: list[Example], seen: set[bytes] | None
 ) -> list[Example]:
-    """seen: What a source was trained on. With None, no sentence is left out."""
+    """Read dev data without what is trained on or was `seen`. With None, keep all of it."""
     if splits.dev is None:
         return []
     examples = read_examples(nlp, "dev")

@@ -23,7 +23,7 @@ def check_source_apart(source: str, output: Path) -> None:
 
 
 def closest_preset(source: SourceModel) -> str:
-    """RETURNS: The preset whose model is most like the source's, to train it in the same way."""
+    """Give the preset whose model is most like the source's, to train it in the same way."""
     theirs = design(source.nlp, source.name)["model"]
 
     def distance(preset: str) -> tuple[int, int, bool]:

@@ -28,7 +28,7 @@ def read_config(path: Path, overrides: dict[str, Any] | None = None) -> Config:
 
 
 def dollar_settings(path: Path) -> dict[str, Any]:
-    """RETURNS: The overrides with which spaCy reads this file as `read_config` does."""
+    """Give the overrides with which spaCy reads this file as `read_config` does."""
     theirs = util.dict_to_dot(util.load_config(path), for_overrides=True)
     ours = util.dict_to_dot(read_config(path), for_overrides=True)
     return {name: value for name, value in ours.items() if value != theirs[name]}

@@ -63,7 +63,7 @@ for _name, _format in _BUILT_IN.items():
 
 
 def known_formats() -> dict[str, Format]:
-    """RETURNS: Users' formats, and then ours. A class stands for an instance of it."""
+    """Give users' formats, and then ours. A class stands for an instance of it."""
     found = formats.get_all()
     names = [*(name for name in found if name not in _BUILT_IN), *_BUILT_IN]
     return {name: found[name]() if isinstance(found[name], type) else found[name] for name in names}

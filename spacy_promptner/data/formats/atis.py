@@ -35,7 +35,7 @@ def read(source: Source) -> Iterator[Record]:
 
 
 def _split(line: str) -> tuple[list[str], list[str], bool]:
-    """RETURNS: The words, the tags, and whether BOS and EOS stood round the words."""
+    """Give the words, the tags, and whether BOS and EOS stood round the words."""
     items = line.split()
     upper = [item.upper() for item in items]
     if upper[:1] == ["BOS"] and "EOS" in upper:

@@ -86,7 +86,7 @@ def _answer(annotation: Fields, is_seen: bool) -> Answer:
 
 
 def _mentions(source: Source, place: str, results: list[Any]) -> dict[str, list[Mention]]:
-    """RETURNS: The spans, by the name of the tag that showed their text."""
+    """Give the spans, by the name of the tag that showed their text."""
     by_target = defaultdict(list)
     for result in results:
         value: Any = as_object(result).get("value")

@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Record]:
 
 
 def _split(line: str) -> tuple[list[str], list[str]]:
-    """RETURNS: The items before the arrow, and after it."""
+    """Give the items before the arrow, and after it."""
     items = line.split()
     arrow = items.index("<=>") if "<=>" in items else len(items)
     return items[:arrow], items[arrow + 1 :]

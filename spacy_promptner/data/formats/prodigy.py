@@ -42,7 +42,7 @@ def read(source: Source) -> Iterator[Record]:
 
 
 def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> Iterator[Record]:
-    """needs_answer: Whether the file has answers or suggestions, so that a bare task is unseen."""
+    """Read a task. In a file with answers or suggestions, a bare one `needs_answer`."""
     text, tokens = get(fields, "text", kind=str), get_list(fields, "tokens")
     if not _is_accepted(fields):
         source.lose(place, "records that were rejected or ignored")

@@ -40,7 +40,7 @@ EXCLUSIVE, INCLUSIVE = ThreeLine(inclusive=False), ThreeLine(inclusive=True)
 
 
 def _items(line: str) -> list[re.Match[str]]:
-    """RETURNS: The spans of a line, or none if it is not a line of spans."""
+    """Give the spans of a line, or none if it is not a line of spans."""
     matches = [_ITEM.fullmatch(item) for item in line.strip().rstrip("|").split("|")]
     return [match for match in matches if match] if all(matches) else []
 

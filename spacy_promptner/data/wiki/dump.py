@@ -17,7 +17,7 @@ _CANONICAL_NAMESPACES = frozenset({"category", "file", "image", "media"})
 
 
 class Article(NamedTuple):
-    """namespaces: The prefixes, case-folded, of links that lead to something else."""
+    """An article. Links in the case-folded `namespaces` lead to something else."""
 
     title: str
     wikitext: str

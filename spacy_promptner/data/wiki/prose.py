@@ -25,7 +25,7 @@ _NOTICE = re.compile(rf"""(^|[.!?]["\u201d)]?)(?: ?{GAP})+(?=[ {_OPEN}]*(.?))"""
 
 
 class Paragraph(NamedTuple):
-    """links: The start and end of each anchor, in characters."""
+    """Plain text, with the start and end of each link's anchor in characters."""
 
     text: str
     links: list[tuple[int, int]]
