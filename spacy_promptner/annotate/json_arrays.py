@@ -7,7 +7,7 @@ from typing import IO
 
 from ..data.log import quote
 
-_OPENS = re.compile(r"\s*(\[\s*(\{|\]?\s*$)|\{\s*$)")
+_OPENS = re.compile(r"\s*\[\s*(\{|\]?\s*$)")
 _BETWEEN = re.compile(r"[\s,\]\ufeff]*")
 _BREAKS = re.compile(r"[\r\n]+[ \t]*")
 _BLOCK = 2**16

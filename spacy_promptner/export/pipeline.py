@@ -41,7 +41,7 @@ def check_exportable(nlp: Language, name: str) -> None:
 def quantise(nlp: Language, name: str) -> None:
     """Swap the encoders' weights and config. The pipeline is then fit for saving alone."""
     for node, shim in _encoders(nlp, name):
-        exported = OnnxShim(shim.batch_pieces)
+        exported = OnnxShim(shim.collator.batch_pieces)
         cfg = {"max_pieces": shim.collator.max_pieces, "width": node.get_dim("nO")}
         exported.build({"tokenizer": shim.cfg["tokenizer"], **cfg}, to_graph(shim))
         node.shims[0] = exported

@@ -1,7 +1,6 @@
 """The default model of `promptner`."""
 
 from collections.abc import Callable
-from typing import Any
 
 from spacy.util import registry
 from thinc.api import Model
@@ -10,9 +9,9 @@ from ..core.decoding import by_doc
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..preprocess.batch import Batch
-from .interface import Output, SpanModel, learn_from
+from .interface import Output, SpanModel, Task, learn_from, make_layer
 from .shim import TorchShim
-from .span_finder import build_span_finder, find_spans, start_span_finder
+from .span_finder import find_spans, span_finder_attrs, start_span_finder
 
 
 @registry.architectures("spacy-promptner.Anchored.v1")
@@ -28,15 +27,18 @@ def build_anchored_v1(
     """Build a model of anchored prompts. docs/reference.md explains each setting."""
     if width < 4 or width % 4:
         raise ValueError(f"The model's width is {width}. Set a multiple of 4, such as 128.")
-    sizes: dict[str, Any] = {"width": width, "layers": layers, "lstm": lstm}
-    sizes |= {"characters": characters, "tagging": tagging}
+    attrs = span_finder_attrs(
+        width=width, layers=layers, lstm=lstm, characters=characters, tagging=tagging
+    )
     shim = TorchShim(Anchored, rate_scale=rate_scale)
-    return build_span_finder("promptner-anchored", _forward, _initialize, encoder, shim, sizes)
+    return make_layer("promptner-anchored", _forward, _initialize, encoder, shim, **attrs)
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
-    start_span_finder(model, Y, multilabel=Y.multilabel, locates_only=locates_only(Y.labels))
-    model.set_dim("nO", len(Y.labels), force=True)
+def _initialize(model: Model, task: Task) -> None:
+    start_span_finder(
+        model, task, multilabel=task.multilabel, locates_only=locates_only(task.labels)
+    )
+    model.set_dim("nO", len(task.labels), force=True)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:

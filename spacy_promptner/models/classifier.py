@@ -12,7 +12,7 @@ from torch import Tensor
 from ..nn.classifier import Classifier, pool, pooled_width
 from . import loop
 from .encoders.listener import word_states
-from .interface import ClassifierModel, Mentions, Task, check_least, no_backprop
+from .interface import ClassifierModel, Mentions, Task, check_least, make_layer, no_backprop
 from .shim import TorchShim
 from .warm_start import build_head, start_encoder
 
@@ -40,15 +40,9 @@ def build_classifier(
     **settings: Any,
 ) -> ClassifierModel:
     """Store a classifier. `nI` is the width of a detector's states, and is unset without one."""
-    return Model(
-        f"splitner-{kind}-classifier",
-        forward,
-        init=init,
-        layers=[] if encoder is None else [encoder],
-        dims={"nI": None},
-        attrs={"dropout_rate": 0.0, "stage": "classifier", "settings": SimpleNamespace(**settings)},
-        shims=[TorchShim(Classifier, rate_scale=rate_scale)],
-    )
+    shim = TorchShim(Classifier, rate_scale=rate_scale)
+    attrs = {"stage": "classifier", "settings": SimpleNamespace(**settings)}
+    return make_layer(f"splitner-{kind}-classifier", forward, init, encoder, shim, **attrs)
 
 
 def start_classifier(
@@ -78,14 +72,14 @@ def type_vectors(model: Model, vectors: Tensor | None, mentions: Mentions, is_tr
         return shim.numpy(shim.run("predict", vectors))
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     if not (model.layers or model.has_dim("nI")):
         raise ValueError(
             "The pooled classifier reads the detector's word states, and the model has no "
             "detector. Give the classifier an encoder section, with an encoder or a listener."
         )
-    width = start_encoder(model.layers[0], Y) if model.layers else model.get_dim("nI")
-    start_classifier(model, Y, pooled_width(width), model.attrs["settings"].width)
+    width = start_encoder(model.layers[0], task) if model.layers else model.get_dim("nI")
+    start_classifier(model, task, pooled_width(width), model.attrs["settings"].width)
 
 
 def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:

@@ -9,9 +9,9 @@ from thinc.api import Model
 
 from ..nn.detector import NestedDetector
 from ..preprocess.batch import Batch
-from .interface import Detection, DetectorModel
+from .interface import Detection, DetectorModel, Task, make_layer
 from .shim import TorchShim
-from .span_finder import build_span_finder, find_spans, start_span_finder
+from .span_finder import find_spans, span_finder_attrs, start_span_finder
 
 
 @registry.architectures("spacy-promptner.NestedDetector.v1")
@@ -34,12 +34,10 @@ def build_nested_detector_v1(
             "and a floor from 0 to below 1."
         )
     surface = surface_sizes(characters, patterns, filters, feature_width)
-    sizes = {"width": width, "lstm": lstm, "surface": surface, "tagging": tagging}
+    attrs = span_finder_attrs(width=width, lstm=lstm, surface=surface, tagging=tagging)
+    attrs |= {"stage": "detector", "flat": False, "settings": SimpleNamespace(floor=floor)}
     shim = TorchShim(NestedDetector, rate_scale=rate_scale)
-    # thinc does not save a namespace with the weights, so the config stays in charge of it.
-    attrs = {"stage": "detector", "flat": False, "settings": SimpleNamespace(floor=floor)}
-    name = "splitner-nested-detector"
-    return build_span_finder(name, _forward, _initialize, encoder, shim, sizes, **attrs)
+    return make_layer("splitner-nested-detector", _forward, _initialize, encoder, shim, **attrs)
 
 
 def surface_sizes(characters: bool, patterns: bool, filters: int, width: int) -> dict[str, Any]:
@@ -52,8 +50,8 @@ def surface_sizes(characters: bool, patterns: bool, filters: int, width: int) ->
     return {"characters": characters, "patterns": patterns, "filters": filters, "width": width}
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
-    model.set_dim("nO", start_span_finder(model, Y), force=True)
+def _initialize(model: Model, task: Task) -> None:
+    model.set_dim("nO", start_span_finder(model, task), force=True)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:

@@ -5,12 +5,13 @@ callback of an inner layer only passes on what has reached a listener.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
-from thinc.api import Model
+from thinc.api import Model, Shim
 
 from ..core.decoding import Candidates, Spans
 from ..core.entities import Entity
@@ -88,6 +89,29 @@ SpanModel = Model[Batch, Output]
 DetectorModel = Model[Batch, Detection]
 ClassifierModel = Model[Mentions, Any]
 """It gives (mentions, labels) probabilities in prediction, and a loss in training."""
+
+
+def make_layer(
+    name: str, forward: Callable, init: Callable, *parts: Model | Shim | None, **attrs: Any
+) -> Model:
+    """Make the thinc layer that stores some inner layers and shims, which keep their order.
+
+    init: Takes the layer and the `Task`.
+    attrs: Saved with the weights, but for an object such as a namespace, which the config keeps.
+    """
+    return Model(
+        name,
+        forward,
+        init=partial(_initialize, init),
+        layers=[part for part in parts if isinstance(part, Model)],
+        shims=[part for part in parts if isinstance(part, Shim)],
+        dims={"nO": None, "nI": None},
+        attrs={"dropout_rate": 0.0, **attrs},
+    )
+
+
+def _initialize(init: Callable, model: Model, X: Any = None, Y: Task | None = None) -> None:
+    init(model, Y)
 
 
 def no_backprop(_: Any) -> list[Doc]:

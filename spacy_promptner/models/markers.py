@@ -13,7 +13,7 @@ from ..preprocess.mentions import MentionInContext, in_context
 from ..preprocess.sequences import Collator, Pieces, join, nearest, special
 from .classifier import build_classifier, start_classifier, type_vectors
 from .encoders.transformer import own_encoder
-from .interface import ClassifierModel, Mentions, check_least, no_backprop
+from .interface import ClassifierModel, Mentions, Task, check_least, no_backprop
 from .loop import MENTIONS_AT_ONCE
 from .warm_start import start_encoder
 
@@ -63,13 +63,13 @@ def read_mentions(
     return torch.cat(vectors) if vectors else None
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     needs = "Markers go through the encoder with the text"
     encoder = own_encoder(model.layers[0], needs, USE_POOLED)
-    width = start_encoder(model.layers[0], Y)
-    if not Y.inherits:
+    width = start_encoder(model.layers[0], task)
+    if not task.inherits:
         model.attrs["markers"] = encoder.add_vectors(2)
-    start_classifier(model, Y, 3 * width, model.attrs["settings"].width)
+    start_classifier(model, task, 3 * width, model.attrs["settings"].width)
 
 
 def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:

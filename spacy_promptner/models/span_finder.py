@@ -18,21 +18,11 @@ from .shim import TorchShim
 from .warm_start import added_labels, build_head, start_encoder
 
 
-def build_span_finder(
-    name: str,
-    forward: Callable,
-    init: Callable,
-    encoder: Model,
-    shim: TorchShim,
-    sizes: dict[str, Any],
-    **attrs: Any,
-) -> Model:
-    """Store a `SpanNetwork` and its encoder. `sizes` are the settings that shape the network."""
+def span_finder_attrs(**sizes: Any) -> dict[str, Any]:
+    """Check the settings that shape a `SpanNetwork`, and give the attributes of its layer."""
     if sizes["tagging"] < 0:
         raise ValueError(f"The model has tagging = {sizes['tagging']}. Set a weight of 0 or more.")
-    attrs |= {"dropout_rate": 0.0, "sizes": sizes, "reach": reach_for(0)}
-    dims: Any = {"nO": None}
-    return Model(name, forward, init=init, layers=[encoder], dims=dims, attrs=attrs, shims=[shim])
+    return {"sizes": sizes, "reach": reach_for(0)}
 
 
 def start_span_finder(model: Model, task: Task, **sizes: Any) -> int:

@@ -1,7 +1,6 @@
 """The model of `splitner`: detect, then classify."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy
 from numpy.typing import NDArray
@@ -19,7 +18,9 @@ from .interface import (
     Mentions,
     Output,
     SpanModel,
+    Task,
     learn_from,
+    make_layer,
     no_backprop,
 )
 
@@ -34,29 +35,24 @@ def build_split_v1(detector: DetectorModel | None, classifier: ClassifierModel) 
                 f"the {role}s of spacy-promptner in the model's {role} section."
             )
     # Of several listeners, the last must take its gradient last, and the detector does.
-    layers: list[Model] = [classifier] if detector is None else [classifier, detector]
-    return Model(
-        "splitner",
-        _forward,
-        init=_initialize,
-        layers=layers,
-        dims={"nO": None},
-        attrs={"flat": detector is not None and detector.attrs["flat"]},
-        refs={"detector": detector, "classifier": classifier},
-    )
+    flat = detector is not None and detector.attrs["flat"]
+    model = make_layer("splitner", _forward, _initialize, classifier, detector, flat=flat)
+    model.set_ref("detector", detector)
+    model.set_ref("classifier", classifier)
+    return model
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     detector, classifier = model.maybe_get_ref("detector"), model.get_ref("classifier")
-    if detector is None and locates_only(Y.labels):
+    if detector is None and locates_only(task.labels):
         raise ValueError(
             "The spans have no labels, and a model without a detector learns nothing else. "
             "Give every span a label, or use the default preset."
         )
     if detector is not None:
-        classifier.set_dim("nI", detector.initialize(Y=Y).get_dim("nO"), force=True)
-    classifier.initialize(Y=Y)
-    model.set_dim("nO", len(Y.labels), force=True)
+        classifier.set_dim("nI", detector.initialize(Y=task).get_dim("nO"), force=True)
+    classifier.initialize(Y=task)
+    model.set_dim("nO", len(task.labels), force=True)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:

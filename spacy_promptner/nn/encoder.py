@@ -23,7 +23,7 @@ class PieceBatch(NamedTuple):
 
 class WordEncoder(nn.Module):
     def __init__(
-        self, transformer: Any, *, last_layers: int, case_vectors: bool, n_added: int = 0
+        self, transformer: Any, last_layers: int, case_vectors: bool, n_added: int = 0
     ) -> None:
         super().__init__()
         self.transformer = transformer

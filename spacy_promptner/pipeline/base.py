@@ -25,11 +25,11 @@ from ..models.interface import SpanModel, Task
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
-from ..preprocess.words import word_tokens
 from . import checks
 from .gold_checks import require_gold, warn_of_losses, warn_of_nesting
 from .labels import choose_labels, unseen_labels
 from .pseudo_labels import add_pseudo_labels
+from .stage_scores import score_stages
 from .stored import StoredPipe
 from .warm_start import SourceModel, load_source, take_weights
 
@@ -41,9 +41,7 @@ DEFAULTS = {
     "scorer": {"@scorers": "spacy-promptner.scorer.v1"},
 }
 OWN_ENCODER = {"@architectures": "spacy-promptner.Encoder.v1"}
-SCORE_WEIGHTS: dict[str, Any] = {
-    f"spans_{SPANS_KEY}_{metric}": float(metric == "f") for metric in "fpr"
-}
+SCORE_WEIGHTS: dict[str, Any] = {f"spans_{SPANS_KEY}_{x}": float(x == "f") for x in "fpr"}
 
 
 class SpanPipe(StoredPipe):
@@ -65,9 +63,7 @@ class SpanPipe(StoredPipe):
         self._suggested_rate: float | None = None
         self._teacher: SourceModel | None = None
         self._kept: list[str] = []
-        self._has_stats = False
-        self._seen_gold = False
-        self._seen_nesting = False
+        self._has_stats = self._seen_gold = self._seen_nesting = False
         # The scores that have a weight by default, and whether this pipe gives each.
         self._score_names = {f"spans_{{}}_{metric}": True for metric in "fpr"}
 
@@ -157,7 +153,7 @@ class SpanPipe(StoredPipe):
                 "without examples of them. Add some of the source's training data."
             )
         if labels:
-            from ..models.warm_start import protect_kept
+            from ..models.warm_start import protect_kept  # which needs torch
 
             protect_kept(self.model, self.labels, labels)
 
@@ -168,13 +164,13 @@ class SpanPipe(StoredPipe):
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
         self._require_model()
-        for batch in by_tokens(docs):
-            output = self.model.predict(self._batch(batch))
-            for doc, candidates in zip(batch, output.candidates, strict=True):
-                tokens = word_tokens(doc)
-                starts, ends = candidates.spans.T
-                spans = numpy.column_stack([tokens[starts], tokens[ends - 1] + 1])
+        for batch in map(self._batch, by_tokens(docs)):
+            found, words, n_before = self.model.predict(batch).candidates, batch.words, 0
+            for doc, candidates, first in zip(batch.docs, found, words.bounds, strict=False):
+                starts, ends = (first + candidates.spans).T
+                spans = numpy.c_[words.tokens[starts], words.tokens[ends - 1] + 1] - n_before
                 yield candidates._replace(spans=spans)
+                n_before += len(doc)
 
     def _batch(self, docs: list[Doc]) -> Batch:
         return Batch(docs, self.labels)
@@ -246,14 +242,11 @@ class SpanPipe(StoredPipe):
         self, examples: list[Example], stages: Counter[str], **kwargs: Any
     ) -> dict[str, Any]:
         scores = self.scorer(examples, **{**kwargs, "spans_key": self.key}) if self.scorer else {}
-        return {**scores, **self._score_stages(stages)}
+        return {**scores, **score_stages(stages, self.key)}
 
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
         """Count what a model of several stages is scored on. Counts of batches can be added."""
         return Counter()
-
-    def _score_stages(self, counts: Counter[str]) -> dict[str, float]:
-        return {}
 
     def _load_model(self, data: bytes) -> None:
         super()._load_model(data)

@@ -16,9 +16,9 @@ from ..core.defaults import SPANS_KEY
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import SpanModel
 from ..preprocess.batch import Batch
-from ..preprocess.words import words_before
+from ..preprocess.words import read_words
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
-from .stage_scores import count_stages, score_stages
+from .stage_scores import count_stages
 
 _MODEL = {
     "@architectures": "spacy-promptner.Split.v1",
@@ -63,8 +63,8 @@ class SplitNER(SpanPipe):
                 'gold spans in training, give [corpora.dev] the "spacy-promptner.give_spans.v1" '
                 "augmenter."
             )
-        before = words_before(doc)
-        bounds = [(before[span.start], before[span.end]) for span in doc.spans[key]]
+        given = as_spans((span.start, span.end) for span in doc.spans[key])
+        bounds = read_words(doc).tokens.searchsorted(given).tolist()
         if any(start == end for start, end in bounds):
             warnings.warn(
                 f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace.",
@@ -76,9 +76,6 @@ class SplitNER(SpanPipe):
         if not self.model.has_ref("classifier"):
             return Counter()
         return count_stages(self.model, examples, self.labels, self.key, self.cfg["overlap"])
-
-    def _score_stages(self, counts: Counter[str]) -> dict[str, float]:
-        return score_stages(counts, self.key)
 
 
 @Language.factory(

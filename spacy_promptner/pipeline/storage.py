@@ -3,13 +3,9 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from spacy.util import load_config
-
 from ..core.calibration import Calibration
-from ..preprocess.fingerprints import KEY_BYTES
 from ..util.atomic import WriteError
 
 FORMAT_VERSION = 1
@@ -50,7 +46,7 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
         for key, change in state["changed"].items()
         if configured[key] == change["from"]
     }
-    calibration = Calibration(**state.get("calibration", {}))
+    calibration = Calibration(**state["calibration"])
     return {"labels": list(state["labels"]), "calibration": calibration, **changed}
 
 
@@ -63,28 +59,6 @@ def verified(data: bytes, expected: str | None) -> bytes:
     if expected is not None and checksum(data) != expected:
         raise ValueError("its content is not what was saved, by its checksum")
     return data
-
-
-def shared_weights(folder: Path) -> list[str]:
-    """Find the files of the transformers that a pipeline has saved before this component's.
-
-    RETURNS: Their paths from the component's folder.
-    """
-    if not (folder.parent / "config.cfg").is_file():
-        return []
-    config = load_config(folder.parent / "config.cfg")
-    names = config.get("nlp", {}).get("pipeline", [])
-    before = names[: names.index(folder.name)] if folder.name in names else []
-    shared = [x for x in before if config["components"][x].get("factory") == "transformer"]
-    return [f"../{name}/model" for name in shared if (folder.parent / name / "model").is_file()]
-
-
-def dump_keys(keys: set[bytes]) -> bytes:
-    return b"".join(sorted(keys))
-
-
-def load_keys(data: bytes) -> set[bytes]:
-    return {data[i : i + KEY_BYTES] for i in range(0, len(data), KEY_BYTES)}
 
 
 def retuned(

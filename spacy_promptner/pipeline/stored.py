@@ -9,16 +9,8 @@ import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
 
-from .storage import (
-    checksum,
-    dump_keys,
-    dump_state,
-    load_keys,
-    load_state,
-    loading,
-    shared_weights,
-    verified,
-)
+from ..preprocess.fingerprints import KEY_BYTES
+from .storage import checksum, dump_state, load_state, loading, verified
 
 
 class StoredPipe(TrainablePipe):
@@ -51,7 +43,7 @@ class StoredPipe(TrainablePipe):
         folder, parts = Path(path), self._parts(exclude)
         sums = {name: checksum(data) for name, data in parts.items()}
         if any(node.name == "promptner-listener" for node in self.model.walk()):
-            shared = shared_weights(folder)
+            shared = _shared_weights(folder)
             sums |= {name: checksum((folder.parent / name[3:]).read_bytes()) for name in shared}
         writers: Any = {name: partial(Path.write_bytes, data=x) for name, x in parts.items()}
         others: dict[str, Any] = {
@@ -82,7 +74,7 @@ class StoredPipe(TrainablePipe):
         """Serialise the parts that get a checksum."""
         parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
         if self.seen is not None and "seen" not in exclude:
-            parts["seen"] = dump_keys(self.seen)
+            parts["seen"] = b"".join(sorted(self.seen))
         return parts
 
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
@@ -95,10 +87,25 @@ class StoredPipe(TrainablePipe):
 
     def _load_seen(self, data: bytes, checksums: dict[str, str]) -> None:
         if "seen" in checksums:  # or else it was left by another model
-            self.seen = load_keys(verified(data, checksums["seen"]))
+            data = verified(data, checksums["seen"])
+            self.seen = {data[i : i + KEY_BYTES] for i in range(0, len(data), KEY_BYTES)}
 
     def _load_model(self, data: bytes) -> None:
         self.model.from_bytes(data)
         self.seen, labels = None, tuple(self.cfg["labels"])
         if self.model.has_dim("nO") and self.model.get_dim("nO") != len(labels):
             raise ValueError(f"{self.model.get_dim('nO')} outputs for the labels {labels}")
+
+
+def _shared_weights(folder: Path) -> list[str]:
+    """Find the files of the transformers that a pipeline has saved before this component's.
+
+    RETURNS: Their paths from the component's folder.
+    """
+    if not (folder.parent / "config.cfg").is_file():
+        return []
+    config = util.load_config(folder.parent / "config.cfg")
+    names = config.get("nlp", {}).get("pipeline", [])
+    before = names[: names.index(folder.name)] if folder.name in names else []
+    shared = [x for x in before if config["components"][x].get("factory") == "transformer"]
+    return [f"../{name}/model" for name in shared if (folder.parent / name / "model").is_file()]

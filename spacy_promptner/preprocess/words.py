@@ -38,16 +38,6 @@ def get_words(doc: Doc) -> list[Token]:
     return [token for token in doc if not token.is_space]
 
 
-def words_before(doc: Doc) -> list[int]:
-    """Count the words before each token, and after the last."""
-    return list(accumulate((not token.is_space for token in doc), initial=0))
-
-
-def word_tokens(doc: Doc) -> NDArray[numpy.int64]:
-    """Index the tokens that are words."""
-    return numpy.flatnonzero(doc.to_array(IS_SPACE) == 0)
-
-
 def read_words(*docs: Doc) -> Words:
     """Describe the words without making a `Token` of each, which is most of the cost."""
     texts: list[str] = []

@@ -169,7 +169,7 @@ def _evaluate(run: Run) -> tuple[float, dict[str, Any]]:
     if not run.dev:
         return config["threshold"], {}
     sweep = Sweep(run.nlp, run.name, run.dev)
-    if run.state.get("calibrate", True):
+    if run.state["calibrate"]:
         calibrate(sweep)
         if run.state["tune"]:
             config["threshold"] = sweep.best_threshold()

@@ -139,7 +139,7 @@ def resume_run(
     nlp = load_pipeline(str(checkpoint.absolute()), settings)
     name = saved["component"]
     pipe = cast(SpanPipe, nlp.get_pipe(name))
-    if kept := state.get("kept"):
+    if kept := state["kept"]:
         pipe._keep(load_source(saved["source"], name), kept)
     examples = read_examples(nlp, "train")
     seen = (pipe.seen or set()) if state["filters_dev"] else None

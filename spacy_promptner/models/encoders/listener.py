@@ -16,7 +16,7 @@ from torch import Tensor
 from ...core.windows import encoder_windows
 from ...preprocess.words import Words, read_words
 from ...util.memory import release_freed_memory
-from ..interface import NoTransformerError, no_backprop
+from ..interface import NoTransformerError, Task, make_layer, no_backprop
 from ..shim import TorchShim
 
 _LONG_DOC = 50_000  # words
@@ -59,17 +59,12 @@ def build_listener_v1(
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a listener that refuses to run on zeros, as a plain one does without its source."""
     pooled = transformer_listener_tok2vec_v1(reduce_mean(), grad_factor, upstream)
-    return Model(
-        "promptner-listener",
-        _forward,
-        init=_initialize,
-        layers=[pooled],
-        dims={"nO": None},
-        refs={"listener": pooled.get_ref("listener")},
-    )
+    model = make_layer("promptner-listener", _forward, _initialize, pooled)
+    model.set_ref("listener", pooled.get_ref("listener"))
+    return model
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     listener = model.get_ref("listener")
     if not listener.has_dim("nO"):
         raise NoTransformerError(_NO_TRANSFORMER.format(problem="but none comes before it"))

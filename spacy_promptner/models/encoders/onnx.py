@@ -16,7 +16,7 @@ from ...preprocess.sequences import Collator, SentenceBatch
 from ...preprocess.words import Words
 from ...util.extras import require_extra
 from .. import loop
-from ..interface import no_backprop
+from ..interface import make_layer, no_backprop
 from .pretrained import load_tokenizer
 
 INPUTS = ("ids", "mask", "cases")
@@ -31,14 +31,8 @@ _SESSION_LOCK = Lock()
 @registry.architectures(ARCHITECTURE)
 def build_onnx_encoder_v1(batch_pieces: int = BATCH_PIECES) -> Model:
     """Build a layer that predicts as `Encoder.v1` does. Its graph comes with the saved weights."""
-    return Model(
-        "promptner-onnx-encoder",
-        _forward,
-        init=_refuse_training,
-        dims={"nO": None},
-        attrs={"reads_words": True},
-        shims=[OnnxShim(batch_pieces)],
-    )
+    shim = OnnxShim(batch_pieces)
+    return make_layer("promptner-onnx-encoder", _forward, _refuse_training, shim, reads_words=True)
 
 
 class OnnxShim(Shim):
@@ -110,11 +104,11 @@ def is_exported(model: Model) -> bool:
     return any(isinstance(shim, OnnxShim) for node in model.walk() for shim in node.shims)
 
 
-def _refuse_training(model: Model, X: Any = None, Y: Any = None) -> None:
+def _refuse_training(*_: Any) -> None:
     raise ValueError(NO_TRAINING)
 
 
 def _forward(model: Model, words: Words, is_train: bool) -> tuple[NDArray, Callable]:
     if is_train:
-        _refuse_training(model)
+        _refuse_training()
     return loop.encode(cast(OnnxShim, model.shims[0]), words), no_backprop

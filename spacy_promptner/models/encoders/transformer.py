@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from types import SimpleNamespace
 from typing import Any, cast
 
 import torch
@@ -15,7 +16,7 @@ from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatc
 from ...preprocess.tokenizer import MAX_WORD_PIECES
 from ...preprocess.words import Words
 from .. import loop
-from ..interface import no_backprop
+from ..interface import Task, make_layer, no_backprop
 from ..precision import Precision
 from ..shim import TorchShim
 from .pretrained import load_pretrained, load_tokenizer, position_limit, rebuild, suggested_rate
@@ -45,54 +46,38 @@ def build_encoder_v1(
     if noise < 0:
         raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    return Model(
-        "promptner-encoder",
-        _forward,
-        init=_initialize,
-        dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "suggested_rate": None, "design": design, "reads_words": True},
-        shims=[EncoderShim(name, window, batch_pieces, precision, mask_rate, noise)],
-    )
+    sizes = {"window": window, "batch_pieces": batch_pieces}
+    shim = EncoderShim(precision, name=name, mask_rate=mask_rate, noise=noise, **sizes)
+    attrs = {"suggested_rate": None, "design": design, "reads_words": True}
+    return make_layer("promptner-encoder", _forward, _initialize, shim, **attrs)
 
 
 class EncoderShim(TorchShim):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
 
-    def __init__(
-        self,
-        name: str,
-        window: int,
-        batch_pieces: int,
-        precision: Precision,
-        mask_rate: float,
-        noise: float,
-    ) -> None:
+    def __init__(self, precision: Precision, **settings: Any) -> None:
         super().__init__(_rebuild, precision=precision)
-        self.name = name
-        self.window = window
-        self.batch_pieces = batch_pieces
-        self.mask_rate = mask_rate
-        self.noise = noise
+        self.settings = SimpleNamespace(**settings)
         self._masks = False
 
     def running(self, *, is_train: bool, dropout: float) -> AbstractContextManager[Any]:  # type: ignore[override]
         """Also add noise and mask pieces, in an update that has dropout."""
         if is_train:
-            self.module.noise, self._masks = self.noise * bool(dropout), bool(dropout)
+            self.module.noise, self._masks = self.settings.noise * bool(dropout), bool(dropout)
         return super().running(is_train=is_train, dropout=dropout)
 
     def load_pretrained(self, design: dict[str, Any]) -> None:
-        transformer, files = load_pretrained(self.name)
+        transformer, files = load_pretrained(self.settings.name)
         config = transformer.config.to_json_string(use_diff=False)
-        self.build(
-            {"config": config, "tokenizer": files, **design}, WordEncoder(transformer, **design)
-        )
+        cfg = {"config": config, "tokenizer": files, **design}
+        self.build(cfg, WordEncoder(transformer, **design))
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         super().build(cfg, module)
         transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
-        most = min(self.window, position_limit(transformer) or self.window)
-        self.collator = Collator(tokenizer, most, self.batch_pieces, transformer.config.hidden_size)
+        window, width = self.settings.window, transformer.config.hidden_size
+        most = min(window, position_limit(transformer) or window)
+        self.collator = Collator(tokenizer, most, self.settings.batch_pieces, width)
 
     def add_vectors(self, count: int) -> list[int]:
         """Add learned input vectors, and give their ids."""
@@ -110,10 +95,8 @@ class EncoderShim(TorchShim):
             return
         module = self.for_prediction()
         for batch in batches:
-            yield (
-                batch,
-                module.encode(*self.tensors_of(batch.pieces)[:4], self.tensor(batch.counts)),
-            )
+            inputs = *self.tensors_of(batch.pieces)[:4], self.tensor(batch.counts)
+            yield batch, module.encode(*inputs)
 
     def read(
         self, sequences: Sequence[Pieces], **options: Any
@@ -138,12 +121,11 @@ class EncoderShim(TorchShim):
         ids, mask, cases, words = map(self.tensor, padded[:4])
         tokenizer, config = self.collator.tokenizer, self.module.transformer.config
         if self.module.training and self._masks:
-            drawn = torch.rand(ids.shape, device=ids.device) < self.mask_rate
+            drawn = torch.rand(ids.shape, device=ids.device) < self.settings.mask_rate
             ids = ids.masked_fill(drawn & (words >= 0), tokenizer.mask)
-        is_typed = (
-            padded.types.any() and tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
-        )
-        return PieceBatch(ids, mask, cases, words, self.tensor(padded.types) if is_typed else None)
+        has_types = tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
+        types = self.tensor(padded.types) if has_types and padded.types.any() else None
+        return PieceBatch(ids, mask, cases, words, types)
 
 
 def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
@@ -157,11 +139,10 @@ def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
 
 
 def _rebuild(config: str, last_layers: int, case_vectors: bool, n_added: int = 0) -> WordEncoder:
-    design = {"last_layers": last_layers, "case_vectors": case_vectors, "n_added": n_added}
-    return WordEncoder(rebuild(config), **design)  # type: ignore[arg-type]
+    return WordEncoder(rebuild(config), last_layers, case_vectors, n_added)
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     shim = cast(EncoderShim, model.shims[0])
     shim.load_pretrained(model.attrs["design"])
     config = shim.module.transformer.config

@@ -13,8 +13,6 @@ from ...preprocess.sequences import WORD, Pieces, join, nearest, special, with_c
 from ...preprocess.tokenizer import MAX_WORD_PIECES
 from ..encoders.transformer import EncoderShim
 
-_ANCHORED = "or use the default preset, whose anchored prompts work with any encoder"
-
 
 class PromptedEncoder(NamedTuple):
     """An encoder and its template.
@@ -71,8 +69,9 @@ class PromptedEncoder(NamedTuple):
         if problem:
             raise ValueError(
                 "Template prompts are hidden from the text by a one-way attention mask, and "
-                f"'{self.shim.name}' {problem}. Name a BERT, RoBERTa, DistilBERT or ModernBERT "
-                f"encoder, set one_way_mask = false in the component's model, {_ANCHORED}."
+                f"'{self.shim.settings.name}' {problem}. Name a BERT, RoBERTa, DistilBERT or "
+                "ModernBERT encoder, set one_way_mask = false in the component's model, or use "
+                "the default preset, whose anchored prompts work with any encoder."
             )
 
     @torch.no_grad()

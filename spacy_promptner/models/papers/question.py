@@ -21,7 +21,7 @@ from ...preprocess.sequences import (
 )
 from ..classifier import build_classifier, start_classifier, type_vectors
 from ..encoders.transformer import EncoderShim, own_encoder
-from ..interface import ClassifierModel, Mentions, no_backprop
+from ..interface import ClassifierModel, Mentions, Task, no_backprop
 from ..markers import USE_POOLED, read_mentions
 from ..shim import TorchShim
 from ..warm_start import start_encoder
@@ -47,15 +47,15 @@ def build_question_classifier_v1(
     return build_classifier("question", _forward, _initialize, encoder, rate_scale, **settings)
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     encoder = own_encoder(model.layers[0], "The question goes through the encoder", USE_POOLED)
-    width = start_encoder(model.layers[0], Y)
+    width = start_encoder(model.layers[0], task)
     _split_question(encoder.collator, model.attrs["settings"].question)
-    head = start_classifier(model, Y, width, width, "tanh")
+    head = start_classifier(model, task, width, width, "tanh")
     # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
     pooler = getattr(encoder.module.transformer, "pooler", None)
     dense = getattr(pooler, "dense", pooler)
-    if isinstance(dense, nn.Linear) and not Y.inherits:
+    if isinstance(dense, nn.Linear) and not task.inherits:
         head.hidden.load_state_dict(dense.state_dict())
 
 

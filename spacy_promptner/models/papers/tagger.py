@@ -18,7 +18,16 @@ from ...preprocess.sequences import WORD, join
 from ...preprocess.surface import spell
 from ..detector import surface_sizes
 from ..encoders.transformer import EncoderShim, own_encoder
-from ..interface import Detection, DetectorModel, Output, SpanModel, learn_from, no_backprop
+from ..interface import (
+    Detection,
+    DetectorModel,
+    Output,
+    SpanModel,
+    Task,
+    learn_from,
+    make_layer,
+    no_backprop,
+)
 from ..shim import TorchShim
 from ..warm_start import build_head, start_encoder
 from .tagger_inputs import lay_out, room_after
@@ -79,19 +88,12 @@ def build_single_v1(
     settings = _Settings("questions" if question.strip() else "tags", question, names or {})
     surface = surface_sizes(characters, patterns, filters, feature_width)
     tagger = _build(encoder, settings, surface, rate_scale)
-    return Model(
-        "splitner-single",
-        _forward_single,
-        init=_initialize_single,
-        layers=[tagger],
-        dims={"nO": None},
-        attrs={"flat": True},
-    )
+    return make_layer("splitner-single", _forward_single, _initialize_single, tagger, flat=True)
 
 
-def _initialize_single(model: Model, X: Any = None, Y: Any = None) -> None:
-    model.layers[0].initialize(Y=Y)
-    model.set_dim("nO", len(Y.labels), force=True)
+def _initialize_single(model: Model, task: Task) -> None:
+    model.layers[0].initialize(Y=task)
+    model.set_dim("nO", len(task.labels), force=True)
 
 
 def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
@@ -103,22 +105,15 @@ def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output,
 
 def _build(encoder: Model, settings: _Settings, surface: dict, rate_scale: float) -> DetectorModel:
     attrs = {"stage": "detector", "flat": True, "settings": settings, "surface": surface}
-    return Model(
-        "splitner-tagger",
-        _forward,
-        init=_initialize,
-        layers=[encoder],
-        dims={"nO": None},
-        attrs={"dropout_rate": 0.0, **attrs},
-        shims=[TorchShim(Tagger, rate_scale=rate_scale)],
-    )
+    shim = TorchShim(Tagger, rate_scale=rate_scale)
+    return make_layer("splitner-tagger", _forward, _initialize, encoder, shim, **attrs)
 
 
-def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def _initialize(model: Model, task: Task) -> None:
     settings = model.attrs["settings"]
-    if unknown := sorted(settings.names.keys() - set(Y.labels)):
+    if unknown := sorted(settings.names.keys() - set(task.labels)):
         raise ValueError(
-            f"The model has names for {unknown}, but the labels are {list(Y.labels)}. "
+            f"The model has names for {unknown}, but the labels are {list(task.labels)}. "
             "Spell the keys of names like the labels."
         )
     encoder = own_encoder(
@@ -126,12 +121,12 @@ def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
         "A tagger reads a question and word pieces",
         "use the listener preset, whose detector is nested",
     )
-    width = start_encoder(model.layers[0], Y)
-    room_after(encoder.collator, settings.questions(Y.labels))
+    width = start_encoder(model.layers[0], task)
+    room_after(encoder.collator, settings.questions(task.labels))
     model.set_dim("nO", width, force=True)
-    n_types = len(Y.labels) if settings.types == "tags" else 1
+    n_types = len(task.labels) if settings.types == "tags" else 1
     sizes = {"input_width": width, "n_tags": n_tags(n_types), "surface": model.attrs["surface"]}
-    build_head(cast(TorchShim, model.shims[0]), sizes | {"typed": settings.types == "tags"}, Y)
+    build_head(cast(TorchShim, model.shims[0]), sizes | {"typed": settings.types == "tags"}, task)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:

@@ -19,7 +19,7 @@ from ...nn.papers.filling import Filling, boundary_loss, fill, filling_loss
 from ...nn.papers.template import Activation, Template
 from ...preprocess.batch import Batch
 from ...preprocess.sequences import Pieces
-from ..interface import Output, SpanModel, check_least, learn_from, no_backprop
+from ..interface import Output, SpanModel, check_least, learn_from, make_layer, no_backprop
 from ..shim import TorchShim
 from .template_inputs import UNTAUGHT, collate, cut_text, encoder_of
 from .template_setup import initialize
@@ -57,15 +57,9 @@ def build_template_v1(
     settings.filling, settings.decoding, settings.reread = filling, decoding, reread
     sizes: dict[str, Any] = {"width": width, "lstm_layers": lstm_layers, "layers": layers}
     sizes |= {"hidden_width": hidden_width, "activation": activation, "pointing": pointing}
-    return Model(
-        "promptner-template",
-        _forward,
-        init=initialize,
-        layers=[encoder],
-        dims={"nO": None},
-        attrs={"dropout_rate": 0.0, "multilabel": False, "sizes": sizes, "settings": settings},
-        shims=[TorchShim(Template, rate_scale=rate_scale)],
-    )
+    shim = TorchShim(Template, rate_scale=rate_scale)
+    attrs = {"multilabel": False, "sizes": sizes, "settings": settings}
+    return make_layer("promptner-template", _forward, initialize, encoder, shim, **attrs)
 
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:

@@ -22,39 +22,39 @@ _MIN_PROMPTS = 8
 _MAX_PROMPTS = 50
 
 
-def initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+def initialize(model: Model, task: Task) -> None:
     attrs, encoder = model.attrs, model.layers[0]
     shim = own_encoder(
         encoder,
         "Template prompts pass through the encoder with the text",
         "use the listener preset, whose prompts are anchored",
     )
-    input_width = start_encoder(encoder, Y)
+    input_width = start_encoder(encoder, task)
     width = attrs["sizes"]["width"] or input_width
     if width < 8 or width % 8:
         raise ValueError(f"The model's width is {width}. Set a multiple of 8, such as 256.")
 
-    if Y.inherits:
-        attrs.update({name: max(value, attrs[name]) for name, value in _measure(Y).items()})
+    if task.inherits:
+        attrs.update({name: max(value, attrs[name]) for name, value in _measure(task).items()})
         n_prompts = model.shims[0].cfg["prompts"]
     else:
-        attrs.update(_measure(Y))
+        attrs.update(_measure(task))
         n_prompts = attrs["settings"].prompts or attrs["prompts_needed"]
         attrs["front"] = _add_prompts(shim, n_prompts, attrs)
-    attrs["multilabel"] = Y.multilabel
+    attrs["multilabel"] = task.multilabel
     encoder_of(model).check(n_prompts)
-    model.set_dim("nO", len(Y.labels), force=True)
+    model.set_dim("nO", len(task.labels), force=True)
     sizes = {
         **attrs["sizes"],
         "width": width,
         "input_width": input_width,
-        "n_labels": len(Y.labels),
+        "n_labels": len(task.labels),
         "prompts": n_prompts,
         "prompt_length": len(attrs["front"]) // n_prompts,
-        "locates_only": locates_only(Y.labels),
+        "locates_only": locates_only(task.labels),
     }
-    build_head(cast(TorchShim, model.shims[0]), sizes, Y)
-    _report_problems(model, Y)
+    build_head(cast(TorchShim, model.shims[0]), sizes, task)
+    _report_problems(model, task)
 
 
 def _measure(task: Task) -> dict[str, int]:
