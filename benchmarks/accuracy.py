@@ -21,9 +21,9 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
-from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import score_spans
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")

@@ -19,12 +19,12 @@ from spacy.tokens import Doc
 from spacy.util import load_config
 
 from spacy_promptner.core.decoding import Scored
+from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.metrics import count
 from spacy_promptner.data.corpus import make_corpus_v1
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.sweep import THRESHOLDS
-from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
 from spacy_promptner.preprocess.words import by_letters
 from spacy_promptner.training.batching import batch_by_length

@@ -16,8 +16,8 @@ import srsly
 import typer
 from runs import convert, percent, predict, train
 
-from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.core.defaults import ENCODER
+from spacy_promptner.data.docbins import read_docs
 
 MODEL = "--components.splitner.model"
 # The published rate is for up to 300 epochs. These are for a few, and alike for every system.

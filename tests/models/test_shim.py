@@ -80,10 +80,11 @@ def test_bfloat16_is_automatic_only_where_it_is_native(monkeypatch, avx512_bf16,
     assert choose_dtype("float32", torch.device("cpu")) == torch.float32
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
 def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     nlp = build("promptner_default", encoder, pipe__model__encoder__precision=reduced)
-    fit(nlp, examples_of(nlp, toy_docs(20)), 40)
+    fit(nlp, examples_of(nlp, toy_docs(64)), 50)
     full = build("promptner_default", encoder).from_bytes(nlp.to_bytes())
     docs = [nlp(TEXT), full(TEXT)]
     assert found(docs[0]) == found(docs[1]) == EXPECTED

@@ -64,6 +64,7 @@ def test_a_label_is_unlearned_only_where_the_data_covers_it(nlp, toy, declared):
     assert kept >= 0.8 if declared else kept <= 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "overlap"),
     [
@@ -90,9 +91,8 @@ def test_other_labels_are_no_false_positives(nlp, toy, name):
     assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
 
 
-def check_adding_a_label(name, source, times, output):
-    flags = ["--from", source, "--annotated-labels", "TIME"]
-    flags += ["--training.max_steps", 210, "--training.eval_frequency", 210]
+def check_adding_a_label(name, source, times, output, *flags):
+    flags = ["--from", source, "--annotated-labels", "TIME", *flags]
     cli("promptner", "train", times, 0.2, output, *flags)
     old, new = spacy.load(source), spacy.load(output / "model-best")
     for setting in ("threshold", "calibration", "overlap"):
@@ -101,6 +101,7 @@ def check_adding_a_label(name, source, times, output):
     assert found(new(TEXT)) == [*EXPECTED, ("noon", "TIME")]
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("commands")
 def test_promptner_learns_a_new_label_and_keeps_the_old(toy_model, times, tmp_path):
     check_adding_a_label("promptner", toy_model, times, tmp_path / "out")
@@ -112,7 +113,8 @@ def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, times, tmp
     flags = ["--component", "splitner", "--epochs", 2]
     cli("promptner", "train", *nested_corpus, tmp_path / "old", *flags)
     source = tmp_path / "old/model-best"
-    check_adding_a_label("splitner", source, times, tmp_path / "out")
+    one_checkpoint = ["--training.max_steps", 210, "--training.eval_frequency", 210]
+    check_adding_a_label("splitner", source, times, tmp_path / "out", *one_checkpoint)
 
 
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])

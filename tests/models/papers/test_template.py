@@ -53,6 +53,7 @@ def test_context_is_read_round_a_sentence_and_gives_way_to_it(encoder, monkeypat
     assert max(len(row.split()) for row in sequences(nlp, long * 3, monkeypatch)) == 32
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
