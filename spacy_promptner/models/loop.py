@@ -17,10 +17,12 @@ from ..preprocess.sequences import Collator, SentenceBatch
 from ..preprocess.span_windows import WINDOW_WORDS, WindowBatch, doc_windows
 from ..preprocess.surface import spell
 from ..preprocess.words import Words
+from ..util.memory import release_freed_memory
 from .interface import Array
 
 _STRETCH_WORDS = 20_000
 MENTIONS_AT_ONCE = 2000
+_LONG_DOC, _TIDY_EVERY = 50_000, 16  # words, batches
 
 
 class EncoderRunner(Protocol):
@@ -48,7 +50,7 @@ class Runner(Protocol):
 def encode(runner: EncoderRunner, words: Words) -> Array:
     """Give each word its state."""
     states = runner.zeros(len(words.texts), runner.collator.width)
-    for batch, encoded in runner.encode(runner.collator.sentences(words)):
+    for batch, encoded in runner.encode(_tidily(runner.collator.sentences(words), words)):
         states[batch.places] = encoded
     return states
 
@@ -82,7 +84,7 @@ def score_windows(
     """Find the spans of each Doc that have a score above the floor."""
     found = (
         (batch, runner.run("score_windows", runner.take(states, batch.places), *batch.inputs))
-        for batch in doc_windows(words, reach)
+        for batch in _tidily(doc_windows(words, reach), words)
     )
     return gather(runner, found, floor=floor, n_scores=n_scores)
 
@@ -107,3 +109,11 @@ def classify(runner: Runner, states: Array, spans: Spans, n_labels: int) -> NDAr
         part = slice(first, first + MENTIONS_AT_ONCE)
         scores[part] = runner.numpy(runner.run("classify", states, spans[part]))
     return scores
+
+
+def _tidily(batches: Iterable[Any], words: Words) -> Iterator[Any]:
+    """In a long Doc, give back the memory that the batches so far have freed."""
+    for i, batch in enumerate(batches):
+        if len(words.texts) > _LONG_DOC and not i % _TIDY_EVERY:
+            release_freed_memory()
+        yield batch

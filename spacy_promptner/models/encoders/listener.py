@@ -15,11 +15,9 @@ from torch import Tensor
 
 from ...core.windows import encoder_windows
 from ...preprocess.words import Words, read_words
-from ...util.memory import release_freed_memory
 from ..interface import NoTransformerError, Task, make_layer, no_backprop
 from ..shim import TorchShim
 
-_LONG_DOC = 50_000  # words
 _NO_TRANSFORMER = (
     "This component listens to a 'transformer' component, {problem}. Put an enabled "
     "'transformer' before it in the pipeline, sourced from the same model if this one is. If it "
@@ -39,8 +37,6 @@ def word_states(
     teaches = is_train and reader.row_rates is None
     if encoder.attrs.get("reads_words"):
         states, backprop = encoder(words, is_train)
-        if len(states) > _LONG_DOC:
-            release_freed_memory()
         return reader.tensor(states if teaches or not is_train else states.detach()), backprop
     arrays, backprop = encoder(docs, is_train)
     inputs = [xp2torch(array, device=reader.device).requires_grad_(teaches) for array in arrays]
