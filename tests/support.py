@@ -36,6 +36,8 @@ DEFAULTS = ["promptner_default", "splitner_default"]
 FLAT = ["splitner_paper", "splitner_single_qa", "splitner_single_seqtag"]
 SLOW_LEARNERS = ["promptner_template", "promptner_paper"]
 every_form = pytest.mark.parametrize("form", FORMS)
+# For what does not depend on where the word states come from
+every_network = pytest.mark.parametrize("form", [x for x in FORMS if "listener" not in x])
 
 # At their presets' sizes these would take too long. The toy encoder spells a question out.
 _PROMPTS = {"model.width": 64, "model.hidden_width": 64, "model.rate_scale": 2.0}

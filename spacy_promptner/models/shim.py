@@ -106,7 +106,7 @@ class TorchShim(Shim):
         return torch.zeros(shape, device=self.device)
 
     def take(self, rows: Tensor, index: NDArray) -> Tensor:
-        """Give `rows[index]`, whose own gradient is summed in no fixed order."""
+        """Pick rows. Unlike `rows[index]`, this sums their gradient in a fixed order."""
         return rows.index_select(0, self.tensor(index.ravel())).unflatten(0, index.shape)
 
     def run(self, entry_point: str, *inputs: Any) -> Any:

@@ -34,7 +34,6 @@ def build_split_v1(detector: DetectorModel | None, classifier: ClassifierModel) 
                 f"The model's {role} is '{stage.name}', which cannot serve as one. Name one of "
                 f"the {role}s of spacy-promptner in the model's {role} section."
             )
-    # Of several listeners, the last must take its gradient last, and the detector does.
     flat = detector is not None and detector.attrs["flat"]
     model = make_layer("splitner", _forward, _initialize, classifier, detector, flat=flat)
     model.set_ref("detector", detector)
@@ -68,16 +67,15 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     spans, labels, label_mask = mention_targets(batch, detected, near_misses)
     mentions = Mentions(batch.docs, batch.words, spans, states, labels, label_mask)
     type_loss, backprop_classifier = classifier(mentions, True)
+    # Of several listeners, the last in the tree must take its gradient last.
     return learn_from(loss + type_loss, backprop_classifier, backprop_detector)
 
 
 def _predict(model: Model, batch: Batch) -> Candidates:
     classifier = model.get_ref("classifier")
     if batch.given is not None:
-        spans, detection = (
-            batch.joined(batch.given),
-            None if classifier.layers else detect(model, batch),
-        )
+        detection = None if classifier.layers else detect(model, batch)
+        spans = batch.joined(batch.given)
         return Candidates(spans, classify(model, batch, spans, detection))
     detection = model.get_ref("detector").predict(batch)
     found, head = detection.candidates, classifier.shims[0].cfg

@@ -31,6 +31,9 @@ class Interaction(nn.Module):
         visible (windows, prompts, words): True on the words that it may read.
         RETURNS (windows, prompts, width): The slots after the last layer.
         """
+        n_prompts = slots.shape[1]
+        for n_keys in (n_prompts, states.shape[1]):  # an export cannot work this out for itself
+            torch._check(n_prompts * n_keys // n_keys == n_prompts)
         hidden_peers = (~peers).repeat_interleave(self.heads, 0)
         hidden_words = (~visible).repeat_interleave(self.heads, 0)
         running = slots

@@ -69,7 +69,6 @@ def _unaligned(stats: CorpusStats) -> str:
     total = stats.unaligned.count + stats.n_entities
     return (
         f"{stats.unaligned.count} of {total} gold spans do not align with the pipeline's tokens "
-        f"and are not learned, such as {stats.unaligned}. Make the "
-        "tokenizer split there, or set gold_preproc = true in [corpora.train] and "
-        "[corpora.dev] to keep the corpus's own tokens."
+        f"and are not learned, such as {stats.unaligned}. Make the tokenizer split there, or set "
+        "gold_preproc = true in [corpora.train] and [corpora.dev] to keep the corpus's own tokens."
     )

@@ -12,6 +12,7 @@ from support import (
     build,
     enough,
     every_form,
+    every_network,
     examples_of,
     fit,
     found,
@@ -24,7 +25,7 @@ from support import (
 from spacy_promptner.training.optimizer import warmup_decay_v1
 
 
-@every_form
+@every_network
 def test_free_overlap_learns_crossing_spans_and_two_labels_on_one(form, encoder):
     nlp = build(form, encoder, pipe__overlap="free")
     entities = [(0, 4, "A"), (0, 4, "B"), (3, 6, "A")]
@@ -60,7 +61,7 @@ def test_an_entity_is_found_across_a_sentence_boundary_wherever_it_falls(form, e
 
 
 @pytest.mark.slow
-@every_form
+@every_network
 def test_a_model_of_whole_documents_holds_up_on_single_sentences(form, encoder, toy):
     nlp = build(form, encoder)
     sentences = toy(80)

@@ -14,7 +14,7 @@ from support import (
     TEXT,
     build,
     cli,
-    every_form,
+    every_network,
     examples_of,
     fail_on_call,
     fit,
@@ -52,7 +52,7 @@ def recall(nlp, docs, label):
     return nlp.evaluate(examples_of(nlp, docs))["spans_sc_per_type"][label]["r"]
 
 
-@every_form
+@every_network
 @pytest.mark.parametrize("declared", [True, False])
 def test_a_label_is_unlearned_only_where_the_data_covers_it(nlp, toy, declared):
     examples = examples_of(nlp, only(toy(24, seed=3), "PER", declared))

@@ -1,6 +1,7 @@
 """What a trained pipeline does with text, for every component and preset."""
 
 import random
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -47,7 +48,8 @@ def accurate(form, trained, encoder, nested_corpus):
     if not output.exists():
         write_docs(toy_docs(1200, seed=1) + short_lists(60), train := output.with_suffix(".spacy"))
         flags = ["--preset", form.partition("_")[2], "--encoder", encoder, "--epochs", 10]
-        cli("promptner", "train", train, nested_corpus[1], output, *flags, *size_flags(form))
+        with warnings.catch_warnings(action="ignore"):  # dev shares a few toy sentences
+            cli("promptner", "train", train, nested_corpus[1], output, *flags, *size_flags(form))
     return spacy.load(output / "model-best")
 
 

@@ -33,6 +33,6 @@ def test_a_span_of_half_a_window_lies_whole_in_the_one_that_owns_it(n, limit):
 @given(st.integers(1, 60), st.integers(1, 8))
 def test_a_crowded_window_is_halved_until_each_entity_has_a_prompt(n, n_prompts):
     entities = [Entity(i, i + 1, "X") for i in range(n)]
-    lessons = list(with_gold([Window(0, n, 0, n)], entities, n_prompts))
-    assert {entity for _, gold in lessons for entity in gold} == set(entities)
-    assert all(len(gold) == w.end - w.start <= n_prompts for w, gold in lessons)
+    windows = list(with_gold([Window(0, n, 0, n)], entities, n_prompts))
+    assert {entity for _, gold in windows for entity in gold} == set(entities)
+    assert all(len(gold) == w.end - w.start <= n_prompts for w, gold in windows)
