@@ -24,6 +24,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from typer.testing import CliRunner
 
 import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
+from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.training.presets import list_presets, load_preset
 
@@ -241,6 +242,18 @@ def fail_on_call(monkeypatch, owner, method, number, error):
         return original(*args, **kwargs)
 
     monkeypatch.setattr(owner, method, failing)
+
+
+def watch_updates(monkeypatch):
+    """Give a list that gets the text of each example that is trained on."""
+    seen, update = [], SpanPipe.update
+
+    def watch(self, examples, **kwargs):
+        seen.extend(example.text for example in examples)
+        return update(self, examples, **kwargs)
+
+    monkeypatch.setattr(SpanPipe, "update", watch)
+    return seen
 
 
 def read_jsonl(path):

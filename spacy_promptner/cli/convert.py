@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import spacy
@@ -70,25 +70,18 @@ def convert(
     )
 
 
-def check_docbin(input: Path, output: Path) -> None:
-    """In an INPUT folder, a DocBin may be replaced only if it was made from another file there."""
+def _is_made_from(folder: Path, docbin: Path) -> bool:
+    """Tell whether a DocBin in an INPUT folder came from other files there, and so may go."""
+    place = first_user_data(docbin).get(PLACE)
+    others = [file for file in corpus_files(folder) if not file.samefile(docbin)]
+    names = (x.relative_to(folder).as_posix() for x in others if x.suffix != ".spacy")
+    if any(f"{place}, ".startswith(f"{name}, ") for name in names):
+        return True
+    return bool(place) and _texts([docbin]) <= _texts(x for x in others if x.suffix == ".spacy")
 
-    def is_result(path: Path) -> bool:
-        place = first_user_data(path).get(PLACE)
-        others = [file for file in corpus_files(input) if not file.samefile(path)]
-        names = (x.relative_to(input).as_posix() for x in others if x.suffix != ".spacy")
-        if any(f"{place}, ".startswith(f"{name}, ") for name in names):
-            return True
-        return bool(place) and texts_in([path]) <= texts_in(
-            x for x in others if x.suffix == ".spacy"
-        )
 
-    def texts_in(paths: Iterable[Path]) -> set[str]:
-        return {doc.text for path in paths for doc in read_docs(path, Vocab())}
-
-    if output.suffix != ".spacy":
-        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
-    check_outputs([output], [input], is_result)
+def _texts(docbins: Iterable[Path]) -> set[str]:
+    return {doc.text for path in docbins for doc in read_docs(path, Vocab())}
 
 
 def write_docbin(docs: Iterable[Doc], output: Path, overwrite: bool) -> None:
@@ -101,7 +94,9 @@ def read_input(
     input: Path, output: Path, log: Log, *, reading: ReadOptions, lang: str | None, key: str
 ) -> Iterator[Doc]:
     """Read the INPUT of a command that writes a DocBin."""
-    check_docbin(input, output)
+    if output.suffix != ".spacy":
+        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
+    check_outputs([output], [input], partial(_is_made_from, input))
     lang = lang or LANG
     vocab = create_vocab(lang, spacy.util.get_lang_class(lang).Defaults)
     # Making a pipeline imports every plugin's models, which tokenised files can do without.

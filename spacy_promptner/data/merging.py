@@ -39,10 +39,13 @@ class _Copy(NamedTuple):
 
 def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list[Sourced]:
     """Merge a tool's answers. Other records stay as they are: a corpus may repeat a sentence."""
+    are_answers = all(record.answer is not None for _, record in texts)
+    if not are_answers and reading.annotator is None:
+        return texts
     several = len({source.path for source, _ in texts}) > 1
     copies = [_as_copy(source, record, root if several else None) for source, record in texts]
     picked = _pick(reading.annotator, copies, root)
-    if any(record.answer is None for _, record in texts):
+    if not are_answers:
         return [Sourced(x.source, x.record) for x in copies if not picked or x.name in picked]
     together: dict[str, set[str]] = defaultdict(set)  # the labels that share an answer
     for copy in copies:
@@ -189,9 +192,9 @@ def _share_task(first: _Copy, second: _Copy) -> bool:
 def _collide(first: _Copy, second: _Copy) -> bool:
     """Whether two answers share a label or a span, or overlap with labels of one pass."""
     bounds = {span[:2] for span in first.spans}
-    if first.related & second.labels and _covered(first.spans) & _covered(second.spans):
+    if first.labels & second.labels or any(span[:2] in bounds for span in second.spans):
         return True
-    return bool(first.labels & second.labels) or any(span[:2] in bounds for span in second.spans)
+    return bool(first.related & second.labels and _covered(first.spans) & _covered(second.spans))
 
 
 def _by_person(copies: list[_Copy]) -> list[list[_Copy]]:

@@ -4,7 +4,6 @@ A run is set up in a hidden folder. In an OUTPUT without models, it moves in bef
 step. Otherwise it stays hidden, where it can be resumed, and moves in after its last.
 """
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,7 @@ from typing import Any
 from thinc.api import Config
 
 from ..data.reading import corpus_files
-from ..pipeline.storage import loading
+from ..pipeline.storage import checksum, loading
 from ..util.atomic import (
     draft_of,
     explained,
@@ -172,4 +171,4 @@ class RunFolder:
 
 
 def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return checksum(data)[:16]

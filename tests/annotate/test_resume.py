@@ -25,6 +25,12 @@ def written(output):
     return output.read_bytes(), output.with_name(f"{output.name}.rejects.jsonl").read_bytes()
 
 
+def assert_resumes_to_a_clean_result(job, output):
+    cli(*job, output, "--resume")
+    cli(*job, output.with_stem("clean"))
+    assert written(output) == written(output.with_stem("clean"))
+
+
 def fill_disk(job, output, monkeypatch, n_writes):
     """RETURNS: The message of a job whose disk fills up after this many writes."""
     room, fsync = iter(range(n_writes)), os.fsync
@@ -87,9 +93,7 @@ def test_a_failure_of_the_machine_rejects_nothing_and_resumes(job, tmp_path, mon
     with monkeypatch.context() as patch:
         patch.setattr(SpanPipe, "predict", failing)
         assert "run it again with --resume" in cli(*job, tmp_path / "out.jsonl", fails=True)
-    cli(*job, tmp_path / "out.jsonl", "--resume")
-    cli(*job, tmp_path / "clean.jsonl")
-    assert written(tmp_path / "out.jsonl") == written(tmp_path / "clean.jsonl")
+    assert_resumes_to_a_clean_result(job, tmp_path / "out.jsonl")
 
 
 def test_a_job_that_stops_while_it_joins_a_docbin_resumes(job, tmp_path, monkeypatch):
@@ -99,9 +103,7 @@ def test_a_job_that_stops_while_it_joins_a_docbin_resumes(job, tmp_path, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(outputs, "write_files", refuse)
         assert "720 records are kept" in cli(*job, tmp_path / "out.spacy", fails=True)
-    cli(*job, tmp_path / "out.spacy", "--resume")
-    cli(*job, tmp_path / "clean.spacy")
-    assert written(tmp_path / "out.spacy") == written(tmp_path / "clean.spacy")
+    assert_resumes_to_a_clean_result(job, tmp_path / "out.spacy")
 
 
 def test_another_model_input_or_setting_is_refused(job, toy_model, texts, tmp_path, monkeypatch):

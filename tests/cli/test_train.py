@@ -8,7 +8,18 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
-from support import TEXT, cli, every_form, fail_on_call, run, same, size_flags, toy_docs, weights
+from support import (
+    TEXT,
+    cli,
+    every_form,
+    fail_on_call,
+    run,
+    same,
+    size_flags,
+    toy_docs,
+    watch_updates,
+    weights,
+)
 from transformers import BertConfig
 from writers import save
 
@@ -32,13 +43,7 @@ def train(encoder, tmp_path):
 
 
 def test_epochs_are_full_passes_and_progress_shows_the_time_left(train, monkeypatch):
-    seen, update = [], SpanPipe.update
-
-    def watch(self, examples, **kwargs):
-        seen.extend(example.text for example in examples)
-        return update(self, examples, **kwargs)
-
-    monkeypatch.setattr(SpanPipe, "update", watch)
+    seen = watch_updates(monkeypatch)
     output = train(epochs=3)
     assert sorted(seen) == sorted([doc.text for doc in toy_docs(30)] * 3)
     assert "Time left" in output

@@ -3,10 +3,8 @@
 import pytest
 import spacy
 from spacy.util import registry
-from support import cli, toy_docs
+from support import cli, toy_docs, watch_updates
 from writers import as_export, save
-
-from spacy_promptner.pipeline.base import SpanPipe
 
 
 @pytest.fixture
@@ -28,13 +26,7 @@ def test_before_to_disk_changes_both_saved_models(train, tmp_path):
 
 
 def test_an_augmenter_draws_anew_for_each_epoch(train, monkeypatch):
-    seen, update = [], SpanPipe.update
-
-    def watch(self, examples, **kwargs):
-        seen.extend(example.text for example in examples)
-        return update(self, examples, **kwargs)
-
-    monkeypatch.setattr(SpanPipe, "update", watch)
+    seen = watch_updates(monkeypatch)
     train("--corpora.train.augmenter", '{"@augmenters": "spacy.lower_case.v1", "level": 0.5}')
     assert len(set(seen)) > len({text.lower() for text in seen})
 
