@@ -114,11 +114,13 @@ def short_lists(n):
     return docs
 
 
-def save_tiny_bert(folder, *, width=48, positions=512, stated_length=512, dtype=torch.float32):
+def save_tiny_bert(
+    folder, *, width=48, positions=512, stated_length=512, dtype=torch.float32, extra=""
+):
     words = [*NAMES, *PLACES, *ROLES, *VERBS, *" ".join(TAILS).split(), "of", "nobody"]
     letters = string.ascii_lowercase + string.digits
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters]
-    pieces += [f"##{letter}" for letter in letters] + [word.lower() for word in words]
+    pieces += [f"##{letter}" for letter in letters] + [word.lower() for word in words] + [*extra]
     vocab = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
     BertTokenizer(vocab=vocab, model_max_length=stated_length).save_pretrained(folder)
     config = BertConfig(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Self, cast
+from typing import NamedTuple, Self, cast
 
 from spacy import util
 from spacy.language import Language
@@ -106,18 +106,3 @@ class Parcel(NamedTuple):
         nlp = util.load_model_from_config(parse_config(self.config))
         nlp.from_bytes(self.data).max_length = self.max_length
         return Annotator(nlp, self.key)
-
-
-def list_spans(doc: Doc, key: str) -> list[dict[str, Any]]:
-    """Offsets count characters, and the end is exclusive."""
-    group = doc.spans[key]
-    return [
-        {
-            "start": span.start_char,
-            "end": span.end_char,
-            "label": span.label_,
-            "text": span.text,
-            "score": round(float(score), 4),
-        }
-        for span, score in zip(group, group.attrs["scores"], strict=True)
-    ]

@@ -13,7 +13,8 @@ from ray.data import ActorPoolStrategy, DataContext, Dataset, Datasource, ReadTa
 from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
-from .annotator import Annotator, Parcel, list_spans
+from ..pipeline.results import spans_to_json
+from .annotator import Annotator, Parcel
 from .inputs import Inputs
 from .outputs import spans_type
 from .records import RejectedError, check_text, text_field
@@ -118,7 +119,7 @@ class _RowWorker(_Worker):
                 texts.append(error)
         with self.annotator.nlp.memory_zone():
             docs, key = self.annotator.annotate(texts), self.annotator.key
-            spans = [None if isinstance(x, Exception) else list_spans(x, key) for x in docs]
+            spans = [None if isinstance(x, Exception) else spans_to_json(x, key) for x in docs]
         errors = [str(x) if isinstance(x, Exception) else None for x in docs]
         batch = batch.append_column(settings.spans_field, pyarrow.array(spans, spans_type()))
         return batch.append_column(error_field, pyarrow.array(errors, pyarrow.string()))

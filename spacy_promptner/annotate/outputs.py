@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc, DocBin
 
 from ..data.docbins import dump_docs
+from ..pipeline.results import clear_user_data, spans_to_json
 from ..util.atomic import draft_of, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
-from .annotator import list_spans
 from .inputs import Entry, Inputs
 from .records import text_field
 
@@ -35,7 +35,9 @@ class Jsonl:
         """Add to each line, so that its own fields stay as they were typed."""
         lines = []
         for record in records:
-            added = json.dumps({self.spans_field: list_spans(record.doc, key)}, ensure_ascii=False)
+            added = json.dumps(
+                {self.spans_field: spans_to_json(record.doc, key)}, ensure_ascii=False
+            )
             lines.append(f"{str(record.entry.line)[:-1]}, {added[1:]}\n")
         return "".join(lines).encode()
 
@@ -52,6 +54,7 @@ class DocBins:
     def encode(self, records: Sequence[Annotated], key: str) -> bytes:
         for _, fields, doc in records:
             doc.user_data.pop(("._.", "trf_data", None, None), None)  # type: ignore[call-overload]
+            clear_user_data(doc, key)
             doc.user_data.update(fields)
         return _frame(dump_docs(record.doc for record in records))
 
@@ -87,7 +90,7 @@ class Parquet:
         import pyarrow
 
         rows = pyarrow.Table.from_batches([record.entry.row for record in records])
-        spans = pyarrow.array([list_spans(record.doc, key) for record in records], spans_type())
+        spans = pyarrow.array([spans_to_json(record.doc, key) for record in records], spans_type())
         table = pyarrow.table([*rows.combine_chunks().columns, spans], schema=self.schema)
         sink = pyarrow.BufferOutputStream()
         with pyarrow.ipc.new_stream(sink, self.schema) as stream:

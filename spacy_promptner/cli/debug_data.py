@@ -10,10 +10,11 @@ import spacy
 from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
-from ..data.corpus import read_corpus, tokenize_with
+from ..data.corpus import read_corpus, retokenized, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
+from ..preprocess.infixes import add_infixes, find_infixes, takes_infixes
 from .messages import plain_messages, set_up
 from .options import Code, Data, Lang, SpansKey
 from .reading import reads_annotations
@@ -40,7 +41,7 @@ def debug_data(
 
     key = spans_key or SPANS_KEY
     parts: dict[str, CorpusStats] = {}
-    notes = []
+    notes, infixes = [], []
     agreement: list[tuple] = []
     with plain_messages():
         set_up(code)
@@ -49,9 +50,12 @@ def debug_data(
             if path is None:
                 continue
             log, parts[name] = Log(), CorpusStats(key)
-            for doc in read_corpus(
-                path, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading
-            ):
+            tokenize = tokenize_with(nlp)
+            docs = list(read_corpus(path, nlp.vocab, tokenize, log, keys=[key], reading=reading))
+            if name == "Train" and takes_infixes(nlp.tokenizer):
+                infixes = find_infixes((retokenized(nlp, doc) for doc in docs), [key])
+                add_infixes(nlp.tokenizer, infixes)
+            for doc in docs:
                 parts[name].describe(nlp, doc)
             if not parts[name].n_entities:
                 keys = sorted(parts[name].keys - {key})
@@ -84,7 +88,7 @@ def debug_data(
     command += [
         part for flag, value in given.items() if value for part in (f"--{flag}", str(value))
     ]
-    for flags, reason in suggest_settings(parts["Train"], nlp.lang or LANG):
+    for flags, reason in suggest_settings(parts["Train"], nlp.lang or LANG, infixes):
         show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")
         command += flags
     show("", f"spacy promptner train {shlex.join(command)}")
@@ -102,7 +106,7 @@ def _show_sizes(parts: dict[str, "CorpusStats"]) -> None:
             "Pairs nested under one label": part.inside_own_label.count,
             "Pairs that cross": part.crossing.count,
             "Pairs on the same words": part.relabelled.count,
-            "Misaligned entities": part.misaligned.count + part.unreachable.count,
+            "Misaligned entities": part.misaligned.count,
         }
         for part in parts.values()
     ]

@@ -68,6 +68,8 @@ def init_config(
             check_source_apart(source, output)
         builder = ConfigBuilder(chosen)
         builder.settings |= Splits(train, dev, chosen.reading).settings()
+        if train:
+            builder.fit_tokenizer()
         if dev:
             builder.fit_dev()
         nlp = builder.build()

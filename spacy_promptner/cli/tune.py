@@ -47,16 +47,21 @@ def tune(
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")
         saved, source = sweep.pipe.cfg["threshold"], sweep.pipe.cfg["calibration"]
         before = sweep.counts(saved).to_dict()
-        calibration = calibrate(sweep)
-        choices = [calibration.carry(saved, source), sweep.best_threshold()]
-        best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
+        unseen = unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples))
+        calibrate(sweep, unseen)
+        if any(part and set(part) <= set(unseen) for part in sweep.pipe.parts):
+            best = saved
+            trial.notes.append(f"Note: the threshold stays, since the data does not cover {unseen}")
+        else:
+            choices = [sweep.pipe.cfg["calibration"].carry(saved, source), sweep.best_threshold()]
+            best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
+            if unseen:
+                trial.notes.append(
+                    f"Note: the threshold and calibration also serve {unseen}, which the data does "
+                    "not cover. If those matter, tune again on data that does"
+                )
         after = sweep.counts(best).to_dict()
-        save_tuning(model, trial.name, calibration, best, sweep.scores(best))
-        if unseen := unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples)):
-            trial.notes.append(
-                f"Note: the threshold and calibration also serve {unseen}, which the data does "
-                "not cover. If those matter, tune again on data that does"
-            )
+        save_tuning(model, trial.name, sweep.pipe.cfg, best, sweep.scores(best))
     show(*trial.notes)
     rows = [["Before", f"{saved:g}", *before.values()], ["After", f"{best:g}", *after.values()]]
     show_table(["", "Threshold", "P", "R", "F1"], rows)

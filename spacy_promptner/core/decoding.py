@@ -1,6 +1,6 @@
 """From scored candidates to entities: threshold, duplicates, conflicts and order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy
@@ -46,7 +46,12 @@ def by_doc(candidates: Candidates, bounds: Sequence[int]) -> list[Candidates]:
 
 
 def decode(
-    candidates: Candidates, labels: Sequence[str], *, threshold: float, overlap: Overlap
+    candidates: Candidates,
+    labels: Sequence[str],
+    *,
+    threshold: float,
+    overlap: Overlap,
+    unnested: Container[str] = (),
 ) -> Scored:
     """Keep the best compatible entities above the threshold, best first."""
     rows, columns = numpy.nonzero(candidates.scores.astype(numpy.float64) > threshold)
@@ -60,17 +65,28 @@ def decode(
             ranked.setdefault(Entity(start, end, labels[columns[i]]), float(scores[i]))
         if candidates.ranks is not None:
             taken.add((start, end))
-    return {entity: ranked[entity] for entity in filter_overlap(ranked, overlap)}
+    return {entity: ranked[entity] for entity in filter_overlap(ranked, overlap, unnested)}
 
 
-def filter_overlap(entities: Iterable[Entity], overlap: Overlap) -> list[Entity]:
-    """Accept each entity, in the order given, unless it conflicts with an accepted one."""
+def filter_overlap(
+    entities: Iterable[Entity], overlap: Overlap, unnested: Container[str] = ()
+) -> list[Entity]:
+    """Accept each entity, in the order given, unless it conflicts with an accepted one.
+
+    unnested: The labels of which no entity may lie inside another.
+    """
     entities = list(entities)
-    if overlap == "free" or not entities:
-        return entities
-    conflicts = _Flat if overlap == "flat" else _Nested
-    accepted = conflicts(max(entity.end for entity in entities))
-    return [entity for entity in entities if accepted.add(entity.start, entity.end)]
+    n_words = max((entity.end for entity in entities), default=0)
+    spans = None if overlap == "free" else (_Flat if overlap == "flat" else _Nested)(n_words)
+    by_label = {x: _Unnested(n_words) for x in {e.label for e in entities} if x in unnested}
+    accepted = []
+    for entity in entities:
+        own = by_label.get(entity.label)
+        if not (own and own.nests(*entity[:2])) and (spans is None or spans.add(*entity[:2])):
+            accepted.append(entity)
+            if own:
+                own.add(*entity[:2])
+    return accepted
 
 
 def count_conflicts(entities: Iterable[Entity], overlap: Overlap) -> int:
@@ -95,6 +111,22 @@ class _Flat:
             return False
         self.taken[start:end] = True
         return True
+
+
+class _Unnested:
+    """Spans of which none holds another. They may cross."""
+
+    def __init__(self, n_words: int) -> None:
+        self.end_from: dict[int, int] = {}
+        self.last_end_over = numpy.zeros(n_words, "int32")
+
+    def nests(self, start: int, end: int) -> bool:
+        holds = any(self.end_from.get(i, end + 1) <= end for i in range(start, end))
+        return holds or self.last_end_over[start] >= end
+
+    def add(self, start: int, end: int) -> None:
+        self.end_from[start] = end
+        self.last_end_over[start:end] = self.last_end_over[start:end].clip(min=end)
 
 
 class _Nested:

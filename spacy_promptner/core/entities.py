@@ -46,6 +46,12 @@ def overlapping(entities: Iterable[Entity]) -> Iterator[tuple[Entity, Entity]]:
         unended.append(entity)
 
 
+def self_nesting(entities: Iterable[Entity]) -> set[str]:
+    """Give the labels of which one entity lies inside another."""
+    pairs = overlapping(entities)
+    return {a.label for a, b in pairs if a.label == b.label and b.end <= a.end and a != b}
+
+
 def depths(entities: Collection[Entity], within: Collection[Entity]) -> dict[Entity, int]:
     """Count, for each entity, the longer spans of `within` that hold it."""
     holders = {entity._replace(label="") for entity in within}

@@ -42,5 +42,6 @@ def check_known(declared: Collection[str], known: Collection[str]) -> None:
         raise ValueError(
             f"The data is said to be annotated for {unknown}, but the known labels are "
             f"{sorted(known)}. Spell them like these in --annotated-labels, in the corpus's "
-            f"annotated_labels or in user_data['{ANNOTATED_LABELS}'], with commas between them."
+            f"annotated_labels or in user_data['{ANNOTATED_LABELS}'], with commas between them. "
+            "A new label needs examples in the training data."
         )

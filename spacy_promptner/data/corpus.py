@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -14,7 +15,7 @@ from spacy.vocab import Vocab
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
-from ..preprocess.words import raw_text
+from ..preprocess.spacing import raw_text, spaces_of
 from .alignment import MISMATCH, Tokenize, align
 from .formats import WITHOUT_OFFSETS, docbin
 from .limits import tokenizer_problem
@@ -33,7 +34,7 @@ DOCUMENT = "promptner.document"
 
 
 def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = (SPANS_KEY,)) -> Doc:
-    """Without `spaces` the spacing is unknown, and spaCy trains and scores on these tokens."""
+    """Without `spaces` the Doc says that its spacing is unknown."""
     starts = record.sentences and {0, *record.sentences}
     marks = [i in starts for i in range(len(record.words))] if starts else None
     doc = Doc(vocab, words=record.words, spaces=record.spaces, sent_starts=marks)  # type: ignore[arg-type]
@@ -144,15 +145,14 @@ def make_corpus_v1(
 
 
 def to_example(nlp: Language, gold: Doc, *, gold_preproc: bool = False) -> Example:
-    if not (gold_preproc or gold.has_unknown_spaces):
-        return retokenized(nlp, gold)
-    predicted = Doc(
-        gold.vocab,
-        words=[token.text for token in gold],
-        spaces=[bool(token.whitespace_) for token in gold],
-        sent_starts=[token.is_sent_start for token in gold] if gold_preproc else None,
-    )
-    return Example(predicted, gold)
+    return on_own_tokens(gold, sentences=True) if gold_preproc else retokenized(nlp, gold)
+
+
+def on_own_tokens(gold: Doc, *, sentences: bool = False) -> Example:
+    """Pair the gold with the corpus's tokens, and with its sentences if asked."""
+    starts: Any = [token.is_sent_start for token in gold] if sentences else None
+    words = [token.text for token in gold]
+    return Example(Doc(gold.vocab, words, spaces_of(gold), sent_starts=starts), gold)
 
 
 def retokenized(nlp: Language, gold: Doc) -> Example:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..preprocess.infixes import EVERY_CHARACTER
 from .log import Tally, quote
 from .stats import CorpusStats
 
@@ -83,16 +84,11 @@ def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
         )
     if part.misaligned.count:
         yield (
-            f"Misaligned {name} spans: {part.misaligned.count:,}. They cut a token of the "
-            f"pipeline's tokenizer, so they cannot be learned or found. See {part.misaligned}"
+            f"Misaligned {name} spans: {part.misaligned.count:,}. They cut a token where no "
+            f"rule can split it, so they cannot be learned or found. See {part.misaligned}"
         )
     if part.blank.count:
         yield f"Blank {name} spans: {part.blank.count:,}. They hold no text. See {part.blank}"
-    if part.unreachable.count:
-        yield (
-            f"Misaligned {name} spans in raw text: {part.unreachable.count:,}. They fit the "
-            f"corpus's tokens, but cut one of the tokenizer's. See {part.unreachable}"
-        )
     if part.conflicts["nested"] and part.best_overlap() != "free":
         yield (
             f"Conflicting {name} spans: {part.conflicts['nested']:,}. They cross another or "
@@ -106,7 +102,7 @@ def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
         yield f"Repeated {name} sentences: {repeats.count:,}. See {repeats}"
 
 
-def suggest_settings(train: CorpusStats, lang: str) -> Iterator[Suggestion]:
+def suggest_settings(train: CorpusStats, lang: str, infixes: list[str]) -> Iterator[Suggestion]:
     overlap = train.best_overlap()
     why = {
         "flat": "no entity overlaps another",
@@ -114,17 +110,14 @@ def suggest_settings(train: CorpusStats, lang: str) -> Iterator[Suggestion]:
         "free": "over 1% of the entities cross another or share its words",
     }
     yield Suggestion([], f"overlap = {overlap}, which train picks by itself: {why[overlap]}.")
-    if train.misaligned.count > 0.01 * train.n_entities:
-        yield Suggestion(
-            [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")],
-            "Over 1% of the spans are misaligned. This trains on the corpus's own tokens, and "
-            "report then shows what the tokenizer costs. A tokenizer that splits there is better.",
-        )
+    if infixes:
+        yield Suggestion([], f"train makes the tokenizer split where spans do: {_listed(infixes)}.")
     letters = Counter(c for text in train.texts for word in text.words for c in word if c.isalpha())
     n_latin = sum(n for c, n in letters.items() if unicodedata.name(c, "").startswith("LATIN"))
     is_foreign = 2 * n_latin < letters.total()
     if lang != "en" or is_foreign:
-        advice = " Name the language with --lang, too." if lang == "en" else ""
+        needs_lang = lang == "en" and EVERY_CHARACTER not in infixes
+        advice = " Name the language with --lang, too." if needs_lang else ""
         reason = f"The default encoder knows English only.{advice}"
         yield Suggestion(["--encoder", _MULTILINGUAL], reason)
     if not is_foreign and not any(map(str.isupper, letters)):

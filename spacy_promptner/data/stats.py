@@ -10,11 +10,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..core.decoding import Overlap, count_conflicts, outermost
-from ..core.entities import Entity, depths, overlapping
+from ..core.entities import Entity, depths, overlapping, self_nesting
 from ..core.label_mask import annotated_labels
 from ..preprocess.gold import align_gold, in_context
+from ..preprocess.spacing import shows_glue
 from ..preprocess.words import read_words
-from .corpus import PLACE, retokenized, to_example
+from .corpus import PLACE, retokenized
 from .log import Tally, quote
 
 Phrase = tuple[str, ...]
@@ -33,6 +34,8 @@ class CorpusStats:
         self.spans_key = spans_key
         self.n_docs = self.n_unannotated = self.n_with_ents = 0
         self.n_inner = 0  # entities that a flat model cannot learn
+        self.self_nesting: set[str] = set()  # labels that lie inside themselves
+        self.shows_glue = False
         self.keys: set[str] = set()
         self.labels: Counter[str] = Counter()
         self.lengths: dict[str, list[int]] = defaultdict(list)
@@ -47,7 +50,6 @@ class CorpusStats:
         self.n_nested = 0
         self.inside_own_label, self.crossing, self.relabelled = Tally(), Tally(), Tally()
         self.misaligned, self.blank = Tally(), Tally()
-        self.unreachable = Tally()  # spans that fit the corpus's tokens, and not the tokenizer's
         for example in examples:
             self.add(example)
 
@@ -68,6 +70,8 @@ class CorpusStats:
         for start, end, label in entities:
             self.labels[label] += 1
             self.lengths[label].append(end - start)
+        self.self_nesting |= self_nesting(entities)
+        self.shows_glue = self.shows_glue or shows_glue(example)
         self.n_inner += len(entities) - len(outermost(entities))
         self.conflicts["flat"] += count_conflicts(entities, "flat")
         self.conflicts["nested"] += count_conflicts(entities, "nested")
@@ -77,12 +81,10 @@ class CorpusStats:
         """Count a Doc on its own words, and see how its spans fit those of the pipeline."""
         if (entities := self.add(Example(doc, doc))) is None:
             return
-        place, words = str(doc.user_data[PLACE]), read_words(doc)
-        example, tally = to_example(nlp, doc), self.misaligned
-        if doc.has_unknown_spaces:
-            example, tally = retokenized(nlp, doc), self.unreachable
-        for span in getattr(align_gold(example, self.spans_key), "misaligned", ()):
-            (tally if span.text.strip() else self.blank).add(f"{place}: {quote(span.text)}")
+        place, words = str(doc.user_data[PLACE]), read_words(doc, by_line=False)
+        for span in getattr(align_gold(retokenized(nlp, doc), self.spans_key), "misaligned", ()):
+            tally = self.misaligned if span.text.strip() else self.blank
+            tally.add(f"{place}: {quote(span.text)}")
         self.texts.append(GoldText(place, tuple(words.texts), entities))
         is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
         for start, end in pairwise([*([0] if is_one else words.starts), len(words.texts)]):

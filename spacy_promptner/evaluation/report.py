@@ -7,13 +7,14 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 
-from ..data.corpus import PLACE, retokenized
+from ..data.corpus import PLACE, on_own_tokens, retokenized
 from ..preprocess.words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
 from .errors import KINDS, find_errors
 from .passages import find_passages
 from .reliability import reliability
 from .sweep import THRESHOLDS, Sweep
+from .trial import has_gold_preproc
 
 CONFIDENT = 0.9
 
@@ -23,8 +24,10 @@ def make_report(
 ) -> dict[str, Any]:
     """docs/report.md describes the result. Every example must be annotated.
 
-    with_raw_text: Also score what the pipeline finds with its own tokenizer.
+    with_raw_text: Give the model the corpus's tokens, and also score what it finds in raw text.
     """
+    if with_raw_text and not has_gold_preproc(nlp):
+        examples = [on_own_tokens(example.reference) for example in examples]
     sweep = Sweep(nlp, name, examples)
     threshold = sweep.pipe.cfg["threshold"]
     breakdown = Breakdown()

@@ -1,7 +1,7 @@
 """One pass of a model over gold data, whose candidates can be decoded at any threshold."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, cast
 
 from spacy.language import Language
@@ -51,10 +51,13 @@ class Sweep:
     def counts(self, threshold: float) -> Counts:
         return count((gold, found.keys()) for gold, found in self._annotated(threshold))[0]
 
-    def outcomes(self, threshold: float) -> tuple[list[float], list[bool]]:
-        """Give the score of each span that is found, and whether it is right."""
+    def outcomes(
+        self, threshold: float, labels: Container[str] | None = None
+    ) -> tuple[list[float], list[bool]]:
+        """Give the score of each span that is found with these labels, and whether it is right."""
         scores, right = [], []
         for gold, found in self._annotated(threshold):
+            found = {x: score for x, score in found.items() if labels is None or x.label in labels}
             scores += list(found.values())
             right += [entity in gold for entity in found]
         return scores, right

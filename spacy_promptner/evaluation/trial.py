@@ -22,7 +22,7 @@ from ..preprocess.fingerprints import sentences_of
 class Trial(NamedTuple):
     """A model and the data to try it on.
 
-    is_tokenised: Whether the model is given tokens that its own tokenizer did not make.
+    is_tokenised: Whether the data has tokens of its own that the model can be given.
     files: Those of the data, and the model's own.
     """
 
@@ -48,7 +48,7 @@ def prepare_trial(
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
     docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
-    gold_preproc = bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
+    gold_preproc = has_gold_preproc(nlp)
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
     ]
@@ -93,6 +93,11 @@ def prepare_trial(
         is_tokenised = False
     files = [*log.files, *(pipeline_files(nlp.path) if nlp.path else ())]
     return Trial(nlp, name, examples, is_tokenised, notes, files)
+
+
+def has_gold_preproc(nlp: Language) -> bool:
+    """Tell whether training scored on the corpus's own tokens and sentences."""
+    return bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
 
 
 def choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:

@@ -1,6 +1,6 @@
 """The calibration and threshold that fit development data, and their place in a pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,18 +34,30 @@ def fit_calibration(scores: Sequence[float], right: Sequence[bool]) -> Calibrati
     return Calibration(*best.x.round(3).tolist())
 
 
-def calibrate(sweep: Sweep) -> Calibration:
-    """Fit the pipe's calibration to the sweep's data, and give the new one."""
-    sweep.pipe.cfg["calibration"] = Calibration()
-    calibration = fit_calibration(*sweep.outcomes(_LOWEST_FITTED))
-    sweep.pipe.cfg["calibration"] = calibration
-    return calibration
+def calibrate(sweep: Sweep, kept: Container[str] = ()) -> None:
+    """Fit the calibration of each part of the pipe's model to the sweep's data.
+
+    kept: Labels to leave alone, as far as they have a part to themselves.
+    """
+    cfg, parts = sweep.pipe.cfg, sweep.pipe.parts
+    learned = {entity.label for gold in sweep.gold for entity in gold if entity.label not in kept}
+
+    def set_line(number: int, line: Calibration) -> None:
+        if number:
+            cfg["branch_calibrations"] |= dict.fromkeys(parts[number], line)
+        else:
+            cfg["calibration"] = line
+
+    for number, labels in enumerate(parts):
+        if len(parts) == 1 or learned.intersection(labels):
+            set_line(number, Calibration())
+            set_line(number, fit_calibration(*sweep.outcomes(_LOWEST_FITTED, labels)))
 
 
 def save_tuning(
-    model: Path, name: str, calibration: Calibration, threshold: float, scores: dict[str, Any]
+    model: Path, name: str, cfg: dict[str, Any], threshold: float, scores: dict[str, Any]
 ) -> None:
-    """Change the small files that hold these, and no weights.
+    """Save the threshold, the scores and the calibrations in `cfg`, and change no weights.
 
     The component's own file takes both first, so no kill can pair the one with the other's old.
     """
@@ -55,9 +67,9 @@ def save_tuning(
     meta = load_meta(model / "meta.json")
     meta["performance"] = {**meta.get("performance", {}), **scores}
     texts = {
-        own: srsly.json_dumps(retuned(state, calibration, (before, threshold)), indent=2),
+        own: srsly.json_dumps(retuned(state, cfg, (before, threshold)), indent=2),
         model / "config.cfg": config_text(config),
         model / "meta.json": srsly.json_dumps(meta, indent=2),
     }
     write_files({path: text.encode() for path, text in texts.items()})
-    write_files({own: srsly.json_dumps(retuned(state, calibration), indent=2).encode()})
+    write_files({own: srsly.json_dumps(retuned(state, cfg), indent=2).encode()})

@@ -42,7 +42,7 @@ def quantise(nlp: Language, name: str) -> None:
     """Swap the encoders' weights and config. The pipeline is then fit for saving alone."""
     for node, shim in _encoders(nlp, name):
         exported = OnnxShim(shim.collator.batch_pieces)
-        cfg = {"max_pieces": shim.collator.max_pieces, "width": node.get_dim("nO")}
+        cfg = {"max_pieces": shim.collator.max_pieces, "width": shim.collator.width}
         exported.build({"tokenizer": shim.cfg["tokenizer"], **cfg}, to_graph(shim))
         node.shims[0] = exported
     for block in list(_blocks(nlp.get_pipe_config(name)["model"])):

@@ -1,15 +1,18 @@
 """The default model of `promptner`."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from spacy.util import registry
 from thinc.api import Model
 
-from ..core.decoding import by_doc
+from ..core.decoding import Candidates
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..preprocess.batch import Batch
-from .interface import Output, SpanModel, Task, learn_from, make_layer
+from .branches import initialize_parts, run_parts
+from .interface import SpanModel, Task, make_layer
 from .shim import TorchShim
 from .span_finder import find_spans, span_finder_attrs, start_span_finder
 
@@ -31,7 +34,8 @@ def build_anchored_v1(
         width=width, layers=layers, lstm=lstm, characters=characters, tagging=tagging
     )
     shim = TorchShim(Anchored, rate_scale=rate_scale)
-    return make_layer("promptner-anchored", _forward, _initialize, encoder, shim, **attrs)
+    forward, init = partial(run_parts, _loss, _predict), partial(initialize_parts, _initialize)
+    return make_layer("promptner-anchored", forward, init, encoder, shim, **attrs)
 
 
 def _initialize(model: Model, task: Task) -> None:
@@ -41,9 +45,11 @@ def _initialize(model: Model, task: Task) -> None:
     model.set_dim("nO", len(task.labels), force=True)
 
 
-def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
-    found, backprop = find_spans(model, batch, is_train, n_scores=len(batch.labels))
-    if is_train:
-        return learn_from(found.loss, backprop)
-    candidates = found.candidates._replace(scores=found.candidates.scores * found.label_weights)
-    return Output(by_doc(candidates, batch.words.bounds)), backprop
+def _loss(model: Model, batch: Batch) -> tuple[Any, list[Callable]]:
+    found, backprop = find_spans(model, batch, True, n_scores=len(batch.labels))
+    return found.loss, [backprop]
+
+
+def _predict(model: Model, batch: Batch) -> Candidates:
+    found, _ = find_spans(model, batch, False, n_scores=len(batch.labels))
+    return found.candidates._replace(scores=found.candidates.scores * found.label_weights)

@@ -63,7 +63,7 @@ def start_classifier(
 
 def type_vectors(model: Model, vectors: Tensor | None, mentions: Mentions, is_train: bool) -> Any:
     """Give a classifier's output, from a vector for each mention if there is any."""
-    shim = cast(TorchShim, model.shims[0])
+    shim = cast(TorchShim, model.shims[0]).part(mentions.part)
     if vectors is None:
         return 0.0 if is_train else numpy.zeros((0, shim.cfg["n_labels"]), "float32")
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
@@ -83,7 +83,8 @@ def _initialize(model: Model, task: Task) -> None:
 
 
 def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:
-    shim, states, spans = cast(TorchShim, model.shims[0]), mentions.states, mentions.spans
+    shim = cast(TorchShim, model.shims[0]).part(mentions.part)
+    states, spans = mentions.states, mentions.spans
     backprop: Callable = no_backprop
     if model.layers:
         encoder = model.layers[0]

@@ -75,6 +75,7 @@ class Mentions(NamedTuple):
 
     labels (mentions, labels): In training, True on each right label.
     label_mask (mentions, labels): False on labels that may be right although the gold lacks them.
+    part: That of the `Batch`.
     """
 
     docs: list[Doc]
@@ -83,6 +84,7 @@ class Mentions(NamedTuple):
     states: Array = None
     labels: NDArray[numpy.bool_] | None = None
     label_mask: NDArray[numpy.bool_] | None = None
+    part: int = 0
 
 
 SpanModel = Model[Batch, Output]
@@ -112,6 +114,21 @@ def make_layer(
 
 def _initialize(init: Callable, model: Model, X: Any = None, Y: Task | None = None) -> None:
     init(model, Y)
+
+
+def part_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
+    """List the outputs of the model's trunk, and of each branch, given the pipe's labels."""
+    for shim in (shim for node in model.walk() for shim in node.shims):
+        if branches := shim.cfg.get("branches"):
+            return [list(cfg["labels"]) for cfg in (shim.cfg, *branches)]
+    return [list(labels)]
+
+
+def owned_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
+    """Share the pipe's labels out among those parts. The latest that has a label answers for it."""
+    parts = part_labels(model, labels)
+    owners = {label: i for i, own in enumerate(parts) for label in own}
+    return [[label for label in labels if owners[label] == i] for i in range(len(parts))]
 
 
 def no_backprop(_: Any) -> list[Doc]:

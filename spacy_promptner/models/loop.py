@@ -73,7 +73,9 @@ def add_word_features(
     for stretch in minibatch_by_words(sentences, _STRETCH_WORDS):
         part = slice(stretch[0].start, stretch[-1].stop)
         spellings = spell(words.texts[part], list(map(len, stretch)))
-        features[part], logits = runner.run("word_features", states[part], *spellings)
+        features[part], logits = runner.run(
+            "word_features", states[part], words.gaps[part], *spellings
+        )
         tags[part] = logits[..., :n_tagged]
     return features, tags
 

@@ -1,12 +1,12 @@
 """A torch module in a thinc model: running it, updating it, and saving its weights."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from inspect import signature
 from multiprocessing.context import get_spawning_popen
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import safetensors.torch
 import srsly
@@ -20,14 +20,6 @@ from ..nn.linear import round_rows
 from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
-
-
-class RowRates(NamedTuple):
-    """Rows of a module's weights that learn at another multiple of its rate than the rest do."""
-
-    rows: dict[str, list[int]]
-    rows_rate: float
-    rest_rate: float
 
 
 class TorchShim(Shim):
@@ -55,7 +47,6 @@ class TorchShim(Shim):
         self._restart = False
         self._reduced: nn.Module | None = None
         self._tables: dict[str, Tensor] = {}
-        self.row_rates: RowRates | None = None
         _keep_forks_on_one_thread()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,7 +66,6 @@ class TorchShim(Shim):
             torch.set_num_threads(1)
         with torch.random.fork_rng(devices=[]):
             self.from_bytes(state["module"])
-        self.row_rates = state["attributes"]["row_rates"]
         for name in state["frozen"]:
             self._model.get_parameter(name).requires_grad_(False)
 
@@ -93,11 +83,36 @@ class TorchShim(Shim):
 
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
-        if module is None:
-            sizes = signature(self._build).parameters  # the rest of `cfg` is for the model
-            module = self._build(**{name: cfg[name] for name in sizes if name in cfg})
-        self.cfg, self.row_rates, self._reduced, self._tables = cfg, None, None, {}
+        module = self._make(cfg) if module is None else module
+        self.cfg, self._reduced, self._tables = cfg, None, {}
         self._model = round_rows(pack_dropout(module)).to(get_torch_default_device()).eval()
+
+    def _make(self, cfg: dict[str, Any]) -> nn.Module:
+        sizes = signature(self._build).parameters  # the rest of `cfg` is for the model
+        module = self._build(**{name: cfg[name] for name in sizes if name in cfg})
+        if cfg.get("branches"):
+            module.branches = nn.ModuleList(map(self._make, cfg["branches"]))
+        return module
+
+    def join_parts(self, parts: Sequence[tuple[dict[str, Any], nn.Module]]) -> None:
+        """Take a trunk and its branches, each as a `cfg` and a module."""
+        (cfg, trunk), *branches = parts
+        trunk.branches = nn.ModuleList(module for _, module in branches)
+        self.build(cfg | {"branches": [own for own, _ in branches]}, trunk)
+
+    def split_parts(self) -> list[tuple[dict[str, Any], nn.Module]]:
+        """Undo `join_parts`, and give what it took."""
+        modules, self._model.branches = getattr(self._model, "branches", ()), nn.ModuleList()
+        cfgs, self.cfg = self.cfg.get("branches", ()), self.cfg | {"branches": []}
+        return [(self.cfg, self._model), *zip(cfgs, modules, strict=True)]
+
+    def part(self, number: int) -> "TorchShim":
+        """Give a shim that runs the trunk, which is part 0, or a branch. It shares the weights."""
+        if not number:
+            return self
+        shim = TorchShim(self._build, precision=self._precision)
+        shim.cfg, shim._model = self.cfg["branches"][number - 1], self._model.branches[number - 1]
+        return shim
 
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -177,12 +192,7 @@ class TorchShim(Shim):
         if norm.isfinite():
             clip = optimizer.grad_clip
             factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
-            rows, rows_rate, rest_rate = self.row_rates or RowRates({}, 1.0, 1.0)
-            before = {name: weights[name].data[rows[name]] for name in rows if name in weights}
-            self._step(optimizer, weights, factor, self._rate_scale * rest_rate)
-            for name, old in before.items():  # a step is in proportion to its rate
-                data = weights[name].data
-                data[rows[name]] = old.lerp(data[rows[name]], rows_rate / rest_rate)
+            self._step(optimizer, weights, factor, self._rate_scale)
         self._model.zero_grad(set_to_none=True)
         if not norm.isfinite():
             if scale <= 1.0:

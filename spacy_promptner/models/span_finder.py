@@ -9,13 +9,14 @@ from thinc.api import Model
 from ..core.calibration import sigmoid
 from ..core.decoding import Candidates
 from ..preprocess.batch import Batch
+from ..preprocess.gaps import N_GAPS
 from ..preprocess.span_windows import reach_for
 from ..preprocess.targets import SpanTargets
 from . import loop
 from .encoders.listener import word_states
-from .interface import Array, Detection, Task
+from .interface import Array, Detection, Task, no_backprop
 from .shim import TorchShim
-from .warm_start import added_labels, build_head, start_encoder
+from .warm_start import build_head, start_encoder
 
 
 def span_finder_attrs(**sizes: Any) -> dict[str, Any]:
@@ -29,8 +30,13 @@ def start_span_finder(model: Model, task: Task, **sizes: Any) -> int:
     """Build the network for the task, and give the width of the word states."""
     shim, width = cast(TorchShim, model.shims[0]), start_encoder(model.layers[0], task)
     model.attrs["reach"] = max(reach_for(task.longest_entity), task.inherits * model.attrs["reach"])
-    sizes |= {"input_width": width, "n_labels": len(task.labels), **model.attrs["sizes"]}
-    build_head(shim, sizes | {"added": added_labels(shim, task)}, task)
+    sizes |= {
+        "input_width": width,
+        "n_labels": len(task.labels),
+        "n_gaps": N_GAPS,
+        **model.attrs["sizes"],
+    }
+    build_head(shim, sizes, task)
     return width
 
 
@@ -38,9 +44,13 @@ def find_spans(
     model: Model, batch: Batch, is_train: bool, *, n_scores: int, floor: float = 0.0
 ) -> tuple[Detection, Callable]:
     """Encode, add word features, and score windows. A span gets `n_scores` scores."""
-    shim, words, reach = cast(TorchShim, model.shims[0]), batch.words, model.attrs["reach"]
-    states, backprop = word_states(model.layers[0], batch.docs, words, is_train, shim)
-    added = list(shim.cfg["added"]) if shim.cfg["tagging"] else []
+    shim = cast(TorchShim, model.shims[0]).part(batch.part)
+    words, reach = batch.words, model.attrs["reach"]
+    if batch.states is None:
+        states, backprop = word_states(model.layers[0], batch.docs, words, is_train, shim)
+    else:
+        states, backprop = shim.tensor(batch.states), no_backprop
+    added = list(shim.cfg.get("added", ())) if shim.cfg["tagging"] else []
     n_tagged = len(batch.labels) * bool(shim.cfg["tagging"] and (is_train or added))
     with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
         states, tags = loop.add_word_features(
@@ -49,8 +59,8 @@ def find_spans(
         if is_train:
             return _train(shim, batch, states, tags, reach), backprop
         found = loop.score_windows(shim, states, words, reach=reach, floor=floor, n_scores=n_scores)
-    # The span layers were shaped for the old labels, and give an added one to many a span that is
-    # merely none of those. So its score is multiplied by that of the tag which closes it.
+    # In format 1, a label could be added without a branch. The span layers give it to many a span
+    # that is merely none of the old ones, so its score is multiplied by that of its closing tag.
     weights = numpy.ones((len(found.spans), len(batch.labels)), "float32")
     if added:
         weights[:, added] = sigmoid(shim.numpy(tags)[found.spans[:, 1] - 1, 1][:, added])

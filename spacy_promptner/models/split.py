@@ -1,25 +1,26 @@
 """The model of `splitner`: detect, then classify."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 from spacy.util import registry
 from thinc.api import Model
 
-from ..core.decoding import Candidates, Spans, by_doc
+from ..core.decoding import Candidates, Spans
 from ..core.entities import locates_only
 from ..preprocess.batch import Batch
 from ..preprocess.targets import mention_targets
+from .branches import initialize_parts, run_parts
 from .interface import (
     ClassifierModel,
     Detection,
     DetectorModel,
     Mentions,
-    Output,
     SpanModel,
     Task,
-    learn_from,
     make_layer,
     no_backprop,
 )
@@ -35,7 +36,8 @@ def build_split_v1(detector: DetectorModel | None, classifier: ClassifierModel) 
                 f"the {role}s of spacy-promptner in the model's {role} section."
             )
     flat = detector is not None and detector.attrs["flat"]
-    model = make_layer("splitner", _forward, _initialize, classifier, detector, flat=flat)
+    forward, init = partial(run_parts, _loss, _predict), partial(initialize_parts, _initialize)
+    model = make_layer("splitner", forward, init, classifier, detector, flat=flat)
     model.set_ref("detector", detector)
     model.set_ref("classifier", classifier)
     return model
@@ -54,21 +56,19 @@ def _initialize(model: Model, task: Task) -> None:
     model.set_dim("nO", len(task.labels), force=True)
 
 
-def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
-    if not is_train:
-        return Output(by_doc(_predict(model, batch), batch.words.bounds)), no_backprop
+def _loss(model: Model, batch: Batch) -> tuple[Any, list[Callable]]:
     detector, classifier = model.maybe_get_ref("detector"), model.get_ref("classifier")
     (detected, states, loss, _), backprop_detector = (
         ((None, None, 0.0, None), no_backprop) if detector is None else detector(batch, True)
     )
     if locates_only(batch.labels):
-        return learn_from(loss, backprop_detector)
+        return loss, [backprop_detector]
     near_misses = classifier.attrs["settings"].near_misses * classifier.shims[0].cfg["rejects"]
     spans, labels, label_mask = mention_targets(batch, detected, near_misses)
-    mentions = Mentions(batch.docs, batch.words, spans, states, labels, label_mask)
+    mentions = Mentions(batch.docs, batch.words, spans, states, labels, label_mask, batch.part)
     type_loss, backprop_classifier = classifier(mentions, True)
     # Of several listeners, the last in the tree must take its gradient last.
-    return learn_from(loss + type_loss, backprop_classifier, backprop_detector)
+    return loss + type_loss, [backprop_classifier, backprop_detector]
 
 
 def _predict(model: Model, batch: Batch) -> Candidates:
@@ -82,6 +82,7 @@ def _predict(model: Model, batch: Batch) -> Candidates:
     if locates_only(batch.labels):
         return found
     types, sure = classify(model, batch, found.spans, detection), found.scores
+    head = head["branches"][batch.part - 1] if batch.part else head
     if head["rejects"]:
         # Both stages have judged whether the span is an entity: take their geometric mean.
         entity = types if head["multilabel"] else types.sum(1, keepdims=True)
@@ -99,4 +100,5 @@ def classify(
 ) -> NDArray[numpy.float32]:
     """Run the second stage alone, and give each span's probability of each label."""
     states = None if detection is None else detection.states
-    return model.get_ref("classifier").predict(Mentions(batch.docs, batch.words, spans, states))
+    mentions = Mentions(batch.docs, batch.words, spans, states, part=batch.part)
+    return model.get_ref("classifier").predict(mentions)

@@ -59,8 +59,9 @@ class Anchored(SpanNetwork):
         tagging: float,
         locates_only: bool,
         characters: bool,
+        n_gaps: int = 0,
     ) -> None:
-        super().__init__()
+        super().__init__(input_width, n_gaps)
         self.multilabel, self.locates_only = multilabel, locates_only
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
@@ -79,7 +80,10 @@ class Anchored(SpanNetwork):
         rows = torch.arange(self.type_head.out_features)[:, None]
         return {"type_head": rows, **super().label_rows()}
 
-    def word_features(self, states: Tensor, *spellings: Tensor) -> tuple[Tensor, Tensor]:
+    def word_features(
+        self, states: Tensor, gaps: Tensor, *spellings: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        states = self.add_gaps(states, gaps)
         if self.spelling is not None:
             states = states + self.spelling(*spellings[:2])
         return states, self.tag(states)

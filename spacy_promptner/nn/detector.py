@@ -26,8 +26,9 @@ class NestedDetector(SpanNetwork):
         surface: dict[str, Any],
         n_labels: int,
         tagging: float,
+        n_gaps: int = 0,
     ) -> None:
-        super().__init__()
+        super().__init__(input_width, n_gaps)
         self.dropout = nn.Dropout()
         self.surface = Surface(**surface)
         self.resize = nn.Linear(self.surface.width, input_width) if self.surface.width else None
@@ -35,7 +36,10 @@ class NestedDetector(SpanNetwork):
         self.proposer = Proposer(input_width, width)
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
-    def word_features(self, states: Tensor, *spellings: Tensor) -> tuple[Tensor, Tensor]:
+    def word_features(
+        self, states: Tensor, gaps: Tensor, *spellings: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        states = self.add_gaps(states, gaps)
         tags = self.tag(states)
         if self.resize is not None:
             states = states + self.resize(torch.cat(self.surface(*spellings), -1))

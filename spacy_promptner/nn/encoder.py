@@ -1,12 +1,17 @@
 """A pretrained encoder, with what we add to its input and make of its layers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from math import ceil
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
+from .branch import TopLayers, recording, stack_of, watch
+
+_BRANCH_SHARE = 1 / 3  # of the layers
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
 _ALL = slice(None)
 
@@ -22,6 +27,8 @@ class PieceBatch(NamedTuple):
 
 
 class WordEncoder(nn.Module):
+    """Its states hold the transformer's and then each branch's, side by side."""
+
     def __init__(
         self, transformer: Any, last_layers: int, case_vectors: bool, n_added: int = 0
     ) -> None:
@@ -32,6 +39,25 @@ class WordEncoder(nn.Module):
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
+        self.branches = nn.ModuleList()
+        self.learners = [0]  # the parts that an update trains: 0 is the transformer
+
+    def set_branches(self, parents: Sequence[int], depth: int | None = None) -> int:
+        """Give each branch a copy of the top layers of a part, and say how many those are."""
+        stack = stack_of(self.transformer)
+        assert stack is not None
+        depth = depth or ceil(_BRANCH_SHARE * len(stack))
+        tops, config = [stack[-depth:], *self.branches], self.transformer.config
+        self.branches = nn.ModuleList(TopLayers.copy(tops[i], config) for i in parents)
+        self.learners = [0]
+        watch(tops[0])
+        return depth
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if 0 not in self.learners:
+            self.transformer.eval()
+        return self
 
     def add_vectors(self, count: int, unused: list[int]) -> None:
         """Add input vectors that no text can collide with. Copy unused ones if there are enough."""
@@ -61,7 +87,7 @@ class WordEncoder(nn.Module):
             # A dense gradient is as large as the vocabulary's table, of which a step uses little.
             self.transformer.get_input_embeddings().sparse = batches[0].ids.is_cpu
             joined = self._embed(torch.cat([batch.ids.flatten() for batch in batches]))
-            if self.noise:
+            if self.noise and 0 in self.learners:
                 joined = joined + torch.randn_like(joined) * self.noise * joined.detach().std()
             embedded = joined.split([batch.ids.numel() for batch in batches])
         else:
@@ -82,13 +108,30 @@ class WordEncoder(nn.Module):
         return torch.where(ids[..., None] < 0, added, table(ids.clamp(min=0)))
 
     def _mix(self, kept: slice, **inputs: Any) -> Tensor:
+        if not self.branches:
+            return self._trunk(kept, **inputs)[0]
+        with self._gradients_for(0), recording() as calls:
+            states, hidden = self._trunk(kept, **inputs)
+        parts, below = [states], [each.detach() for each in hidden[: -len(calls)]]
+        for number, branch in enumerate(self.branches, 1):
+            with self._gradients_for(number):
+                parts.append(self._average([*below, *branch(calls)], kept).to(states))
+        return torch.cat(parts, -1)
+
+    def _trunk(self, kept: slice, **inputs: Any) -> tuple[Tensor, Sequence[Tensor]]:
+        """Give the transformer's states, and those of each layer if they are averaged."""
         output = self.transformer(**inputs, output_hidden_states=self.last_layers > 1)
         if self.last_layers == 1:
-            return output.last_hidden_state[:, kept]
-        # Layers differ in scale, by orders of magnitude in an encoder that normalises last.
-        last = output.hidden_states[1:][-self.last_layers :]
-        layers = torch.stack([states[:, kept] for states in last])
+            return output.last_hidden_state[:, kept], ()
+        return self._average(output.hidden_states[1:], kept), output.hidden_states[1:]
+
+    def _average(self, hidden: Sequence[Tensor], kept: slice) -> Tensor:
+        """Layers differ in scale, by orders of magnitude in an encoder that normalises last."""
+        layers = torch.stack([states[:, kept] for states in hidden[-self.last_layers :]])
         return layer_norm(layers.float(), layers.shape[-1:]).mean(0)
+
+    def _gradients_for(self, part: int) -> AbstractContextManager[Any]:
+        return torch.no_grad() if self.training and part not in self.learners else nullcontext()
 
 
 def pool_words(states: Tensor, words: Tensor, counts: Tensor) -> Tensor:

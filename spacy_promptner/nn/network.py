@@ -6,15 +6,30 @@ from torch import Tensor, nn
 from .inputs import Found, Targets, Windows
 from .word_tags import WordTags, negative_weights
 
+_GAP_GAIN = 5.0  # the vectors start at 0, and must soon count beside states of unit variance
+
 
 class SpanNetwork(nn.Module):
     """The layers after the encoder. Each entry point takes tensors, and exports to ONNX."""
 
     tags: WordTags | None
 
-    def word_features(self, states: Tensor, *spellings: Tensor) -> tuple[Tensor, Tensor]:
+    def __init__(self, input_width: int, n_gaps: int) -> None:
+        super().__init__()
+        self.gaps = nn.Parameter(torch.zeros(n_gaps, input_width)) if n_gaps else None
+
+    def add_gaps(self, states: Tensor, gaps: Tensor) -> Tensor:
+        """A space adds nothing, and so does any gap that the training data did not have."""
+        if self.gaps is None:
+            return states
+        return states + _GAP_GAIN * nn.functional.embedding(gaps, self.gaps, padding_idx=0)
+
+    def word_features(
+        self, states: Tensor, gaps: Tensor, *spellings: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Add what the words look like to their (words, width) states. An entry point.
 
+        gaps (words): What precedes each. 0 is a space.
         spellings: The fields of `Spellings`, for whole sentences.
         RETURNS: The new states, and the (words, roles, labels) logits of the word tags.
         """

@@ -2,36 +2,39 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 from spacy.language import Language
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..core.calibration import Calibration
-from ..core.decoding import Candidates, Scored, decode, filter_overlap
+from ..core.decoding import Candidates, Scored, decode
 from ..core.defaults import SPANS_KEY
-from ..core.entities import Entity, in_order
+from ..core.entities import Entity, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from ..models.interface import SpanModel, Task
+from ..models.interface import SpanModel, Task, owned_labels
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
 from . import checks
 from .gold_checks import require_gold, warn_of_losses, warn_of_nesting
-from .labels import choose_labels, unseen_labels
+from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
+from .results import write_ents, write_spans
 from .stage_scores import score_stages
+from .storage import blank_state
 from .stored import StoredPipe
-from .warm_start import SourceModel, load_source, take_weights
+from .warm_start import SourceModel, inherited_state, load_source, take_weights
 
 DEFAULTS = {
     "spans_key": SPANS_KEY,
@@ -58,7 +61,7 @@ class SpanPipe(StoredPipe):
         self.name = name
         self.scorer = scorer
         self._configured = settings
-        self.cfg: dict[str, Any] = {"labels": [], "calibration": Calibration(), **self._configured}
+        self.cfg: dict[str, Any] = blank_state() | self._configured
         self.seen = None
         self._suggested_rate: float | None = None
         self._teacher: SourceModel | None = None
@@ -79,6 +82,11 @@ class SpanPipe(StoredPipe):
     @property
     def label_data(self) -> list[str]:
         return list(self.labels)
+
+    @property
+    def parts(self) -> list[list[str]]:
+        """The labels that the model's trunk answers for, and then those of each branch."""
+        return owned_labels(self.model, self.labels)
 
     def add_label(self, label: str) -> int:
         """Add a label before the model is initialised, and give 1 if it is new."""
@@ -116,13 +124,10 @@ class SpanPipe(StoredPipe):
             self._check_nesting(stats)
         source_labels = source and source.pipe.labels
         chosen = choose_labels(self.name, known, source_labels or (), stats)
+        kept = kept_labels(self.name, chosen, source_labels or (), stats)
         if source is not None:
             take_weights(source, nlp, self.name)
-        keeps_all = source is not None and set(source.pipe.labels) <= set(chosen)
         self.cfg["labels"] = chosen
-        self.cfg["calibration"] = (
-            source.pipe.cfg["calibration"] if source and keeps_all else Calibration()
-        )
         for label in self.labels:
             self.vocab.strings.add(label)
 
@@ -132,10 +137,10 @@ class SpanPipe(StoredPipe):
                     yield example.predicted, targets.entities
 
         multilabel = self.cfg["overlap"] == "free"
-        kept = unseen_labels(source_labels or (), stats)
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
-        self._keep(source, kept)
+        self.cfg |= inherited_state(source, self.parts, kept, stats)
+        self._keep(kept, lambda: source)
         self.seen = copy(source.pipe.seen) if source else set()
         self._has_stats = self._seen_gold = bool(stats.labels)
         self._suggested_rate = checks.encoder_rate(self.model, nlp, self.name)
@@ -144,18 +149,14 @@ class SpanPipe(StoredPipe):
             checks.follow_spans_key(nlp, self.key, self._score_names)
             self._check_rate(checks.scheduled_peak(nlp))
 
-    def _keep(self, source: SourceModel | None, labels: list[str]) -> None:
-        """Train from now on so that these labels of the source stay as they are."""
-        self._teacher, self._kept = source if labels else None, labels
-        if labels and source and source.pipe.cfg.get("candidates_key") is not None:
+    def _keep(self, labels: list[str], source: Callable[[], SourceModel | None]) -> None:
+        """Train so that these labels stay as they are: frozen, or else held up by the source."""
+        if labels and self.cfg.get("candidates_key") is not None:
             raise ValueError(
                 f"'{self.name}' only types given spans, so it cannot keep the labels {labels} "
                 "without examples of them. Add some of the source's training data."
             )
-        if labels:
-            from ..models.warm_start import protect_kept  # which needs torch
-
-            protect_kept(self.model, self.labels, labels)
+        self._kept, self._teacher = labels, source() if labels and len(self.parts) == 1 else None
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
         """Give each Doc's scored entities, best first. Their offsets count tokens."""
@@ -164,7 +165,7 @@ class SpanPipe(StoredPipe):
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
         self._require_model()
-        for batch in map(self._batch, by_tokens(docs)):
+        for batch in map(self._batch_to_predict, by_tokens(docs)):
             found, words, n_before = self.model.predict(batch).candidates, batch.words, 0
             for doc, candidates, first in zip(batch.docs, found, words.bounds, strict=False):
                 starts, ends = (first + candidates.spans).T
@@ -173,24 +174,41 @@ class SpanPipe(StoredPipe):
                 n_before += len(doc)
 
     def _batch(self, docs: list[Doc]) -> Batch:
-        return Batch(docs, self.labels)
+        return Batch(docs, self.labels, reads_glue=self.cfg["reads_glue"])
+
+    def _batch_to_predict(self, docs: list[Doc]) -> Batch:
+        return self._batch(docs)
 
     def decode(self, candidates: Candidates, threshold: float) -> Scored:
         """Calibrate one Doc's candidates, and keep the best that are above a threshold."""
-        candidates = candidates._replace(scores=self.cfg["calibration"].apply(candidates.scores))
-        return decode(candidates, self.labels, threshold=threshold, overlap=self.cfg["overlap"])
+        scores = self.cfg["calibration"].apply(candidates.scores)
+        if branches := self.cfg["branch_calibrations"]:
+            scores = scores.copy()
+            for label, calibration in branches.items():
+                column = self.labels.index(label)
+                scores[:, column] = calibration.apply(candidates.scores[:, column])
+        is_given = self.cfg.get("candidates_key") is not None
+        return decode(
+            candidates._replace(scores=scores),
+            self.labels,
+            threshold=threshold,
+            overlap=self.cfg["overlap"],
+            unnested=() if is_given else self.cfg["unnested"],
+        )
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
         for doc, scored in zip(docs, predictions, strict=True):
-            ordered = in_order(scored)
-            doc.spans[self.key] = SpanGroup(
-                doc,
-                name=self.key,
-                spans=[Span(doc, *entity) for entity in ordered],
-                attrs={"scores": numpy.array([scored[e] for e in ordered], dtype="float32")},
+            given = self.cfg.get("candidates_key")
+            typed = {(x.start, x.end, x.label) for x in doc.spans.get(given, ())}
+            write_spans(
+                doc, self.key, scored, partial(self._replaces, typed if given == self.key else ())
             )
             if self.cfg["set_ents"]:
-                doc.ents = [Span(doc, *entity) for entity in filter_overlap(scored, "flat")]
+                write_ents(doc, scored, partial(self._replaces, typed))
+
+    def _replaces(self, typed: Container[tuple[int, int, int]], span: Span) -> bool:
+        """Other components' spans stay, but for those that this one was given to type."""
+        return span.label_ in self.cfg["labels"] or (span.start, span.end, span.label) in typed
 
     def update(
         self,
@@ -209,9 +227,8 @@ class SpanPipe(StoredPipe):
         if not any(len(doc) for doc in docs):
             return losses
         set_dropout_rate(self.model, drop)
-        batch = Batch(
-            docs, self.labels, self._gold(examples), label_mask=self._label_mask(examples)
-        )
+        gold, label_mask = self._gold(examples), self._label_mask(examples)
+        batch = replace(self._batch(docs), gold=gold, label_mask=label_mask, kept=self._kept)
         if self._teacher is not None:
             batch = add_pseudo_labels(batch, self._teacher, self._kept, self.cfg["overlap"])
         output, backprop = self.model.begin_update(batch)
@@ -241,7 +258,8 @@ class SpanPipe(StoredPipe):
     def _score(
         self, examples: list[Example], stages: Counter[str], **kwargs: Any
     ) -> dict[str, Any]:
-        scores = self.scorer(examples, **{**kwargs, "spans_key": self.key}) if self.scorer else {}
+        kwargs |= {"spans_key": self.key, "own_labels": self.labels}
+        scores = self.scorer(examples, **kwargs) if self.scorer else {}
         return {**scores, **score_stages(stages, self.key)}
 
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
@@ -259,6 +277,8 @@ class SpanPipe(StoredPipe):
             for entity in target.entities:
                 if entity.label not in self.labels:
                     raise self._unknown_label(entity.label)
+            nesting = self_nesting(target.entities).difference(self._kept)
+            self.cfg["unnested"] = [x for x in self.cfg["unnested"] if x not in nesting]
         self._seen_gold |= any(targets)
         if not self._has_stats and not all(t and not t.misaligned for t in targets):
             stats = CorpusStats(self.key, examples)

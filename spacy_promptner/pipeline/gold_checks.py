@@ -17,6 +17,11 @@ def require_gold(stats: CorpusStats, name: str, role: str) -> None:
     )
     if stats.unaligned.count:
         raise ValueError(f"'{name}' can use no span of the {role} docs. {_unaligned(stats)}")
+    if stats.declared and not stats.keys:
+        raise ValueError(
+            f"{problem} They are annotated for {sorted(stats.declared)}, but have no example. "
+            "Add texts that have some."
+        )
     if stats.keys:
         raise ValueError(
             f"{problem} They have spans under {sorted(stats.keys)}. Set spans_key in "
@@ -69,6 +74,6 @@ def _unaligned(stats: CorpusStats) -> str:
     total = stats.unaligned.count + stats.n_entities
     return (
         f"{stats.unaligned.count} of {total} gold spans do not align with the pipeline's tokens "
-        f"and are not learned, such as {stats.unaligned}. Make the tokenizer split there, or set "
-        "gold_preproc = true in [corpora.train] and [corpora.dev] to keep the corpus's own tokens."
+        f"and are not learned, such as {stats.unaligned}. Correct the spans, or make the "
+        "tokenizer split there. Our presets do that where a rule can, which is not inside a word."
     )

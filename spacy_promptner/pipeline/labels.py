@@ -30,6 +30,21 @@ def unseen_labels(source_labels: Sequence[str], stats: CorpusStats) -> list[str]
     ]
 
 
+def kept_labels(
+    name: str, labels: Sequence[str], source_labels: Sequence[str], stats: CorpusStats
+) -> list[str]:
+    """Give the source's labels that are to stay as they are, while the others are learned."""
+    kept = unseen_labels(source_labels, stats)
+    if set(kept) >= set(stats.labels):  # as when three corpora have a label each
+        kept = [label for label in kept if label not in stats.labels]
+    if kept and (bare := [x for x in labels if x not in (*source_labels, *stats.labels)]):
+        raise ValueError(
+            f"'{name}' is to add {bare}, of which the training data has no example. Add texts "
+            "that have some, or leave the label out."
+        )
+    return kept
+
+
 def choose_labels(
     name: str, given: Sequence[str], source_labels: Sequence[str], stats: CorpusStats
 ) -> list[str]:

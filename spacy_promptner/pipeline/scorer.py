@@ -1,7 +1,7 @@
 """The registered spaCy scorer."""
 
 import warnings
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from typing import Any
 
 from spacy.tokens import Doc
@@ -19,12 +19,20 @@ def make_scorer_v1() -> Callable[..., dict[str, Any]]:
     return score_spans
 
 
-def score_spans(examples: Iterable[Example], *, spans_key: str, **_: Any) -> dict[str, Any]:
+def score_spans(
+    examples: Iterable[Example],
+    *,
+    spans_key: str,
+    own_labels: Container[str] | None = None,
+    **_: Any,
+) -> dict[str, Any]:
     """Score exact matches, overall and by label, under the keys that `spancat` uses.
 
     Spans are compared by their characters. One that cuts a token of the other Doc is an error,
     whereas spaCy's own scorer leaves such a prediction out. Unannotated Docs are skipped,
     and so are predictions whose label a Doc is not annotated for.
+
+    own_labels: The component's. Other spans in the group are not its predictions.
     """
     examples = list(examples)
     prefix = f"spans_{spans_key}"
@@ -47,6 +55,7 @@ def score_spans(examples: Iterable[Example], *, spans_key: str, **_: Any) -> dic
     pairs = []
     for example in annotated:
         gold, found = (entities_of(doc, spans_key) for doc in (example.y, example.x))
+        found = {x for x in found if own_labels is None or x.label in own_labels}
         pairs.append((gold, judged(found, gold, example.reference)))
     total, by_label = count(pairs)
     scores: dict[str, Any] = {f"{prefix}_{m}": value for m, value in total.to_dict().items()}

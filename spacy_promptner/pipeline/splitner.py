@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from spacy.language import Language
@@ -47,10 +48,10 @@ class SplitNER(SpanPipe):
         has = ["detector" in stages, bool(stages)]
         self._score_names |= dict(zip(_STAGE_SCORES, has, strict=True))
 
-    def _batch(self, docs: list[Doc]) -> Batch:
+    def _batch_to_predict(self, docs: list[Doc]) -> Batch:
         if self.cfg["candidates_key"] is None:
-            return super()._batch(docs)
-        return Batch(docs, self.labels, given=[self._given(doc) for doc in docs])
+            return self._batch(docs)
+        return replace(self._batch(docs), given=[self._given(doc) for doc in docs])
 
     def _given(self, doc: Doc) -> Spans:
         """Express the candidates in words, which leaves out the whitespace at their edges."""
@@ -75,7 +76,7 @@ class SplitNER(SpanPipe):
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
         if not self.model.has_ref("classifier"):
             return Counter()
-        return count_stages(self.model, examples, self.labels, self.key, self.cfg["overlap"])
+        return count_stages(self.model, examples, self._batch, self.key, self.cfg["overlap"])
 
 
 @Language.factory(

@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 from ..core.calibration import Calibration
 from ..util.atomic import WriteError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SINCE_FORMAT_2: dict[str, Any] = {"branch_calibrations": {}, "unnested": [], "reads_glue": False}
 
 
 class NewerFormatError(ValueError):
@@ -16,7 +18,7 @@ class NewerFormatError(ValueError):
 
 
 def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
-    """Record the labels, the calibration, and any setting changed after the pipe was made.
+    """Record what training found, and any setting changed after the pipe was made.
 
     The other settings are in the pipeline's config. Saving them here as well would undo
     the overrides given to `spacy.load`.
@@ -29,7 +31,9 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
     return {
         "format": FORMAT_VERSION,
         "labels": list(cfg["labels"]),
-        "calibration": cfg["calibration"]._asdict(),
+        **_calibrations(cfg),
+        "unnested": sorted(cfg["unnested"]),
+        "reads_glue": cfg["reads_glue"],
         "changed": changed,
     }
 
@@ -46,8 +50,33 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
         for key, change in state["changed"].items()
         if configured[key] == change["from"]
     }
-    calibration = Calibration(**state["calibration"])
-    return {"labels": list(state["labels"]), "calibration": calibration, **changed}
+    state = _migrated(state)
+    branches = state["branch_calibrations"].items()
+    return {
+        "labels": list(state["labels"]),
+        "calibration": Calibration(**state["calibration"]),
+        "branch_calibrations": {label: Calibration(**line) for label, line in branches},
+        "unnested": list(state["unnested"]),
+        "reads_glue": state["reads_glue"],
+        **changed,
+    }
+
+
+def blank_state() -> dict[str, Any]:
+    """Give the entries of `cfg` that training fills in."""
+    return {"labels": [], "calibration": Calibration(), **deepcopy(_SINCE_FORMAT_2)}
+
+
+def _migrated(state: dict[str, Any]) -> dict[str, Any]:
+    return state | _SINCE_FORMAT_2 if state["format"] < 2 else state
+
+
+def _calibrations(cfg: dict[str, Any]) -> dict[str, Any]:
+    branches = cfg["branch_calibrations"].items()
+    return {
+        "calibration": cfg["calibration"]._asdict(),
+        "branch_calibrations": {label: line._asdict() for label, line in branches},
+    }
 
 
 def checksum(data: bytes) -> str:
@@ -62,13 +91,13 @@ def verified(data: bytes, expected: str | None) -> bytes:
 
 
 def retuned(
-    state: Any, calibration: Calibration, threshold: tuple[float, float] | None = None
+    state: Any, cfg: dict[str, Any], threshold: tuple[float, float] | None = None
 ) -> dict[str, Any]:
-    """Set a calibration. `threshold` is the config's and one that is to win over it, if any."""
+    """Set a pipe's calibrations. `threshold` is the config's and one that is to win over it."""
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
     if threshold is not None:
         changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))
-    return {**state, "calibration": calibration._asdict(), "changed": changed}
+    return {**state, **_calibrations(cfg), "changed": changed}
 
 
 @contextmanager

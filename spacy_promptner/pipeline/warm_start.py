@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from spacy.language import Language
 
+from ..core.calibration import Calibration
+from ..data.stats import CorpusStats
 from ..models.encoders.onnx import NO_TRAINING, is_exported
 from .folders import load_pipeline
+from .storage import blank_state
 
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
@@ -79,6 +82,27 @@ def take_weights(source: SourceModel, nlp: Language | None, name: str) -> None:
     if upstream := _upstream(nlp, name):
         trained: Any = source.nlp.get_pipe(str(source.upstream))
         nlp.get_pipe(upstream).model.from_bytes(trained.model.to_bytes())  # type: ignore[attr-defined]
+
+
+def inherited_state(
+    source: SourceModel | None, parts: list[list[str]], kept: list[str], stats: CorpusStats
+) -> dict[str, Any]:
+    """Give the pipe's settings that follow from the data, and from the source if there is one.
+
+    parts: The labels that the new model's trunk and each of its branches answer for.
+    """
+    cfg = source.pipe.cfg if source else blank_state()
+    labels, is_frozen = [label for part in parts for label in part], bool(kept and parts[1:])
+    nesting = set(cfg["labels"]).difference(cfg["unnested"]) | stats.self_nesting.difference(kept)
+    lines = cfg["branch_calibrations"]
+    branches = {label: lines.get(label, Calibration()) for part in parts[1:] for label in part}
+    is_same = is_frozen or set(cfg["labels"]) <= set(labels)
+    return {
+        "calibration": cfg["calibration"] if is_same else Calibration(),
+        "branch_calibrations": branches,
+        "unnested": [label for label in labels if label not in nesting],
+        "reads_glue": cfg["reads_glue"] or (stats.shows_glue and not kept),
+    }
 
 
 def design(nlp: Language, name: str) -> dict[str, Any]:

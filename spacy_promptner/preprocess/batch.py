@@ -1,9 +1,9 @@
 """What a pipe gives its model."""
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 
 from ..core.decoding import Spans
 from ..core.entities import Entity
+from .gaps import NOTHING, SPACE
 from .words import Words, read_words
 
 Item = TypeVar("Item", bound=Sized)
@@ -25,6 +26,10 @@ class Batch:
     gold: In training, each Doc's entities. A Doc with None teaches nothing.
     given: Each Doc's spans, for a model that can type them as they are.
     label_mask (docs, labels): True where the gold is complete. None if it is everywhere.
+    reads_glue: Whether the model was trained on real spacing. If not, it gets a space before a
+        word that has nothing before it.
+    kept: In training, the labels that must stay as they are.
+    part, states: In a model with branches, the part that is to run and its word states.
     """
 
     docs: list[Doc]
@@ -32,15 +37,32 @@ class Batch:
     gold: Sequence[list[Entity] | None] = ()
     given: Sequence[Spans] | None = None
     label_mask: NDArray[numpy.bool_] | None = None
+    reads_glue: bool = False
+    kept: Sequence[str] = ()
+    part: int = 0
+    states: Any = None
 
     @cached_property
     def words(self) -> Words:
-        return read_words(*self.docs)
+        words = read_words(*self.docs)
+        if not self.reads_glue:
+            words.gaps[words.gaps == NOTHING] = SPACE
+        return words
 
     @property
     def full_label_mask(self) -> NDArray[numpy.bool_]:
         shape = len(self.docs), len(self.labels)
         return numpy.ones(shape, "bool") if self.label_mask is None else self.label_mask
+
+    def for_part(self, part: int, labels: Sequence[str], states: Any) -> Self:
+        """Keep the gold of some labels. One that the batch lacks counts as not annotated."""
+        gold = [own and [x for x in own if x.label in labels] for own in self.gold]
+        mask = numpy.c_[self.full_label_mask, numpy.zeros(len(self.docs), "bool")]
+        mask = mask[:, [self.labels.index(x) if x in self.labels else -1 for x in labels]]
+        changes: dict[str, Any] = {"gold": gold, "label_mask": None if mask.all() else mask}
+        batch = replace(self, labels=labels, part=part, states=states, **changes)
+        vars(batch)["words"] = self.words
+        return batch
 
     def joined(self, spans: Sequence[Spans]) -> Spans:
         """Number each Doc's spans through all the words."""

@@ -32,7 +32,7 @@ def key_of(words: Iterable[str]) -> bytes:
 
 def sentences_of(doc: Doc) -> list[Sentence]:
     """Divide the whole of a Doc. Sentences that a span joins count as one."""
-    words = read_words(doc)
+    words = read_words(doc, by_line=False)
     if not words.texts:
         return []
     spans = [span for group in (doc.ents, *doc.spans.values()) for span in group]

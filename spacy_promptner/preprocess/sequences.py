@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.grouping import batch_by_size
 from ..core.windows import Window, encoder_windows
+from .gaps import NOTHING
 from .surface import letter_case
 from .tokenizer import Tokenizer
 from .words import Words
@@ -87,8 +88,8 @@ class Collator(NamedTuple):
         """How many pieces fit between the special tokens."""
         return self.max_pieces - len(self.tokenizer.prefix) - len(self.tokenizer.suffix)
 
-    def split(self, words: list[str]) -> SplitWords:
-        ids = [word[: self.room] for word in self.tokenizer(words)]
+    def split(self, words: list[str], glued: Sequence[int] = ()) -> SplitWords:
+        ids = [word[: self.room] for word in self.tokenizer(words, glued)]
         sizes = list(map(len, ids))
         pieces = special(list(chain.from_iterable(ids)))
         pieces[:, CASE] = numpy.fromiter(map(letter_case, words), "int64").repeat(sizes)
@@ -97,7 +98,7 @@ class Collator(NamedTuple):
 
     def sentences(self, words: Words) -> Iterator[SentenceBatch]:
         """Give each sentence a sequence, or several if it is long. Each word counts in one."""
-        split = self.split(words.texts)
+        split = self.split(words.texts, numpy.flatnonzero(words.gaps == NOTHING).tolist())
         prefix, suffix = special(self.tokenizer.prefix), special(self.tokenizer.suffix)
         windows = encoder_windows(split.sizes, words.starts, self.room)
         for _, padded in self.collate([join(prefix, split.window(w), suffix) for w in windows]):

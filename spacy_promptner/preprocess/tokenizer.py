@@ -1,10 +1,12 @@
 """Words to word pieces."""
 
+from collections.abc import Sequence
 from threading import Lock
 from typing import Any
 
 MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
+_GLUE = "\u00b6"  # a sign that no vocabulary joins to what follows it
 _TOKENIZER_LOCK = Lock()  # each call sets options on the Rust tokenizer, which threads share
 
 
@@ -28,15 +30,20 @@ class Tokenizer:
         mask = tokenizer.mask_token_id
         self.mask: int = self._unknown if mask is None else mask
 
-    def __call__(self, words: list[str]) -> list[list[int]]:
-        """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones."""
-        distinct = list(dict.fromkeys(words))
-        encoded = self._encode(distinct)[1]
-        pieces = {
-            word: ids[:MAX_WORD_PIECES] or [self._unknown]
-            for word, ids in zip(distinct, encoded["input_ids"], strict=True)
-        }
-        return [pieces[word] for word in words]
+    def __call__(self, words: list[str], glued: Sequence[int] = ()) -> list[list[int]]:
+        """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones.
+
+        glued: Indexes the words that follow no space, and so get no mark of a word's start.
+        """
+        # Some tokenizers mark the start of any text, so a sign goes first and takes the mark.
+        after_sign = [_GLUE + words[i] for i in glued]
+        distinct = list(dict.fromkeys([_GLUE, *words, *after_sign]))
+        ids = dict(zip(distinct, self._encode(distinct)[1]["input_ids"], strict=True))
+        pieces, sign = [ids[word] for word in words], ids[_GLUE]
+        for i, text in zip(glued, after_sign, strict=True):
+            if ids[text][: len(sign)] == sign:
+                pieces[i] = ids[text][len(sign) :]
+        return [own[:MAX_WORD_PIECES] or [self._unknown] for own in pieces]
 
     def spell(self, words: list[str]) -> list[list[str]]:
         """Cut the text of each piece from its word, so that it has its case and no `##`."""

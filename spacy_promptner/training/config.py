@@ -19,9 +19,11 @@ from ..pipeline.checks import encoder_rate
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import inherited_labels
 from ..pipeline.warm_start import SourceModel, check_design, load_source
+from ..preprocess.infixes import add_infixes
 from ..util.configs import parse_config
 from .examples import read_examples, resolve
 from .presets import batch_words, defaults_of, load_preset, size_schedule
+from .tokenizer import needed_infixes
 from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
 _OVERLAPS = ["flat", "nested", "free"]
@@ -80,6 +82,8 @@ class ConfigBuilder:
         self._preset = load_preset(self.name, str(options.preset), {})
         if "training.logger.@loggers" in options.overrides:  # the settings are another logger's
             self._preset["training"]["logger"] = {"@loggers": None}
+        if "initialize.before_init.@callbacks" in options.overrides:
+            self._preset["initialize"]["before_init"] = {"@callbacks": None}
         if options.annotated_labels is not None:
             for corpus in ("train", "dev"):
                 self.settings[f"corpora.{corpus}.annotated_labels"] = options.annotated_labels
@@ -106,7 +110,14 @@ class ConfigBuilder:
             if self.source.nlp.lang == nlp.lang:  # the data is read before `before_init` runs
                 tokenizers: Any = nlp.tokenizer, self.source.nlp.tokenizer
                 tokenizers[0].from_bytes(tokenizers[1].to_bytes(exclude=["vocab"]))
+        add_infixes(nlp.tokenizer, _tokenizer_block(nlp).get("infixes") or [])
         return nlp
+
+    def fit_tokenizer(self) -> None:
+        """Find the rules that the gold needs, unless the user has given some or none."""
+        nlp = self.build()
+        if _tokenizer_block(nlp).get("infixes", []) is None:
+            self.settings["initialize.before_init.infixes"] = needed_infixes(nlp)
 
     def follow_source(self, overlap: str) -> None:
         """Take the source's threshold, and its overlap if that allows more than this one."""
@@ -169,6 +180,10 @@ class ConfigBuilder:
             if setting.endswith("rate_scale"):
                 scale = max(round(scale * peak / rate, 2), 1.0)
                 self.settings[f"components.{self.name}.{setting}"] = scale
+
+
+def _tokenizer_block(nlp: Language) -> dict[str, Any]:
+    return nlp.config["initialize"]["before_init"] or {}
 
 
 def _usual_options(source: SourceModel | None, component: str | None) -> Options:

@@ -1,5 +1,6 @@
 """A config's corpora as examples. The files are read once, and augmented as often as needed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from spacy import util
@@ -14,11 +15,15 @@ def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
 
 
 def read_examples(nlp: Language, corpus: str) -> list[Example]:
+    return list(iter_examples(nlp, corpus))
+
+
+def iter_examples(nlp: Language, corpus: str) -> Iterator[Example]:
     """Read a corpus without its augmenter."""
     block = corpus_block(nlp, corpus)
     if "augmenter" in block:
         block["augmenter"] = None
-    return list(resolve(block)(nlp))
+    return iter(resolve(block)(nlp))
 
 
 def augmenter_of(nlp: Language, corpus: str) -> Any:

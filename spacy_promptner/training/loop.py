@@ -169,7 +169,9 @@ def _evaluate(run: Run) -> tuple[float, dict[str, Any]]:
     if not run.dev:
         return config["threshold"], {}
     sweep = Sweep(run.nlp, run.name, run.dev)
-    if run.state["calibrate"]:
+    if run.state["kept"] and len(sweep.pipe.parts) > 1:  # the frozen parts keep their threshold
+        calibrate(sweep, run.state["kept"])
+    elif run.state["calibrate"]:
         calibrate(sweep)
         if run.state["tune"]:
             config["threshold"] = sweep.best_threshold()

@@ -50,6 +50,7 @@ def start_run(
         else:
             staged = splits = Splits(train, dev_source, reading)
         builder.settings |= staged.settings()
+        builder.fit_tokenizer()
         if isinstance(dev_source, Path):
             builder.fit_dev()
         blank = builder.build()
@@ -139,8 +140,7 @@ def resume_run(
     nlp = load_pipeline(str(checkpoint.absolute()), settings)
     name = saved["component"]
     pipe = cast(SpanPipe, nlp.get_pipe(name))
-    if kept := state["kept"]:
-        pipe._keep(load_source(saved["source"], name), kept)
+    pipe._keep(state["kept"], lambda: load_source(saved["source"], name))
     examples = read_examples(nlp, "train")
     seen = (pipe.seen or set()) if state["filters_dev"] else None
     dev_examples = _read_dev(nlp, splits, examples, seen)

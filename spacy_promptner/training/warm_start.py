@@ -57,8 +57,7 @@ def adopt_pipeline(config: Config, name: str, source: SourceModel) -> None:
 
 def adopt_tokenizer(config: Config, source: SourceModel) -> None:
     config["nlp"]["tokenizer"] = source.nlp.config.interpolate()["nlp"]["tokenizer"]
-    copy = {"@callbacks": "spacy.copy_from_base_model.v1", "tokenizer": source.path}
-    config["initialize"]["before_init"] = copy
+    config["initialize"]["before_init"]["source"] = source.path
 
 
 def adopt_design(component: dict[str, Any], source: SourceModel) -> None:

@@ -52,7 +52,7 @@ def test_it_counts_labels_lengths_and_nesting(output):
         "75.0% of the dev entities occur",
         "'PER' and 'per' are separate labels",
         "dev labels 'ACT' are not in the training data",
-        "cut one of the tokenizer's. See train.json, record 9: 'U.S'",
+        "split where spans do: letter|FULL STOP.",
         "overlap = free",
     ],
 )
@@ -60,13 +60,16 @@ def test_it_finds(output, finding):
     assert finding in output
 
 
-def test_the_suggested_command_runs_and_learns_the_misaligned_spans(tmp_path, monkeypatch, encoder):
+def test_the_suggested_command_runs_and_learns_the_spans_that_cut_a_token(
+    tmp_path, monkeypatch, encoder
+):
     monkeypatch.chdir(tmp_path)
     name = "my $(data).jsonl"
-    records = ({"text": f"a parisian baker of {i}", "label": [[2, 7, "LOC"]]} for i in range(10))
+    records = ({"text": f"a paris_born baker of {i}", "label": [[2, 7, "LOC"]]} for i in range(10))
     save(tmp_path, lines(records), name)
     output = cli("promptner", "debug-data", name)
-    assert "Misaligned training spans: 10." in output
+    assert "split where spans do: letter|LOW LINE." in output
+    assert "Misaligned training" not in output
     command = shlex.split(output.splitlines()[-1])
     assert command[:4] == ["spacy", "promptner", "train", name]
     assert [flag.split(".")[-1] for flag in command[-2:]] == [

@@ -10,10 +10,10 @@ scores = st.integers(0, 16).map(lambda n: n / 16)
 rows = st.lists(st.tuples(st.integers(0, 9), st.integers(0, 10), scores, scores), max_size=14)
 
 
-def run(rows, threshold, overlap):
+def run(rows, threshold, overlap, unnested=""):
     table = numpy.array(rows).reshape(-1, 4)
     candidates = Candidates(table[:, :2].astype("int64"), table[:, 2:].astype("float32"))
-    return decode(candidates, "AB", threshold=threshold, overlap=overlap)
+    return decode(candidates, "AB", threshold=threshold, overlap=overlap, unnested=unnested)
 
 
 def conflict(a, b, overlap):
@@ -24,15 +24,17 @@ def conflict(a, b, overlap):
 
 
 @pytest.mark.parametrize("overlap", MODES)
-@given(rows=rows, threshold=scores)
-def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, threshold):
+@given(rows=rows, threshold=scores, unnested=st.sampled_from(["", "A", "AB"]))
+def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, threshold, unnested):
     proposed = [(s, e, label, p) for s, e, *ps in rows for label, p in zip("AB", ps, strict=True)]
     expected = {}
     for start, end, label, score in sorted(proposed, key=lambda c: -c[3]):
         free = not any(conflict((start, end), other, overlap) for other in expected)
+        own = [(s, e) for s, e, other in expected if other == label and label in unnested]
+        free &= not any((s - start) * (e - end) <= 0 for s, e in own)
         if start < end and score > threshold and free:
             expected.setdefault((start, end, label), score)
-    result = run(rows, threshold, overlap)
+    result = run(rows, threshold, overlap, unnested)
     assert list(result.items()) == list(expected.items())
 
 

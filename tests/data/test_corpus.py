@@ -62,10 +62,12 @@ def test_a_cut_through_a_parse_leaves_a_root():
     assert [[t.head.i for t in part] for part in split_doc(doc, 1)][:2] == [[0] * 4, [0, 1, 2, 3]]
 
 
-def test_the_parts_of_a_long_tokenised_text_keep_its_tokens(tmp_path):
+def test_the_parts_of_a_long_tokenised_text_are_read_as_raw_text(tmp_path):
     write_docs([Doc(VOCAB, words=["Ada-Bo", "met", "."] * 9)], tmp_path / "a.spacy")
     examples = list(make_corpus_v1(tmp_path, 10)(spacy.blank("en")))
-    assert [len(example.predicted) for example in examples] == [9, 9, 9]
+    assert [len(example.reference) for example in examples] == [9, 9, 9]
+    assert examples[0].predicted.text == "Ada-Bo met. Ada-Bo met. Ada-Bo met."
+    assert len(examples[0].predicted) == 15
 
 
 def test_a_text_without_boundaries_is_cut_too():
@@ -83,9 +85,9 @@ def test_a_docbins_text_is_refused_before_it_can_stall_the_tokenizer(tmp_path):
         list(make_corpus_v1(tmp_path / "a.spacy")(spacy.blank("en")))
 
 
-def test_pretokenised_text_keeps_its_tokens_and_its_empty_groups(tmp_path):
+def test_gold_preproc_keeps_a_corpuss_tokens_and_its_empty_groups(tmp_path):
     records = [Annotated(["IL-2", "won't."], [Entity(0, 1, "X")]), Annotated(["no"], [])]
     write_docs([to_doc(record, VOCAB) for record in records], tmp_path / "a.spacy")
-    first, second = make_corpus_v1(tmp_path / "a.spacy")(spacy.blank("en"))
+    first, second = make_corpus_v1(tmp_path / "a.spacy", gold_preproc=True)(spacy.blank("en"))
     assert [token.text for token in first.predicted] == ["IL-2", "won't."]
     assert found(second.reference) == []

@@ -179,3 +179,23 @@ def test_an_untrained_pipe_says_what_to_do(name):
 def test_an_impossible_setting_is_refused(name, setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         spacy.blank("en").add_pipe(name, config=setting)
+
+
+def test_a_label_lies_inside_itself_only_once_the_gold_has_shown_that(form, encoder, tmp_path):
+    def inside_own(nlp):
+        spans = offsets(nlp(TEXT))
+        return any(
+            a != b and a[0] <= b[0] < b[1] <= a[1] and a[2] == b[2] for a in spans for b in spans
+        )
+
+    nlp = build(form, encoder, pipe__threshold=0.0)
+    fit(nlp, examples_of(nlp, toy_docs(8)), 2)
+    nlp.to_disk(tmp_path)
+    nlp = spacy.load(
+        tmp_path,
+        config={"components.splitner.model.detector.floor": 0.0} if "split" in form else {},
+    )
+    assert offsets(nlp(TEXT)) and not inside_own(nlp)
+    nested = [(0, 4, "PER"), (1, 2, "PER"), (2, 4, "LOC"), (3, 4, "LOC")]
+    nlp.update([annotate(nlp, TEXT, *nested)], sgd=False)
+    assert inside_own(nlp)

@@ -92,8 +92,17 @@ def test_whitespace_and_huge_or_invisible_tokens_spoil_no_other_word(nlp, junk, 
 
 
 @every_form
+def test_a_saved_pipeline_reads_a_list_line_by_line(nlp):
+    lines = ["The mayor of Oslo", "Clara", "Ada met Boris", "Elsa"]
+    alone = [entity for doc in nlp.pipe(lines) for entity in found(doc)]
+    assert offsets(nlp("\r\n".join(lines))) == offsets(nlp("\n\n".join(lines)))
+    assert {("Clara", "PER"), ("Elsa", "PER")} <= set(alone) & set(found(nlp("\n".join(lines))))
+
+
+@every_form
 def test_whitespace_inside_an_entity_is_part_of_it(nlp):
-    assert found(nlp(TEXT.replace("of ", "of\n  ")))[0] == ("The mayor of\n  Oslo", "PER")
+    wrapped = "Nobody met Ada again today. " + TEXT.replace("of ", "of\n  ")
+    assert ("The mayor of\n  Oslo", "PER") in found(nlp(wrapped))
 
 
 @accurate_forms
@@ -165,7 +174,8 @@ def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, mon
 @every_form
 def test_a_doc_stays_ordinary_and_survives_a_docbin(nlp, expected):
     doc = nlp(TEXT)
-    assert bool(doc.user_data) == nlp.has_pipe("transformer")
+    names = {key[1] for key in doc.user_data} - {"promptner.scores"}
+    assert names == ({"trf_data"} if nlp.has_pipe("transformer") else set())
     assert doc.tensor.size == 0
     assert doc.spans["sc"][0].as_doc().text.strip() == expected[0][0]
     data = DocBin(docs=[doc], store_user_data=True).to_bytes()

@@ -47,7 +47,8 @@ def start(form, source, docs, **settings):
 def test_with_the_same_labels_the_model_starts_as_its_source(form, trained, nlp, toy, name):
     settings = {key: nlp.get_pipe(name).cfg[key] for key in ("threshold", "overlap")}
     new = start(form, trained, toy(20), **settings)
-    assert same(weights(new.get_pipe(name)), weights(nlp.get_pipe(name)))
+    inherited, own = ([x for x in weights(each.get_pipe(name)) if x.any()] for each in (new, nlp))
+    assert same(inherited, own)  # the source has no vectors for gaps, which start at 0
     before, after = nlp(TEXT), new(TEXT)
     assert found(after) == found(before) != []
     assert after.spans["sc"].attrs["scores"] == pytest.approx(before.spans["sc"].attrs["scores"])

@@ -3,7 +3,8 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_promptner.preprocess.words import get_words, raw_text, read_words
+from spacy_promptner.preprocess.spacing import raw_text
+from spacy_promptner.preprocess.words import get_words, read_words
 
 pytestmark = pytest.mark.usefixtures("all_special_cases")
 
@@ -18,7 +19,7 @@ def openers(doc):
     [
         ("One left. Two came! Three?", ["One", "Two", "Three"]),
         ('"Go away!" said Ada. "Now." Then silence.', ['"', "Now", "Then"]),
-        ("A heading\n\nand its text\nrun on", ["A", "and"]),
+        ("A heading\n\nand its text\nrun on", ["A", "and", "run"]),
         ("Ask Mr. Ito about J . Doe", ["Ask"]),
         ("  \n ", []),
     ],

@@ -34,12 +34,11 @@ def word_states(
     RETURNS: Also a callback, which sends a listener whatever gradient has reached the states. Its
         source learns nothing unless that is called, so call it even if none has.
     """
-    teaches = is_train and reader.row_rates is None
     if encoder.attrs.get("reads_words"):
         states, backprop = encoder(words, is_train)
-        return reader.tensor(states if teaches or not is_train else states.detach()), backprop
+        return reader.tensor(states), backprop
     arrays, backprop = encoder(docs, is_train)
-    inputs = [xp2torch(array, device=reader.device).requires_grad_(teaches) for array in arrays]
+    inputs = [xp2torch(array, device=reader.device).requires_grad_(is_train) for array in arrays]
 
     def pass_on(_: Any) -> list[Doc]:
         gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]

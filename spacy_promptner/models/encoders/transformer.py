@@ -11,6 +11,7 @@ from thinc.api import Model
 from torch import Tensor
 
 from ...core.defaults import BATCH_PIECES, ENCODER
+from ...nn.branch import recording, stack_of, watch
 from ...nn.encoder import PieceBatch, WordEncoder, pool_words
 from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatch
 from ...preprocess.tokenizer import MAX_WORD_PIECES
@@ -75,9 +76,26 @@ class EncoderShim(TorchShim):
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         super().build(cfg, module)
         transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
-        window, width = self.settings.window, transformer.config.hidden_size
+        window = self.settings.window
+        width = transformer.config.hidden_size * (1 + len(self.module.branches))
         most = min(window, position_limit(transformer) or window)
         self.collator = Collator(tokenizer, most, self.settings.batch_pieces, width)
+
+    def can_branch(self) -> bool:
+        """Tell whether the layers stand in a list, and pass plain states on. XLNet's do not."""
+        transformer = self.module.transformer
+        if (stack := stack_of(transformer)) is None:
+            return False
+        watch(stack[-1:])
+        with torch.no_grad(), recording() as calls:
+            transformer(self.tensor([[self.collator.tokenizer.mask] * 3] * 2))
+        args = calls[-1][0] if calls else ()
+        return bool(args) and args[0].shape == (2, 3, transformer.config.hidden_size)
+
+    def set_branches(self, parents: Sequence[int]) -> None:
+        """Make each branch from the top layers of a part. 0 is the transformer."""
+        depth = self.module.set_branches(parents, self.cfg.get("branch_depth"))
+        self.build(self.cfg | {"n_branches": len(parents), "branch_depth": depth}, self.module)
 
     def add_vectors(self, count: int) -> list[int]:
         """Add learned input vectors, and give their ids."""
@@ -138,8 +156,18 @@ def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
     return encoder.shims[0]
 
 
-def _rebuild(config: str, last_layers: int, case_vectors: bool, n_added: int = 0) -> WordEncoder:
-    return WordEncoder(rebuild(config), last_layers, case_vectors, n_added)
+def _rebuild(
+    config: str,
+    last_layers: int,
+    case_vectors: bool,
+    n_added: int = 0,
+    n_branches: int = 0,
+    branch_depth: int | None = None,
+) -> WordEncoder:
+    encoder = WordEncoder(rebuild(config), last_layers, case_vectors, n_added)
+    if n_branches:
+        encoder.set_branches([0] * n_branches, branch_depth)
+    return encoder
 
 
 def _initialize(model: Model, task: Task) -> None:

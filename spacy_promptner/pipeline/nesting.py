@@ -1,0 +1,76 @@
+"""A span's parent and children, among the spans that its group holds now."""
+
+from collections import defaultdict
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..core.entities import Entity, overlapping
+from .results import scored_groups
+
+_FEW = 200  # a group with more spans is indexed once, and not for each of them
+
+
+class _Tree(NamedTuple):
+    """Places in a group. Spans on the same tokens are neither parent nor child of each other."""
+
+    group: SpanGroup
+    entities: list[Entity]
+    places: dict[Entity, int]
+    parents: dict[int, int]
+    children: dict[tuple[int, int], list[int]]
+
+
+_TREES: WeakKeyDictionary[Doc, dict[str, _Tree]] = WeakKeyDictionary()
+
+
+def entity_parent(span: Span) -> Span | None:
+    """Give the shortest span that holds this one and is longer."""
+    return next(iter(_relatives(span)[0]), None)
+
+
+def entity_children(span: Span) -> list[Span]:
+    """List the spans that lie directly inside this one, in the text's order."""
+    return _relatives(span)[1]
+
+
+def _relatives(span: Span) -> tuple[list[Span], list[Span]]:
+    doc, entity = span.doc, _entity(span)
+    keys = scored_groups(span)
+    for key in [*keys, *(key for key in doc.spans if key not in keys)]:
+        tree = _tree(doc, key)
+        if (place := tree.places.get(entity)) is None:
+            continue
+        above = [tree.parents[place]] if place in tree.parents else []
+        below = tree.children.get(entity[:2], [])
+        if any(_entity(tree.group[i]) != tree.entities[i] for i in (place, *above, *below)):
+            del _TREES[doc][key]  # the group was changed in place
+            return _relatives(span)
+        return [tree.group[i] for i in above], [tree.group[i] for i in below]
+    return [], []
+
+
+def _tree(doc: Doc, key: str) -> _Tree:
+    group, tree = doc.spans[key], _TREES.get(doc, {}).get(key)
+    if tree is not None and tree.group is group and len(tree.entities) == len(group):
+        return tree
+    entities = list(map(_entity, group))
+    places = {entity: i for i, entity in reversed(list(enumerate(entities)))}
+    parents: dict[int, int] = {}
+    for outer, inner in overlapping(dict.fromkeys(entities)):
+        if inner.end <= outer.end and outer[:2] != inner[:2]:
+            known = entities[parents.setdefault(places[inner], places[outer])]
+            if outer.end - outer.start < known.end - known.start:
+                parents[places[inner]] = places[outer]
+    children = defaultdict(list)
+    for child, parent in parents.items():
+        children[entities[parent][:2]].append(child)
+    tree = _Tree(group, entities, places, parents, children)
+    if len(group) > _FEW:
+        _TREES.setdefault(doc, {})[key] = tree
+    return tree
+
+
+def _entity(span: Span) -> Entity:
+    return Entity(span.start, span.end, span.label_)
