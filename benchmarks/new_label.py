@@ -1,62 +1,92 @@
-"""Train on LitBank without VEH, then add VEH from 100 sentences that are annotated for it alone.
+"""Add a label to a LitBank model that was trained without VEH, from a few sentences.
 
-    python benchmarks/new_label.py DATA OUTPUT [--component splitner]
-    python benchmarks/new_label.py DATA OUTPUT --name NAME -- FLAGS
+    python benchmarks/new_label.py DATA OUTPUT VEH [--component splitner]
+    python benchmarks/new_label.py DATA OUTPUT cell_type
+    python benchmarks/new_label.py DATA OUTPUT cell_type --alone
+    python benchmarks/new_label.py DATA OUTPUT VEH --name NAME -- FLAGS
 
-Half of the sentences have a vehicle. A named run tries settings, and never reads the test split.
+VEH gets 100 sentences of LitBank, half of them with a vehicle. cell_type gets 1,000 of GENIA.
+With --alone, they train a model of their own. A named run tries settings, and scores on dev.
 """
 
 import random
+import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 import spacy
 import typer
 from few_shot import fit
 from ledger import Row, stored
-from runs import convert, percent, predict, read, train
+from runs import convert, f1, predict_raw, read, train
 from spacy.tokens import Doc
 
-from spacy_promptner.core.metrics import count
 from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.pipeline.scorer import entities_of
+from spacy_promptner.preprocess.spacing import raw_text
 
-NEW = "VEH"
+CORPORA = {"VEH": "litbank", "cell_type": "genia"}
 
 
 def main(
     data: Path,
     output: Path,
+    label: str,
     flags: Annotated[list[str] | None, typer.Argument(help="For `train`, after `--`.")] = None,
-    epochs: Annotated[int, typer.Option(help="Of the model without VEH.")] = 2,
     component: str = "promptner",
     seed: int = 0,
+    alone: bool = False,
     name: str = "",
+    timed: Annotated[
+        bool, typer.Option(help="Time prediction, with the label and without.")
+    ] = False,
 ) -> None:
-    def measure() -> Row:
-        docs = convert("litbank", data, output)
-        old = output / f"{component}-without-{NEW}-{epochs}"
-        for split in ("train.spacy", "dev.spacy"):
-            write_docs(keep(read(docs / split), lambda label: label != NEW), old / split)
-        train(old, old / "run", [f"--epochs={epochs}", f"--component={component}"])
-        pool, rng = (
-            keep(read(docs / "train.spacy"), lambda label: label == NEW),
-            random.Random(seed),
-        )
-        halves = ([doc for doc in pool if bool(doc.spans["sc"]) == has] for has in (True, False))
-        folder = output / f"{component}-with-{NEW}-{epochs}-{seed}-{name}"
-        write_docs((doc for half in halves for doc in rng.sample(half, 50)), folder / "new.spacy")
-        given = [f"--from={old / 'run/model-best'}", f"--annotated-labels={NEW}", f"--seed={seed}"]
-        cost = fit(folder / "new.spacy", folder, [*given, *(flags or ())])
-        gold = read(docs / "dev.spacy") + ([] if name else read(docs / "test.spacy"))
-        before, _ = score(old / "run/model-best", gold)
-        after, new = score(folder / "model-best", gold)
-        return {"old labels before": before, "old labels after": after, NEW: new, **cost}
+    litbank, docs = (convert(corpus, data, output) for corpus in ("litbank", CORPORA[label]))
+    source = output / f"{component}-without-VEH/run/model-best"
+    folder = output / f"{component}-{'only' if alone else 'with'}-{label}-{seed}-{name}"
 
-    run: Row = {"component": component, "epochs": epochs, "seed": seed}
+    def measure() -> Row:
+        write_docs(draw(read(docs / "train.spacy"), label, seed), folder / "new.spacy")
+        given = [f"--component={component}", f"--seed={seed}", *(flags or ())]
+        if not alone:
+            train_source(litbank, source.parents[1], component)
+            given += [f"--from={source}", f"--annotated-labels={label}"]
+        fit(folder / "new.spacy", folder, given)
+        # LitBank's test split has few vehicles, so dev is scored too.
+        splits = ["dev"] if name else ["dev", "test"] if label == "VEH" else ["test"]
+        old, new = ([x for s in splits for x in read(p / f"{s}.spacy")] for p in (litbank, docs))
+        nlp = spacy.load(folder / "model-best")
+        row = {label: f1(predict_raw(nlp, keep(new, label.__eq__)), [label])}
+        if not alone:
+            before = spacy.load(source)
+            labels, old = before.pipe_labels[component], keep(old, "VEH".__ne__)
+            row["old labels before"] = f1(predict_raw(before, old), labels)
+            row["old labels after"] = f1(predict_raw(nlp, old), labels)
+        return row
+
+    run: Row = {"label": label, "component": component, "seed": seed, "alone": alone}
     run |= {"name": name, "flags": flags} if name else {}
     print(stored("new_label", run, measure))
+    if timed:
+        texts = [raw_text(doc) for doc in read(litbank / "test.spacy")]
+        models = [source, folder / "model-best"]
+        print(stored("new_label", run | {"timed": True}, lambda: time_ratio(models, texts)))
+
+
+def train_source(litbank: Path, folder: Path, component: str) -> None:
+    if not (folder / "run/cost.json").exists():
+        for split in ("train.spacy", "dev.spacy"):
+            write_docs(keep(read(litbank / split), "VEH".__ne__), folder / split)
+        train(folder, folder / "run", ["--epochs=2", f"--component={component}"])
+
+
+def draw(docs: list[Doc], label: str, seed: int) -> list[Doc]:
+    pool, rng = keep(docs, label.__eq__), random.Random(seed)
+    if label != "VEH":
+        return rng.sample(pool, 1000)
+    halves = ([doc for doc in pool if bool(doc.spans["sc"]) == has] for has in (True, False))
+    return [doc for half in halves for doc in rng.sample(half, 50)]
 
 
 def keep(docs: list[Doc], wanted: Callable[[str], bool]) -> list[Doc]:
@@ -65,17 +95,17 @@ def keep(docs: list[Doc], wanted: Callable[[str], bool]) -> list[Doc]:
     return docs
 
 
-def score(model: Path, gold: list[Doc]) -> list[float]:
-    """Give the F1 of the old labels together, and that of the new one."""
-    examples = predict(spacy.load(model), gold)
-
-    def f1(is_new: bool) -> float:
-        def of(doc: Doc) -> set:
-            return {entity for entity in entities_of(doc, "sc") if (entity.label == NEW) == is_new}
-
-        return percent(count((of(eg.y), of(eg.x)) for eg in examples)[0].to_dict()["f"])
-
-    return [f1(False), f1(True)]
+def time_ratio(models: list[Path], texts: list[str]) -> Row:
+    """Let the two take turns, and give the median of three ratios."""
+    pipelines, ratios = [spacy.load(model) for model in models], []
+    for _ in range(3):
+        seconds = []
+        for nlp in pipelines:
+            started = time.perf_counter()
+            list(nlp.pipe(texts))
+            seconds.append(time.perf_counter() - started)
+        ratios.append(seconds[1] / seconds[0])
+    return {"time with the label, over that without": round(median(ratios), 2)}
 
 
 if __name__ == "__main__":

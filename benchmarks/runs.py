@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import spacy
@@ -15,6 +15,8 @@ from spacy.util import minibatch
 
 from spacy_promptner.data.corpus import read_corpus
 from spacy_promptner.data.log import Log
+from spacy_promptner.pipeline.scorer import score_spans
+from spacy_promptner.preprocess.spacing import raw_text
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 COST = Path(__file__).with_name("cost.py")
@@ -61,6 +63,16 @@ def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
     """Give the model the corpus's tokens and nothing else: no sentence boundaries."""
     bare = (Doc(nlp.vocab, words=[token.text for token in doc]) for doc in gold)
     return [Example(found, doc) for found, doc in zip(nlp.pipe(bare), gold, strict=True)]
+
+
+def predict_raw(nlp: Language, gold: list[Doc]) -> list[Example]:
+    """Give the pipeline each Doc's text, closed up if the corpus has only tokens."""
+    found = nlp.pipe(map(raw_text, gold))
+    return [Example(*pair) for pair in zip(found, gold, strict=True)]
+
+
+def f1(examples: list[Example], labels: Container[str] | None = None) -> float:
+    return percent(score_spans(examples, spans_key="sc", own_labels=labels)["spans_sc_f"])
 
 
 def outcomes(examples: list[Example]) -> tuple[list[float], list[bool]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc, DocBin
 
 from ..data.docbins import dump_docs
-from ..pipeline.results import clear_user_data, spans_to_json
+from ..pipeline.results import pack_scores, spans_to_json
 from ..util.atomic import draft_of, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
 from .inputs import Entry, Inputs
@@ -54,8 +54,8 @@ class DocBins:
     def encode(self, records: Sequence[Annotated], key: str) -> bytes:
         for _, fields, doc in records:
             doc.user_data.pop(("._.", "trf_data", None, None), None)  # type: ignore[call-overload]
-            clear_user_data(doc, key)
             doc.user_data.update(fields)
+            pack_scores(doc, key)
         return _frame(dump_docs(record.doc for record in records))
 
     def finish(self, draft: Path, output: Path) -> None:

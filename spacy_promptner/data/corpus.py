@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
+from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
 from .alignment import MISMATCH, Tokenize, align
 from .formats import WITHOUT_OFFSETS, docbin
@@ -152,7 +153,7 @@ def on_own_tokens(gold: Doc, *, sentences: bool = False) -> Example:
     """Pair the gold with the corpus's tokens, and with its sentences if asked."""
     starts: Any = [token.is_sent_start for token in gold] if sentences else None
     words = [token.text for token in gold]
-    return Example(Doc(gold.vocab, words, spaces_of(gold), sent_starts=starts), gold)
+    return _paired(Doc(gold.vocab, words, spaces_of(gold), sent_starts=starts), gold)
 
 
 def retokenized(nlp: Language, gold: Doc) -> Example:
@@ -161,7 +162,13 @@ def retokenized(nlp: Language, gold: Doc) -> Example:
     if problem := tokenizer_problem(text):
         place = gold.user_data.get(PLACE) or f"The Doc {quote(text)}"
         raise ValueError(f"{place}: the text is past a limit, with {problem}")
-    return Example(nlp.tokenizer(text), gold)
+    return _paired(nlp.tokenizer(text), gold)
+
+
+def _paired(predicted: Doc, gold: Doc) -> Example:
+    if WRAPS in gold.user_data and not gold.has_unknown_spaces:
+        predicted.user_data[WRAPS] = gold.user_data[WRAPS]
+    return Example(predicted, gold)
 
 
 def warn_of(log: Log) -> None:

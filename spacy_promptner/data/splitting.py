@@ -8,7 +8,8 @@ import numpy
 from spacy.attrs import HEAD
 from spacy.tokens import Doc, Span
 
-from ..preprocess.words import read_words
+from ..preprocess.gaps import WRAPS
+from ..preprocess.words import after_wraps, read_words
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
@@ -48,6 +49,13 @@ def cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
             moved = Span(parts[i], start, end, span.label, kb_id=span.kb_id, span_id=span.id)
             parts[i].spans[key].append(moved)
     _share_user_data(doc, parts, [doc[i].idx for i in cuts[:-1]])
+    wraps: list[list[int]] = [[] for _ in parts]
+    for word in after_wraps(doc):
+        i = bisect_right(cuts, word.i) - 1
+        wraps[i].append(word.idx - doc[cuts[i]].idx)
+    for part, own in zip(parts, wraps, strict=True):
+        if any(token.is_space for token in part):
+            part.user_data[WRAPS] = own
     return parts
 
 

@@ -97,6 +97,8 @@ def initialize_parts(initialize: Callable, model: Model, task: Task) -> None:
     else:
         parts = [derive(parts[0], list(task.labels)), *branches]
     encoder.set_branches([part.number for part in parts[1:]])
+    if task.kept and set(parts[-1].labels).isdisjoint(task.source_labels or ()):
+        encoder.renew_last_branch()
     for i, shim in enumerate(heads):
         shim.join_parts([(x.heads[i][0] | {"labels": x.labels}, x.heads[i][1]) for x in parts])
     model.set_dim("nO", len(task.labels), force=True)

@@ -53,7 +53,8 @@ def _relatives(span: Span) -> tuple[list[Span], list[Span]]:
 
 def _tree(doc: Doc, key: str) -> _Tree:
     group, tree = doc.spans[key], _TREES.get(doc, {}).get(key)
-    if tree is not None and tree.group is group and len(tree.entities) == len(group):
+    is_same = tree and tree.group is group and len(tree.entities) == len(group)
+    if tree and is_same and tree.entities[-1] == _entity(group[-1]):
         return tree
     entities = list(map(_entity, group))
     places = {entity: i for i, entity in reversed(list(enumerate(entities)))}

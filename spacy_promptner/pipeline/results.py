@@ -47,8 +47,8 @@ def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) ->
 def entity_score(span: Span) -> float | None:
     """Give the probability that a component of ours gave the span and its label, or None."""
     doc, place = span.doc, _place(span)
-    for key, group in doc.spans.items():
-        if _name(*place) in group.attrs.get(_SCORES, ()) and key not in _scores_at(doc, *place[:2]):
+    for key in doc.spans:
+        if _name(*place) in _packed(doc, key) and key not in _scores_at(doc, *place[:2]):
             _remember(doc, key, _group_scores(doc, key))
     by_group = reversed(_scores_at(doc, *place[:2]).values())
     return next((own[span.label_] for own in by_group if span.label_ in own), None)
@@ -66,7 +66,9 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
     spans_key: By default, the only group that has our scores, or else "sc".
     """
     if spans_key is None:
-        ours = {key for key, group in doc.spans.items() if _SCORES in group.attrs}
+        ours = {
+            key for key, group in doc.spans.items() if _SCORES in group.attrs or _packed(doc, key)
+        }
         ours |= {key for _, by_group in _remembered(doc) for key in by_group if key in doc.spans}
         spans_key = ours.pop() if len(ours) == 1 else SPANS_KEY
     if spans_key not in doc.spans:
@@ -87,11 +89,15 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
     ]
 
 
-def clear_user_data(doc: Doc, key: str) -> None:
-    """Keep a group's scores in its `attrs` alone."""
-    scores = _group_scores(doc, key)
-    doc.spans[key].attrs[_SCORES] = {_name(*place): score for place, score in scores.items()}
+def pack_scores(doc: Doc, key: str) -> None:
+    """Keep a group's scores under one string, for a Doc whose user data must be plain JSON."""
+    scores = {_name(*place): score for place, score in _group_scores(doc, key).items()}
     _remember(doc, key, {})
+    doc.user_data.setdefault(_SCORES, {})[key] = scores
+
+
+def _packed(doc: Doc, key: str) -> dict[str, float]:
+    return doc.user_data.get(_SCORES, {}).get(key) or doc.spans[key].attrs.get(_SCORES, {})
 
 
 def _place(span: Span) -> tuple[int, int, str]:
@@ -119,7 +125,7 @@ def _group_scores(doc: Doc, key: str) -> dict[tuple[int, int, str], float]:
         start, end, label = place = _place(span)
         score = _scores_at(doc, start, end).get(key, {}).get(label)
         if score is None:
-            score = doc.spans[key].attrs.get(_SCORES, {}).get(_name(*place))
+            score = _packed(doc, key).get(_name(*place))
         if score is not None:
             scores[place] = score
     return scores
@@ -128,6 +134,7 @@ def _group_scores(doc: Doc, key: str) -> dict[tuple[int, int, str], float]:
 def _remember(doc: Doc, key: str, scores: dict[tuple[int, int, str], float]) -> None:
     """Replace a group's scores. The values are copied, since another Doc may share them."""
     data: dict[Any, Any] = doc.user_data
+    data.get(_SCORES, {}).pop(key, None)
     for place, by_group in _remembered(doc):
         data[place] = {other: own for other, own in by_group.items() if other != key}
         if not data[place]:

@@ -1,7 +1,7 @@
 """What precedes each word, and whether a line break there ends the line or only wraps it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy
@@ -13,11 +13,17 @@ from ..core.scripts import UNSPACED, columns
 N_GAPS = 5
 SPACE, NOTHING, TAB, WRAP, LINE_END = range(N_GAPS)
 
+WRAPS = "promptner.wraps"
+"""In the `user_data` of a part of a Doc, whose first line is cut short: the offsets of the words
+that follow a wrap in the whole."""
+
 _LINE_BREAK = re.compile("\r\n|[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 _WRAP_WIDTHS = range(40, 201)
 _NEARBY = 8  # the lines on each side that show the width
 _ITEM = re.compile(r"\s*([*\u2022\u2023\u25aa\u25cf\u25e6]|\d{1,2}[.)])\s")
 _DASH = re.compile(r"\s*[-\u2013]\s")
+_QUOTED = re.compile(r"^\s*>[>\s]*")
+_COLUMN = re.compile(r"\S( ?\t| {3}| \| )")
 _CLOSED = re.compile(r"[.!?:\u2026\u3002\uff01\uff1f]\W*$")
 
 
@@ -44,7 +50,11 @@ def read_gaps(doc: Doc, tokens: NDArray, has_space: NDArray) -> NDArray[numpy.in
             first_words += [i, i][: len(breaks)]
             start = word.idx - len(indent)
     lines.append(text[start:].rstrip())
-    for k in find_wraps(lines):
+    wraps: Iterable[int] = find_wraps(lines)
+    if (known := doc.user_data.get(WRAPS)) is not None:
+        offsets = set(known)
+        wraps = (k for k, i in enumerate(first_words) if doc[int(tokens[i])].idx in offsets)
+    for k in wraps:
         is_unspaced = UNSPACED.match(lines[k][-1]) and UNSPACED.match(lines[k + 1].lstrip())
         gaps[first_words[k]] = NOTHING if is_unspaced else WRAP
     return gaps
@@ -68,15 +78,24 @@ def _wraps_in_paragraph(lines: Sequence[str]) -> Iterator[int]:
         in_list |= bool(_DASH.match(line))  # or else a dash that opens a line may be prose
         opens_item = _ITEM.match(following) or (in_list and _DASH.match(following))
         overflows = lengths[i] + 1 + columns(_first_word(following)) > width
-        is_full.append(width in _WRAP_WIDTHS and overflows and not opens_item)
+        is_row = _COLUMN.search(line) and _COLUMN.search(following)
+        is_full.append(width in _WRAP_WIDTHS and overflows and not (opens_item or is_row))
     for i in (i for i, full in enumerate(is_full) if full):
-        # The longest line of a list is full too, but its neighbours are short and not sentences.
-        is_alone = i + 1 < len(is_full) and not any([*is_full[max(i - 1, 0) : i], is_full[i + 1]])
-        following = lines[i + 1].lstrip()
-        if not is_alone or following[0].islower() or _CLOSED.search(following[-20:]):
+        is_alone = not any([*is_full[max(i - 1, 0) : i], *is_full[i + 1 : i + 2]])
+        if not (is_alone and _is_in_list(lines, i)):
             yield i
 
 
+def _is_in_list(lines: Sequence[str], i: int) -> bool:
+    """The longest line of a list is full too, but the short ones round it are not sentences."""
+    word = _first_word(lines[i + 1])
+    if word.islower() and not re.search(r"\w[@.:]\S", word):
+        return False
+    follows_item = i > 0 and lines[i - 1][-1].isalnum()
+    return follows_item + (i + 2 < len(lines)) + (not _CLOSED.search(lines[i + 1][-20:])) > 1
+
+
 def _first_word(line: str) -> str:
-    word = line.split(maxsplit=1)[0]
+    """The marks of a quoted e-mail are not the word that had to wrap."""
+    word = (_QUOTED.sub("", line) or line).split(maxsplit=1)[0]
     return word[0] if UNSPACED.match(word) else word

@@ -21,8 +21,9 @@ from .words import by_letters, letter_offsets
 EVERY_CHARACTER = "unspaced"  # the rule that makes a token of each character of such a script
 _CASES = ("lower", "upper", "uncased")
 _CODE_POINTS = 0x323B0  # past the last letter
-# spaCy never splits what looks like a URL, and `name:Nora,mail:nora@example.com` does.
-_PLAIN_URL = re.compile(r"(?:\w+://|www\.)[\w\-.~:/?#@&=+%]+$", re.ASCII)
+_PLAIN_ADDRESS = (  # a URL or an e-mail address, with nothing glued to it
+    r"(?:(?:[a-z]+://|www\.)[-A-Za-z0-9_.~:/?#@&=+%]+|[-A-Za-z0-9_.+]+@[-A-Za-z0-9.]+)$"
+)
 
 
 def find_infixes(examples: Iterable[Example], spans_keys: Iterable[str]) -> list[str]:
@@ -48,13 +49,16 @@ def add_infixes(tokenizer: Any, rules: list[str]) -> None:
             f"{rules}. Set infixes = [] in [initialize.before_init]."
         )
     own = tokenizer.infix_finditer and tokenizer.infix_finditer.__self__.pattern
-    patterns = [pattern for pattern in map(_pattern, rules) if pattern not in (own or "")]
-    tokenizer.infix_finditer = re.compile("|".join(filter(None, [own, *patterns]))).finditer
-    tokenizer.url_match = tokenizer.url_match and _PLAIN_URL.match
+    cuts = "|".join(pattern for pattern in map(_pattern, rules) if pattern not in (own or ""))
+    if not cuts:
+        return
+    tokenizer.infix_finditer = re.compile(f"{own}|{cuts}" if own else cuts).finditer
+    if tokenizer.url_match:  # spaCy splits no URL, and takes `name:Nora,nora@example.com` for one
+        url = tokenizer.url_match.__self__.pattern.removeprefix("(?u)")
+        tokenizer.url_match = re.compile(f"{_PLAIN_ADDRESS}|(?!.+?(?:{cuts}).)(?:{url})").match
     # An emoticon such as `):` would undo a cut. Abbreviations stay, or they would end sentences.
-    cuts = re.compile("|".join(map(_pattern, rules))).search
-    special = tokenizer.rules.items()
-    tokenizer.rules = {x: y for x, y in special if any(map(str.isalpha, x)) or not cuts(x)}
+    special, is_cut = tokenizer.rules.items(), re.compile(cuts).search
+    tokenizer.rules = {x: y for x, y in special if any(map(str.isalpha, x)) or not is_cut(x)}
 
 
 def takes_infixes(tokenizer: Any) -> bool:

@@ -28,11 +28,11 @@ def spaces_of(doc: Doc) -> list[bool]:
         return [bool(token.whitespace_) for token in doc]
     words = [token.text for token in doc]
     if is_unspaced(words):
-        # Such a corpus may spell numbers and foreign words out, a character to a token.
-        return [*(_is_spaced_word(a) and _is_spaced_word(b) for a, b in pairwise(words)), False]
+        return [*(_are_apart(*pair) for pair in pairwise(words)), False]
     spaces, is_joined, in_quotes = [], True, False
-    for word in words:
+    for previous, word in pairwise(["", *words]):
         is_quote = word == '"'
+        is_joined |= bool(UNSPACED.match(previous[-1:]) and UNSPACED.match(word))
         spaces.append(not (is_joined or _JOINS_LEFT.fullmatch(word) or (is_quote and in_quotes)))
         in_quotes ^= is_quote
         is_joined = word in _JOINS_RIGHT or (is_quote and in_quotes)
@@ -50,9 +50,14 @@ def shows_glue(example: Example) -> bool:
 
 def is_unspaced(words: Sequence[str]) -> bool:
     """Tell whether a text is mostly in a script without spaces, such as Chinese."""
-    n_letters = sum(x.isalpha() for x in UNSPACED.findall("".join(words)))
-    return bool(n_letters) and n_letters >= sum(map(_is_spaced_word, words))
+    n_unspaced = sum(bool(UNSPACED.search(word)) for word in words)
+    return n_unspaced > sum(len(word) > 1 and _is_spaced(word) for word in words)
 
 
-def _is_spaced_word(word: str) -> bool:
-    return len(word) > 1 and word[0].isalnum() and not UNSPACED.search(word)
+def _are_apart(first: str, second: str) -> bool:
+    """Such a corpus may spell numbers and foreign words out, a character to a token."""
+    return _is_spaced(first) and _is_spaced(second) and len(first + second) > 2
+
+
+def _is_spaced(word: str) -> bool:
+    return word[0].isalnum() and not UNSPACED.search(word)

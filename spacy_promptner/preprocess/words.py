@@ -11,7 +11,7 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, Token
 
 from ..core.entities import Entity
-from .gaps import LINE_END, NOTHING, SPACE, read_gaps
+from .gaps import LINE_END, NOTHING, SPACE, WRAP, read_gaps
 
 _TERMINATORS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
@@ -61,7 +61,8 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
             opening = guess_starts(own, ends, glued)
         opening = [start for start in opening if start < len(own)]
         # A sentence reads the same in a text without spaces as it does alone.
-        gap[[start for start in opening if gap[start] == NOTHING]] = SPACE
+        for i in (i for i in opening if gap[i] == NOTHING):
+            gap[i] = SPACE if tokens[i] == tokens[i - 1] + 1 else WRAP
         starts += [len(texts) + start for start in opening]
         texts += own
         gaps.append(gap)
@@ -69,6 +70,14 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
         bounds.append(len(texts))
         n_tokens += len(doc)
     return Words(texts, numpy.concatenate(places), starts, bounds, numpy.concatenate(gaps))
+
+
+def after_wraps(doc: Doc) -> list[Token]:
+    """List the words that follow a line break in wrapped prose."""
+    words = read_words(doc)
+    after_whitespace = numpy.diff(words.tokens, prepend=words.tokens[:1]) > 1
+    is_wrap = after_whitespace & numpy.isin(words.gaps, (WRAP, NOTHING))
+    return [doc[i] for i in words.tokens[is_wrap].tolist()]
 
 
 def guess_starts(

@@ -117,7 +117,14 @@ class ConfigBuilder:
         """Find the rules that the gold needs, unless the user has given some or none."""
         nlp = self.build()
         if _tokenizer_block(nlp).get("infixes", []) is None:
-            self.settings["initialize.before_init.infixes"] = needed_infixes(nlp)
+            self.settings["initialize.before_init.infixes"] = infixes = needed_infixes(nlp)
+            if infixes and self.source is not None:
+                warnings.warn(
+                    f"The source's tokenizer gets the rules {infixes}, so its labels may change "
+                    "where those split a token. To prevent that, set "
+                    "--initialize.before_init.infixes []",
+                    stacklevel=2,
+                )
 
     def follow_source(self, overlap: str) -> None:
         """Take the source's threshold, and its overlap if that allows more than this one."""

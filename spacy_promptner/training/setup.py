@@ -10,6 +10,7 @@ from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..core.label_mask import check_known
 from ..data.stats import CorpusStats
+from ..models.encoders.transformer import EncoderShim
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
 from ..pipeline.gold_checks import require_gold
@@ -141,6 +142,10 @@ def resume_run(
     name = saved["component"]
     pipe = cast(SpanPipe, nlp.get_pipe(name))
     pipe._keep(state["kept"], lambda: load_source(saved["source"], name))
+    shims = [shim for node in pipe.model.walk() for shim in node.shims]
+    if state["kept"] and len(pipe.parts) == 1 and any(shim.cfg.get("added") for shim in shims):
+        for shim in (shim for shim in shims if isinstance(shim, EncoderShim)):
+            shim.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
     examples = read_examples(nlp, "train")
     seen = (pipe.seen or set()) if state["filters_dev"] else None
     dev_examples = _read_dev(nlp, splits, examples, seen)

@@ -179,6 +179,7 @@ def test_a_docbin_keeps_the_other_fields(annotate, texts, records, tmp_path, mon
     files = sorted((tmp_path / output).iterdir()) if output == "out" else [tmp_path / output]
     assert len(files) == (2 if output == "out" else 1)
     docs = [doc for file in files for doc in read_docs(file, Vocab())]
+    assert all(doc.user_data.pop("promptner.scores") for doc in docs)
     assert [{**doc.user_data, "text": doc.text} for doc in docs] == records
     assert all(len(doc.spans["sc"]) == len(doc.spans["sc"].attrs["scores"]) for doc in docs)
 

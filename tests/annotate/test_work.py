@@ -23,4 +23,5 @@ def test_every_form_reaches_a_worker_and_fills_a_docbin(trained, expected, tmp_p
     (tmp_path / "draft").write_bytes(result.data)
     format.finish(tmp_path / "draft", tmp_path / "out.spacy")
     (doc,) = read_docs(tmp_path / "out.spacy", Vocab())
+    assert len(doc.user_data.pop("promptner.scores")["sc"]) == len(expected)
     assert (found(doc), doc.user_data) == (expected, {"id": "a"})

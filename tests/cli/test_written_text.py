@@ -110,9 +110,7 @@ def test_a_cut_that_no_rule_fits_is_counted_and_lowers_the_dev_score(encoder, tm
 def test_the_dev_score_of_a_tokenised_corpus_is_that_of_raw_text(encoder, tmp_path):
     rows = [f"{name} B-PER\nmet O\n{place} B-LOC\n" for name in NAMES for place in PLACES]
     (data := tmp_path / "train.conll").write_text("\n".join(rows))
-    (dev := tmp_path / "dev.conll").write_text(
-        "Ada B-PER\nmet O\nOslo B-LOC\n% O\n"
-    )
+    (dev := tmp_path / "dev.conll").write_text("Ada B-PER\nmet O\nOslo B-LOC\n% O\n")
     nlp, _ = train(data, encoder, dev=dev)
     cli("promptner", "report", tmp_path / "out/model-best", dev, "--json", tmp_path / "r.json")
     report = json.loads((tmp_path / "r.json").read_text())

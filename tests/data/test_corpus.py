@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 import spacy
 from hypothesis import given
@@ -10,6 +12,7 @@ from spacy_promptner.core.entities import Annotated, Entity
 from spacy_promptner.data.corpus import make_corpus_v1, to_doc
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.splitting import split_doc
+from spacy_promptner.preprocess.words import read_words
 
 VOCAB = Vocab()
 
@@ -68,6 +71,15 @@ def test_the_parts_of_a_long_tokenised_text_are_read_as_raw_text(tmp_path):
     assert [len(example.reference) for example in examples] == [9, 9, 9]
     assert examples[0].predicted.text == "Ada-Bo met. Ada-Bo met. Ada-Bo met."
     assert len(examples[0].predicted) == 15
+
+
+def test_the_parts_of_a_wrapped_text_are_read_as_in_the_whole(tmp_path):
+    prose = textwrap.fill(" ".join(doc.text for doc in toy_docs(30)), 60)
+    whole = spacy.blank("en")(f"{prose}\nAda\nBoris\n{prose}")
+    write_docs([whole], tmp_path / "a.spacy")
+    parts = [example.predicted for example in make_corpus_v1(tmp_path, 30)(spacy.blank("en"))]
+    assert len(parts) > 10
+    assert read_words(*parts).starts == read_words(whole).starts
 
 
 def test_a_text_without_boundaries_is_cut_too():

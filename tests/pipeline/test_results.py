@@ -1,5 +1,6 @@
 """Scores, parents and children on the span, and the spans of other components."""
 
+import json
 import math
 
 import pytest
@@ -43,6 +44,17 @@ def test_a_doc_that_was_stored_without_user_data_can_be_sorted_by_score(nlp):
     assert scores(doc) == scores(original)
 
 
+def test_the_scores_in_annotates_docbin_follow_a_rebuilt_group(trained, nlp, name, tmp_path):
+    (tmp_path / "in.txt").write_text(TEXT)
+    cli("promptner", "annotate", trained, tmp_path / "in.txt", tmp_path / "out.spacy")
+    (doc,) = DocBin().from_disk(tmp_path / "out.spacy").get_docs(nlp.vocab)
+    assert json.loads(json.dumps(doc.user_data))["id"] == "in.txt"
+    doc.spans["sc"] = sorted(doc.spans["sc"], key=len)
+    assert scores(doc) == pytest.approx(scores(nlp(TEXT)), abs=0.01)
+    nlp.get_pipe(name).cfg["threshold"] = 1.0
+    assert Span(nlp(doc), 3, 4, "LOC")._.entity_score is None
+
+
 def test_a_second_call_doubles_nothing_and_leaves_no_old_score(nlp, name):
     doc = nlp(nlp(TEXT))
     assert found(doc) == EXPECTED
@@ -81,6 +93,7 @@ def test_a_large_group_is_read_anew_after_a_change():
     assert group[1]._.entity_parent == group[0]
     doc.spans["sc"][0] = Span(doc, 0, 3, "B")
     assert group[1]._.entity_parent.label_ == "B"
+    del doc.spans["sc"][399]
     doc.spans["sc"].append(Span(doc, 0, 2, "C"))
     assert group[1]._.entity_parent.label_ == "C"
 

@@ -85,6 +85,19 @@ def test_names_fit_between_any_signs(names, glue):
     assert nlp(marked).text == marked
 
 
+def test_addresses_stay_whole_unless_text_is_glued_to_them():
+    nlp = spacy.blank("en")
+    add_infixes(nlp.tokenizer, ["COLON|letter", "FULL STOP|letter"])
+    add_infixes(nlp.tokenizer, ["unspaced", "COLON|letter"])
+    whole = "Nora.Quill@example.com mary-jane@my-firm.com https://example.org/a:b"
+    for each in (nlp, spacy.blank("en").from_bytes(nlp.to_bytes())):
+        assert tokens(each, whole) == whole.split()
+        assert tokens(each, "www.example.com\u662f\u5317")[-2:] == ["\u662f", "\u5317"]
+    other = spacy.blank("en")
+    add_infixes(other.tokenizer, ["EQUALS SIGN|letter"])
+    assert len(other("https://example.org/wiki/Paris,_Texas")) == 1
+
+
 def test_a_rule_that_is_mistyped_is_named():
     with pytest.raises(ValueError, match=r"'colon' in \[initialize.before_init\] is no infix rule"):
         add_infixes(spacy.blank("en").tokenizer, ["colon"])
@@ -95,6 +108,9 @@ def test_a_rule_that_is_mistyped_is_named():
     [
         ("2 0 0 8 \u5e74 M B A \u3002", "2008\u5e74MBA\u3002"),
         ("\u6211\u4eec \u5728 New York \u3002", "\u6211\u4eec\u5728New York\u3002"),
+        ("I saw a \u6771\u4eac poster .", "I saw a \u6771\u4eac poster."),
+        ("Zhang Wei ( \u5f20 \u4f1f ) , a poet", "Zhang Wei (\u5f20\u4f1f), a poet"),
+        ("\u4ed6 \u8bf4 a poet \u3002", "\u4ed6\u8bf4a poet\u3002"),
         ("the word \u6797 means forest .", "the word \u6797 means forest."),
     ],
 )

@@ -1,5 +1,6 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ from typing import Any, cast
 import torch
 from spacy.util import registry
 from thinc.api import Model
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...core.defaults import BATCH_PIECES, ENCODER
 from ...nn.branch import recording, stack_of, watch
@@ -97,6 +98,23 @@ class EncoderShim(TorchShim):
         depth = self.module.set_branches(parents, self.cfg.get("branch_depth"))
         self.build(self.cfg | {"n_branches": len(parents), "branch_depth": depth}, self.module)
 
+    def renew_last_branch(self) -> None:
+        """Give it the pretrained weights, since tuning blurs the words that were no entity."""
+        branch, name = self.module.branches[-1], self.settings.name
+        try:
+            stack = stack_of(load_pretrained(name)[0]) or nn.ModuleList()
+        except ValueError:
+            stack = nn.ModuleList()
+        weights = stack[-len(branch) :].state_dict()
+        if _shapes(weights) == _shapes(branch.state_dict()):
+            branch.load_state_dict(weights)
+        else:
+            warnings.warn(
+                f"The source was made from the encoder '{name}', which cannot be loaded as it was. "
+                "So the new label starts from the tuned layers, and may need more examples.",
+                stacklevel=1,
+            )
+
     def add_vectors(self, count: int) -> list[int]:
         """Add learned input vectors, and give their ids."""
         self.module.add_vectors(count, self.collator.tokenizer.unused())
@@ -154,6 +172,10 @@ def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
             f'encoder section, set @architectures = "spacy-promptner.Encoder.v1", or {remedy}.'
         )
     return encoder.shims[0]
+
+
+def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}
 
 
 def _rebuild(

@@ -1,0 +1,105 @@
+"""Train with the defaults, then score the test split as text that people write.
+
+    python benchmarks/raw_text.py DATA OUTPUT litbank
+    python benchmarks/raw_text.py DATA OUTPUT genia
+    python benchmarks/raw_text.py DATA OUTPUT chia
+    python benchmarks/raw_text.py DATA OUTPUT resume-zh --encoder MULTILINGUAL
+
+Besides the corpora of project/assets, DATA holds chia/chia_without_scope.zip and resume-zh/.
+"""
+
+import textwrap
+from pathlib import Path
+from shutil import unpack_archive
+from tempfile import TemporaryDirectory
+
+import spacy
+import typer
+from ledger import Row, stored
+from runs import convert, f1, join, percent, predict, predict_raw, read, train
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_promptner.core.defaults import ENCODER
+from spacy_promptner.data.corpus import PLACE, retokenized
+from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.stats import CorpusStats
+from spacy_promptner.preprocess.spacing import raw_text
+
+SPLITS = ("train", "dev", "test")
+CHIA_TYPES = (
+    "Condition Qualifier Value Drug Procedure Temporal Measurement Person Observation "
+    "Reference_point Negation Multiplier Mood Device Visit"
+)
+
+
+def main(data: Path, output: Path, corpus: str, epochs: int = 2, encoder: str = ENCODER) -> None:
+    def measure() -> Row:
+        docs = CONVERTERS.get(corpus, convert)(corpus, data, output)
+        folder = output / f"{corpus}-raw-{epochs}"
+        train(docs, folder, [f"--epochs={epochs}", f"--encoder={encoder}"])
+        nlp, test = spacy.load(folder / "model-best"), read(docs / "test.spacy")
+        examples = predict_raw(nlp, test)
+        row = {
+            "infixes": nlp.config["initialize"]["before_init"]["infixes"],
+            "dev F1": percent(nlp.meta["performance"]["spans_sc_f"]),
+            "test F1": f1(examples),
+        }
+        if corpus == "chia":
+            return row | on_lines(nlp, docs, examples)
+        if corpus != "resume-zh":
+            row["test F1, the corpus's tokens"] = f1(predict(nlp, test))
+        return row | (wrapped(nlp, test) if corpus == "litbank" else {})
+
+    print(stored("raw_text", {"corpus": corpus, "encoder": encoder, "epochs": epochs}, measure))
+
+
+def convert_chia(corpus: str, data: Path, output: Path) -> Path:
+    """Keep the entity types. Of every ten trials, the ninth is dev and the tenth test."""
+    with TemporaryDirectory() as folder:
+        unpack_archive(data / "chia/chia_without_scope.zip", folder)
+        docs = read(Path(folder, "chia_without_scope"))
+    trials = [doc.user_data[PLACE].partition("_")[0] for doc in docs]
+    numbers = {trial: i for i, trial in enumerate(sorted(set(trials)))}
+    splits: dict[str, list[Doc]] = {name: [] for name in SPLITS}
+    for doc, trial in zip(docs, trials, strict=True):
+        doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ in CHIA_TYPES.split()]
+        splits[{8: "dev", 9: "test"}.get(numbers[trial] % 10, "train")].append(doc)
+    for name, part in splits.items():
+        write_docs(part, output / corpus / f"{name}.spacy")
+    return output / corpus
+
+
+def convert_resumes(corpus: str, data: Path, output: Path) -> Path:
+    for name in SPLITS:
+        write_docs(read(data / corpus / f"{name}.char.bmes"), output / corpus / f"{name}.spacy")
+    return output / corpus
+
+
+CONVERTERS = {"chia": convert_chia, "resume-zh": convert_resumes}
+
+
+def on_lines(nlp: Language, docs: Path, examples: list[Example]) -> Row:
+    """Count the predictions that cross a line, and the gold spans that fit the tokens."""
+    found = [span.text for example in examples for span in example.predicted.spans["sc"]]
+    row = {"predicted": len(found), "across a line": sum("\n" in text for text in found)}
+    for name in SPLITS:
+        stats = CorpusStats("sc", (retokenized(nlp, doc) for doc in read(docs / f"{name}.spacy")))
+        row |= {f"{name} spans that fit": stats.n_entities, f"{name} others": stats.unaligned.count}
+    return row
+
+
+def wrapped(nlp: Language, test: list[Doc]) -> Row:
+    """Join 20 sentences to a paragraph, and score it on one line and at three widths."""
+    gold, row = join(test, 20), {}
+    texts = [" ".join(map(raw_text, test[i : i + 20])) for i in range(0, len(test), 20)]
+    for width in (None, 60, 70, 80):
+        lines = [textwrap.fill(text, width) if width else text for text in texts]
+        examples = [Example(*pair) for pair in zip(nlp.pipe(lines), gold, strict=True)]
+        row[f"test F1, wrapped at {width}" if width else "test F1, joined"] = f1(examples)
+    return row
+
+
+if __name__ == "__main__":
+    typer.run(main)
