@@ -18,6 +18,10 @@ vars:
   bionlp13cg_epochs: 5
   demo_epochs: 10
   version: "0.1.0"
+  # The distill workflow. Its student is the encoder above, cut to this many layers.
+  teacher: "FacebookAI/roberta-base"
+  teacher_epochs: 2
+  layers: 6
   # The low-resource protocols. The target is mit-movie, mit-restaurant or atis.
   # The dump is a file in the data folder.
   dump: "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
@@ -29,12 +33,15 @@ vars:
   seed: 0
   few_shot_url: "https://raw.githubusercontent.com/zjunlp/DeepKE/14ad7c9571da755a7c99cb73eef8043cc5a3f6a5/example/ner/few-shot/data"
   litbank_url: "https://raw.githubusercontent.com/dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8/entities/tsv"
+  books_url: "https://raw.githubusercontent.com/dbamman/litbank/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8/original"
 
 directories: ["assets", "corpus", "training", "metrics", "packages"]
 
 workflows:
   demo: [convert-demo, train-demo, show-demo]
   litbank: [assets-litbank, convert-litbank, train-litbank, evaluate-litbank, package-litbank]
+  distill:
+    [assets-litbank, assets-books, convert-litbank, train-teacher, train-student, evaluate-student]
   genia: [assets-genia, convert-genia, train-genia, evaluate-genia, package-genia]
   conll2003:
     [assets-conll2003, convert-conll2003, train-conll2003, evaluate-conll2003, package-conll2003]
@@ -110,6 +117,42 @@ commands:
         --version ${vars.version} --build wheel --force
     deps: [training/litbank/model-best]
     outputs_no_cache: ["packages/en_${vars.component}_litbank-${vars.version}"]
+
+  - name: assets-books
+    help: "Download the start of each of LitBank's training books, if it is missing"
+    script:
+      - "python scripts/raw_books.py ${vars.data} ${vars.books_url}"
+
+  - name: train-teacher
+    help: "Train a large model on LitBank"
+    script:
+      - >-
+        python -m spacy promptner train corpus/litbank/train.spacy corpus/litbank/dev.spacy
+        training/teacher --overwrite --epochs ${vars.teacher_epochs} --encoder ${vars.teacher}
+        --component ${vars.component} --gpu-id ${vars.gpu_id}
+    deps: [corpus/litbank/train.spacy, corpus/litbank/dev.spacy]
+    outputs: [training/teacher/model-best]
+
+  - name: train-student
+    help: "Have it label the books, and train a small model on that and on the gold"
+    script:
+      - >-
+        python -m spacy promptner distill training/teacher/model-best ${vars.data}/litbank/raw
+        training/student-${vars.layers} --overwrite --cache corpus/litbank/model-labelled
+        --train corpus/litbank/train.spacy --dev corpus/litbank/dev.spacy --encoder ${vars.encoder}
+        --layers ${vars.layers} --component ${vars.component} --gpu-id ${vars.gpu_id}
+    deps: [training/teacher/model-best, corpus/litbank/train.spacy, corpus/litbank/dev.spacy]
+    outputs: ["training/student-${vars.layers}/model-best"]
+
+  - name: evaluate-student
+    help: "Score the small model on LitBank's test split"
+    script:
+      - >-
+        python -m spacy evaluate training/student-${vars.layers}/model-best
+        corpus/litbank/test.spacy --output metrics/student-${vars.layers}.json
+        --gpu-id ${vars.gpu_id}
+    deps: ["training/student-${vars.layers}/model-best", corpus/litbank/test.spacy]
+    outputs: ["metrics/student-${vars.layers}.json"]
 
   - name: assets-genia
     help: "Download GENIA if it is missing, and verify its checksums"

@@ -39,7 +39,7 @@ OUTPUT_LANGUAGES = {"text", "json", "ini"}
 SLOW = re.compile(r"promptner export|--ray|--workers|import ray|^python ")
 
 # The pages take these as trained already, unless they train them first.
-GIVEN_MODELS = ["output/model-best", "news/model-best", "old/model-best"]
+GIVEN_MODELS = ["output/model-best", "news/model-best", "old/model-best", "large/model-best"]
 
 
 class Step(NamedTuple):
@@ -113,6 +113,7 @@ def reader_files(clone):
         "<mediawiki><page><revision><text>[[Ada]] met nobody.</text></revision></page></mediawiki>"
     )
     save(clone, bz2.compress(dump.encode()), "enwiki-pages-articles.xml.bz2")
+    save(clone, "term,label\nClara,PER\nOslo,LOC\n", "terms.csv")
     texts = [{"id": 7, "text": TEXT}]
     save(clone, lines(texts), "texts.jsonl")
     (clone / "texts").mkdir()
@@ -150,8 +151,9 @@ def toy_flags(arguments, encoder):
     if arguments[0] == "train":
         steps = ["--training.max_steps", 2, "--training.eval_frequency", 2]
         return ["--paths.encoder", encoder, *steps]
-    if arguments[:2] in (["promptner", "train"], ["promptner", "init-config"]):
-        return ["--epochs", 1, *([] if "--from" in arguments else ["--encoder", encoder])]
+    if arguments[0] == "promptner" and arguments[1] in ("train", "init-config", "distill"):
+        flags = ["--epochs", 1, *(["--layers", 1] * ("--layers" in arguments))]
+        return flags if "--from" in arguments else [*flags, "--encoder", encoder]
     return []
 
 

@@ -8,6 +8,7 @@ from support import ROOT, run
 # Each may import those after it, but not those beside it.
 LAYERS = [
     {"cli"},
+    {"distill"},
     {"training", "annotate", "export"},
     {"evaluation"},
     {"pipeline"},

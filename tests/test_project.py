@@ -171,6 +171,30 @@ def test_only_the_sample_dump_is_verified(tmp_path, capsys):
     assert "is missing" in capsys.readouterr().err
 
 
+def test_the_distill_workflow_fetches_the_training_books_alone_and_scores_a_student(
+    project, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(project)
+    monkeypatch.syspath_prepend(project / "scripts")
+    Path("assets/litbank/tsv").mkdir(parents=True)
+    for n in range(10):
+        Path(f"assets/litbank/tsv/{n}_brat.tsv").write_text(f"Ada\tB-PER\nmet\tO\n{n}\tO\n")
+        (tmp_path / f"{n}.txt").write_text("Ada left.\n" + "\n" * 2499 + "Too late.\n")
+    import_file("raw_books", "scripts/raw_books.py").main(Path("assets"), str(tmp_path))
+    books = sorted(Path("assets/litbank/raw").iterdir())
+    assert [book.name for book in books] == [f"{n}.txt.gz" for n in range(8)]
+    assert gzip.decompress(books[0].read_bytes()).split() == [b"Ada", b"left."]
+    import_file("convert", "scripts/convert.py").litbank(Path("assets"), Path("corpus/litbank"))
+    Path("metrics").mkdir()
+    overrides = {"vars.encoder": encoder, "vars.teacher": encoder, "vars.layers": 1}
+    config = load_project_config(project, overrides=overrides)
+    scripts = {command["name"]: command["script"][0] for command in config["commands"]}
+    for script in map(scripts.get, config["workflows"]["distill"][3:]):
+        short = ["--epochs", 20] * (" promptner " in script)
+        cli(*shlex.split(script.removeprefix("python -m spacy")), *short)
+    assert json.loads(Path("metrics/student-1.json").read_text())["spans_sc_f"] > 0
+
+
 def test_the_low_resource_protocols_hand_each_model_on(project, encoder, monkeypatch):
     monkeypatch.chdir(project)
     page = "<page><revision><text>[[Ada]] met nobody.</text></revision></page>"

@@ -24,15 +24,20 @@ app = typer.Typer()
 @app.command()
 @plain_messages()
 def litbank(data: Path, output: Path) -> None:
-    """Split by book, in order of file name: of every ten, the ninth is dev and the tenth test."""
+    """Split by book, and convert each split."""
+    for name, books in litbank_books(data).items():
+        write([doc for book in books for doc in read(book)], output / f"{name}.spacy")
+
+
+def litbank_books(data: Path) -> dict[str, list[Path]]:
+    """Of every ten books in order of file name, the ninth is dev and the tenth test."""
     books = sorted((data / "litbank/tsv").glob("*.tsv"), key=lambda path: path.name)
     if not books:
         raise ValueError(f"{data}/litbank/tsv has no .tsv file. Run assets-litbank first.")
-    splits: dict[str, list[Doc]] = {"train": [], "dev": [], "test": []}
+    splits: dict[str, list[Path]] = {name: [] for name in SPLITS}
     for i, book in enumerate(books):
-        splits[{8: "dev", 9: "test"}.get(i % 10, "train")] += read(book)
-    for name, docs in splits.items():
-        write(docs, output / f"{name}.spacy")
+        splits[{8: "dev", 9: "test"}.get(i % 10, "train")].append(book)
+    return splits
 
 
 @app.command()

@@ -6,6 +6,7 @@ from spacy.cli import app as spacy_app
 from .annotate import annotate
 from .convert import convert
 from .debug_data import debug_data
+from .distill import distill
 from .export import export
 from .init_config import init_config
 from .report import report
@@ -21,6 +22,7 @@ app.command()(convert)
 app.command()(debug_data)
 app.command(context_settings=_WITH_OVERRIDES)(init_config)
 app.command(context_settings=_WITH_OVERRIDES)(train)
+app.command(context_settings=_WITH_OVERRIDES)(distill)
 app.command()(report)
 app.command()(tune)
 app.command()(annotate)

@@ -27,6 +27,7 @@ def init_config(
     component: options.Component = None,
     preset: options.Preset = None,
     encoder: options.Encoder = None,
+    layers: options.Layers = None,
     train: Annotated[Path | None, Option(help="Training data, to size the schedule by.")] = None,
     dev: Annotated[Path | None, Option(help="Development data.")] = None,
     epochs: options.Epochs = None,
@@ -63,7 +64,12 @@ def init_config(
             )
         reading = replace(reading, format=reading.format and find_format(reading.format))
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        chosen = replace(chosen, annotated_labels=parse_labels(annotated_labels), **asdict(reading))
+        chosen = replace(
+            chosen,
+            layers=layers,
+            annotated_labels=parse_labels(annotated_labels),
+            **asdict(reading),
+        )
         if source is not None:
             check_source_apart(source, output)
         builder = ConfigBuilder(chosen)

@@ -30,6 +30,9 @@ Preset = Annotated[str | None, Option(help="Such as listener or paper.", show_de
 Encoder = Annotated[
     str | None, Option(help="A Hugging Face model or a folder.", show_default="MiniLM-L6")
 ]
+Layers = Annotated[
+    int | None, Option(min=1, help="Keep the encoder's first N layers.", show_default="all")
+]
 Epochs = Annotated[
     int | None, Option(min=1, help="Full passes.", show_default="5, more for little data")
 ]

@@ -81,5 +81,5 @@ def _train(shim: TorchShim, batch: Batch, states: Array, tags: Array, reach: int
     spans, scores, _ = loop.gather(shim, found, floor=0.0, n_scores=1)
     docs = numpy.searchsorted(batch.words.bounds, spans - [0, 1], "right")
     inside = docs[:, 0] == docs[:, 1]
-    loss /= max(len(targets.entities), 1)
+    loss /= max(float(targets.probabilities.sum()), 1)
     return Detection(Candidates(spans[inside], scores[inside]), states, loss)

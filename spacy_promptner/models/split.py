@@ -64,7 +64,8 @@ def _loss(model: Model, batch: Batch) -> tuple[Any, list[Callable]]:
     if locates_only(batch.labels):
         return loss, [backprop_detector]
     near_misses = classifier.attrs["settings"].near_misses * classifier.shims[0].cfg["rejects"]
-    spans, labels, label_mask = mention_targets(batch, detected, near_misses)
+    is_soft = classifier.name == "splitner-pooled-classifier" and bool(near_misses)
+    spans, labels, label_mask = mention_targets(batch, detected, near_misses, soft=is_soft)
     mentions = Mentions(batch.docs, batch.words, spans, states, labels, label_mask, batch.part)
     type_loss, backprop_classifier = classifier(mentions, True)
     # Of several listeners, the last in the tree must take its gradient last.

@@ -159,15 +159,15 @@ def set_loss(prompts: Prompts, gold: Targets, *, multilabel: bool, typed: bool =
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
     """
-    labels = torch.zeros_like(prompts.types, dtype=torch.bool)
-    loss = prompts.types.new_zeros(())
+    labels = torch.zeros_like(prompts.types, dtype=gold.labels.dtype)
+    loss, probabilities = prompts.types.new_zeros(()), gold.probabilities
     costs = matching_cost(prompts, gold, multilabel=multilabel).cpu().numpy()
     for window, cost in enumerate(costs):
         matched, targets = (torch.as_tensor(side, device=labels.device) for side in match(cost))
         first, last = gold.spans[window, targets].unbind(-1)
         labels[window, matched] = gold.labels[window, targets]
-        loss = loss - prompts.starts[window, matched, first].sum()
-        loss = loss - prompts.ends[window, matched, last].sum()
+        edges = prompts.starts[window, matched, first] + prompts.ends[window, matched, last]
+        loss = loss - (edges * probabilities[window, targets]).sum()
     if not typed:
         return loss
     mask, label_mask = prompts.mask, None

@@ -38,6 +38,18 @@ def stack_of(transformer: Any) -> nn.ModuleList | None:
     return next(lists, None)
 
 
+def keep_layers(transformer: Any, count: int | None) -> None:
+    """Drop the layers above the first `count`, if that is given."""
+    if count is None:
+        return
+    if (stack := stack_of(transformer)) is not None:
+        del stack[count:]
+    config = transformer.config
+    config.num_hidden_layers = count
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:count]
+
+
 def watch(layers: nn.ModuleList) -> None:
     """Have these layers report their calls, inside `recording`."""
     for layer in layers:

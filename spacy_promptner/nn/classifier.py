@@ -56,7 +56,7 @@ class Classifier(nn.Module):
 
     def loss(self, vectors: Tensor, labels: Tensor, label_mask: Tensor) -> Tensor:
         """Give the loss for each entity. A mention with no True in `labels` is a near miss."""
-        logits, n_entities = self(vectors), labels.any(-1).sum().clamp(min=1)
+        logits, n_entities = self(vectors), labels.float().sum(-1).clamp(max=1).sum().clamp(min=1)
         if self.rejects:
             loss = type_loss(logits, labels, multilabel=self.multilabel, label_mask=label_mask)
             return loss / n_entities

@@ -25,7 +25,8 @@ class Targets(NamedTuple):
     """The distinct gold spans of each window.
 
     spans (windows, spans, 2): First and last word.
-    labels (windows, spans, labels): True for each label of the span. Padding has none.
+    labels (windows, spans, labels): True for each label of the span, or else a teacher's
+        probability of it. Padding has none.
     label_mask (windows, words, labels): True where the gold has every entity of the label that
         starts there. None if it has them everywhere.
     negative_weights (windows, first words, last words): With a label mask, the chance that an
@@ -40,6 +41,11 @@ class Targets(NamedTuple):
     @property
     def mask(self) -> Tensor:
         return self.labels.any(-1)
+
+    @property
+    def probabilities(self) -> Tensor:
+        """The chance that each of the (windows, spans) is an entity."""
+        return self.labels.float().sum(-1).clamp(max=1)
 
 
 Found = tuple[Tensor, Tensor, Tensor]

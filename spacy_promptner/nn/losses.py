@@ -18,14 +18,21 @@ def type_loss(
     """Sum the negative log-likelihood of the prompts' types.
 
     logits (prompts, labels): Log-odds against nil.
-    labels (prompts, labels): True on each right label. A row with none is nil.
+    labels (prompts, labels): True on each right label. A row with none is nil. Floats are a
+        teacher's probabilities, and what they leave is nil's.
     multilabel: Score each label on its own. Otherwise labels compete, and a span that has
         several is right with any one of them.
     label_mask (prompts, labels): False on labels that may be right although the gold lacks them.
     """
     if multilabel:
-        known = None if label_mask is None else (labels | label_mask).to(logits)
+        known = None if label_mask is None else ((labels > 0) | label_mask).to(logits)
         return binary_cross_entropy_with_logits(logits, labels.to(logits), known, reduction="sum")
+    if labels.is_floating_point():
+        log_p = pad(logits, (1, 0)).log_softmax(-1)
+        labels = labels / labels.sum(-1, keepdim=True).clamp(min=1)
+        unknown = torch.zeros_like(labels, dtype=torch.bool) if label_mask is None else ~label_mask
+        nil = fill_padding(log_p, pad(unknown, (1, 0), value=True)).logsumexp(-1)
+        return -(labels * log_p[:, 1:]).sum() - ((1 - labels.sum(-1)) * nil).sum()
     is_nil = ~labels.any(-1, keepdim=True)
     right = labels if label_mask is None else labels | (is_nil & ~label_mask)
     return choice_loss(pad(logits, (1, 0)), torch.cat([is_nil, right], -1))

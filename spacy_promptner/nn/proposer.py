@@ -68,8 +68,12 @@ class Proposer(nn.Module):
         loss = (
             (absence_loss(grid, everywhere) * negative).sum()
             + (absence_loss(logits, at_spans) * (mask & negative.gather(1, cells))).sum()
-            + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.mask).sum()
+            + ((softplus(-rough_gold) + softplus(-gold_logits)) * gold.probabilities).sum()
         )
+        if gold.labels.is_floating_point():
+            at_gold = None if everywhere is None else everywhere.gather(1, gold_cells)
+            absent = absence_loss(rough_gold, at_gold) + absence_loss(gold_logits, at_gold)
+            loss = loss + (absent * (1 - gold.probabilities) * gold.mask).sum()
         return Proposals(spans, logits, mask, loss)
 
     def score_edges(self, windows: Windows) -> tuple[Tensor, Tensor]:

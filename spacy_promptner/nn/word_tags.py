@@ -24,7 +24,7 @@ class WordTags(nn.Module):
 
     def loss(self, logits: Tensor, tags: Tensor, label_mask: Tensor | None = None) -> Tensor:
         """Sum and weigh the binary cross-entropy, where the (words, labels) mask allows."""
-        known = None if label_mask is None else tags.maximum(label_mask[:, None])
+        known = None if label_mask is None else ((tags > 0) | label_mask[:, None]).to(tags)
         return self.weight * binary_cross_entropy_with_logits(logits, tags, known, reduction="sum")
 
 

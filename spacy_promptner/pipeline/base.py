@@ -20,6 +20,7 @@ from ..core.decoding import Candidates, Scored, decode
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, self_nesting
 from ..core.label_mask import annotated_labels, check_known
+from ..core.teaching import TAUGHT
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import SpanModel, Task, owned_labels
@@ -179,17 +180,19 @@ class SpanPipe(StoredPipe):
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
         return self._batch(docs)
 
+    def calibrated(self, scores: NDArray[numpy.float32]) -> NDArray[numpy.float32]:
+        """Scale (candidates, labels) scores, each by the calibration of its label's part."""
+        scaled = self.cfg["calibration"].apply(scores).copy()
+        for label, calibration in self.cfg["branch_calibrations"].items():
+            column = self.labels.index(label)
+            scaled[:, column] = calibration.apply(scores[:, column])
+        return scaled
+
     def decode(self, candidates: Candidates, threshold: float) -> Scored:
         """Calibrate one Doc's candidates, and keep the best that are above a threshold."""
-        scores = self.cfg["calibration"].apply(candidates.scores)
-        if branches := self.cfg["branch_calibrations"]:
-            scores = scores.copy()
-            for label, calibration in branches.items():
-                column = self.labels.index(label)
-                scores[:, column] = calibration.apply(candidates.scores[:, column])
         is_given = self.cfg.get("candidates_key") is not None
         return decode(
-            candidates._replace(scores=scores),
+            candidates._replace(scores=self.calibrated(candidates.scores)),
             self.labels,
             threshold=threshold,
             overlap=self.cfg["overlap"],
@@ -228,7 +231,10 @@ class SpanPipe(StoredPipe):
             return losses
         set_dropout_rate(self.model, drop)
         gold, label_mask = self._gold(examples), self._label_mask(examples)
-        batch = replace(self._batch(docs), gold=gold, label_mask=label_mask, kept=self._kept)
+        taught = [example.reference.user_data.get(TAUGHT) for example in examples]
+        batch = replace(
+            self._batch(docs), gold=gold, label_mask=label_mask, taught=taught, kept=self._kept
+        )
         if self._teacher is not None:
             batch = add_pseudo_labels(batch, self._teacher, self._kept, self.cfg["overlap"])
         output, backprop = self.model.begin_update(batch)
@@ -239,7 +245,7 @@ class SpanPipe(StoredPipe):
             )
         backprop(1.0)  # type: ignore[arg-type]
         if self.seen is not None:
-            self.seen |= sentence_keys(example.reference for example in examples)
+            self.seen |= sentence_keys(x.y for x in examples if TAUGHT not in x.y.user_data)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] += output.loss

@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 
 from ..core.decoding import Spans
 from ..core.entities import Entity
+from ..core.teaching import Taught
 from .gaps import NOTHING, SPACE
 from .words import Words, read_words
 
@@ -28,6 +29,7 @@ class Batch:
     label_mask (docs, labels): True where the gold is complete. None if it is everywhere.
     reads_glue: Whether the model was trained on real spacing. If not, it gets a space before a
         word that has nothing before it.
+    taught: In training, what a teacher has added to the gold of each Doc, if anything.
     kept: In training, the labels that must stay as they are.
     part, states: In a model with branches, the part that is to run and its word states.
     """
@@ -38,6 +40,7 @@ class Batch:
     given: Sequence[Spans] | None = None
     label_mask: NDArray[numpy.bool_] | None = None
     reads_glue: bool = False
+    taught: Sequence[Taught | None] = ()
     kept: Sequence[str] = ()
     part: int = 0
     states: Any = None
@@ -53,6 +56,29 @@ class Batch:
     def full_label_mask(self) -> NDArray[numpy.bool_]:
         shape = len(self.docs), len(self.labels)
         return numpy.ones(shape, "bool") if self.label_mask is None else self.label_mask
+
+    @cached_property
+    def word_label_mask(self) -> NDArray[numpy.bool_] | None:
+        """Say which (words, labels) have every entity that starts there. None if all do."""
+        starts = zip(self.taught, self.words.bounds, strict=False)
+        unsure = [first + i for own, first in starts if own for i in own.unsure]
+        if self.label_mask is None and not unsure:
+            return None
+        mask = self.full_label_mask.repeat(numpy.diff(self.words.bounds), 0)
+        mask[unsure] = False
+        return mask
+
+    @property
+    def is_soft(self) -> bool:
+        return any(own and own.soft for own in self.taught)
+
+    def targets(self, *, soft: bool = True) -> list[dict[Entity, float]]:
+        """Give each Doc's entities with their probabilities, which are 1 in gold."""
+        targets = [dict.fromkeys(gold or (), 1.0) for gold in self.gold]
+        for own, taught in zip(targets, self.taught if soft else (), strict=False):
+            if taught:
+                own |= {x: p for x, p in taught.soft.items() if x.label in self.labels}
+        return targets
 
     def for_part(self, part: int, labels: Sequence[str], states: Any) -> Self:
         """Keep the gold of some labels. One that the batch lacks counts as not annotated."""

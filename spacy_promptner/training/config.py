@@ -14,7 +14,7 @@ from ..core.entities import locates_only
 from ..core.label_mask import check_known
 from ..data.options import ReadOptions
 from ..data.stats import CorpusStats
-from ..models.encoders.pretrained import load_config, suggested_rate
+from ..models.encoders.pretrained import check_layers, load_config, suggested_rate
 from ..pipeline.checks import encoder_rate
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import inherited_labels
@@ -52,6 +52,7 @@ class Options:
     empty: str | None = None
     columns: str | None = None
     offsets: str | None = None
+    layers: int | None = None
 
     @property
     def reading(self) -> ReadOptions:
@@ -94,6 +95,8 @@ class ConfigBuilder:
             if (options.component, options.preset) == (usual.component, usual.preset):
                 adopt_design(self._preset["components"][self.name], source)
         options.encoder = self.config()["paths"]["encoder"]
+        if options.layers is not None:
+            self._keep_layers(options.layers)
         if options.encoder != self._preset["paths"]["encoder"]:
             known = source and encoder_rate(source.pipe.model, source.nlp, source.name)
             self._fit_rate(known or suggested_rate(load_config(str(options.encoder))))
@@ -134,8 +137,15 @@ class ConfigBuilder:
             self.settings[f"components.{self.name}.overlap"] = overlap
             self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
 
-    def fit_data(self, nlp: Language, examples: list[Example], epochs: int | None) -> int:
-        """Set the overlap, the batch size and the schedule. RETURNS: The updates in an epoch."""
+    def fit_data(
+        self, nlp: Language, examples: list[Example], epochs: int | None, n_words: int | None = None
+    ) -> int:
+        """Set the overlap, the batch size and the schedule.
+
+        n_words: Those of an epoch, if the examples are only a sample of it.
+        RETURNS: The updates in an epoch.
+        """
+        n_sampled = sum(map(len, examples))
         pipe = nlp.get_pipe_config(self.name)
         stats = CorpusStats(pipe["spans_key"], examples)
         require_gold(stats, self.name, "training")
@@ -148,9 +158,11 @@ class ConfigBuilder:
         if locates_only(stats.labels):
             self._warm_up()
         if most := self._preset["training"]["batcher"].get("words"):
-            self.settings["training.batcher.words"] = batch_words(sum(map(len, examples)), most)
+            self.settings["training.batcher.words"] = batch_words(n_words or n_sampled, most)
         batcher = resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
+        if n_words:
+            steps_per_epoch = max(round(steps_per_epoch * n_words / n_sampled), 1)
         self.settings |= schedule_settings(steps_per_epoch, epochs or self.defaults.epochs)
         return steps_per_epoch
 
@@ -168,6 +180,15 @@ class ConfigBuilder:
                 f"annotated for those too. If it is not, give its labels as a list in --{setting}.",
                 stacklevel=2,
             )
+
+    def _keep_layers(self, count: int) -> None:
+        settings = util.dict_to_dot({"components": self._preset["components"]})
+        own = [name for name in settings if name.endswith("encoder.layers")]
+        if self.source is not None or not own:
+            cause = "--from takes its source's" if self.source else "This preset shares an"
+            raise ValueError(f"{cause} encoder whole, so it cannot have --layers. Leave one out.")
+        check_layers(str(self.options.encoder), count)
+        self.settings |= dict.fromkeys(own, count)
 
     def _warm_up(self) -> None:
         """Freeze an encoder of our own throughout, as the paper does."""

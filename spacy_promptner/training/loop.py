@@ -37,6 +37,7 @@ class Run:
     """A pipeline that is ready to train.
 
     train: Not yet augmented. state: What a checkpoint saves to resume from.
+    stream: Gives the examples of a numbered epoch, a buffer at a time, in the place of `train`.
     """
 
     nlp: Language
@@ -45,6 +46,7 @@ class Run:
     dev: list[Example]
     output: Path
     state: dict[str, Any]
+    stream: Callable[[int], Iterator[list[Example]]] | None = None
 
     @property
     def max_steps(self) -> int:
@@ -153,6 +155,11 @@ def _batches(run: Run, batcher: Callable, seed: int) -> Iterator[tuple[int, list
     """Augment and shuffle each epoch by its number alone, so that it can be replayed."""
     augmenter = augmenter_of(run.nlp, "train")
     for epoch in count():
+        if run.stream is not None:
+            for i, examples in enumerate(run.stream(epoch)):
+                random.seed(f"{seed}/{epoch}/{i}")
+                yield from [(epoch, batch) for batch in batcher(examples)]
+            continue
         random.seed(f"{seed}/{epoch}")
         if augmenter is not None:
             numpy.random.seed(random.getrandbits(32))

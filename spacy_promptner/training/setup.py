@@ -29,9 +29,17 @@ from .warm_start import check_source_apart
 
 
 def start_run(
-    train: Path, dev: str, folder: RunFolder, options: Options, epochs: int | None
+    train: Path,
+    dev: str,
+    folder: RunFolder,
+    options: Options,
+    epochs: int | None,
+    n_words: int | None = None,
 ) -> Run:
-    """Fill a preset from the data, initialise its pipeline, and save the config."""
+    """Fill a preset from the data, initialise its pipeline, and save the config.
+
+    n_words: Those of an epoch, if `train` is only a sample of it.
+    """
     dev_source = parse_dev(dev)
     is_share = isinstance(dev_source, float)
     if options.source is not None:
@@ -58,7 +66,7 @@ def start_run(
         examples = read_examples(blank, "train")
         fix_random_seed(builder.seed)
         augmented = augment(blank, augmenter_of(blank, "train"), examples)
-        steps_per_epoch = builder.fit_data(blank, augmented, epochs)
+        steps_per_epoch = builder.fit_data(blank, augmented, epochs, n_words)
         seen = builder.source and builder.source.pipe.seen
         dev_examples = _read_dev(blank, splits, examples, seen or set())
         stats = CorpusStats(blank.get_pipe_config(name)["spans_key"], dev_examples)
@@ -92,7 +100,12 @@ def start_run(
 
 
 def resume_run(
-    train: Path, dev: str, folder: RunFolder, options: Options, epochs: int | None
+    train: Path,
+    dev: str,
+    folder: RunFolder,
+    options: Options,
+    epochs: int | None,
+    n_words: int | None = None,
 ) -> Run:
     """Take up the latest run; more epochs extend it. Without a checkpoint, it starts again."""
     command, current, output = folder.command(), folder.current, folder.output
@@ -101,7 +114,7 @@ def resume_run(
         if command:
             options = replace(Options(**command["options"]), **options.given())
             epochs = epochs or command["epochs"]
-        return start_run(train, dev, folder, options, epochs)
+        return start_run(train, dev, folder, options, epochs, n_words)
     saved = state["options"] = {**asdict(options), **state["options"]}
     for option, value in options.given().items():
         if value != saved[option]:

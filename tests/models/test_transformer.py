@@ -1,3 +1,4 @@
+import shutil
 from functools import cache
 
 import numpy
@@ -203,3 +204,20 @@ def test_characters_tell_apart_words_that_the_encoder_does_not_know(encoder, cha
     docs[0].spans["sc"], docs[1].spans["sc"] = [Span(docs[0], 2, 3, "PER")], []
     fit(nlp, examples_of(nlp, docs), 60)
     assert ([len(found(nlp(doc.text))) for doc in docs] == [1, 0]) == characters
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "albert", "modernbert"])
+def test_an_encoder_keeps_its_first_layers_also_once_saved(kind, encoder, tmp_path):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2}
+    sizes |= {"vocab_size": 200, "intermediate_size": 16, "pad_token_id": 0}
+    folder = shutil.copytree(encoder, tmp_path / "encoder")
+    AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)
+    nlp = build("promptner_default", str(folder), pipe__model__encoder__layers=2)
+    fit(nlp, examples_of(nlp, toy_docs(2)), 0)
+    nlp.to_disk(tmp_path / "saved")
+    kept = spacy.load(tmp_path / "saved").get_pipe("promptner").model.layers[0].shims[0].module
+    ids, whole = torch.arange(5, 11)[None], AutoModel.from_pretrained(folder)
+    ours, theirs = (
+        x(ids, output_hidden_states=True).hidden_states for x in (kept.transformer, whole)
+    )
+    assert len(ours) == 3 and torch.allclose(ours[1], theirs[1], atol=1e-5)

@@ -30,6 +30,14 @@ def load_config(name: str) -> Any:
     return config
 
 
+def check_layers(name: str, layers: int | None) -> None:
+    if layers is not None and not 1 <= layers <= (most := load_config(name).num_hidden_layers):
+        raise ValueError(
+            f"The encoder '{name}' has {most} layers, so it cannot keep {layers}. Give --layers a "
+            f"number from 1 to {most}."
+        )
+
+
 def load_pretrained(name: str) -> tuple[Any, dict[str, bytes]]:
     """Load the model, in float32 whatever its checkpoint holds, and its tokenizer's files."""
     from transformers import AutoModel, AutoTokenizer

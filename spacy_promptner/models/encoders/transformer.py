@@ -12,7 +12,7 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ...core.defaults import BATCH_PIECES, ENCODER
-from ...nn.branch import recording, stack_of, watch
+from ...nn.branch import keep_layers, recording, stack_of, watch
 from ...nn.encoder import PieceBatch, WordEncoder, pool_words
 from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatch
 from ...preprocess.tokenizer import MAX_WORD_PIECES
@@ -21,7 +21,14 @@ from .. import loop
 from ..interface import Task, make_layer, no_backprop
 from ..precision import Precision
 from ..shim import TorchShim
-from .pretrained import load_pretrained, load_tokenizer, position_limit, rebuild, suggested_rate
+from .pretrained import (
+    check_layers,
+    load_pretrained,
+    load_tokenizer,
+    position_limit,
+    rebuild,
+    suggested_rate,
+)
 
 _MIN_WINDOW = MAX_WORD_PIECES + 8
 
@@ -36,6 +43,7 @@ def build_encoder_v1(
     case_vectors: bool = True,
     mask_rate: float = 0.08,
     noise: float = 0.3,
+    layers: int | None = None,
 ) -> Model:
     """Build a layer that gives each word a state. docs/reference.md explains each setting."""
     if window < _MIN_WINDOW:
@@ -48,7 +56,7 @@ def build_encoder_v1(
     if noise < 0:
         raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    sizes = {"window": window, "batch_pieces": batch_pieces}
+    sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers}
     shim = EncoderShim(precision, name=name, mask_rate=mask_rate, noise=noise, **sizes)
     attrs = {"suggested_rate": None, "design": design, "reads_words": True}
     return make_layer("promptner-encoder", _forward, _initialize, shim, **attrs)
@@ -69,7 +77,9 @@ class EncoderShim(TorchShim):
         return super().running(is_train=is_train, dropout=dropout)
 
     def load_pretrained(self, design: dict[str, Any]) -> None:
+        check_layers(self.settings.name, self.settings.layers)
         transformer, files = load_pretrained(self.settings.name)
+        keep_layers(transformer, self.settings.layers)
         config = transformer.config.to_json_string(use_diff=False)
         cfg = {"config": config, "tokenizer": files, **design}
         self.build(cfg, WordEncoder(transformer, **design))
@@ -105,7 +115,8 @@ class EncoderShim(TorchShim):
             stack = stack_of(load_pretrained(name)[0]) or nn.ModuleList()
         except ValueError:
             stack = nn.ModuleList()
-        weights = stack[-len(branch) :].state_dict()
+        depth = self.module.transformer.config.num_hidden_layers
+        weights = stack[depth - len(branch) : depth].state_dict()
         if _shapes(weights) == _shapes(branch.state_dict()):
             branch.load_state_dict(weights)
         else:

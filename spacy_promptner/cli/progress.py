@@ -1,0 +1,81 @@
+"""A run's progress on the terminal, and what a failure says about its checkpoints."""
+
+import time
+from pathlib import Path
+
+import typer
+from tqdm import tqdm
+
+from ..training.checkpoints import BEST, LAST
+from ..training.loop import Run, train
+from ..training.run_folder import RunFolder
+from .tables import show
+
+
+def check_start(folder: RunFolder, resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise ValueError("--resume and --overwrite contradict each other. Give one.")
+    if folder.has_models and not (resume or overwrite):
+        raise ValueError(
+            f"{folder.output} already holds a model. Add --resume to go on training it, or "
+            "--overwrite to replace it, or name another folder."
+        )
+
+
+def train_to_end(run: Run, folder: RunFolder, n_words: int) -> None:
+    """n_words: Those of an epoch."""
+    output = folder.output
+    try:
+        _show_progress(run, n_words)
+    except KeyboardInterrupt:
+        typer.echo(f"Interrupted. {_kept(run, output)} Add --resume to go on.", err=True)
+        raise typer.Exit(130) from None
+    except FloatingPointError as error:
+        if not (run.output / LAST).exists():
+            folder.discard()
+        raise FloatingPointError(f"{error}\n{_kept(run, output)}") from error
+    except OSError as error:
+        raise OSError(f"{error}\n{_kept(run, output)} Add --resume to go on.") from error
+    folder.finish()
+
+
+def _kept(run: Run, output: Path) -> str:
+    own = run.output / BEST
+    saved = f"{own} is kept." if own.exists() else "This run has saved no model."
+    return saved if run.output == output else f"{saved} The earlier {output / BEST} is unchanged."
+
+
+def _show_progress(run: Run, n_words: int) -> None:
+    first, per_epoch = run.state["step"], run.state["steps_per_epoch"]
+    settings = run.nlp.get_pipe_config(run.name)
+    show(
+        f"Training '{run.name}' on {n_words:,} words for "
+        f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).",
+        f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}.",
+    )
+    if run.state["kept"]:
+        show(f"Kept as the source has them: {', '.join(run.state['kept'])}.")
+    titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
+    row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"
+    typer.echo(row.format(*titles))
+    started = time.monotonic()
+    # The bar shows on a terminal only. The rows carry the time left into a log file.
+    with tqdm(total=run.max_steps, initial=first, disable=None, leave=False, smoothing=0) as bar:
+        for step, checkpoint in enumerate(train(run), first + 1):
+            bar.update()
+            if checkpoint is None:
+                continue
+            left = (time.monotonic() - started) / (step - first) * (run.max_steps - step)
+            scores = {title: f"{100 * value:.1f}" for title, value in checkpoint.scores.items()}
+            with tqdm.external_write_mode():
+                typer.echo(
+                    row.format(
+                        f"{step / per_epoch:.1f}",
+                        step,
+                        f"{checkpoint.loss:.3f}",
+                        *(scores.get(title, "-") for title in run.columns),
+                        f"{checkpoint.threshold:.2f}",
+                        tqdm.format_interval(left),
+                        "best" if checkpoint.is_best and checkpoint.scores else "",
+                    )
+                )

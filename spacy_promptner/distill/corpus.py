@@ -1,0 +1,149 @@
+"""A student's training data: the teacher's labels, streamed from disk, with any gold mixed in."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from math import ceil
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span, Token
+from spacy.training import Example
+
+from ..core.entities import Entity
+from ..core.label_mask import declare_labels
+from ..core.teaching import TAUGHT, Taught
+from ..data.alignment import align
+from ..data.corpus import PLACE, to_doc, tokenize_with
+from ..data.log import Tally, quote
+from ..data.records import Record as TextRecord
+from ..data.source import Source
+from ..preprocess.words import get_words
+from .labels import Record, read_records
+from .passages import draw
+
+_BLOCK, _BUFFER = 20, 50  # passages that are read together, and blocks that are shuffled together
+_HELD_OUT, _MOST_HELD_OUT = 0.05, 10_000  # a share of the words, and a number
+_SAMPLE_WORDS = 30_000
+_SAMPLED_FOR_LABEL = 20
+
+
+class TaughtCorpus:
+    """An index of the file. It holds one number for each block of passages, and a small sample.
+
+    dev_keys: Passages with one of these sentences are left out.
+    holds_out: Keep some passages from training, to measure agreement on.
+    """
+
+    def __init__(self, path: Path, n_words: int, dev_keys: set[str], *, holds_out: bool) -> None:
+        self._path, self._dev_keys = path, dev_keys
+        self._share = min(_HELD_OUT, _MOST_HELD_OUT / n_words) * holds_out
+        self._blocks: list[int] = []
+        self.n_words = self.n_in_dev = 0
+        self.labels: Counter[str] = Counter()
+        self.sample: list[Record] = []
+        self.held_out: list[Record] = []
+        for i, (offset, record) in enumerate(read_records(path)):
+            text, labels = record.passage.text, [x.label for x in record.labelled.entities]
+            self._blocks += [offset] * (not i % _BLOCK)
+            if self._is_trained(record):
+                is_new = any(self.labels[label] < _SAMPLED_FOR_LABEL for label in labels)
+                self.sample += [record] * (is_new or draw(text, "setup") < _SAMPLE_WORDS / n_words)
+                self.labels.update(labels)
+                self.n_words += record.passage.n_words
+            elif dev_keys.isdisjoint(record.passage.sentences):
+                self.held_out.append(record)
+            else:
+                self.n_in_dev += 1
+
+    def _is_trained(self, record: Record) -> bool:
+        passage = record.passage
+        is_dev = not self._dev_keys.isdisjoint(passage.sentences)
+        return not is_dev and draw(passage.text, "held out") >= self._share
+
+    def misfits(self, nlp: Language) -> Tally:
+        """Count the teacher's entities that cut one of the student's tokens."""
+        tally = Tally()
+        for _, record in read_records(self._path):
+            if record.labelled.entities and self._is_trained(record):
+                text = record.passage.text
+                starts, ends = _edges(get_words(nlp.tokenizer(text)))
+                for start, end, _ in record.labelled.entities:
+                    if start not in starts or end not in ends:
+                        tally.add(quote(text[start:end]))
+        return tally
+
+    def shuffled(self, seed: str) -> Iterator[list[Record]]:
+        """Yield the passages a buffer at a time, in an order that the seed decides."""
+        rng = random.Random(seed)
+        blocks = rng.sample(self._blocks, len(self._blocks))
+        for i in range(self.n_buffers):
+            own = (islice(read_records(self._path, x), _BLOCK) for x in blocks[i :: self.n_buffers])
+            records = [record for block in own for _, record in block if self._is_trained(record)]
+            yield rng.sample(records, len(records))
+
+    @property
+    def n_buffers(self) -> int:
+        return ceil(len(self._blocks) / _BUFFER)
+
+
+def mixed_examples(
+    nlp: Language,
+    corpus: TaughtCorpus,
+    gold: Sequence[Example],
+    epoch: int,
+    *,
+    key: str,
+    labels: Sequence[str],
+    soft: bool,
+) -> Iterator[list[Example]]:
+    """Yield an epoch a buffer at a time. Each has an even part of the gold."""
+    seed = f"{nlp.config['system']['seed']}/{epoch}"
+    gold = random.Random(seed).sample(gold, len(gold))
+    for i, records in enumerate(corpus.shuffled(seed)):
+        taught = [to_example(nlp, record, key, labels, soft=soft) for record in records]
+        yield [*taught, *gold[i :: corpus.n_buffers]]
+
+
+def to_example(
+    nlp: Language, record: Record, key: str, labels: Sequence[str], *, soft: bool
+) -> Example:
+    """Put the teacher's spans on the student's tokens. Where one does not fit, it is unsure."""
+    entities, scores, stretches = record.labelled
+    doc, reference = (nlp.tokenizer(record.passage.text) for _ in range(2))
+    words = get_words(reference)
+    starts, ends = _edges(words)
+
+    def on_words(entity: Entity) -> Entity | None:
+        fits = entity.start in starts and entity.end in ends
+        return Entity(starts[entity.start], ends[entity.end], entity.label) if fits else None
+
+    # A term list has no score for a match that it doubts.
+    sure = [entity for entity in entities if scores is None or entity in scores]
+    stretches = [*stretches, *(entity[:2] for entity in entities if not on_words(entity))]
+    doubted = {i for start, end in stretches for i in range(start, end)}
+    unsure = [
+        i for i, x in enumerate(words) if not doubted.isdisjoint(range(x.idx, x.idx + len(x)))
+    ]
+    reference.spans[key] = [
+        Span(reference, words[start].i, words[end - 1].i + 1, label)
+        for start, end, label in filter(None, map(on_words, sure))
+    ]
+    fitted = ((on_words(entity), p) for entity, p in (scores or {}).items() if soft)
+    reference.user_data[TAUGHT] = Taught({x: p for x, p in fitted if x and p}, unsure)
+    return Example(doc, declare_labels(reference, labels))
+
+
+def to_gold(nlp: Language, record: Record, key: str, path: Path) -> Doc:
+    """Make a Doc whose tokens are cut at the teacher's entities, as a reader cuts them at gold."""
+    text = TextRecord(place="", text=record.passage.text, entities=record.labelled.entities)
+    doc = to_doc(align(text, Source(path), tokenize_with(nlp)), nlp.vocab, [key])
+    doc.user_data[PLACE] = "the teacher's labels"
+    return doc
+
+
+def _edges(words: Sequence[Token]) -> tuple[dict[int, int], dict[int, int]]:
+    """Map the characters at which words start and end to word offsets."""
+    starts = {word.idx: i for i, word in enumerate(words)}
+    return starts, {word.idx + len(word): i + 1 for i, word in enumerate(words)}

@@ -1,0 +1,176 @@
+"""`distill` from start to end. The teacher and the student take turns in memory."""
+
+import gc
+from collections.abc import Callable
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.training import minibatch_by_words
+
+from ..annotate.inputs import find_inputs
+from ..annotate.settings import Settings
+from ..core.label_mask import declare_labels
+from ..data.log import Log
+from ..pipeline.folders import load_pipeline
+from ..preprocess.fingerprints import sentence_keys
+from ..training.config import ConfigBuilder, Options
+from ..training.holdout import unseen_parts
+from ..training.loop import Run
+from ..training.presets import batch_words, size_schedule
+from ..training.run_folder import RunFolder
+from ..training.warm_start import check_source_apart
+from ..util.atomic import check_apart
+from .corpus import TaughtCorpus, to_gold
+from .scores import Score, score, training_speed
+from .student import Student, plan_schedule, read_gold
+from .teachers import pipeline_teacher
+from .teaching import Labelling, TeacherFacts, short_hash
+
+_BATCH_WORDS = 400
+_SKIP_UNSURE_WORDS = ("spacy-promptner.Anchored.v1", "spacy-promptner.NestedDetector.v1")
+
+
+class Request(NamedTuple):
+    """The arguments that `train` does not have. docs/distill.md explains them."""
+
+    teacher: str
+    teacher_key: str | None
+    texts: Path
+    settings: Settings
+    max_words: int
+    cache: Path
+    train: Path | None
+    dev: Path | None
+    gold_weight: int | None
+    epochs: int | None
+    soft: bool
+
+    def check_apart(self, folder: RunFolder, source: str | None) -> None:
+        """Refuse to write over an input, or into a folder that is read."""
+        inputs = [path for path in (self.texts, self.train, self.dev) if path and path.exists()]
+        for model in filter(None, (self.teacher, source)):
+            check_source_apart(model, folder.output)
+        for path in inputs:
+            check_source_apart(str(path), folder.output)
+        check_apart(self.cache, [*inputs, Path(self.teacher), Path(source) if source else None])
+        folder.check(filter(Path.is_file, inputs), splits=False)
+
+
+class Job:
+    """Making one reads the inputs, and tries the student's options."""
+
+    facts: TeacherFacts
+
+    def __init__(self, request: Request, options: Options, say: Callable[..., None]) -> None:
+        self.request, self.options, self.say = request, options, say
+        inputs = find_inputs(request.texts, request.settings, log := Log())
+        self.key, lang = _check_student(options, request.teacher)
+        self.labelling = Labelling(
+            request.teacher, request.teacher_key, inputs, lang, request.max_words, request.cache
+        )
+        if (rejected := self.labelling.survey.rejected).count:
+            log.lost["records that cannot be read"] = rejected
+        say(*log.lines())
+        self.train, self.dev = (
+            read_gold(path, self.labelling.nlp, self.key, options.reading, options.annotated_labels)
+            for path in (request.train, request.dev)
+        )
+        both = sorted({*self.train.labels, *self.dev.labels})
+        for gold, labels in (self.train, self.train.labels), (self.dev, both):
+            for doc in gold.docs:
+                declare_labels(doc, options.annotated_labels or labels)
+        seen = sentence_keys(self.train.docs)
+        unseen = [part for doc in self.dev.docs for part in unseen_parts(doc, seen)[0]]
+        self.scored = unseen if any(doc.spans.get(self.key) for doc in unseen) else self.dev.docs
+        self._plan(self.labelling.n_words)
+        texts = map(str.split, self.labelling.first_texts(100))
+        batch = next(iter(minibatch_by_words(texts, _BATCH_WORDS)))
+        self._speed = training_speed(options, [" ".join(words) for words in batch])
+        gc.collect()
+
+    def teach(self) -> None:
+        dev_hash = short_hash([self.dev.digest, self.train.digest])
+        self.facts = self.labelling.run(self.scored, dev_hash, self.key, self._announce)
+
+    def start_student(self, folder: RunFolder, *, resume: bool) -> Run:
+        keys = {key.hex() for key in sentence_keys(self.dev.docs)}
+        path, n_words = self.labelling.path, self.labelling.n_words
+        self.corpus = TaughtCorpus(path, n_words, keys, holds_out=not self.dev.docs)
+        if self.corpus.n_in_dev:
+            self.say(
+                f"Left out: passages that hold a sentence of --dev ({self.corpus.n_in_dev:,})."
+            )
+        if not self.corpus.labels:
+            raise ValueError(
+                f"The teacher found no entity in the {self.corpus.n_words:,} words that are left "
+                "to train on. Check that it suits these texts, or give more of them."
+            )
+        self.say(f"The teacher found {self.corpus.labels.total():,} entities. See {path}")
+        self._plan(self.corpus.n_words)
+        schedule = self.schedule
+        if resume and (folder.current / "model-last").exists():  # its length is saved with it
+            schedule = schedule._replace(epochs=self.request.epochs)
+        student = Student(
+            self.labelling, self.corpus, self.facts.labels, self.train, self.dev, self.key
+        )
+        return student.start(folder, self.options, schedule, soft=self.request.soft, resume=resume)
+
+    def score_student(self, model: Path) -> Score:
+        """Score on dev data, or else on the teacher's labels for the held-out passages."""
+        nlp, path = self.labelling.nlp, self.labelling.path
+        docs = self.scored or [to_gold(nlp, x, self.key, path) for x in self.corpus.held_out]
+        for doc in () if self.scored else docs:
+            declare_labels(doc, self.facts.labels)
+        student = pipeline_teacher(load_pipeline(str(model.absolute())), str(model), self.key)
+        return score(
+            student, docs or list(map(nlp.tokenizer, self.labelling.first_texts(20))), self.key
+        )
+
+    def _plan(self, n_raw: int) -> None:
+        request = self.request
+        self.schedule = plan_schedule(
+            n_raw, self.train.n_words, request.gold_weight, request.epochs
+        )
+
+    def _announce(self, facts: TeacherFacts) -> None:
+        n_all, n_raw = self.labelling.survey.n_words, self.labelling.n_words
+        self.say(f"TEXTS has {n_all:,} words. The teacher's labels: {', '.join(facts.labels)}.")
+        if n_raw < n_all:
+            self.say(f"An even sample of about {n_raw:,} is used. For more, raise --max-words.")
+        gold, ours = set(self.train.labels or self.dev.labels), set(facts.labels)
+        for labels, has, lacks in (
+            (ours - gold, "teacher", "gold"),
+            (gold - ours, "gold", "teacher"),
+        ):
+            if gold and labels:
+                self.say(
+                    f"Only the {has} has {', '.join(sorted(labels))}, so the {lacks} counts as "
+                    "not annotated for that."
+                )
+        batch = batch_words(self.schedule.n_words, _BATCH_WORDS)
+        steps = size_schedule(ceil(self.schedule.n_words / batch), self.schedule.epochs).max_steps
+        training = _duration(steps * batch / self._speed)
+        if self.labelling.path.exists():
+            self.say(f"The teacher has labelled them before. Training will take about {training}.")
+        else:
+            labelling = _duration(n_raw / facts.score.words_per_second)
+            self.say(f"Labelling will take about {labelling}, and training about {training}.")
+
+
+def _check_student(options: Options, teacher: str) -> tuple[str, str]:
+    """Give the student's spans key and language, if it can learn from this teacher."""
+    builder = ConfigBuilder(options)
+    model = builder.config()["components"][builder.name]["model"]
+    finder = (model.get("detector") or model)["@architectures"]
+    if Path(teacher).is_file() and finder not in _SKIP_UNSURE_WORDS:
+        raise ValueError(
+            f"{finder} would learn that whatever the term list lacks is no entity. Train the "
+            "default preset."
+        )
+    return str(builder.options.spans_key), str(builder.options.lang)
+
+
+def _duration(seconds: float) -> str:
+    minutes = ceil(seconds / 60)
+    return f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes} minute{'s' * (minutes > 1)}"

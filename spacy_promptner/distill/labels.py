@@ -1,0 +1,88 @@
+"""The teacher's labels on disk: writing them so that a kill loses none, and reading them."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from spacy.language import Language
+from spacy.util import minibatch
+
+from ..annotate.inputs import Inputs
+from ..annotate.job import record
+from ..annotate.journal import Journal
+from ..annotate.outputs import Jsonl
+from ..annotate.work import Result
+from ..core.entities import Entity
+from ..data.log import Tally
+from ..util.memory import release_freed_memory
+from .passages import Passage, cut_passages, texts_of
+from .teachers import Labelled, Teacher
+
+FORMAT_VERSION = 1
+_PASSAGES_AT_ONCE = 128
+
+
+class Record(NamedTuple):
+    """A line of the file."""
+
+    passage: Passage
+    labelled: Labelled
+
+    def dump(self) -> str:
+        entities, scores, unsure = self.labelled
+        scored = None if scores is None else [[*x, round(p, 3)] for x, p in scores.items()]
+        fields = {"entities": entities, "scores": scored, "unsure": unsure}
+        return json.dumps(self.passage._asdict() | fields, ensure_ascii=False) + "\n"
+
+    @classmethod
+    def parse(cls, line: bytes) -> Self:
+        fields = json.loads(line)
+        entities, scored = [Entity(*x) for x in fields["entities"]], fields["scores"]
+        scores = None if scored is None else {Entity(*x[:3]): x[3] for x in scored}
+        passage = Passage(*(fields[name] for name in Passage._fields))
+        return cls(passage, Labelled(entities, scores, fields["unsure"]))
+
+
+def passages_of(nlp: Language, inputs: Inputs, share: float) -> Iterator[Passage]:
+    for chunk in inputs.chunks():
+        for text in texts_of(chunk, inputs.settings, Tally()):
+            yield from cut_passages(nlp, text, share)
+
+
+def label_texts(teacher: Teacher, nlp: Language, inputs: Inputs, share: float, path: Path) -> None:
+    """Write the file, or go on from where an earlier call stopped."""
+
+    def results() -> Iterator[Result]:
+        for chunk in islice(inputs.chunks(), journal.progress.n_chunks, None):
+            release_freed_memory()
+            with nlp.memory_zone():
+                texts = texts_of(chunk, inputs.settings, Tally())
+                passages = [x for text in texts for x in cut_passages(nlp, text, share)]
+            lines = []
+            for batch in minibatch(passages, _PASSAGES_AT_ONCE):
+                answers = teacher.label([passage.text for passage in batch])
+                lines += [each.dump() for each in map(Record, batch, answers)]
+            yield Result("".join(lines).encode(), b"", len(lines), 0, chunk.digest, chunk.position)
+
+    journal = Journal(path, {"labels": path.name})
+    is_begun = journal.draft.exists()  # a finished job whose file was deleted starts again
+    journal.start(inputs.chunks(), resume=is_begun, overwrite=not is_begun)
+    record(results(), journal, sum(inputs.sizes.values()))  # type: ignore[arg-type]
+    journal.finish(Jsonl(""))
+
+
+def read_records(path: Path, offset: int = 0) -> Iterator[tuple[int, Record]]:
+    """Yield each record from an offset on, after its own offset."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            try:
+                parsed = Record.parse(line)
+            except (ValueError, LookupError, TypeError) as error:
+                raise ValueError(
+                    f"{path} is damaged at byte {offset:,}. Delete it, and run this again."
+                ) from error
+            yield offset, parsed
+            offset += len(line)

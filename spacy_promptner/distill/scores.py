@@ -1,0 +1,63 @@
+"""How well and how fast a teacher or a student labels some texts."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
+
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import minibatch
+
+from ..core.entities import Entity
+from ..core.metrics import count
+from ..pipeline.scorer import entities_of, judged
+from ..preprocess.spacing import raw_text
+from ..training.config import ConfigBuilder, Options
+from .passages import count_words
+from .teachers import Teacher
+
+
+class Score(NamedTuple):
+    """f1: None if there was nothing to compare with."""
+
+    f1: float | None
+    words_per_second: int
+
+
+def score(teacher: Teacher, gold: Sequence[Doc], key: str) -> Score:
+    """Compare with the spans of some Docs, by their characters, and time that."""
+    texts, pairs = list(map(raw_text, gold)), []
+    teacher.label(["A"])  # the first call sets things up
+    started = time.perf_counter()
+    found = [each for batch in minibatch(texts, 128) for each in teacher.label(batch)]
+    speed = round(sum(map(count_words, texts)) / (time.perf_counter() - started))
+    for doc, text, labelled in zip(gold, texts, found, strict=True):
+        if key in doc.spans:
+            letters = [0, *accumulate(not character.isspace() for character in text)]
+            entities = {Entity(letters[a], letters[b], label) for a, b, label in labelled.entities}
+            wanted = entities_of(doc, key)
+            pairs.append((wanted, judged(entities, wanted, doc)))
+    counts = count(pairs)[0]
+    return Score(counts.to_dict()["f"] if counts.gold else None, max(speed, 1))
+
+
+def training_speed(options: Options, texts: Sequence[str]) -> float:
+    """Time a few updates of a throwaway student, in words a second. It also tries the options."""
+    with warnings.catch_warnings(action="ignore"):
+        builder = ConfigBuilder(replace(options, annotated_labels=None))
+        nlp = builder.build()
+        key, examples = nlp.get_pipe_config(builder.name)["spans_key"], []
+        for text in texts:
+            reference = nlp.tokenizer(text)
+            reference.spans[key] = [Span(reference, 0, 1, "X")]
+            examples.append(Example(nlp.tokenizer(text), reference))
+        optimizer = nlp.initialize(lambda: examples)
+        seconds = []
+        for _ in range(3):
+            started = time.perf_counter()
+            nlp.update(examples, sgd=optimizer, drop=0.1)
+            seconds.append(time.perf_counter() - started)
+    return sum(map(count_words, texts)) / min(seconds)

@@ -1,0 +1,126 @@
+"""The second stage of `distill`: a run of `train` whose examples come from the teacher's labels."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..core.label_mask import declare_labels
+from ..data.corpus import read_corpus, retokenized, tokenize_with, warn_of
+from ..data.docbins import write_docs
+from ..data.log import Log
+from ..data.options import ReadOptions
+from ..data.splitting import split_doc
+from ..preprocess.spacing import raw_text
+from ..training.config import Options
+from ..training.loop import Run
+from ..training.run_folder import RunFolder
+from ..training.setup import resume_run, start_run
+from ..training.splits import fingerprint
+from .corpus import TaughtCorpus, mixed_examples, to_gold
+from .passages import count_words
+from .teaching import Labelling, short_hash
+
+_TRAINED_WORDS, _MOST_EPOCHS = 1_200_000, 5
+_GOLD_SHARE, _MOST_GOLD_WEIGHT = 0.2, 5
+_GOLD_TOKENS = 100
+
+
+class Gold(NamedTuple):
+    """An annotated corpus, the labels that it has, and a hash of it and of how it was read."""
+
+    docs: list[Doc]
+    labels: list[str]
+    digest: str
+
+    @property
+    def n_words(self) -> int:
+        return sum(count_words(raw_text(doc)) for doc in self.docs)
+
+
+def read_gold(
+    path: Path | None, nlp: Language, key: str, reading: ReadOptions, labels: list[str] | None
+) -> Gold:
+    """labels: Those that the user says it covers."""
+    if path is None:
+        return Gold([], [], "")
+    log = Log()
+    docs = list(read_corpus(path, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
+    warn_of(log)
+    found = sorted({span.label_ for doc in docs for span in doc.spans.get(key, ())})
+    if not found:
+        raise ValueError(f"{path} has no entity under '{key}'. Annotate some, or set --spans-key.")
+    digest = short_hash([fingerprint(path, reading), key, reading.given(), labels])
+    return Gold(docs, found, digest)
+
+
+class Schedule(NamedTuple):
+    """gold_weight: How often an epoch goes through the gold. epochs: None leaves it to `train`."""
+
+    gold_weight: int
+    n_words: int
+    epochs: int | None
+
+
+def plan_schedule(n_raw: int, n_gold: int, gold_weight: int | None, epochs: int | None) -> Schedule:
+    """By default gold is about a fifth of the words, and much text gets few epochs."""
+    if gold_weight is None:
+        wanted = _GOLD_SHARE / (1 - _GOLD_SHARE) * n_raw / max(n_gold, 1)
+        gold_weight = min(max(round(wanted), 1), _MOST_GOLD_WEIGHT)
+    n_words = n_raw + gold_weight * n_gold
+    if epochs is None and n_words * _MOST_EPOCHS > _TRAINED_WORDS:
+        epochs = ceil(_TRAINED_WORDS / n_words)
+    return Schedule(gold_weight, n_words, epochs)
+
+
+class Student(NamedTuple):
+    """What a student learns from. labels: The teacher's."""
+
+    labelling: Labelling
+    corpus: TaughtCorpus
+    labels: list[str]
+    train: Gold
+    dev: Gold
+    key: str
+
+    def start(
+        self, folder: RunFolder, options: Options, schedule: Schedule, *, soft: bool, resume: bool
+    ) -> Run:
+        """Set the run up on a sample of the data, and then have it stream the whole."""
+        labels = [
+            label for label in self.labels if label in (*self.corpus.labels, *self.train.labels)
+        ]
+        choices = [self.train.digest, self.dev.digest, self.key, schedule.gold_weight, soft]
+        stem = self.labelling.path.with_name(f"{self.labelling.path.stem}-{short_hash(choices)}")
+        sample, dev = (stem.with_name(f"{stem.name}-{name}.spacy") for name in ("sample", "dev"))
+        if not sample.exists():
+            nlp, path = self.labelling.nlp, self.labelling.path
+            docs = [
+                declare_labels(to_gold(nlp, x, self.key, path), labels) for x in self.corpus.sample
+            ]
+            docs[0].user_data["promptner.choices"] = stem.name  # which --resume must repeat
+            write_docs([*self.train.docs, *docs], sample)
+        if self.dev.docs and not dev.exists():
+            write_docs(self.dev.docs, dev)
+        unset: dict[str, Any] = dict.fromkeys(["annotated_labels", *options.reading.given()])
+        options = replace(options, **unset)  # the two files have been read with these already
+        arguments = sample, str(dev) if self.dev.docs else "none", folder, options
+        run = (resume_run if resume else start_run)(*arguments, schedule.epochs, schedule.n_words)
+        if (misfits := self.corpus.misfits(run.nlp)).count:
+            warnings.warn(
+                f"{misfits.count:,} of the teacher's {self.corpus.labels.total():,} entities cut "
+                f"one of the student's tokens, and are not learned. See {misfits}",
+                stacklevel=1,
+            )
+        parts = (part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS))
+        gold = [retokenized(run.nlp, part) for part in parts] * schedule.gold_weight
+        run.train = []
+        run.stream = partial(
+            mixed_examples, run.nlp, self.corpus, gold, key=self.key, labels=labels, soft=soft
+        )
+        return run

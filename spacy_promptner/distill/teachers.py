@@ -1,0 +1,129 @@
+"""What a teacher is, which kind a name stands for, and the teachers that are spaCy pipelines."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy
+from spacy import util
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..core.entities import Entity
+from ..pipeline.base import SpanPipe
+from ..pipeline.folders import load_pipeline
+
+_NEARLY = 0.05  # the lowest score of a span that is worth learning from
+
+
+class Labelled(NamedTuple):
+    """A teacher's answer for a text. Offsets count characters.
+
+    entities: Those that it returns.
+    scores: If it has any: theirs, and those of the spans that it nearly returned.
+    unsure: Stretches that may hold entities which it does not know.
+    """
+
+    entities: list[Entity]
+    scores: dict[Entity, float] | None = None
+    unsure: Sequence[tuple[int, int]] = ()
+
+
+class Teacher(Protocol):
+    @property
+    def labels(self) -> Sequence[str]: ...
+
+    def label(self, texts: Sequence[str]) -> list[Labelled]: ...
+
+
+def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -> Teacher:
+    """Load a term list's file, a spaCy pipeline, or else a Hugging Face token classifier.
+
+    key: In a pipeline, the span group to learn from, or "ents".
+    sample: Passages of the raw text, for a teacher that must see what is usual there.
+    """
+    path = Path(name)
+    if path.is_file():
+        from .terms import TermTeacher
+
+        return TermTeacher(path, lang, sample)
+    if (path / "config.cfg").is_file() or util.is_package(name):
+        return pipeline_teacher(load_pipeline(name), name, key)
+    from .token_classifier import TokenClassifier
+
+    return TokenClassifier(name, lang)
+
+
+def fingerprint(name: str) -> str:
+    """Identify a teacher without loading it: by its files, or else by its name."""
+    path = util.get_package_path(name) if util.is_package(name) else Path(name)
+    if not path.exists():
+        return name
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        if not any(part.startswith((".", "__py")) for part in file.relative_to(path).parts):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def pipeline_teacher(nlp: Language, name: str, key: str | None) -> "PipelineTeacher":
+    """Find where the pipeline's entities go, and their labels. A group of ours comes first."""
+    outputs: dict[str, list[str]] = {}
+    pipe: Any
+    for pipe_name, pipe in nlp.pipeline:
+        config, assigns = nlp.get_pipe_config(pipe_name), nlp.get_pipe_meta(pipe_name).assigns
+        places = [config["spans_key"]] if config.get("spans_key") else []
+        places += ["ents"] * bool(
+            "doc.ents" in assigns or config.get("annotate_ents") or config.get("set_ents")
+        )
+        for place in places:
+            outputs.setdefault(place, []).extend(getattr(pipe, "labels", ()))
+    ours = sorted({pipe.key for _, pipe in nlp.pipeline if isinstance(pipe, SpanPipe)})
+    labelled = [place for place, labels in outputs.items() if labels]
+    choices = [key] if key else ours or (["ents"] if "ents" in labelled else labelled)
+    if len(choices) != 1 or not outputs.get(choices[0]):
+        advice = f"Name one of {labelled} with --teacher-key." if labelled else "Name another."
+        raise ValueError(
+            f"The teacher '{name}' has the components {nlp.pipe_names}, and it is not clear where "
+            f"they put labelled entities. {advice}"
+        )
+    return PipelineTeacher(nlp, choices[0], sorted(set(outputs[choices[0]])))
+
+
+class PipelineTeacher(NamedTuple):
+    nlp: Language
+    key: str
+    labels: Sequence[str]
+
+    def label(self, texts: Sequence[str]) -> list[Labelled]:
+        self.nlp.max_length = max([self.nlp.max_length, *map(len, texts)]) + 1
+        pipes = [pipe for _, pipe in self.nlp.pipeline]
+        with self.nlp.memory_zone():
+            if not (isinstance(pipes[-1], SpanPipe) and pipes[-1].key == self.key):
+                return [self._read(doc) for doc in self.nlp.pipe(texts)]
+            docs = list(self.nlp.pipe(texts, disable=self.nlp.pipe_names[-1:]))
+            pairs = zip(docs, pipes[-1].propose(docs), strict=True)
+            return [self._with_near_misses(pipes[-1], *pair) for pair in pairs]
+
+    def _read(self, doc: Doc) -> Labelled:
+        group: Any = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
+        scores = getattr(group, "attrs", {}).get("scores", ())
+        entities = [Entity(span.start_char, span.end_char, span.label_) for span in group]
+        known = [entity for entity in entities if entity.label in self.labels]
+        if len(scores) != len(entities):
+            return Labelled(known)
+        scored = zip(entities, numpy.nan_to_num(scores, nan=1.0).tolist(), strict=True)
+        return Labelled(known, {entity: score for entity, score in scored if entity in known})
+
+    def _with_near_misses(self, pipe: SpanPipe, doc: Doc, candidates: Any) -> Labelled:
+        pipe.set_annotations([doc], [pipe.decode(candidates, pipe.cfg["threshold"])])
+        returned, calibrated = self._read(doc), pipe.calibrated(candidates.scores)
+        scores = dict(returned.scores or {})
+        for row, column in zip(*numpy.nonzero(calibrated > _NEARLY), strict=True):
+            span = doc[slice(*candidates.spans[row].tolist())]
+            entity = Entity(span.start_char, span.end_char, pipe.labels[column])
+            if len(span):
+                scores[entity] = max(scores.get(entity, 0), float(calibrated[row, column]))
+        return returned._replace(scores=scores)

@@ -1,0 +1,91 @@
+"""The first stage of `distill`: the teacher labels the raw text, and is scored."""
+
+import gc
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.tokens import Doc
+
+from ..annotate.inputs import Inputs
+from ..pipeline.storage import loading
+from ..util.atomic import locked, write_files
+from ..util.memory import release_freed_memory
+from .labels import FORMAT_VERSION, label_texts, passages_of
+from .passages import plain_tokenizer, survey
+from .scores import Score, score
+from .teachers import fingerprint, load_teacher
+
+
+class TeacherFacts(NamedTuple):
+    """What is kept of a teacher, so that a later run need not load it."""
+
+    labels: list[str]
+    score: Score
+
+
+@dataclass
+class Labelling:
+    """A teacher and its texts. Their files in the cache are named by a hash of both.
+
+    key: As for `load_teacher`. max_words: Of more words than this, an even sample is labelled.
+    """
+
+    teacher: str
+    key: str | None
+    inputs: Inputs
+    lang: str
+    max_words: int
+    cache: Path
+
+    def __post_init__(self) -> None:
+        self.survey, self.nlp = survey(self.inputs), plain_tokenizer(self.lang)
+        if not self.survey.n_words:
+            first = "".join(self.survey.rejected.places[:1])
+            raise ValueError(f"TEXTS has no text to learn from. {first or 'Give files with some.'}")
+        self.n_words = min(self.survey.n_words, self.max_words)
+        self._share = self.n_words / self.survey.n_words
+        job = [fingerprint(self.teacher), self.key, self.survey.digest, self.inputs.settings]
+        name = short_hash([*job, self.lang, self._share, FORMAT_VERSION])
+        self.path = self.cache / f"labels-{name}.jsonl"
+
+    def first_texts(self, count: int) -> list[str]:
+        return [x.text for x in islice(passages_of(self.nlp, self.inputs, 1.0), count)]
+
+    def run(
+        self,
+        dev: list[Doc],
+        dev_hash: str,
+        spans_key: str,
+        announce: Callable[[TeacherFacts], None],
+    ) -> TeacherFacts:
+        """Do whatever the cache lacks, and free the teacher.
+
+        announce: Called before any labelling.
+        """
+        saved = self.path.with_name(f"{self.path.stem}-scores-{dev_hash}.json")
+        with locked(self.path):
+            if self.path.exists() and saved.exists():
+                with loading(str(saved)):
+                    labels, numbers = json.loads(saved.read_bytes())
+                announce(facts := TeacherFacts(labels, Score(*numbers)))
+                return facts
+            sample = (x.text for x in passages_of(self.nlp, self.inputs, self._share))
+            teacher = load_teacher(self.teacher, self.key, self.lang, sample)
+            docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
+            announce(facts := TeacherFacts(list(teacher.labels), score(teacher, docs, spans_key)))
+            write_files({saved: json.dumps(facts).encode()})
+            if not self.path.exists():
+                label_texts(teacher, self.nlp, self.inputs, self._share, self.path)
+        del teacher
+        gc.collect()
+        release_freed_memory()
+        return facts
+
+
+def short_hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]

@@ -1,0 +1,124 @@
+"""What each kind of teacher says of a text."""
+
+import json
+import shutil
+
+import pytest
+import spacy
+import torch
+from support import EXPECTED, TEXT
+from transformers import AutoConfig, AutoModelForTokenClassification
+from writers import lines, save
+
+from spacy_promptner.distill.teachers import load_teacher
+
+
+def teacher_of(name, key=None, sample=()):
+    return load_teacher(str(name), key, "en", iter(sample))
+
+
+def said(teacher, text):
+    (labelled,) = teacher.label([text])
+    return sorted((text[start:end], label) for start, end, label in labelled.entities)
+
+
+@pytest.mark.parametrize("name", ["splitner_default", "promptner_export", "added_label"])
+def test_a_pipeline_of_ours_also_scores_what_it_nearly_returned(released, name):
+    teacher = teacher_of(released(name))
+    assert set(EXPECTED) <= set(said(teacher, TEXT))
+    teacher.nlp.pipeline[-1][1].cfg["threshold"] = 1.0
+    (labelled,) = teacher.label([TEXT])
+    assert not labelled.entities and labelled.scores[26, 31, "PER"] > 0.5
+
+
+def test_of_several_span_groups_one_must_be_named(tmp_path):
+    nlp = spacy.blank("en")
+    for key, word in {"people": "Clara", "places": "Oslo"}.items():
+        ruler = nlp.add_pipe("span_ruler", key, config={"spans_key": key})
+        ruler.add_patterns([{"label": key, "pattern": word}])
+    nlp.to_disk(tmp_path)
+    with pytest.raises(ValueError, match=r"one of \['people', 'places'\] with --teacher-key"):
+        teacher_of(tmp_path)
+    assert said(teacher_of(tmp_path, "places"), TEXT) == [("Oslo", "places")]
+
+
+@pytest.fixture
+def classifier(encoder, tmp_path):
+    """Make a token classifier that gives each of some words a tag, by its input vector alone."""
+    tags = {"the": "O", "ada": "B-PER", "boris": "I-PER", "oslo": "S-LOC", "lima": "LOC"}
+    folder = shutil.copytree(encoder, tmp_path / "classifier")
+    vocab = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+    config = AutoConfig.from_pretrained(folder, id2label=dict(enumerate(tags.values())))
+    config.num_hidden_layers, config.max_position_embeddings = 0, 32
+    model = AutoModelForTokenClassification.from_config(config).requires_grad_(False)
+    inputs, units = model.bert.embeddings, torch.eye(config.hidden_size)
+    inputs.position_embeddings.weight.zero_()
+    inputs.token_type_embeddings.weight.zero_()
+    inputs.word_embeddings.weight[:] = units[0]
+    inputs.word_embeddings.weight[[vocab[word] for word in tags]] = units[: len(tags)]
+    model.classifier.weight[:] = units[: len(tags)]
+    model.save_pretrained(folder)
+    return folder
+
+
+def test_a_token_classifier_is_read_in_any_scheme_and_past_its_length(classifier):
+    teacher = teacher_of(classifier)
+    expected = [("Ada", "PER"), ("Ada Boris", "PER"), ("Lima Lima", "LOC"), *[("Oslo", "LOC")] * 2]
+    assert teacher.labels == ["LOC", "PER"]
+    assert said(teacher, "Ada Ada Boris met " + "the " * 70 + "Oslo Oslo, Lima Lima") == expected
+
+
+def test_remote_code_and_a_bare_encoder_are_refused(classifier, encoder):
+    with pytest.raises(ValueError, match="it is no token classifier"):
+        teacher_of(encoder)
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (classifier / "config.json").write_text(json.dumps(config))
+    (classifier / "own.py").write_text("raise SystemExit")
+    with pytest.raises(ValueError, match="needs remote code"):
+        teacher_of(classifier)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "New York\tLOC\nYork\tLOC\naspirin\tDRUG\n",
+        "\ufeffTerm;Label\r\nNew York;LOC\r\n;\r\n\r\nYork ; LOC\r\naspirin;DRUG",
+        'My terms, 2026\n\nLABEL,note,TERM\nLOC,"a city, large",New York\nLOC,,York\nDRUG,,aspirin',
+        "My terms\nLOC,New York\nLOC,York\nDRUG,aspirin\n",
+    ],
+)
+def test_a_table_of_terms_is_read_as_people_save_it(table, tmp_path):
+    teacher = teacher_of(save(tmp_path, table, "terms.txt"))
+    expected = [("Aspirin", "DRUG"), ("New York", "LOC"), ("YORK", "LOC")]
+    assert said(teacher, "Aspirin in New York, YORK and york") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Oslo,LOC\nLima\n", "line 2: 'Lima' is not a term and its label"),
+        ("Oslo,LOC\nParis, Texas,LOC\n", "line 2: it has 3 columns"),
+        ("\n", "it has no term"),
+        ('{"label": "LOC"}\n', "this is no pattern"),
+    ],
+)
+def test_a_list_that_is_unclear_names_its_line(content, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        teacher_of(save(tmp_path, content, "terms.txt"))
+
+
+def test_a_word_that_is_like_the_terms_is_no_sure_negative(tmp_path):
+    patterns = [
+        {"label": "PER", "pattern": "Ada"},
+        {"label": "LOC", "pattern": [{"LOWER": "oslo"}]},
+    ]
+    texts = [
+        "The man met Ada and Boris in the rain.",
+        "The day in Oslo was the end.",
+        "Ada Quill left",
+    ]
+    teacher = teacher_of(save(tmp_path, lines(patterns), "terms.jsonl"), sample=texts)
+    answers = teacher.label(texts)
+    unsure = [[text[a:b] for a, b in x.unsure] for text, x in zip(texts, answers, strict=True)]
+    assert unsure == [["Boris"], [], ["Ada", "Quill"]]
+    assert [len(x.scores) for x in answers] == [1, 1, 0]
