@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import torch
@@ -75,6 +76,30 @@ def encoder(name: str, float32: bool) -> Contender:
     return Contender(run, prepare)
 
 
+def onnx_encoder(name: str, float32: bool) -> Contender:
+    """The same in ONNX Runtime, with its default dynamic quantisation and session."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession
+    from onnxruntime.quantization import quantize_dynamic
+    from transformers import AutoModel
+
+    prepare, inputs = encoder(name, True).prepare, ["input_ids", "attention_mask"]
+    model = AutoModel.from_pretrained(name, attn_implementation="eager", add_pooling_layer=False)
+    (batch,) = prepare([["A", "longer", "text"], ["Short"]])
+    with TemporaryDirectory() as folder:
+        exact, small = f"{folder}/float32.onnx", f"{folder}/int8.onnx"
+        sizes = [dict.fromkeys([0, 1], torch.export.Dim.DYNAMIC)] * 2
+        torch.onnx.export(
+            model, tuple(batch[x] for x in inputs), exact, dynamic_shapes=sizes, opset_version=20
+        )
+        quantize_dynamic(exact, small)
+        session = InferenceSession(small)
+    return Contender(
+        lambda batches: [session.run(None, batch) for batch in batches],
+        lambda sentences: [{x: each[x].numpy() for x in inputs} for each in prepare(sentences)],
+    )
+
+
 def span_marker(name: str, float32: bool) -> Contender:
     """Untrained, and biased to find nothing, so that it spends no time on false entities."""
     from span_marker import SpanMarkerModel
@@ -95,7 +120,7 @@ def gliner(name: str, float32: bool) -> Contender:
     )
 
 
-KINDS = {kind.__name__: kind for kind in (pipeline, spancat, encoder, span_marker, gliner)}
+KINDS = {x.__name__: x for x in (pipeline, spancat, encoder, onnx_encoder, span_marker, gliner)}
 
 
 def measure(contender: Contender, sentences: Sentences) -> dict[str, float]:

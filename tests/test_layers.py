@@ -20,7 +20,7 @@ WITHOUT_TORCH = """
 import importlib, pkgutil, sys
 
 sys.modules.update(dict.fromkeys(["torch", "transformers", "scipy", "spacy_transformers"]))
-names = ["pipeline.promptner", "pipeline.splitner", "models.loop"]
+names = ["pipeline.promptner", "pipeline.splitner", "models.exported", "annotate.job"]
 for package in ("core", "preprocess"):
     folder = importlib.import_module(f"spacy_promptner.{package}").__path__
     names += [f"{package}.{module.name}" for module in pkgutil.iter_modules(folder)]
@@ -50,6 +50,6 @@ def test_no_shared_part_imports_the_papers_systems():
     assert [m for m, target in imports() if "papers" in target and "papers" not in m] == []
 
 
-def test_the_factories_the_loop_and_preprocessing_import_without_torch():
+def test_what_an_export_runs_on_imports_without_torch():
     imported = run("-c", WITHOUT_TORCH).split()
     assert {"spacy_promptner.core.calibration", "spacy_promptner.preprocess.targets"} < {*imported}

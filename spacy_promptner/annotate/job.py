@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import torch
 from tqdm import tqdm
 
+from ..util.threads import set_thread_count, thread_count
 from .annotator import Annotator
 from .clusters import connected
 from .inputs import Inputs
@@ -48,11 +48,11 @@ def compute(
 
             yield from run_on_ray(annotator.pack(code), work, inputs, skip, workers)
     elif workers.size and workers.size > 1:
-        threads = workers.threads or max(torch.get_num_threads() // workers.size, 1)
+        threads = workers.threads or max(thread_count() // workers.size, 1)
         yield from run_on_processes(annotator.pack(code), work, chunks, workers.size, threads)
     else:
         if workers.threads:
-            torch.set_num_threads(workers.threads)
+            set_thread_count(workers.threads)
         yield from (work.do(annotator, chunk) for chunk in chunks)
 
 

@@ -8,8 +8,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from threading import Thread
 
-import torch
-
+from ..util.threads import set_thread_count
 from .annotator import Annotator, Parcel
 from .inputs import Chunk
 from .work import Result, Work
@@ -41,8 +40,8 @@ def _start(parcel: Parcel, threads: int) -> None:
     global _annotator
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
-    torch.set_num_threads(threads)
     _annotator = parcel.unpack()
+    set_thread_count(threads)
 
 
 def _end_with_parent() -> None:

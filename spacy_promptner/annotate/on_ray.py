@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow
 import ray
 import spacy
-import torch
 from ray.data import ActorPoolStrategy, DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
 from ..pipeline.results import spans_to_json
+from ..util.threads import set_thread_count
 from .annotator import Annotator, Parcel
 from .inputs import Inputs
 from .outputs import spans_type
@@ -93,11 +93,11 @@ class _Chunks(Datasource):
 
 class _Worker:
     def __init__(self, stored: list[Any], task: Any, threads: int, has_gpu: bool) -> None:
-        torch.set_num_threads(threads)
         if has_gpu:  # Ray shows a worker its own GPU alone
             spacy.require_gpu()
         self.annotator: Annotator = ray.get(stored[0]).unpack()
         self.task = task
+        set_thread_count(threads)
 
 
 class _ChunkWorker(_Worker):

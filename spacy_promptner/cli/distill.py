@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
+from ..util.extras import require_torch
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .reading import reads_annotations
@@ -61,6 +62,8 @@ def distill(
 
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
+    with plain_messages():
+        require_torch("distill")
     from transformers.utils.logging import disable_progress_bar
 
     from ..distill.job import Job, Request

@@ -2,19 +2,17 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_apart, explained, locked, recover, replacing
-from ..util.extras import require_extra
+from ..util.extras import require_extra, require_torch
 from .messages import plain_messages, set_up
 from .options import AnnotatedLabels, Code, GoldKey, Model, Pipe
 from .reading import reads_annotations
 from .tables import show, show_table
-
-_TOLERATED_LOSS = 0.01
 
 
 @reads_annotations
@@ -22,6 +20,9 @@ def export(
     model: Model,
     output: Annotated[Path, Argument(help="The folder to write the pipeline to.")],
     dev: Annotated[Path, Option(help="Annotated data to compare the two pipelines on.")],
+    precision: Annotated[
+        Literal["auto", "int8", "float32"], Option(help="auto is int8 unless that costs accuracy.")
+    ] = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a pipeline in OUTPUT.")] = False,
     component: Pipe = None,
     spans_key: GoldKey = None,
@@ -29,14 +30,15 @@ def export(
     annotated_labels: AnnotatedLabels = None,
     code: Code = None,
 ) -> None:
-    """Write a faster copy of a pipeline, with an int8 encoder for ONNX Runtime on a CPU."""
-    from ..evaluation.trial import choose_pipe, prepare_trial
-    from ..export.comparison import compare
-    from ..export.pipeline import check_exportable, quantise
-    from ..pipeline.folders import load_pipeline, pipeline_files, save_pipeline
-
+    """Write a faster copy of a pipeline, which runs on a CPU without torch."""
     with plain_messages():
+        require_torch("export")
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
+        from ..evaluation.trial import choose_pipe, prepare_trial
+        from ..export.job import TOLERATED_LOSS, write_export
+        from ..export.pipeline import check_exportable
+        from ..pipeline.folders import load_pipeline, pipeline_files
+
         set_up(code)
         copy = load_pipeline(model)
         name = choose_pipe(copy, model, component, spans_key)
@@ -47,21 +49,19 @@ def export(
         with locked(output):
             recover(output, pipeline_files)
             _check_output(output, overwrite)
-            with replacing(output, pipeline_files) as folder:
-                with explained(output):
-                    quantise(copy, name)
-                    save_pipeline(copy, folder)
-                pipelines = [trial.nlp, load_pipeline(str(folder))]
-                before, after = compare(pipelines, name, trial.examples)
-                copy.meta["performance"] = {**copy.meta.get("performance", {}), **after.scores}
-                with explained(output):
-                    save_pipeline(copy, folder)
-        rows = {"Original": before, "int8": after}.items()
-        show_table(["", "F1", "Words/s"], ([x, row.f1, row.words_per_second] for x, row in rows))
-        if after.f1 < before.f1 - _TOLERATED_LOSS:
-            warnings.warn("int8 loses over 1 F1 on this data. Prefer the original.", stacklevel=1)
+            show("Tracing the network. That takes a minute or two.")
+            with replacing(output, pipeline_files) as folder, explained(output):
+                results = write_export(copy, trial, folder, precision)
+        show_table(["", "F1", "Words/s"], ([x, *row[1:]] for x, row in results.items()))
+        *_, saved = results
+        before, after = results["Original"], results[saved]
+        loss = f"int8 loses over {100 * TOLERATED_LOSS:g} F1 on this data"
+        if saved == "float32" and "int8" in results:
+            show("", f"{loss}, so the export is in float32. To insist, add --precision int8.")
+        elif saved == "int8" and after.f1 < before.f1 - TOLERATED_LOSS:
+            warnings.warn(f"{loss}.", stacklevel=1)
         if after.words_per_second < before.words_per_second:
-            warnings.warn("int8 is slower here than the original.", stacklevel=1)
+            warnings.warn("The export is slower here than the original.", stacklevel=1)
     show("", f"Saved {output}")
 
 

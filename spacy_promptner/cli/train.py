@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
+from ..util.extras import require_torch
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .reading import reads_annotations
@@ -41,6 +42,8 @@ def train(
 
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
+    with plain_messages():
+        require_torch("train")
     from transformers.utils.logging import disable_progress_bar
 
     from ..training.checkpoints import BEST

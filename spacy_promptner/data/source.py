@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import webencodings
-
 from .json_values import parse_values
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
@@ -62,6 +60,8 @@ class Source:
     @cached_property
     def text(self) -> str:
         """UTF-8, or UTF-16 after its BOM. Any line ending becomes a line feed."""
+        import webencodings  # which an export runs without
+
         try:
             text: str = webencodings.decode(self.data, "utf-8", errors="strict")[0]
         except UnicodeDecodeError as error:

@@ -32,7 +32,7 @@ class CorpusStats:
 
     def __init__(self, spans_key: str, examples: Iterable[Example] = ()) -> None:
         self.spans_key = spans_key
-        self.n_docs = self.n_unannotated = self.n_with_ents = 0
+        self.n_docs = self.n_unannotated = self.n_with_ents = self.n_words = 0
         self.n_inner = 0  # entities that a flat model cannot learn
         self.self_nesting: set[str] = set()  # labels that lie inside themselves
         self.shows_glue = False
@@ -62,6 +62,7 @@ class CorpusStats:
             self.n_unannotated += 1
             return None
         entities, covered = gold.entities, annotated_labels(example.reference)
+        self.n_words += len(example.predicted)
         self.label_sets[covered] += 1
         if covered is not None:
             self.undeclared |= {entity.label for entity in entities} - covered

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -16,6 +16,9 @@ from ..data.docbins import write_docs
 from ..data.log import Log
 from ..data.options import ReadOptions
 from ..data.splitting import split_doc
+from ..data.stats import CorpusStats
+from ..pipeline.base import SpanPipe
+from ..pipeline.card import data_facts
 from ..preprocess.spacing import raw_text
 from ..training.config import Options
 from ..training.loop import Run
@@ -26,7 +29,7 @@ from .corpus import TaughtCorpus, mixed_examples, to_gold
 from .passages import count_words
 from .teaching import Labelling, short_hash
 
-_TRAINED_WORDS, _MOST_EPOCHS = 1_200_000, 5
+_TRAINED_WORDS, _MOST_EPOCHS = 700_000, 5
 _GOLD_SHARE, _MOST_GOLD_WEIGHT = 0.2, 5
 _GOLD_TOKENS = 100
 
@@ -118,7 +121,10 @@ class Student(NamedTuple):
                 stacklevel=1,
             )
         parts = (part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS))
-        gold = [retokenized(run.nlp, part) for part in parts] * schedule.gold_weight
+        gold = [retokenized(run.nlp, part) for part in parts]
+        facts = data_facts(CorpusStats(self.key, gold)) | {"taught words": self.corpus.n_words}
+        cast(SpanPipe, run.nlp.get_pipe(run.name)).cfg["facts"] |= facts
+        gold *= schedule.gold_weight
         run.train = []
         run.stream = partial(
             mixed_examples, run.nlp, self.corpus, gold, key=self.key, labels=labels, soft=soft

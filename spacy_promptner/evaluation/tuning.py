@@ -12,6 +12,7 @@ from scipy.special import log_expit
 from spacy.util import load_meta
 
 from ..core.calibration import Calibration, log_odds
+from ..pipeline.card import write_card
 from ..pipeline.storage import retuned
 from ..util.atomic import write_files
 from ..util.configs import config_text, read_config
@@ -73,3 +74,4 @@ def save_tuning(
     }
     write_files({path: text.encode() for path, text in texts.items()})
     write_files({own: srsly.json_dumps(retuned(state, cfg), indent=2).encode()})
+    write_card(model)

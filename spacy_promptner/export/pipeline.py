@@ -1,56 +1,97 @@
-"""Which pipelines can be exported, and swapping their encoders."""
+"""Which pipelines can be exported, and putting graphs in the place of their torch modules."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
 
 from spacy.language import Language
+from spacy.training import Example
+from thinc.api import Model
 
-from ..models.encoders.onnx import ARCHITECTURE, OnnxShim
+from ..models.encoders.onnx import OnnxEncoderShim
 from ..models.encoders.transformer import EncoderShim
+from ..models.exported import OnnxHeadShim
+from ..models.graph import Graph, is_exported
 from ..pipeline.base import SpanPipe
-from .graph import to_graph
+from .quantising import MeasuredGraph
+from .tracing import trace_encoder, trace_head
 
 _KIND = "@architectures"
-_ENCODER = "spacy-promptner.Encoder.v1"
-_EXPORTABLE = {
-    f"spacy-promptner.{name}.v1"
-    for name in ("Anchored", "Split", "NestedDetector", "PooledClassifier", "Encoder")
+# Each architecture's stand-in, and the settings that it still has
+_EXPORTED = {
+    f"spacy-promptner.{name}.v1": (f"spacy-promptner.{exported}.v1", settings)
+    for name, exported, *settings in [
+        ("Anchored", "OnnxAnchored", "encoder"),
+        ("Split", "Split", "detector", "classifier"),
+        ("NestedDetector", "OnnxDetector", "encoder", "floor"),
+        ("PooledClassifier", "OnnxClassifier", "encoder"),
+        ("Encoder", "OnnxEncoder", "batch_pieces"),
+    ]
 }
 _MAX_GRAPH_BYTES = 2 * 10**9  # of one ONNX file
+_BATCH_PIECES = 512  # the arrays of a larger call outgrow a core's cache
+_MEASURED_WORDS = 8_000
 
 
 def check_exportable(nlp: Language, name: str) -> None:
-    kinds = [block[_KIND] for block in _blocks(nlp.get_pipe_config(name)["model"])]
-    if ARCHITECTURE in kinds:
+    model = _model(nlp, name)
+    if is_exported(model):
         raise ValueError(f"'{name}' is exported already. Name the pipeline that was trained.")
-    if others := [kind for kind in kinds if kind not in _EXPORTABLE]:
+    kinds = [block[_KIND] for block in _blocks(nlp.get_pipe_config(name)["model"])]
+    if others := [kind for kind in kinds if kind not in _EXPORTED]:
         raise ValueError(
             f"'{name}' cannot be exported, since it uses {others[0]}. Only a component that "
             "reads plain text with an encoder of its own can be: train the default preset."
         )
-    for _, shim in _encoders(nlp, name):
-        table = shim.module.transformer.get_input_embeddings().weight.numel()
-        size = 3 * table + sum(weight.numel() for weight in shim.module.parameters())
-        if size > _MAX_GRAPH_BYTES:
+    for shim in _shims(model):
+        if (size := 4 * sum(x.numel() for x in shim.module.parameters())) > _MAX_GRAPH_BYTES:
             raise ValueError(
-                f"The encoder of '{name}' would take {size / 1e9:.1f} GB, and an ONNX graph "
-                f"holds {_MAX_GRAPH_BYTES / 1e9:g}. Train with a smaller encoder."
+                f"The encoder of '{name}' takes {size / 1e9:.1f} GB, and an ONNX graph "
+                f"holds {_MAX_GRAPH_BYTES / 1e9:g}. Distil it into a smaller one first."
             )
 
 
-def quantise(nlp: Language, name: str) -> None:
-    """Swap the encoders' weights and config. The pipeline is then fit for saving alone."""
-    for node, shim in _encoders(nlp, name):
-        exported = OnnxShim(shim.collator.batch_pieces)
-        cfg = {"max_pieces": shim.collator.max_pieces, "width": shim.collator.width}
-        exported.build({"tokenizer": shim.cfg["tokenizer"], **cfg}, to_graph(shim))
-        node.shims[0] = exported
+def to_graphs(nlp: Language, name: str) -> None:
+    """Swap the modules and the config, in float32. The pipeline is then fit for saving alone."""
+    for node in _model(nlp, name).walk():
+        node.shims[:] = map(_exported, node.shims)
     for block in list(_blocks(nlp.get_pipe_config(name)["model"])):
-        if block[_KIND] == _ENCODER:
-            batch_pieces = block["batch_pieces"]
-            block.clear()
-            block.update({_KIND: ARCHITECTURE, "batch_pieces": batch_pieces})
-    nlp.meta["requirements"] = [*nlp.meta.get("requirements", ()), "onnxruntime"]
+        kind, settings = _EXPORTED[block[_KIND]]
+        kept = {setting: block[setting] for setting in settings if setting in block}
+        if "batch_pieces" in kept:
+            kept["batch_pieces"] = _BATCH_PIECES
+        block.clear()
+        block.update({_KIND: kind, **kept})
+
+
+def quantise(nlp: Language, name: str, examples: Sequence[Example]) -> None:
+    """Turn a loaded export from float32 to int8, by its activations on some of the examples."""
+    model, every = _model(nlp, name), 1 + sum(map(len, examples)) // _MEASURED_WORDS
+    _swap_graphs(model, lambda graph: MeasuredGraph(graph.data))
+    for _ in nlp.pipe(example.predicted.copy() for example in examples[::every]):
+        pass
+    _swap_graphs(model, MeasuredGraph.quantised)
+
+
+def _exported(shim: Any) -> Any:
+    if isinstance(shim, EncoderShim):
+        collator, encoder = shim.collator, OnnxEncoderShim(_BATCH_PIECES)
+        bare = collator.tokenizer.bare()
+        cfg = {"bare": bare} if bare else {"tokenizer": shim.cfg["tokenizer"]}
+        cfg |= {"max_pieces": collator.max_pieces, "width": collator.width}
+        encoder.build(cfg, trace_encoder(shim))
+        return encoder
+    head, parts = OnnxHeadShim(), range(1 + len(shim.cfg.get("branches", ())))
+    traced = (trace_head(shim.part(number)).items() for number in parts)
+    head.cfg, head.graphs = shim.cfg, [{name: Graph(x) for name, x in own} for own in traced]
+    return head
+
+
+def _swap_graphs(model: Model, swap: Callable[[Any], Graph]) -> None:
+    for shim in _shims(model):
+        if isinstance(shim, OnnxEncoderShim):
+            shim.graph = swap(shim.graph)
+        else:
+            shim.graphs = [{name: swap(x) for name, x in part.items()} for part in shim.graphs]
 
 
 def _blocks(block: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -61,8 +102,9 @@ def _blocks(block: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield from _blocks(value)
 
 
-def _encoders(nlp: Language, name: str) -> list[tuple[Any, EncoderShim]]:
-    pipe = nlp.get_pipe(name)
-    assert isinstance(pipe, SpanPipe)
-    shims = ((node, shim) for node in pipe.model.walk() for shim in node.shims)
-    return [(node, shim) for node, shim in shims if isinstance(shim, EncoderShim)]
+def _model(nlp: Language, name: str) -> Model:
+    return cast(SpanPipe, nlp.get_pipe(name)).model
+
+
+def _shims(model: Model) -> list[Any]:
+    return [shim for node in model.walk() for shim in node.shims]

@@ -7,14 +7,13 @@ from typing import Any
 from spacy.util import registry
 from thinc.api import Model
 
-from ..core.decoding import Candidates
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..preprocess.batch import Batch
 from .branches import initialize_parts, run_parts
 from .interface import SpanModel, Task, make_layer
 from .shim import TorchShim
-from .span_finder import find_spans, span_finder_attrs, start_span_finder
+from .span_finder import find_spans, span_finder_attrs, start_span_finder, typed_spans
 
 
 @registry.architectures("spacy-promptner.Anchored.v1")
@@ -34,7 +33,7 @@ def build_anchored_v1(
         width=width, layers=layers, lstm=lstm, characters=characters, tagging=tagging
     )
     shim = TorchShim(Anchored, rate_scale=rate_scale)
-    forward, init = partial(run_parts, _loss, _predict), partial(initialize_parts, _initialize)
+    forward, init = partial(run_parts, _loss, typed_spans), partial(initialize_parts, _initialize)
     return make_layer("promptner-anchored", forward, init, encoder, shim, **attrs)
 
 
@@ -48,8 +47,3 @@ def _initialize(model: Model, task: Task) -> None:
 def _loss(model: Model, batch: Batch) -> tuple[Any, list[Callable]]:
     found, backprop = find_spans(model, batch, True, n_scores=len(batch.labels))
     return found.loss, [backprop]
-
-
-def _predict(model: Model, batch: Batch) -> Candidates:
-    found, _ = find_spans(model, batch, False, n_scores=len(batch.labels))
-    return found.candidates._replace(scores=found.candidates.scores * found.label_weights)

@@ -12,6 +12,8 @@ from thinc.api import Model
 
 from ..core.decoding import Candidates, by_doc
 from ..preprocess.batch import Batch
+from ..preprocess.sections import SECTION_WORDS, Section, sections
+from ..util.memory import release_freed_memory
 from .interface import Output, Task, learn_from, no_backprop, owned_labels, part_labels
 
 Loss = Callable[[Model, Batch], tuple[Any, Sequence[Callable]]]
@@ -21,6 +23,8 @@ Predict = Callable[[Model, Batch], Candidates]
 _DEFAULT_LAYERS = [
     ["promptner-anchored", "promptner-encoder"],
     ["promptner-encoder", "splitner", "splitner-nested-detector", "splitner-pooled-classifier"],
+    ["promptner-onnx-anchored", "promptner-onnx-encoder"],
+    ["promptner-onnx-encoder", "splitner", "splitner-onnx-classifier", "splitner-onnx-detector"],
 ]
 
 
@@ -36,20 +40,35 @@ def run_parts(
     loss: Loss, predict: Predict, model: Model, batch: Batch, is_train: bool
 ) -> tuple[Output, Callable]:
     """Sum the parts' losses, or join their candidates."""
-    parts = list(split_batch(model, batch, is_train))
     if is_train:
-        results = [loss(model, part) for part in parts]
+        results = [loss(model, part) for part in split_batch(model, batch, is_train)]
         callbacks = (callback for _, own in results for callback in own)
         return learn_from(sum((value for value, _ in results), 0.0), *callbacks)
     spans, scores, owners = [], [], owned_labels(model, batch.labels)
-    for part in parts:
-        found, owned = predict(model, part), owners[part.part]
-        spans.append(found.spans)
-        scores.append(numpy.zeros((len(found.spans), len(batch.labels)), "float32"))
-        theirs, ours = ([labels.index(x) for x in owned] for labels in (part.labels, batch.labels))
-        scores[-1][:, ours] = found.scores[:, theirs]
+    for words, first, n_owned in _sections(model, batch):
+        for part in split_batch(model, batch.with_words(words)):
+            found, owned = predict(model, part), owners[part.part]
+            kept = found.spans[:, 0] < n_owned
+            spans.append(first + found.spans[kept])
+            scores.append(numpy.zeros((kept.sum(), len(batch.labels)), "float32"))
+            theirs, ours = (
+                [x.index(label) for label in owned] for x in (part.labels, batch.labels)
+            )
+            scores[-1][:, ours] = found.scores[kept][:, theirs]
     joined = Candidates(numpy.concatenate(spans), numpy.concatenate(scores))
     return Output(by_doc(joined, batch.words.bounds)), no_backprop
+
+
+def _sections(model: Model, batch: Batch) -> Iterator[Section]:
+    """Cut a long Doc, unless a listener or given spans tie the model to the whole of it."""
+    finder = model.maybe_get_ref("detector") or model
+    n_words, is_free = len(batch.words.texts), batch.given is None and _is_default(model)
+    if n_words <= SECTION_WORDS or len(batch.docs) > 1 or not is_free:
+        yield Section(batch.words, 0, n_words)
+        return
+    for section in sections(batch.words, finder.attrs["reach"]):
+        yield section
+        release_freed_memory()
 
 
 def split_batch(model: Model, batch: Batch, is_train: bool = False) -> Iterator[Batch]:
@@ -106,10 +125,14 @@ def initialize_parts(initialize: Callable, model: Model, task: Task) -> None:
 
 def _branching_encoder(model: Model) -> Any:
     """Give the encoder's shim, if the model is made of default layers and its top can be copied."""
-    if sorted(node.name for node in model.walk()) not in _DEFAULT_LAYERS:
+    if not _is_default(model):
         return None
     shim: Any = _encoder(model).shims[0]
     return shim if shim.can_branch() else None
+
+
+def _is_default(model: Model) -> bool:
+    return sorted(node.name for node in model.walk()) in _DEFAULT_LAYERS
 
 
 def _encoder(model: Model) -> Model:

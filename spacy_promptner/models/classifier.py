@@ -7,12 +7,11 @@ from typing import Any, cast
 import numpy
 from spacy.util import registry
 from thinc.api import Model
-from torch import Tensor
 
 from ..nn.classifier import Classifier, pool, pooled_width
 from . import loop
-from .encoders.listener import word_states
-from .interface import ClassifierModel, Mentions, Task, check_least, make_layer, no_backprop
+from .encoders.states import word_states
+from .interface import Array, ClassifierModel, Mentions, Task, check_least, make_layer, no_backprop
 from .shim import TorchShim
 from .warm_start import build_head, start_encoder
 
@@ -61,7 +60,7 @@ def start_classifier(
     return shim.module
 
 
-def type_vectors(model: Model, vectors: Tensor | None, mentions: Mentions, is_train: bool) -> Any:
+def type_vectors(model: Model, vectors: Array | None, mentions: Mentions, is_train: bool) -> Any:
     """Give a classifier's output, from a vector for each mention if there is any."""
     shim = cast(TorchShim, model.shims[0]).part(mentions.part)
     if vectors is None:

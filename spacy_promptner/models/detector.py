@@ -1,6 +1,5 @@
 """The default detector of `splitner`."""
 
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,10 +7,9 @@ from spacy.util import registry
 from thinc.api import Model
 
 from ..nn.detector import NestedDetector
-from ..preprocess.batch import Batch
-from .interface import Detection, DetectorModel, Task, make_layer
+from .interface import DetectorModel, Task, make_layer
 from .shim import TorchShim
-from .span_finder import find_spans, span_finder_attrs, start_span_finder
+from .span_finder import detect_spans, span_finder_attrs, start_span_finder
 
 
 @registry.architectures("spacy-promptner.NestedDetector.v1")
@@ -37,7 +35,8 @@ def build_nested_detector_v1(
     attrs = span_finder_attrs(width=width, lstm=lstm, surface=surface, tagging=tagging)
     attrs |= {"stage": "detector", "flat": False, "settings": SimpleNamespace(floor=floor)}
     shim = TorchShim(NestedDetector, rate_scale=rate_scale)
-    return make_layer("splitner-nested-detector", _forward, _initialize, encoder, shim, **attrs)
+    name = "splitner-nested-detector"
+    return make_layer(name, detect_spans, _initialize, encoder, shim, **attrs)
 
 
 def surface_sizes(characters: bool, patterns: bool, filters: int, width: int) -> dict[str, Any]:
@@ -52,7 +51,3 @@ def surface_sizes(characters: bool, patterns: bool, filters: int, width: int) ->
 
 def _initialize(model: Model, task: Task) -> None:
     model.set_dim("nO", start_span_finder(model, task), force=True)
-
-
-def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
-    return find_spans(model, batch, is_train, n_scores=1, floor=model.attrs["settings"].floor)

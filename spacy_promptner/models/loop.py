@@ -4,7 +4,7 @@ A Doc of any length goes through each entry point a bounded part at a time, so m
 but the word states. A runner does the arithmetic.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -20,7 +20,6 @@ from ..preprocess.words import Words
 from ..util.memory import release_freed_memory
 from .interface import Array
 
-_STRETCH_WORDS = 20_000
 MENTIONS_AT_ONCE = 2000
 _LONG_DOC, _TIDY_EVERY = 50_000, 16  # words, batches
 
@@ -36,13 +35,18 @@ class EncoderRunner(Protocol):
 
 
 class Runner(Protocol):
+    stretch_words: int
+    """How many words' features to make in one call."""
+
     def zeros(self, *shape: int) -> Array: ...
 
     def take(self, rows: Array, index: NDArray[numpy.int64]) -> Array:
         """Give `rows[index]`."""
 
-    def run(self, entry_point: str, *inputs: Any) -> Any:
-        """Call an entry point on NumPy's arrays or the runner's own, and give its own."""
+    def run_each(
+        self, entry_point: str, calls: Iterable[tuple[Any, Sequence[Any]]]
+    ) -> Iterator[tuple[Any, Any]]:
+        """Call an entry point on each key's arrays, and yield the key with the runner's own."""
 
     def numpy(self, array: Array) -> NDArray: ...
 
@@ -70,13 +74,15 @@ def add_word_features(
     )
     features = states if in_place else runner.zeros(*states.shape)
     tags = runner.zeros(len(states), 3, n_tagged)
-    for stretch in minibatch_by_words(sentences, _STRETCH_WORDS):
-        part = slice(stretch[0].start, stretch[-1].stop)
-        spellings = spell(words.texts[part], list(map(len, stretch)))
-        features[part], logits = runner.run(
-            "word_features", states[part], words.gaps[part], *spellings
-        )
-        tags[part] = logits[..., :n_tagged]
+
+    def calls() -> Iterator[tuple[slice, Sequence[Any]]]:
+        for stretch in minibatch_by_words(sentences, runner.stretch_words):
+            part = slice(stretch[0].start, stretch[-1].stop)
+            spellings = spell(words.texts[part], list(map(len, stretch)))
+            yield part, (states[part], words.gaps[part], *spellings)
+
+    for part, (own, logits) in runner.run_each("word_features", calls()):
+        features[part], tags[part] = own, logits[..., :n_tagged]
     return features, tags
 
 
@@ -84,11 +90,9 @@ def score_windows(
     runner: Runner, states: Array, words: Words, *, reach: int, floor: float, n_scores: int
 ) -> Candidates:
     """Find the spans of each Doc that have a score above the floor."""
-    found = (
-        (batch, runner.run("score_windows", runner.take(states, batch.places), *batch.inputs))
-        for batch in _tidily(doc_windows(words, reach), words)
-    )
-    return gather(runner, found, floor=floor, n_scores=n_scores)
+    batches = _tidily(doc_windows(words, reach), words)
+    calls = ((batch, (runner.take(states, batch.places), *batch.inputs)) for batch in batches)
+    return gather(runner, runner.run_each("score_windows", calls), floor=floor, n_scores=n_scores)
 
 
 def gather(
@@ -107,9 +111,9 @@ def gather(
 def classify(runner: Runner, states: Array, spans: Spans, n_labels: int) -> NDArray[numpy.float32]:
     """Give each span its probability of each label."""
     scores = numpy.zeros((len(spans), n_labels), "float32")
-    for first in range(0, len(spans), MENTIONS_AT_ONCE):
-        part = slice(first, first + MENTIONS_AT_ONCE)
-        scores[part] = runner.numpy(runner.run("classify", states, spans[part]))
+    parts = (slice(i, i + MENTIONS_AT_ONCE) for i in range(0, len(spans), MENTIONS_AT_ONCE))
+    for part, found in runner.run_each("classify", ((x, (states, spans[x])) for x in parts)):
+        scores[part] = runner.numpy(found)
     return scores
 
 

@@ -1,9 +1,7 @@
 """A torch module in a thinc model: running it, updating it, and saving its weights."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from inspect import signature
 from multiprocessing.context import get_spawning_popen
 from typing import Any, Self
@@ -17,6 +15,7 @@ from torch import Tensor, nn
 
 from ..nn.dropout import pack_dropout
 from ..nn.linear import round_rows
+from ..util.threads import keep_forks_on_one_thread
 from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
@@ -31,6 +30,8 @@ class TorchShim(Shim):
     build: Makes the module from `cfg`, which is saved beside the weights.
     rate_scale: This module's learning rate, as a multiple of the optimizer's.
     """
+
+    stretch_words = 20_000
 
     def __init__(
         self,
@@ -47,7 +48,7 @@ class TorchShim(Shim):
         self._restart = False
         self._reduced: nn.Module | None = None
         self._tables: dict[str, Tensor] = {}
-        _keep_forks_on_one_thread()
+        keep_forks_on_one_thread()
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the module as its bytes: transformers hooks it in a way that no pickle keeps."""
@@ -61,7 +62,7 @@ class TorchShim(Shim):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A spawned worker of `nlp.pipe` keeps to one thread, as a forked one does."""
         vars(self).update(state["attributes"])
-        _keep_forks_on_one_thread()
+        keep_forks_on_one_thread()
         if state["is_worker"]:
             torch.set_num_threads(1)
         with torch.random.fork_rng(devices=[]):
@@ -129,6 +130,11 @@ class TorchShim(Shim):
         device = self.device
         tensors = (x if x is None else torch.as_tensor(x, device=device) for x in inputs)
         return getattr(self._model, entry_point)(*tensors)
+
+    def run_each(
+        self, entry_point: str, calls: Iterable[tuple[Any, Sequence[Any]]]
+    ) -> Iterator[tuple[Any, Any]]:
+        return ((key, self.run(entry_point, *inputs)) for key, inputs in calls)
 
     def numpy(self, array: Tensor) -> NDArray:
         return array.numpy(force=True)
@@ -264,10 +270,3 @@ class TorchShim(Shim):
             self.build(saved["cfg"])
             self._model.load_state_dict(safetensors.torch.load(saved["weights"]))
         return self
-
-
-@cache
-def _keep_forks_on_one_thread() -> None:
-    """A forked worker hangs in the OpenMP pool that it inherits, unless it never enters it."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

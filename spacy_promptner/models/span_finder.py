@@ -1,7 +1,7 @@
 """What the two default models share: from Docs to scored spans, or to a loss."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy
 from thinc.api import Model
@@ -13,10 +13,12 @@ from ..preprocess.gaps import N_GAPS
 from ..preprocess.span_windows import reach_for
 from ..preprocess.targets import SpanTargets
 from . import loop
-from .encoders.listener import word_states
+from .encoders.states import word_states
 from .interface import Array, Detection, Task, no_backprop
-from .shim import TorchShim
 from .warm_start import build_head, start_encoder
+
+if TYPE_CHECKING:
+    from .shim import TorchShim
 
 
 def span_finder_attrs(**sizes: Any) -> dict[str, Any]:
@@ -28,7 +30,7 @@ def span_finder_attrs(**sizes: Any) -> dict[str, Any]:
 
 def start_span_finder(model: Model, task: Task, **sizes: Any) -> int:
     """Build the network for the task, and give the width of the word states."""
-    shim, width = cast(TorchShim, model.shims[0]), start_encoder(model.layers[0], task)
+    shim, width = cast("TorchShim", model.shims[0]), start_encoder(model.layers[0], task)
     model.attrs["reach"] = max(reach_for(task.longest_entity), task.inherits * model.attrs["reach"])
     sizes |= {
         "input_width": width,
@@ -44,7 +46,7 @@ def find_spans(
     model: Model, batch: Batch, is_train: bool, *, n_scores: int, floor: float = 0.0
 ) -> tuple[Detection, Callable]:
     """Encode, add word features, and score windows. A span gets `n_scores` scores."""
-    shim = cast(TorchShim, model.shims[0]).part(batch.part)
+    shim = cast("TorchShim", model.shims[0]).part(batch.part)
     words, reach = batch.words, model.attrs["reach"]
     if batch.states is None:
         states, backprop = word_states(model.layers[0], batch.docs, words, is_train, shim)
@@ -67,7 +69,18 @@ def find_spans(
     return Detection(found, states, label_weights=weights), backprop
 
 
-def _train(shim: TorchShim, batch: Batch, states: Array, tags: Array, reach: int) -> Detection:
+def typed_spans(model: Model, batch: Batch) -> Candidates:
+    """Predict with a network that gives each span a score for each label."""
+    found, _ = find_spans(model, batch, False, n_scores=len(batch.labels))
+    return found.candidates._replace(scores=found.candidates.scores * found.label_weights)
+
+
+def detect_spans(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Callable]:
+    """Run a network that gives each span one score."""
+    return find_spans(model, batch, is_train, n_scores=1, floor=model.attrs["settings"].floor)
+
+
+def _train(shim: "TorchShim", batch: Batch, states: Array, tags: Array, reach: int) -> Detection:
     """Sum the losses for each gold entity. Keep any spans that are found, for a classifier."""
     targets, loss, found = SpanTargets(batch), 0.0, []
     for windows, *gold in targets.collate(reach):

@@ -1,11 +1,13 @@
 """Initialising a model that already holds another's weights, whose labels may differ."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from thinc.api import Model
 
 from .interface import Task
-from .shim import TorchShim
+
+if TYPE_CHECKING:
+    from .shim import TorchShim
 
 _NEW_LABEL_LOGIT = -4.0  # or a new label would start by taking the entities of the others
 
@@ -15,7 +17,7 @@ def start_encoder(encoder: Model, task: Task) -> int:
     return (encoder if task.inherits else encoder.initialize()).get_dim("nO")
 
 
-def build_head(shim: TorchShim, sizes: dict[str, Any], task: Task) -> None:
+def build_head(shim: "TorchShim", sizes: dict[str, Any], task: Task) -> None:
     """Build new layers. Give them any inherited weights, but for the rows of new labels.
 
     A module's `label_rows` names its layers that depend on the labels. Their rows that belong to

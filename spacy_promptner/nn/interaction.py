@@ -31,14 +31,10 @@ class Interaction(nn.Module):
         visible (windows, prompts, words): True on the words that it may read.
         RETURNS (windows, prompts, width): The slots after the last layer.
         """
-        n_prompts = slots.shape[1]
-        for n_keys in (n_prompts, states.shape[1]):  # an export cannot work this out for itself
-            torch._check(n_prompts * n_keys // n_keys == n_prompts)
-        hidden_peers = (~peers).repeat_interleave(self.heads, 0)
-        hidden_words = (~visible).repeat_interleave(self.heads, 0)
+        masks = [_attention_mask(mask, self.heads) for mask in (peers, visible)]
         running = slots
         for layer in self.layers:
-            running = layer(running, slots, states, hidden_peers, hidden_words)
+            running = layer(running, slots, states, *masks)
         return running
 
 
@@ -57,9 +53,33 @@ class _Layer(nn.Module):
         self, slots: Tensor, first: Tensor, states: Tensor, peer_mask: Tensor, word_mask: Tensor
     ) -> Tensor:
         query = slots + first
-        read, _ = self.among_slots(query, query, slots, attn_mask=peer_mask, need_weights=False)
+        read = _attend(self.among_slots, query, query, slots, peer_mask)
         slots = self.norms[0](slots + self.dropout(read))
         query = slots + first
-        read, _ = self.over_words(query, states, states, attn_mask=word_mask, need_weights=False)
+        read = _attend(self.over_words, query, states, states, word_mask)
         slots = self.norms[1](slots + self.dropout(read))
         return self.norms[2](slots + self.dropout(self.feed_forward(slots)))
+
+
+def _attention_mask(allowed: Tensor, heads: int) -> Tensor:
+    if torch.onnx.is_in_onnx_export():
+        return torch.where(allowed, 0.0, torch.finfo(torch.float32).min)[:, None]
+    return (~allowed).repeat_interleave(heads, 0)
+
+
+def _attend(
+    layer: nn.MultiheadAttention, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor
+) -> Tensor:
+    """An export uses ONNX Runtime's own operator, since torch's takes long to trace."""
+    if not torch.onnx.is_in_onnx_export():
+        return layer(queries, keys, values, attn_mask=mask, need_weights=False)[0]
+    pairs = zip((queries, keys, values), layer.in_proj_weight.chunk(3), strict=True)
+    read = torch.onnx.ops.symbolic(
+        "com.microsoft::MultiHeadAttention",
+        [*(inputs @ weight.T for inputs, weight in pairs), layer.in_proj_bias, None, mask],
+        {"num_heads": layer.num_heads},
+        dtype=queries.dtype,
+        shape=queries.shape,
+        version=1,
+    )
+    return layer.out_proj(read)

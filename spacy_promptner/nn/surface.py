@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
 from ..core.grouping import batch_by_size
@@ -44,7 +45,7 @@ class LetterCNN(nn.Module):
         """
         lengths = (letters > 0).sum(1).clamp(min=MIN_LETTERS)
         if torch.onnx.is_in_onnx_export():
-            return self._convolve(letters, lengths).index_select(0, rows)
+            return self._look_up(letters, lengths).index_select(0, rows)
         sizes = lengths.tolist()
         groups = list(batch_by_size(sizes, 4096, waste=512))
         vectors = [self._convolve(letters[g, : sizes[g[0]]], lengths[g]) for g in groups]
@@ -64,6 +65,17 @@ class LetterCNN(nn.Module):
             values = windows @ weight.view(_LETTER_WIDTH, -1, kernel).mT
             best = values.unflatten(1, (-1, ids.shape[0])).amax(1)
             pooled.append(best.transpose(0, 1).flatten(1) + bias)
+        return self.output(torch.cat(pooled, -1).relu())
+
+    def _look_up(self, ids: Tensor, ends: Tensor) -> Tensor:
+        """Convolve by a table for each place in a kernel, which is fastest in ONNX Runtime."""
+        pooled, width = [], ids.shape[1]
+        for kernel, layer in enumerate(self.convolutions, 1):
+            weight = layer.get_parameter("weight").view(_LETTER_WIDTH, -1, kernel)
+            tables = (self.embedding.weight[..., None, None] * weight).flatten(1, 2).unbind(-1)
+            starts = torch.minimum(torch.arange(width), ends[:, None] - kernel)
+            values = [embedding(ids.gather(1, starts + i), x) for i, x in enumerate(tables)]
+            pooled.append(sum(values[1:], values[0]).amax(1) + layer.get_parameter("bias"))
         return self.output(torch.cat(pooled, -1).relu())
 
 

@@ -28,6 +28,7 @@ from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
 from . import checks
+from .card import data_facts, encoder_facts
 from .gold_checks import require_gold, warn_of_losses, warn_of_nesting
 from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
@@ -141,6 +142,7 @@ class SpanPipe(StoredPipe):
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
         self.model.initialize(Y=task)  # type: ignore[arg-type]
         self.cfg |= inherited_state(source, self.parts, kept, stats)
+        self.cfg["facts"] = data_facts(stats) | (encoder_facts(nlp, self.name) if nlp else {})
         self._keep(kept, lambda: source)
         self.seen = copy(source.pipe.seen) if source else set()
         self._has_stats = self._seen_gold = bool(stats.labels)

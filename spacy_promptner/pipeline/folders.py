@@ -10,8 +10,9 @@ import srsly
 from spacy import util
 from spacy.language import Language
 
-from ..util.atomic import WriteError
+from ..util.atomic import README, WriteError
 from ..util.configs import config_text, dollar_settings
+from .card import is_card, write_card
 from .storage import NewerFormatError, loading
 
 _READERS: dict[str, Callable[[Path], object]] = {
@@ -30,6 +31,7 @@ _COMPONENT_FILES = ("cfg", "model", "seen")
 def save_pipeline(nlp: Language, folder: Path) -> None:
     nlp.to_disk(folder)
     (folder / "config.cfg").write_text(config_text(nlp.config), encoding="utf-8")
+    write_card(folder)  # again, since spaCy's own config doubles a `$`
 
 
 def load_pipeline(model: str, settings: dict[str, Any] | None = None) -> Language:
@@ -57,6 +59,8 @@ def load_pipeline(model: str, settings: dict[str, Any] | None = None) -> Languag
 def pipeline_files(folder: Path) -> Iterator[Path]:
     """List the files that saving a pipeline of ours has put in a folder."""
     yield from (folder / name for name in _READERS)
+    if is_card(folder / README):
+        yield folder / README
     with suppress(OSError, ValueError, KeyError):
         for name in util.load_config(folder / "config.cfg")["nlp"]["pipeline"]:
             yield from (folder / name / file for file in _COMPONENT_FILES)

@@ -10,7 +10,12 @@ from ..core.calibration import Calibration
 from ..util.atomic import WriteError
 
 FORMAT_VERSION = 2
-_SINCE_FORMAT_2: dict[str, Any] = {"branch_calibrations": {}, "unnested": [], "reads_glue": False}
+_SINCE_FORMAT_2: dict[str, Any] = {
+    "branch_calibrations": {},
+    "unnested": [],
+    "reads_glue": False,
+    "facts": {},  # for the model card
+}
 
 
 class NewerFormatError(ValueError):
@@ -34,6 +39,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
         **_calibrations(cfg),
         "unnested": sorted(cfg["unnested"]),
         "reads_glue": cfg["reads_glue"],
+        "facts": cfg["facts"],
         "changed": changed,
     }
 
@@ -58,6 +64,7 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
         "branch_calibrations": {label: Calibration(**line) for label, line in branches},
         "unnested": list(state["unnested"]),
         "reads_glue": state["reads_glue"],
+        "facts": dict(state.get("facts", {})),
         **changed,
     }
 

@@ -10,6 +10,7 @@ from spacy import util
 from spacy.pipeline import TrainablePipe
 
 from ..preprocess.fingerprints import KEY_BYTES
+from .card import write_card
 from .storage import checksum, dump_state, load_state, loading, verified
 
 
@@ -51,6 +52,7 @@ class StoredPipe(TrainablePipe):
             "vocab": lambda p: self.vocab.to_disk(p, exclude=exclude),
         }
         util.to_disk(folder, {**others, **writers}, exclude)
+        write_card(folder.parent)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         sums: dict[str, str] = {}

@@ -7,7 +7,7 @@ from spacy.language import Language
 
 from ..core.calibration import Calibration
 from ..data.stats import CorpusStats
-from ..models.encoders.onnx import NO_TRAINING, is_exported
+from ..models.graph import NO_TRAINING, is_exported
 from .folders import load_pipeline
 from .storage import blank_state
 

@@ -86,8 +86,11 @@ class Batch:
         mask = numpy.c_[self.full_label_mask, numpy.zeros(len(self.docs), "bool")]
         mask = mask[:, [self.labels.index(x) if x in self.labels else -1 for x in labels]]
         changes: dict[str, Any] = {"gold": gold, "label_mask": None if mask.all() else mask}
-        batch = replace(self, labels=labels, part=part, states=states, **changes)
-        vars(batch)["words"] = self.words
+        return self.with_words(self.words, labels=labels, part=part, states=states, **changes)
+
+    def with_words(self, words: Words, **changes: Any) -> Self:
+        batch = replace(self, **changes)
+        vars(batch)["words"] = words
         return batch
 
     def joined(self, spans: Sequence[Spans]) -> Spans:

@@ -1,6 +1,7 @@
 """Words to word pieces."""
 
 from collections.abc import Sequence
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -38,7 +39,7 @@ class Tokenizer:
         # Some tokenizers mark the start of any text, so a sign goes first and takes the mark.
         after_sign = [_GLUE + words[i] for i in glued]
         distinct = list(dict.fromkeys([_GLUE, *words, *after_sign]))
-        ids = dict(zip(distinct, self._encode(distinct)[1]["input_ids"], strict=True))
+        ids = dict(zip(distinct, self._ids(distinct), strict=True))
         pieces, sign = [ids[word] for word in words], ids[_GLUE]
         for i, text in zip(glued, after_sign, strict=True):
             if ids[text][: len(sign)] == sign:
@@ -59,12 +60,20 @@ class Tokenizer:
         }
         return [pieces[word] for word in words]
 
+    def bare(self) -> dict[str, Any] | None:
+        """Give the arguments of a `BareTokenizer` that splits as this one does, if one can."""
+        if not self._tokenizer.is_fast:
+            return None
+        ids = {name: getattr(self, name) for name in ("prefix", "suffix", "padding", "_unknown")}
+        return {"description": self._tokenizer.backend_tokenizer.to_str(), "special_ids": ids}
+
+    def _ids(self, words: list[str]) -> list[list[int]]:
+        return self._encode(words)[1]["input_ids"]
+
     def _encode(self, words: list[str], **options: bool) -> tuple[list[str], Any]:
         if not words:
             return [], {"input_ids": [], "offset_mapping": []}
-        # The space marks a word's start for byte-level vocabularies, and others ignore it.
-        # Lone surrogates, which the tokenizer refuses, become question marks.
-        texts = [" " + w[:_MAX_WORD_CHARS].encode(errors="replace").decode() for w in words]
+        texts = list(map(_as_text, words))
         with _TOKENIZER_LOCK:
             return texts, self._tokenizer(
                 texts, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
@@ -74,3 +83,38 @@ class Tokenizer:
         """The ids that BERT's vocabularies keep free."""
         vocab = self._tokenizer.get_vocab()
         return sorted(i for piece, i in vocab.items() if piece.startswith("[unused"))
+
+
+class BareTokenizer(Tokenizer):
+    """One that needs only the tokenizers library, and only splits words for the default models."""
+
+    def __init__(self, description: str, special_ids: dict[str, Any]) -> None:
+        import tokenizers
+
+        self._arguments = description, special_ids
+        vars(self).update(special_ids)
+        backend: Any = tokenizers.Tokenizer.from_str(description)
+        # A text that spells a special token is split as any other is.
+        if hasattr(backend, "compile"):  # version 1, which transformers 5 does not allow
+            options = {"encode_special_tokens": True, "padding": None, "truncation": None}
+            self._split = partial(backend.compile().encode_batch, **options)
+        else:
+            backend.no_padding()
+            backend.no_truncation()
+            backend.encode_special_tokens = True
+            self._split = partial(backend.encode_batch_fast)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BareTokenizer, self._arguments
+
+    def _ids(self, words: list[str]) -> list[list[int]]:
+        encodings = self._split(list(map(_as_text, words)), add_special_tokens=False)
+        return [list(encoding.ids) for encoding in encodings]
+
+
+def _as_text(word: str) -> str:
+    """The space marks a word's start for byte-level vocabularies, and others ignore it.
+
+    Lone surrogates, which the tokenizer refuses, become question marks.
+    """
+    return " " + word[:_MAX_WORD_CHARS].encode(errors="replace").decode()

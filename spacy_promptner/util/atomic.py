@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock, Timeout
 
+README = "README.md"
+
 Made = Callable[[Path], Iterable[Path]]
 """Lists the files of ours in a folder. Whatever else is there is the user's."""
 
@@ -146,6 +148,8 @@ def move_folder(new: Path, target: Path, made: Made) -> None:
     recover(target, made)
     with explained(target):
         folder = target.resolve()
+        if (folder / README).exists() and folder / README not in set(made(folder)):
+            (new / README).unlink(missing_ok=True)  # the user's own wins over a model card
         if os.path.ismount(folder):  # which cannot be renamed
             stale = [x for x in made(folder) if not (new / x.relative_to(folder)).exists()]
             shutil.copytree(new, folder, dirs_exist_ok=True)

@@ -4,6 +4,14 @@ import os
 from importlib.util import find_spec
 
 
+def require_torch(purpose: str) -> None:
+    if find_spec("torch") is None:
+        raise ImportError(
+            f"{purpose} needs torch, which is not installed. Install spacy-promptner with its "
+            "dependencies. Only a pipeline that this version has exported runs without them."
+        )
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise ImportError(

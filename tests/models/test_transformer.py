@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from functools import cache
 
@@ -25,6 +26,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
+from spacy_promptner.preprocess.tokenizer import BareTokenizer
 from spacy_promptner.preprocess.words import read_words
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -79,6 +81,13 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
     for i, vector in enumerate(vectors):
         pieces = [p for p, word in enumerate(inputs.word_ids()) if word == i]
         numpy.testing.assert_allclose(vector, states[pieces].mean(0), atol=1e-4)
+
+
+def test_an_exports_tokenizer_splits_as_the_original_does(family):
+    words = ["Oslo", "[SEP]", "</s>", "<mask>", "\u5317\u4eac", "x" * 200, "\ud83d", ":", "\xefve"]
+    tokenizer = build_encoder_v1(family).initialize().shims[0].collator.tokenizer
+    bare = pickle.loads(pickle.dumps(BareTokenizer(**tokenizer.bare())))
+    assert bare(words, glued=[4, 7, 8]) == tokenizer(words, glued=[4, 7, 8])
 
 
 def test_each_family_predicts_with_bfloat16_weights(family):

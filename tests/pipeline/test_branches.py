@@ -7,7 +7,7 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Span
-from support import EXPECTED, TEXT, cli, examples_of, found, toy_docs
+from support import EXPECTED, TEXT, cli, examples_of, exported, found, toy_docs
 from transformers import AutoConfig, AutoModel
 
 from spacy_promptner.data.docbins import write_docs
@@ -91,7 +91,7 @@ def test_the_frozen_part_has_no_dropout_or_gradient_even_if_a_schedule_thaws_it(
 
 
 @pytest.mark.slow
-def test_three_labels_are_added_in_turn_and_exported(trained, corpus, tmp_path):
+def test_three_labels_are_added_in_turn_and_exported(trained, name, corpus):
     model, labels = trained, ["PER", "LOC"]
     for label in WORDS:
         before = results(spacy.load(model), labels)
@@ -100,8 +100,9 @@ def test_three_labels_are_added_in_turn_and_exported(trained, corpus, tmp_path):
         labels.append(label)
     expected = {*EXPECTED, ("noon", "TIME"), ("thanked", "VERB"), ("mayor", "JOB")}
     assert set(found(spacy.load(model)(TEXT))) == expected
-    cli("promptner", "export", model, tmp_path / "int8", "--dev", corpus[1])
-    assert set(found(spacy.load(tmp_path / "int8")(TEXT))) == expected
+    model = model if name == "splitner" else with_label(trained, "TIME", "own")  # to save time
+    copy = spacy.load(exported(model, corpus[1], "--precision", "float32")[0])
+    assert results(copy, labels) == pytest.approx(results(spacy.load(model), labels), abs=1e-4)
 
 
 def test_more_data_for_a_label_goes_on_from_its_branch(trained, name):

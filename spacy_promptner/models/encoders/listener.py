@@ -26,17 +26,10 @@ _NO_TRANSFORMER = (
 )
 
 
-def word_states(
+def listen(
     encoder: Model, docs: list[Doc], words: Words, is_train: bool, reader: TorchShim
 ) -> tuple[Tensor, Callable]:
-    """Get the (words, width) states from any encoder layer, on their reader's device.
-
-    RETURNS: Also a callback, which sends a listener whatever gradient has reached the states. Its
-        source learns nothing unless that is called, so call it even if none has.
-    """
-    if encoder.attrs.get("reads_words"):
-        states, backprop = encoder(words, is_train)
-        return reader.tensor(states), backprop
+    """Give what `word_states` does, from a layer that makes thinc's arrays for each Doc."""
     arrays, backprop = encoder(docs, is_train)
     inputs = [xp2torch(array, device=reader.device).requires_grad_(is_train) for array in arrays]
 

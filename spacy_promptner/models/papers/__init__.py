@@ -1,1 +1,5 @@
 """The two published systems: PromptNER (Shen et al. 2023) and Split-NER (Arora and Park 2023)."""
+
+from ...util.extras import require_torch
+
+require_torch("This pipeline")

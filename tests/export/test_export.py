@@ -1,50 +1,66 @@
-"""The int8 pipeline behaves like the original."""
+"""An export behaves like the original."""
 
 import os
 import pickle
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy
 import pytest
 import spacy
-from support import DEFAULTS, EXPECTED, TEXT, cli, every_form, examples_of, found, offsets, toy_docs
+from support import (
+    DEFAULTS,
+    EXPECTED,
+    TEXT,
+    cli,
+    every_form,
+    examples_of,
+    exported,
+    found,
+    offsets,
+    toy_docs,
+)
 
+from spacy_promptner.export import quantising
 from spacy_promptner.util import extras
 
 NO_MODEL = ["promptner", "export", "a", "b", "--dev", "c"]
-exportable = pytest.mark.parametrize(
-    "form", [pytest.param(f, marks=pytest.mark.xdist_group(f)) for f in DEFAULTS]
-)
+FLOAT32 = ("--precision", "float32")
 
 
-@pytest.fixture
-def export(trained, corpus):
-    return exported(trained, corpus[1])
-
-
-@cache
-def exported(model, dev):
-    output = model.with_name(f"{model.name}_int8")
-    return output, cli("promptner", "export", model, output, "--dev", dev)
-
-
-@exportable
+@pytest.mark.slow
+@pytest.mark.xdist_group("exports")
 class TestExported:
-    def test_both_scores_and_speeds_are_printed(self, export):
-        rows = re.findall(r"^(Original|int8) +([\d.]+) +[\d,]+$", export[1], re.MULTILINE)
+    def test_both_scores_and_speeds_are_printed_and_the_card_has_its_own(self, export):
+        rows = re.findall(r"^(Original|int8|float32) +([\d.]+) +[\d,]+$", export[1], re.MULTILINE)
         assert [name for name, f1 in rows if float(f1) > 95] == ["Original", "int8"]
+        card = (export[0] / "README.md").read_text()
+        assert "Runtime in | int8 |" in card and f" {rows[1][1]} |" in card
 
-    def test_it_finds_the_same_spans_in_any_shape_of_batch(self, nlp, export):
-        texts = [doc.text for doc in toy_docs(20, seed=5)]
-        texts += ["", " \n", "Oslo", " ".join(texts), "x" * 5000 + ". " + TEXT]
-        exported = spacy.load(export[0])
-        for docs in (exported.pipe(texts), map(exported, texts)):
+    @pytest.mark.parametrize(("flags", "gap"), [((), 0.05), (FLOAT32, 1e-4)])
+    def test_it_finds_the_same_spans_in_any_shape_of_batch(self, nlp, trained, corpus, flags, gap):
+        texts = [doc.text for doc in toy_docs(70, seed=5)]
+        texts[20:] = ["", " \n", "Oslo", " ".join(texts), "x" * 5000 + ". " + TEXT, "Ada [SEP]"]
+        copy = spacy.load(exported(trained, corpus[1], *flags)[0])
+        for docs in (copy.pipe(texts), map(copy, texts)):
             for doc, original in zip(docs, nlp.pipe(texts), strict=True):
                 assert offsets(doc) == offsets(original)
                 scores = [each.spans["sc"].attrs["scores"] for each in (doc, original)]
-                numpy.testing.assert_allclose(*scores, atol=0.05)
+                numpy.testing.assert_allclose(*scores, atol=gap)
+
+    def test_it_falls_back_to_float32_if_int8_costs_accuracy(self, trained, corpus, monkeypatch):
+        monkeypatch.setattr(quantising, "_WEIGHT_STEPS", 0.4)  # which rounds every weight to 0
+        output, said = exported(trained, corpus[1], "--precision", "auto")
+        assert "int8 loses over 0.5 F1 on this data, so the export is in float32" in said
+        assert found(spacy.load(output)(TEXT)) == EXPECTED
+        assert "Runtime in | float32 |" in (output / "README.md").read_text()
+
+    def test_a_cut_graph_names_its_file(self, export, name, tmp_path):
+        file = shutil.copytree(export[0], tmp_path / "cut") / name / "model"
+        file.write_bytes(file.read_bytes()[:-9000])
+        with pytest.raises(ValueError, match=re.escape(f"Cannot load {file}")):
+            spacy.load(tmp_path / "cut")
 
     def test_it_takes_settings_and_is_saved_pickled_and_shared(self, export, name, tmp_path):
         nlp = spacy.load(export[0], config={"components": {name: {"set_ents": True}}})
@@ -78,7 +94,7 @@ class TestExported:
             assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
     def test_a_missing_extra_gives_its_command(self, export, monkeypatch):
-        monkeypatch.setattr(extras, "find_spec", lambda name: None)
+        monkeypatch.setattr(extras, "find_spec", lambda name: None if "onnx" in name else name)
         command = 'pip install "spacy-promptner[onnx]"'
         assert command in cli(*NO_MODEL, fails=True)
         with pytest.raises(ImportError, match=re.escape(command)):

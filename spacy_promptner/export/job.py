@@ -1,0 +1,42 @@
+"""`export` from start to end: float32 graphs first, and then int8 if that keeps the accuracy."""
+
+from pathlib import Path
+from typing import Literal, cast
+
+from spacy.language import Language
+
+from ..evaluation.trial import Trial
+from ..pipeline.base import SpanPipe
+from ..pipeline.card import encoder_facts
+from ..pipeline.folders import load_pipeline, save_pipeline
+from .comparison import Result, compare
+from .packaging import set_requirements
+from .pipeline import quantise, to_graphs
+
+Precision = Literal["auto", "int8", "float32"]
+TOLERATED_LOSS = 0.005
+
+
+def write_export(
+    copy: Language, trial: Trial, folder: Path, precision: Precision
+) -> dict[str, Result]:
+    """Save an export, and use up `copy`, which is the trial's pipeline loaded a second time.
+
+    RETURNS: The results of the original and of each precision that was tried. The last is saved.
+    """
+    name, results = trial.name, {}
+    facts = encoder_facts(copy, name) | cast(SpanPipe, copy.get_pipe(name)).cfg["facts"]
+    to_graphs(copy, name)
+    set_requirements(copy)
+    save_pipeline(copy, folder)
+    for form in ["int8", "float32"] if precision == "auto" else [precision]:
+        nlp = load_pipeline(str(folder.absolute()))
+        if form == "int8":
+            quantise(nlp, name, trial.examples)
+        results["Original"], results[form] = compare([trial.nlp, nlp], name, trial.examples)
+        if results[form].f1 >= results["Original"].f1 - TOLERATED_LOSS:
+            break
+    cast(SpanPipe, nlp.get_pipe(name)).cfg["facts"] = facts | {"precision": form}
+    nlp.meta["performance"] = {**nlp.meta.get("performance", {}), **results[form].scores}
+    save_pipeline(nlp, folder)
+    return results

@@ -1,0 +1,42 @@
+"""A long Doc's words in sections, so that the states of only one are held at a time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..core.windows import span_windows
+from .span_windows import WINDOW_WORDS
+from .words import Words
+
+SECTION_WORDS = 20_000
+_LONGEST_SENTENCE = 2_000  # of a longer one, a section reads only this much past its last window
+
+
+class Section(NamedTuple):
+    """first: Where its words start in the Doc. owned: How many of them it finds the spans of."""
+
+    words: Words
+    first: int
+    owned: int
+
+
+def sections(words: Words, reach: int) -> Iterator[Section]:
+    """Cut one Doc between its windows, and read on to a sentence's end, so no span changes."""
+    n_words, starts, first = len(words.texts), words.starts, 0
+    for window in span_windows(n_words, starts, WINDOW_WORDS, reach):
+        cut = window.core_end
+        i = bisect_left(starts, cut)
+        is_clean = starts[i : i + 1] == [cut]
+        if cut == n_words or cut - first >= SECTION_WORDS + _LONGEST_SENTENCE * (not is_clean):
+            i = bisect_left(starts, window.end)
+            end = min(*starts[i : i + 1], window.end + _LONGEST_SENTENCE, n_words)
+            inner = starts[bisect_right(starts, first) : bisect_left(starts, end)]
+            part = Words(
+                texts=words.texts[first:end],
+                tokens=words.tokens[first:end],
+                starts=[0, *(start - first for start in inner)],
+                bounds=[0, end - first],
+                gaps=words.gaps[first:end],
+            )
+            yield Section(part, first, cut - first)
+            first = cut
