@@ -49,6 +49,7 @@ def main(
 
     def model(role: str, flags: list[str]) -> Path:
         run = home / "".join([role, *flags]).replace("/", "-")
+        arguments: list[str | Path]
         if role == "teacher":  # two epochs are its best on all of LitBank
             arguments = ["train", gold, dev, run, TEACHER, f"--epochs={5 if n_gold else 2}"]
         elif role == "alone":

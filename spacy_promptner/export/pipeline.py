@@ -13,7 +13,7 @@ from ..models.exported import OnnxHeadShim
 from ..models.graph import Graph, is_exported
 from ..pipeline.base import SpanPipe
 from .quantising import MeasuredGraph
-from .tracing import trace_encoder, trace_head
+from .tracing import MAX_GRAPH_BYTES, graph_bytes, trace_encoder, trace_head
 
 _KIND = "@architectures"
 # Each architecture's stand-in, and the settings that it still has
@@ -27,7 +27,6 @@ _EXPORTED = {
         ("Encoder", "OnnxEncoder", "batch_pieces"),
     ]
 }
-_MAX_GRAPH_BYTES = 2 * 10**9  # of one ONNX file
 _BATCH_PIECES = 512  # the arrays of a larger call outgrow a core's cache
 _MEASURED_WORDS = 8_000
 
@@ -42,11 +41,11 @@ def check_exportable(nlp: Language, name: str) -> None:
             f"'{name}' cannot be exported, since it uses {others[0]}. Only a component that "
             "reads plain text with an encoder of its own can be: train the default preset."
         )
-    for shim in _shims(model):
-        if (size := 4 * sum(x.numel() for x in shim.module.parameters())) > _MAX_GRAPH_BYTES:
+    for shim in (shim for shim in _shims(model) if isinstance(shim, EncoderShim)):
+        if (size := graph_bytes(shim, halved=True)) > MAX_GRAPH_BYTES:
             raise ValueError(
-                f"The encoder of '{name}' takes {size / 1e9:.1f} GB, and an ONNX graph "
-                f"holds {_MAX_GRAPH_BYTES / 1e9:g}. Distil it into a smaller one first."
+                f"The encoder of '{name}' would take {size / 1e9:.1f} GB, and an ONNX graph "
+                f"holds {MAX_GRAPH_BYTES / 1e9:g}. Distil it into a smaller one first."
             )
 
 

@@ -1,12 +1,14 @@
 """A float32 graph in int8, with activation ranges that are measured once and then fixed."""
 
+from collections.abc import Iterable, Iterator
+from math import prod
 from threading import Lock
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
-from onnx.helper import make_node, make_opsetid
+from onnx.helper import make_node, make_opsetid, np_dtype_to_tensor_dtype
 
 from ..models.graph import Feed, Graph
 
@@ -72,8 +74,8 @@ class _Editor:
     def products(self) -> list[NodeProto]:
         """Find the products with a large matrix of weights."""
         nodes = (x for x in self.model.graph.node if x.op_type == "MatMul")
-        shapes = ((x, getattr(self._constants.get(x.input[1]), "dims", ())) for x in nodes)
-        return [x for x, dims in shapes if len(dims) == 2 and dims[0] * dims[1] >= _SMALLEST]
+        shapes = ((x, getattr(self._constants.get(x.input[1]), "dims", [])) for x in nodes)
+        return [x for x, dims in shapes if len(dims) == 2 and prod(dims) >= _SMALLEST]
 
     def is_lookup(self, node: NodeProto) -> bool:
         """Tell whether a node reads the vocabulary's table."""
@@ -104,8 +106,7 @@ class _Editor:
         return name
 
     def finish(self) -> bytes:
-        graph, used = self.model.graph, {name for node in self.nodes for name in node.input}
-        used |= set(_read_by_inner_graphs(self.nodes))
+        graph, used = self.model.graph, set(_inputs_of(self.nodes))
         graph.ClearField("node")
         graph.ClearField("initializer")
         graph.node.extend(self.nodes)
@@ -115,11 +116,11 @@ class _Editor:
         return bytes(self.model.SerializeToString())
 
 
-def _read_by_inner_graphs(nodes: Any) -> list[str]:
-    inner = [x for node in nodes for each in node.attribute for x in each.g.node]
-    return [name for x in inner for name in x.input] + (
-        _read_by_inner_graphs(inner) if inner else []
-    )
+def _inputs_of(nodes: Iterable[NodeProto]) -> Iterator[str]:
+    """A loop's body may read the names of the graph round it."""
+    for node in nodes:
+        yield from node.input
+        yield from (name for each in node.attribute for name in _inputs_of(each.g.node))
 
 
 def _quantise_input(editor: _Editor, name: str, ranges: NDArray) -> tuple[list[str], NDArray, str]:
@@ -157,12 +158,11 @@ def _add_product(
 
 def _add_lookup(editor: _Editor, node: NodeProto) -> None:
     """The vocabulary's table is half of a small encoder's weights."""
-    steps, scales = (
-        editor.add("Gather", x, "ids") for x in _round(editor.array(node.input[0]), 1, 127)
-    )
-    editor.add(
-        "Mul", editor.add("Cast", steps, to=TensorProto.FLOAT), scales, output=node.output[0]
-    )
+    table = editor.array(node.input[0])
+    rounded = _round(table.astype("float32"), 1, 127)
+    steps, scales = (editor.add("Gather", array, "ids") for array in rounded)
+    rows = editor.add("Mul", editor.add("Cast", steps, to=TensorProto.FLOAT), scales)
+    editor.add("Cast", rows, to=np_dtype_to_tensor_dtype(table.dtype), output=node.output[0])
 
 
 def _round(weights: NDArray, axis: int, most: int) -> tuple[NDArray, NDArray]:

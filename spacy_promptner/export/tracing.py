@@ -21,6 +21,7 @@ from ..preprocess.span_windows import WINDOW_WORDS, doc_windows
 from ..preprocess.surface import spell
 from ..preprocess.words import read_words
 
+MAX_GRAPH_BYTES = 2 * 10**9  # of one ONNX file
 # Tracing takes a size of 1 for a constant, and a mask without padding for no mask.
 _TEXTS = [
     "The first text has eight words in all.",
@@ -36,14 +37,24 @@ class _Call(nn.Module):
 
     def forward(self, *inputs: Tensor) -> Any:
         if self.entry_point == "read":
-            return next(self.network.read([PieceBatch(*inputs, inputs[1])]))
+            ids, mask, cases = inputs
+            return next(self.network.read([PieceBatch(ids, mask, cases, mask)]))
         return getattr(self.network, self.entry_point)(*inputs)
+
+
+def graph_bytes(shim: EncoderShim, *, halved: bool = False) -> int:
+    """halved: With the vocabulary's table in float16, as it is if the graph would not fit."""
+    table = shim.module.transformer.get_input_embeddings().weight
+    return int(4 * sum(x.numel() for x in shim.module.parameters()) - 2 * halved * table.numel())
 
 
 def trace_encoder(shim: EncoderShim) -> bytes:
     """The graph gives the pieces' states. ONNX Runtime is slow to pool them."""
     # torch's own attention is traced with checks for NaN, which are a tenth of the graph's time.
     shim.module.transformer.set_attn_implementation("eager")
+    if graph_bytes(shim) > MAX_GRAPH_BYTES:
+        table = shim.module.transformer.get_input_embeddings().half()
+        table.register_forward_hook(lambda _table, _ids, rows: rows.float())
     mask = (numpy.arange(7) < [[7], [5], [4]]).astype("int64")
     inputs = mask * shim.collator.tokenizer.mask, mask, 0 * mask
     return _trace(shim.module, "read", inputs, INPUTS)

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from multiprocessing.context import get_spawning_popen
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy
 from numpy.typing import NDArray
@@ -102,5 +102,5 @@ def is_exported(model: Model) -> bool:
     return any(isinstance(shim, GraphShim) for node in model.walk() for shim in node.shims)
 
 
-def refuse_training(*_: Any) -> None:
+def refuse_training(*_: Any) -> NoReturn:
     raise ValueError(NO_TRAINING)

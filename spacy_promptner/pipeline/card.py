@@ -53,7 +53,8 @@ def write_card(folder: Path) -> None:
     path, config, meta = (folder / name for name in (README, "config.cfg", "meta.json"))
     if not (config.is_file() and meta.is_file()) or (path.exists() and not is_card(path)):
         return
-    scores, lines = load_meta(meta).get("performance", {}), []
+    scores = load_meta(meta).get("performance", {})
+    lines: list[str] = []
     for name, settings in read_config(config).interpolate()["components"].items():
         state = folder / name / "cfg"
         if settings.get("factory") in ("promptner", "splitner") and state.is_file():

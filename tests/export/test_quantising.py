@@ -2,12 +2,16 @@
 
 import numpy
 import pytest
+import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import ModelProto, TensorProto, helper, numpy_helper
+from support import TEXT
 
+from spacy_promptner.export import tracing
 from spacy_promptner.export.quantising import MeasuredGraph
 from spacy_promptner.models.graph import Graph
+from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.util.threads import thread_count
 
 WIDTH = 192
@@ -55,6 +59,18 @@ def test_weights_have_seven_bits_so_that_no_cpu_overflows():
     constants = ModelProto.FromString(exact.quantised().data).graph.initializer
     (weights,) = (numpy_helper.to_array(x) for x in constants if x.dims == [WIDTH, WIDTH])
     assert weights.dtype == "int8" and abs(weights).max() == 63
+
+
+@pytest.mark.slow
+def test_an_encoder_that_is_too_large_fits_with_half_its_table(released, monkeypatch):
+    nlp = spacy.load(released("promptner_default"))
+    shim = nlp.get_pipe("promptner").model.layers[0].shims[0]
+    monkeypatch.setattr(tracing, "MAX_GRAPH_BYTES", tracing.graph_bytes(shim, halved=True))
+    (batch,) = shim.collator.sentences(read_words(nlp.make_doc(TEXT)))
+    wanted = next(shim.module.read([shim.tensors_of(batch.pieces)])).numpy(force=True)
+    exact, feed = MeasuredGraph(tracing.trace_encoder(shim)), batch.pieces._asdict()
+    assert 0 < abs(exact.run(feed)[0] - wanted).max() < 0.005
+    assert abs(exact.quantised().run(feed)[0] - wanted).max() < 0.05
 
 
 def test_calls_on_several_threads_come_back_in_order(two_threads):
