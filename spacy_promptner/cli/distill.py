@@ -10,7 +10,7 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
-from ..util.extras import require_torch
+from ..util.extras import require_full
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .reading import reads_annotations
@@ -63,7 +63,7 @@ def distill(
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
     with plain_messages():
-        require_torch("distill")
+        require_full("distill")
     from transformers.utils.logging import disable_progress_bar
 
     from ..distill.job import Job, Request
@@ -95,18 +95,19 @@ def distill(
             gold_weight=gold_weight,
             epochs=epochs,
             soft=not hard_labels,
+            resume=resume,
         )
         request.check_apart(folder, source)
         with folder.locked():
             check_start(folder, resume, overwrite)
             set_up(code, gpu_id)
-            job = Job(request, chosen, show)
+            job = Job(request, chosen, folder, show)
             try:
                 job.teach()
             except KeyboardInterrupt:
                 typer.echo("Interrupted. Run it again, and the teacher goes on.", err=True)
                 raise typer.Exit(130) from None
-            train_to_end(job.start_student(folder, resume=resume), folder, job.schedule.n_words)
+            train_to_end(job.start_student(), folder, job.schedule.n_words)
             taught, learned = job.facts.score, job.score_student(output / BEST)
     title = "F1 on dev" if dev else "Agreement with the teacher (F1)"
     rows = [

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_apart, explained, locked, recover, replacing
-from ..util.extras import require_extra, require_torch
+from ..util.extras import require_extra, require_full
 from .messages import plain_messages, set_up
 from .options import AnnotatedLabels, Code, GoldKey, Model, Pipe
 from .reading import reads_annotations
@@ -32,7 +32,7 @@ def export(
 ) -> None:
     """Write a faster copy of a pipeline, which runs on a CPU without torch."""
     with plain_messages():
-        require_torch("export")
+        require_full("export")
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
         from ..evaluation.trial import choose_pipe, prepare_trial
         from ..export.job import TOLERATED_LOSS, write_export

@@ -14,7 +14,7 @@ from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import find_format
 from ..util.atomic import check_outputs, locked, write_files
 from ..util.configs import config_text
-from ..util.extras import require_torch
+from ..util.extras import require_full
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .reading import reads_annotations
@@ -46,7 +46,7 @@ def init_config(
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
     with plain_messages():
-        require_torch("init-config")
+        require_full("init-config")
     from ..training.config import ConfigBuilder, Options
     from ..training.examples import augment, augmenter_of, read_examples
     from ..training.splits import Splits

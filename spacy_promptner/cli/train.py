@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
-from ..util.extras import require_torch
+from ..util.extras import require_full
 from . import options
 from .messages import parse_overrides, plain_messages, set_up
 from .reading import reads_annotations
@@ -43,7 +43,7 @@ def train(
     Any config setting can be overridden as with `spacy train`: --training.dropout 0.2
     """
     with plain_messages():
-        require_torch("train")
+        require_full("train")
     from transformers.utils.logging import disable_progress_bar
 
     from ..training.checkpoints import BEST

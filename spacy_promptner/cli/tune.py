@@ -8,6 +8,7 @@ from typer import Argument
 
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import locked
+from ..util.extras import require_full
 from .messages import plain_messages, set_up
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Pipe
 from .reading import reads_annotations
@@ -26,6 +27,8 @@ def tune(
     gpu_id: GpuId = -1,
 ) -> None:
     """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
+    with plain_messages():
+        require_full("tune", "scipy")
     from ..data.stats import CorpusStats
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial

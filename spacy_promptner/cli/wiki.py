@@ -13,6 +13,7 @@ from ..core.defaults import LANG
 from ..core.entities import UNTYPED
 from ..data.log import Log
 from ..util.atomic import check_kind, check_outputs, locked, writing
+from ..util.extras import require_full
 from .messages import plain_messages
 from .options import Lang, Overwrite
 from .tables import show
@@ -26,6 +27,8 @@ def wiki(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a Wikipedia dump's sentences, with their link anchors as untyped spans, for warm-up."""
+    with plain_messages():
+        require_full("wiki", "mwparserfromhell")
     from ..data.wiki.dump import BrokenDumpError, read_articles
     from ..data.wiki.sentences import linked_sentences
 

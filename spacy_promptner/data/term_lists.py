@@ -2,14 +2,19 @@
 
 import csv
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .corpus import warn_of
 from .log import quote
 from .source import Source
 
-_TERM_HEADINGS = ("term", "pattern", "phrase", "name", "text", "word", "entity")
-_LABEL_HEADINGS = ("label", "type", "category", "class", "tag")
+_TERM_HEADINGS = ("term", "pattern", "phrase", "keyword", "name", "text", "word", "entity")
+_LABEL_HEADINGS = ("label", "type", "category", "class", "tag", "entity")
+_NOT_TOKENISED = {"POS", "TAG", "MORPH", "LEMMA", "DEP", "ENT_TYPE"}
+_MARKS = "\t;,|"
+_HEADER = "Head two columns `term` and `label`."
 _MAX_LINE = 100_000  # characters
 
 Rows = list[tuple[str, list[str]]]
@@ -26,9 +31,12 @@ class Term(NamedTuple):
 
 def read_terms(path: Path) -> list[Term]:
     source = Source(path)
+    if source.suffix in (".xlsx", ".xls", ".ods"):
+        raise source.error("", "it is a spreadsheet. Save the sheet with the terms as CSV.")
     terms = [_pattern(source, *record) for record in source.json] or _table(source)
     if not terms:
         raise source.error("", "it has no term. Give a term and its label on each line.")
+    warn_of(source.log)
     return terms
 
 
@@ -39,25 +47,46 @@ def _pattern(source: Source, place: str, record: Any) -> Term:
         raise source.error(
             place, 'this is no pattern. Give one such as {"label": "LOC", "pattern": "Oslo"}.'
         )
+    keys = {str(key).upper() for token in pattern if isinstance(token, dict) for key in token}
+    if needed := sorted(keys & _NOT_TOKENISED):
+        raise source.error(
+            place,
+            f"the pattern needs {needed[0]}, and a term list's text is only tokenised. Put it in "
+            "a pipeline with a ruler, and make that the teacher.",
+        )
     return Term(pattern, label, place, is_exact=True)
 
 
 def _table(source: Source) -> list[Term]:
-    splits = (_rows(source, mark) for mark in "\t;,|")
+    splits = (_rows(source, mark) for mark in _MARKS)
     rows = max(splits, key=lambda rows: sum(sum(map(bool, cells)) > 1 for _, cells in rows))
-    first = next((i for i, (_, cells) in enumerate(rows[:6]) if sum(map(bool, cells)) > 1), 0)
     headed = ((i, _headed(cells)) for i, (_, cells) in enumerate(rows[:6]))
-    header, columns = next(((i, found) for i, found in headed if found), (first - 1, None))
-    rows = rows[header + 1 :]  # what precedes is a title
+    start, columns = next(((i, found) for i, found in headed if found), (0, None))
+    if columns is None:
+        start = _title_length(rows)
+    for place, cells in rows[:start]:
+        source.lose(f"{place}: {quote(' '.join(cells))}", "lines above the data, taken for a title")
+    width, rows = (len(rows[start][1]), rows[start + 1 :]) if columns else (2, rows[start:])
+    for place, cells in (row for row in rows if len(row[1]) > width):
+        raise source.error(
+            place,
+            f"it has {len(cells)} columns, and not {width}. Put quotes round a term that holds "
+            "the separator, or give each column a heading, two of them `term` and `label`.",
+        )
     term, label = columns or _guess_columns(source, rows)
     for place, cells in rows:
         if len(cells) <= max(term, label) or not (cells[term] and cells[label]):
             raise source.error(
                 place,
-                f"{quote(' '.join(cells))} is not a term and its label. Give both, with a tab, "
-                "comma or semicolon between.",
+                f"{quote(' '.join(cells))} is not a term and its label. Give both, with the same "
+                "tab, comma or semicolon between as on the other lines.",
             )
-    return [Term(cells[term], cells[label], place) for place, cells in rows]
+    return [Term(" ".join(cells[term].split()), cells[label], place) for place, cells in rows]
+
+
+def _title_length(rows: Rows) -> int:
+    """Without a header, only a first line with no separator in its text can be a title."""
+    return int(len(rows) > 2 and len(rows[0][1]) == 1 and set(rows[0][1][0]).isdisjoint(_MARKS))
 
 
 def _rows(source: Source, mark: str) -> Rows:
@@ -77,22 +106,23 @@ def _rows(source: Source, mark: str) -> Rows:
 
 
 def _headed(cells: list[str]) -> tuple[int, int] | None:
-    names = [re.sub("(?<!s)s$", "", cell.casefold()) for cell in cells]
-    term, label = (
-        next((names.index(x) for x in headings if x in names), None)
+    """Know a heading by its last word, as in `Entity types`."""
+    names = [re.sub(r".*[\s_-]|(?<!s)s$", "", cell.casefold()) for cell in cells]
+    terms, labels = (
+        [names.index(x) for x in headings if x in names]
         for headings in (_TERM_HEADINGS, _LABEL_HEADINGS)
     )
-    return None if term is None or label is None else (term, label)
+    return next(((term, label) for label in labels for term in terms if term != label), None)
 
 
 def _guess_columns(source: Source, rows: Rows) -> tuple[int, int]:
     """Without a header, the labels are the column with fewer values, or else the second."""
-    for place, cells in rows:
-        if len(cells) > 2:
-            raise source.error(
-                place,
-                f"it has {len(cells)} columns. Head two of them `term` and `label`, or put quotes "
-                "round a term that holds the separator.",
-            )
-    first, second = ({cells[i] for _, cells in rows if len(cells) == 2} for i in (0, 1))
-    return (1, 0) if len(first) < len(second) else (0, 1)
+    pairs = [(place, cells) for place, cells in rows if len(cells) == 2]
+    counts = [Counter(cells[i] for _, cells in pairs) for i in (0, 1)]
+    label = int(len(counts[1]) <= len(counts[0]))
+    singles = [place for place, cells in pairs if counts[label][cells[label]] == 1]
+    if len(singles) > max(len(pairs) / 2, 5):
+        raise source.error("", f"few of its rows share a label, so none is clear. {_HEADER}")
+    if len(pairs) > 2 and singles == [pairs[0][0]]:
+        raise source.error(singles[0], f"it may be a header, since its label is unique. {_HEADER}")
+    return 1 - label, label

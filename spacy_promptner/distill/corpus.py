@@ -3,10 +3,11 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from math import ceil
 from pathlib import Path
 
+import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.training import Example
@@ -19,6 +20,7 @@ from ..data.corpus import PLACE, to_doc, tokenize_with
 from ..data.log import Tally, quote
 from ..data.records import Record as TextRecord
 from ..data.source import Source
+from ..evaluation.sweep import THRESHOLDS
 from ..preprocess.words import get_words
 from .labels import Record, read_records
 from .passages import draw
@@ -44,6 +46,7 @@ class TaughtCorpus:
         self.labels: Counter[str] = Counter()
         self.sample: list[Record] = []
         self.held_out: list[Record] = []
+        self._mistakes = numpy.zeros(len(THRESHOLDS))  # of each, in telling what was returned
         for i, (offset, record) in enumerate(read_records(path)):
             text, labels = record.passage.text, [x.label for x in record.labelled.entities]
             self._blocks += [offset] * (not i % _BLOCK)
@@ -51,11 +54,20 @@ class TaughtCorpus:
                 is_new = any(self.labels[label] < _SAMPLED_FOR_LABEL for label in labels)
                 self.sample += [record] * (is_new or draw(text, "setup") < _SAMPLE_WORDS / n_words)
                 self.labels.update(labels)
+                for entity, score in (record.labelled.scores or {}).items():
+                    is_returned = entity in record.labelled.entities
+                    self._mistakes += numpy.less(THRESHOLDS, score) != is_returned
                 self.n_words += record.passage.n_words
             elif dev_keys.isdisjoint(record.passage.sentences):
                 self.held_out.append(record)
             else:
                 self.n_in_dev += 1
+
+    @property
+    def threshold(self) -> float:
+        """The teacher's, as its scores show it. Of those that fit, this is nearest to 0.5."""
+        fits = self._mistakes <= self._mistakes.min() + 0.01 * self.labels.total()
+        return min(compress(THRESHOLDS, fits), key=lambda threshold: abs(threshold - 0.5))
 
     def _is_trained(self, record: Record) -> bool:
         passage = record.passage

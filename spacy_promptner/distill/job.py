@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from ..core.label_mask import declare_labels
 from ..data.log import Log
 from ..pipeline.folders import load_pipeline
 from ..preprocess.fingerprints import sentence_keys
+from ..training.checkpoints import LAST
 from ..training.config import ConfigBuilder, Options
 from ..training.holdout import unseen_parts
 from ..training.loop import Run
@@ -21,14 +23,14 @@ from ..training.presets import batch_words, size_schedule
 from ..training.run_folder import RunFolder
 from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
+from .checks import check_dev, check_same_job, check_student
 from .corpus import TaughtCorpus, to_gold
 from .scores import Score, score, training_speed
 from .student import Student, plan_schedule, read_gold
-from .teachers import pipeline_teacher
+from .teachers import pipeline_teacher, teacher_language
 from .teaching import Labelling, TeacherFacts, short_hash
 
 _BATCH_WORDS = 400
-_SKIP_UNSURE_WORDS = ("spacy-promptner.Anchored.v1", "spacy-promptner.NestedDetector.v1")
 
 
 class Request(NamedTuple):
@@ -45,6 +47,7 @@ class Request(NamedTuple):
     gold_weight: int | None
     epochs: int | None
     soft: bool
+    resume: bool
 
     def check_apart(self, folder: RunFolder, source: str | None) -> None:
         """Refuse to write over an input, or into a folder that is read."""
@@ -62,10 +65,17 @@ class Job:
 
     facts: TeacherFacts
 
-    def __init__(self, request: Request, options: Options, say: Callable[..., None]) -> None:
-        self.request, self.options, self.say = request, options, say
+    def __init__(
+        self, request: Request, options: Options, folder: RunFolder, say: Callable[..., None]
+    ) -> None:
+        if not (options.lang or options.source):
+            options = replace(options, lang=teacher_language(request.teacher))
+        self.request, self.options, self.folder, self.say = request, options, folder, say
+        check_dev(request.dev)
         inputs = find_inputs(request.texts, request.settings, log := Log())
-        self.key, lang = _check_student(options, request.teacher)
+        builder = ConfigBuilder(options)
+        check_student(builder, request.teacher)
+        self.key, lang = str(builder.options.spans_key), str(builder.options.lang)
         self.labelling = Labelling(
             request.teacher, request.teacher_key, inputs, lang, request.max_words, request.cache
         )
@@ -84,16 +94,23 @@ class Job:
         unseen = [part for doc in self.dev.docs for part in unseen_parts(doc, seen)[0]]
         self.scored = unseen if any(doc.spans.get(self.key) for doc in unseen) else self.dev.docs
         self._plan(self.labelling.n_words)
-        texts = map(str.split, self.labelling.first_texts(100))
-        batch = next(iter(minibatch_by_words(texts, _BATCH_WORDS)))
-        self._speed = training_speed(options, [" ".join(words) for words in batch])
-        gc.collect()
+        choices = [self.train.digest, self.dev.digest, self.key, request.gold_weight, request.soft]
+        path = self.labelling.path
+        self._sample = path.with_name(f"{path.stem}-{short_hash(choices)}-sample.spacy")
+        self._is_begun = request.resume and (folder.current / LAST).exists()
+        if self._is_begun:
+            check_same_job(folder, self._sample)
+        else:
+            texts = map(str.split, self.labelling.first_texts(100))
+            batch = next(iter(minibatch_by_words(texts, _BATCH_WORDS)))
+            self._speed = training_speed(options, [" ".join(words) for words in batch])
+            gc.collect()
 
     def teach(self) -> None:
         dev_hash = short_hash([self.dev.digest, self.train.digest])
         self.facts = self.labelling.run(self.scored, dev_hash, self.key, self._announce)
 
-    def start_student(self, folder: RunFolder, *, resume: bool) -> Run:
+    def start_student(self) -> Run:
         keys = {key.hex() for key in sentence_keys(self.dev.docs)}
         path, n_words = self.labelling.path, self.labelling.n_words
         self.corpus = TaughtCorpus(path, n_words, keys, holds_out=not self.dev.docs)
@@ -109,12 +126,12 @@ class Job:
         self.say(f"The teacher found {self.corpus.labels.total():,} entities. See {path}")
         self._plan(self.corpus.n_words)
         schedule = self.schedule
-        if resume and (folder.current / "model-last").exists():  # its length is saved with it
+        if self._is_begun:  # its length is saved with it
             schedule = schedule._replace(epochs=self.request.epochs)
-        student = Student(
-            self.labelling, self.corpus, self.facts.labels, self.train, self.dev, self.key
-        )
-        return student.start(folder, self.options, schedule, soft=self.request.soft, resume=resume)
+        data = self.corpus, self.facts.labels, self.train, self.dev
+        student = Student(self.labelling, *data, self.key, self._sample)
+        soft, resume = self.request.soft, self.request.resume
+        return student.start(self.folder, self.options, schedule, soft=soft, resume=resume)
 
     def score_student(self, model: Path) -> Score:
         """Score on dev data, or else on the teacher's labels for the held-out passages."""
@@ -148,27 +165,23 @@ class Job:
                     f"Only the {has} has {', '.join(sorted(labels))}, so the {lacks} counts as "
                     "not annotated for that."
                 )
+        if facts.n_seen:
+            self.say(
+                f"Note: the teacher was trained on {facts.n_seen:,} of --dev's sentences with "
+                "entities, so its score there is too high."
+            )
+        if not self._is_begun:
+            self._estimate(facts)
+
+    def _estimate(self, facts: TeacherFacts) -> None:
         batch = batch_words(self.schedule.n_words, _BATCH_WORDS)
         steps = size_schedule(ceil(self.schedule.n_words / batch), self.schedule.epochs).max_steps
         training = _duration(steps * batch / self._speed)
         if self.labelling.path.exists():
             self.say(f"The teacher has labelled them before. Training will take about {training}.")
         else:
-            labelling = _duration(n_raw / facts.score.words_per_second)
+            labelling = _duration(self.labelling.n_words / facts.score.words_per_second)
             self.say(f"Labelling will take about {labelling}, and training about {training}.")
-
-
-def _check_student(options: Options, teacher: str) -> tuple[str, str]:
-    """Give the student's spans key and language, if it can learn from this teacher."""
-    builder = ConfigBuilder(options)
-    model = builder.config()["components"][builder.name]["model"]
-    finder = (model.get("detector") or model)["@architectures"]
-    if Path(teacher).is_file() and finder not in _SKIP_UNSURE_WORDS:
-        raise ValueError(
-            f"{finder} would learn that whatever the term list lacks is no entity. Train the "
-            "default preset."
-        )
-    return str(builder.options.spans_key), str(builder.options.lang)
 
 
 def _duration(seconds: float) -> str:

@@ -82,7 +82,7 @@ def plan_schedule(n_raw: int, n_gold: int, gold_weight: int | None, epochs: int 
 
 
 class Student(NamedTuple):
-    """What a student learns from. labels: The teacher's."""
+    """What a student learns from. labels: The teacher's. sample: Where to write some of it."""
 
     labelling: Labelling
     corpus: TaughtCorpus
@@ -90,6 +90,7 @@ class Student(NamedTuple):
     train: Gold
     dev: Gold
     key: str
+    sample: Path
 
     def start(
         self, folder: RunFolder, options: Options, schedule: Schedule, *, soft: bool, resume: bool
@@ -98,15 +99,12 @@ class Student(NamedTuple):
         labels = [
             label for label in self.labels if label in (*self.corpus.labels, *self.train.labels)
         ]
-        choices = [self.train.digest, self.dev.digest, self.key, schedule.gold_weight, soft]
-        stem = self.labelling.path.with_name(f"{self.labelling.path.stem}-{short_hash(choices)}")
-        sample, dev = (stem.with_name(f"{stem.name}-{name}.spacy") for name in ("sample", "dev"))
+        sample, dev = self.sample, self.sample.with_stem(self.sample.stem.replace("sample", "dev"))
         if not sample.exists():
             nlp, path = self.labelling.nlp, self.labelling.path
             docs = [
                 declare_labels(to_gold(nlp, x, self.key, path), labels) for x in self.corpus.sample
             ]
-            docs[0].user_data["promptner.choices"] = stem.name  # which --resume must repeat
             write_docs([*self.train.docs, *docs], sample)
         if self.dev.docs and not dev.exists():
             write_docs(self.dev.docs, dev)
@@ -114,6 +112,8 @@ class Student(NamedTuple):
         options = replace(options, **unset)  # the two files have been read with these already
         arguments = sample, str(dev) if self.dev.docs else "none", folder, options
         run = (resume_run if resume else start_run)(*arguments, schedule.epochs, schedule.n_words)
+        if soft and run.state["tune"] and not (self.dev.docs or options.source):
+            run.nlp.get_pipe_config(run.name)["threshold"] = self.corpus.threshold
         if (misfits := self.corpus.misfits(run.nlp)).count:
             warnings.warn(
                 f"{misfits.count:,} of the teacher's {self.corpus.labels.total():,} entities cut "

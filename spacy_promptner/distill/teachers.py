@@ -14,6 +14,7 @@ from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
 
+_LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from
 
 
@@ -50,15 +51,32 @@ def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -
         return TermTeacher(path, lang, sample)
     if (path / "config.cfg").is_file() or util.is_package(name):
         return pipeline_teacher(load_pipeline(name), name, key)
+    if path.suffix.lower() in _LIST_SUFFIXES and not path.exists():
+        raise ValueError(f"There is no file {name}. Correct TEACHER.")
     from .token_classifier import TokenClassifier
 
     return TokenClassifier(name, lang)
 
 
+def teacher_language(name: str) -> str | None:
+    """Read the language of a spaCy pipeline without loading it."""
+    meta = _home(name) / "meta.json"
+    return str(util.load_meta(meta)["lang"]) if meta.is_file() else None
+
+
+def seen_by(teacher: Teacher) -> set[bytes]:
+    """Give the keys of the sentences that a teacher is known to have been trained on."""
+    pipes = teacher.nlp.pipeline if isinstance(teacher, PipelineTeacher) else ()
+    return {key for _, pipe in pipes if isinstance(pipe, SpanPipe) for key in pipe.seen or ()}
+
+
+def _home(name: str) -> Path:
+    return util.get_package_path(name) if util.is_package(name) else Path(name)
+
+
 def fingerprint(name: str) -> str:
     """Identify a teacher without loading it: by its files, or else by its name."""
-    path = util.get_package_path(name) if util.is_package(name) else Path(name)
-    if not path.exists():
+    if not (path := _home(name)).exists():
         return name
     digest = hashlib.sha256()
     for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:

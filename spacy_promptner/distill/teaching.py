@@ -13,19 +13,24 @@ from spacy.tokens import Doc
 
 from ..annotate.inputs import Inputs
 from ..pipeline.storage import loading
+from ..preprocess.fingerprints import sentences_of
 from ..util.atomic import locked, write_files
 from ..util.memory import release_freed_memory
 from .labels import FORMAT_VERSION, label_texts, passages_of
 from .passages import plain_tokenizer, survey
 from .scores import Score, score
-from .teachers import fingerprint, load_teacher
+from .teachers import fingerprint, load_teacher, seen_by
 
 
 class TeacherFacts(NamedTuple):
-    """What is kept of a teacher, so that a later run need not load it."""
+    """What is kept of a teacher, so that a later run need not load it.
+
+    n_seen: The dev sentences with entities that it was trained on.
+    """
 
     labels: list[str]
     score: Score
+    n_seen: int
 
 
 @dataclass
@@ -71,13 +76,16 @@ class Labelling:
         with locked(self.path):
             if self.path.exists() and saved.exists():
                 with loading(str(saved)):
-                    labels, numbers = json.loads(saved.read_bytes())
-                announce(facts := TeacherFacts(labels, Score(*numbers)))
+                    labels, numbers, n_seen = json.loads(saved.read_bytes())
+                announce(facts := TeacherFacts(labels, Score(*numbers), n_seen))
                 return facts
             sample = (x.text for x in passages_of(self.nlp, self.inputs, self._share))
             teacher = load_teacher(self.teacher, self.key, self.lang, sample)
             docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
-            announce(facts := TeacherFacts(list(teacher.labels), score(teacher, docs, spans_key)))
+            seen = seen_by(teacher)
+            n_seen = sum(x.has_spans and x.key in seen for doc in dev for x in sentences_of(doc))
+            facts = TeacherFacts(list(teacher.labels), score(teacher, docs, spans_key), n_seen)
+            announce(facts)
             write_files({saved: json.dumps(facts).encode()})
             if not self.path.exists():
                 label_texts(teacher, self.nlp, self.inputs, self._share, self.path)

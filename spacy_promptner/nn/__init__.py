@@ -1,5 +1,5 @@
 """The mathematics, in plain PyTorch: no spaCy, thinc, files or label strings."""
 
-from ..util.extras import require_torch
+from ..util.extras import require_full
 
-require_torch("This pipeline")
+require_full("This pipeline")

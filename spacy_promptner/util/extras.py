@@ -4,10 +4,11 @@ import os
 from importlib.util import find_spec
 
 
-def require_torch(purpose: str) -> None:
-    if find_spec("torch") is None:
+def require_full(purpose: str, module: str = "torch") -> None:
+    """Stop where only what an export needs is installed."""
+    if find_spec(module) is None:
         raise ImportError(
-            f"{purpose} needs torch, which is not installed. Install spacy-promptner with its "
+            f"{purpose} needs {module}, which is not installed. Install spacy-promptner with its "
             "dependencies. Only a pipeline that this version has exported runs without them."
         )
 

@@ -12,9 +12,12 @@ from support import (
     NAMES,
     PLACES,
     TEXT,
+    build,
     cli,
     contents,
+    examples_of,
     fail_on_call,
+    fit,
     found,
     read_jsonl,
     same,
@@ -30,6 +33,7 @@ from spacy_promptner.pipeline.base import SpanPipe
 BRIEF = ["--training.max_steps", 4, "--training.eval_frequency", 2]
 LEARNS = ["--training.max_steps", 60, "--training.eval_frequency", 60]
 LEARNS += ["--training.optimizer.learn_rate.peak", 0.003]
+AUGMENTER = '--corpora.train.augmenter={"@augmenters": "spacy.lower_case.v1", "level": 1}'
 
 
 @pytest.fixture
@@ -102,7 +106,7 @@ def test_a_killed_run_resumes_in_either_stage(distill, teacher, texts, tmp_path,
         with monkeypatch.context() as patch:
             fail_on_call(patch, owner, method, number, KeyboardInterrupt)
             assert "Interrupted" in distill(teacher, texts, *BRIEF, "--resume", fails=True)
-    assert "TRAIN or DEV differs" in distill(
+    assert "begun with another teacher" in distill(
         teacher, texts, *BRIEF, "--resume", "--hard-labels", fails=True
     )
     assert ", 2 done" in distill(teacher, texts, *BRIEF, "--resume")
@@ -143,13 +147,27 @@ def test_a_term_list_teaches_from_a_sample_of_a_wrapped_book(distill, tmp_path):
 
 
 def test_spans_of_another_tokenizer_that_do_not_fit_are_counted(distill, tmp_path):
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("nl")
     nlp.tokenizer.add_special_case("Oslovian", [{"ORTH": "Oslo"}, {"ORTH": "vian"}])
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "LOC", "pattern": "Oslo"}])
     nlp.to_disk(tmp_path / "ruler")
     raw = save(tmp_path, "An Oslovian left.\nAda left Oslo.\n", "raw.txt")
     said = distill(tmp_path / "ruler", raw, "--lines", *BRIEF)
     assert "1 of the teacher's 2 entities cut one of the student's tokens" in said
+    assert spacy.load(tmp_path / "out/model-best").lang == "nl"
+
+
+def test_without_dev_data_a_student_takes_the_teachers_threshold(distill, encoder, texts, tmp_path):
+    nlp = build("promptner_default", encoder, pipe__threshold=0.2)
+    fit(nlp, examples_of(nlp, toy_docs(4)), 3)
+    nlp.to_disk(tmp_path / "unsure")
+    distill(tmp_path / "unsure", texts, *BRIEF, "--max-words", 600)
+    assert spacy.load(tmp_path / "out/model-best").get_pipe("promptner").cfg["threshold"] == 0.2
+    dev = save(tmp_path, as_export(toy_docs(4)), "dev.jsonl")
+    said = distill(
+        tmp_path / "unsure", texts, *BRIEF, "--dev", dev, "--max-words", 99, "--overwrite"
+    )
+    assert "the teacher was trained on 4 of --dev's sentences" in said
 
 
 @pytest.mark.parametrize(
@@ -159,6 +177,8 @@ def test_spans_of_another_tokenizer_that_do_not_fit_are_counted(distill, tmp_pat
         ('{"body": "Ada"}', [], "line 1: It has no field 'text'"),
         ('{"text": "Nobody came."}', [], "The teacher found no entity"),
         ('{"text": "Ada came."}', ["--preset", "template"], "whatever the term list lacks"),
+        ('{"text": "Ada came."}', ["--dev", 0.1], "--dev cannot be a share"),
+        ('{"text": "Ada came."}', [AUGMENTER], "runs no augmenter"),
         ('{"text": "Ada came."}', ["--layers", 2], "has 1 layers, so it cannot keep 2"),
     ],
 )

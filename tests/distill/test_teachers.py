@@ -84,6 +84,8 @@ def test_remote_code_and_a_bare_encoder_are_refused(classifier, encoder):
         "New York\tLOC\nYork\tLOC\naspirin\tDRUG\n",
         "\ufeffTerm;Label\r\nNew York;LOC\r\n;\r\n\r\nYork ; LOC\r\naspirin;DRUG",
         'My terms, 2026\n\nLABEL,note,TERM\nLOC,"a city, large",New York\nLOC,,York\nDRUG,,aspirin',
+        "keyword,Entity Types\nNew\xa0 York,LOC\nYork,LOC\naspirin,DRUG",
+        "word|entity\nNew York|LOC\nYork|LOC\naspirin|DRUG",
         "My terms\nLOC,New York\nLOC,York\nDRUG,aspirin\n",
     ],
 )
@@ -98,6 +100,12 @@ def test_a_table_of_terms_is_read_as_people_save_it(table, tmp_path):
     [
         ("Oslo,LOC\nLima\n", "line 2: 'Lima' is not a term and its label"),
         ("Oslo,LOC\nParis, Texas,LOC\n", "line 2: it has 3 columns"),
+        ("term,label\n1,2-diol,CHEM\n", "line 2: it has 3 columns"),
+        ("Paris;LOC\nOslo,LOC\nLima,LOC\n", "line 1: 'Paris;LOC' is not a term"),
+        ("aspirin\nibuprofen\nvitamin D, oral\n", "line 2: 'ibuprofen' is not a term"),
+        ("Begriff;Art\nOslo;LOC\nLima;LOC\n", "line 1: it may be a header"),
+        ("".join(f"Ada{i},Oslo{i}\n" for i in range(9)), "few of its rows share a label"),
+        ('{"label": "LOC", "pattern": [{"pos": "PROPN"}]}', "the pattern needs POS"),
         ("\n", "it has no term"),
         ('{"label": "LOC"}\n', "this is no pattern"),
     ],

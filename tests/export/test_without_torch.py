@@ -78,8 +78,9 @@ def test_any_other_pipeline_names_what_to_install(python, released, tmp_path):
     messages = predicted(python, *map(released, forms))
     assert [x for x in messages if "Install spacy-promptner with its dependencies" in x] == messages
     assert len(messages) == len(forms)
-    train = ["-I", "-m", "spacy", "promptner", "train", "a", "b", tmp_path / "out"]
-    assert run(*train, python=python, fails=True).startswith("Error: train needs torch")
+    for command, *arguments in [("train", "a", "b", tmp_path), ("tune", "a", "b")]:
+        said = run("-I", "-m", "spacy", "promptner", command, *arguments, python=python, fails=True)
+        assert said.startswith(f"Error: {command} needs ")
 
 
 def test_annotate_runs_on_two_workers(python, tmp_path):

@@ -1,0 +1,45 @@
+"""What `distill` refuses before the teacher has spent any time."""
+
+from pathlib import Path
+
+from ..training.checkpoints import LAST
+from ..training.config import ConfigBuilder
+from ..training.run_folder import RunFolder
+from ..util.configs import read_config
+
+_SKIP_UNSURE_WORDS = ("spacy-promptner.Anchored.v1", "spacy-promptner.NestedDetector.v1")
+
+
+def check_student(builder: ConfigBuilder, teacher: str) -> None:
+    config = builder.config()
+    model = config["components"][builder.name]["model"]
+    finder = (model.get("detector") or model)["@architectures"]
+    if Path(teacher).is_file() and finder not in _SKIP_UNSURE_WORDS:
+        raise ValueError(
+            f"{finder} would learn that whatever the term list lacks is no entity. Train the "
+            "default preset."
+        )
+    if config["corpora"]["train"].get("augmenter"):
+        raise ValueError(
+            "distill runs no augmenter, since the teacher's scores would not follow its changes. "
+            "Leave it out, and change the raw text itself."
+        )
+
+
+def check_dev(dev: Path | None) -> None:
+    if dev and not dev.exists() and str(dev).replace(".", "", 1).isdecimal():
+        raise ValueError(
+            "--dev cannot be a share, since the teacher may have been trained on it. Give a file. "
+            "If `train` held a share out for the teacher, give its corpus/train.spacy as --train "
+            "and its corpus/dev.spacy as --dev."
+        )
+
+
+def check_same_job(folder: RunFolder, sample: Path) -> None:
+    """A student's sample is named by a hash of all that decides its data."""
+    trained_on = read_config(folder.current / LAST / "config.cfg")["paths"]["train"]
+    if not str(trained_on).endswith(sample.name):
+        raise ValueError(
+            f"Cannot resume {folder.output}: it was begun with another teacher, other texts, other "
+            "gold or other options. Repeat the first command, or replace --resume with --overwrite."
+        )
