@@ -27,10 +27,8 @@ app = typer.Typer()
 def accuracy(data: Path, output: Path, corpus: str, model: Path) -> None:
     def measure() -> Row:
         docs, export = convert(corpus, data, output), output / f"export-{corpus}"
-        arguments = [model, export, "--dev", docs / "dev.spacy", "--overwrite"]
-        subprocess.run(
-            [sys.executable, "-m", "spacy", "promptner", "export", *arguments], check=True
-        )
+        command = [sys.executable, "-m", "spacy", "promptner", "export", "--overwrite"]
+        subprocess.run([*command, model, export, "--dev", docs / "dev.spacy"], check=True)
         row = {}
         for title, folder in {"original": model, "export": export}.items():
             nlp, files = spacy.load(folder), filter(Path.is_file, folder.rglob("*"))
