@@ -22,6 +22,7 @@ from support import (
 from writers import as_export, save
 
 from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.export import tracing
 from spacy_promptner.models import precision
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import ONNX Runtime themselves
@@ -54,6 +55,23 @@ def few_special_cases():
     kept = {text: rule for text, rule in TOKENIZER_EXCEPTIONS.items() if text.isspace()}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(English.Defaults, "tokenizer_exceptions", kept)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def equal_layers_traced_once():
+    """Most of the time to export a toy goes to tracing."""
+    graphs, original = {}, tracing._trace
+
+    def trace(network, entry_point, *inputs):
+        own = (w for name, w in network.named_parameters() if not name.startswith("branches."))
+        own = network.parameters() if entry_point == "read" else own  # it runs its branches too
+        if (key := (entry_point, *(weight.sum().item() for weight in own))) not in graphs:
+            graphs[key] = original(network, entry_point, *inputs)
+        return graphs[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tracing, "_trace", trace)
         yield
 
 

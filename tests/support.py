@@ -227,25 +227,12 @@ def cli(*arguments, fails=False):
     return result.output
 
 
-_GRAPHS = {}
-
-
 @cache
 def exported(model, dev, *flags):
-    """Export a toy, whose small products are quantised too. Equal layers are traced only once."""
-    from spacy_promptner.export import quantising, tracing
-
-    def trace(network, entry_point, *inputs, original=tracing._trace):
-        own = (w for name, w in network.named_parameters() if not name.startswith("branches."))
-        own = network.parameters() if entry_point == "read" else own  # it runs its branches too
-        if (key := (entry_point, *(weight.sum().item() for weight in own))) not in _GRAPHS:
-            _GRAPHS[key] = original(network, entry_point, *inputs)
-        return _GRAPHS[key]
-
+    """Export a toy, whose small products are quantised too."""
     output = model.with_name("-".join([model.name, "export", *flags]))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tracing, "_trace", trace)
-        patch.setattr(quantising, "_SMALLEST", 500)
+        patch.setattr("spacy_promptner.export.quantising._SMALLEST", 500)
         return output, cli("promptner", "export", model, output, "--dev", dev, *flags)
 
 

@@ -1,1 +1,1 @@
-"""Writing a pipeline whose encoders run in int8."""
+"""Writing a pipeline whose whole network runs in ONNX Runtime."""

@@ -14,7 +14,7 @@ from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
 
 WORDS = {"TIME": ("noon", "today"), "VERB": ("thanked", "met"), "JOB": ("mayor", "judge")}
-pytestmark = pytest.mark.xdist_group("branches")
+pytestmark = pytest.mark.xdist_group("exports")
 
 
 def marked(label, n=60):

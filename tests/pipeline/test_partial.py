@@ -91,8 +91,8 @@ def test_other_labels_are_no_false_positives(nlp, toy, name):
     assert name == "promptner" or naive["detector_sc_p"] < partial["detector_sc_p"]
 
 
-def check_adding_a_label(name, source, times, output, *flags):
-    flags = ["--from", source, "--annotated-labels", "TIME", *flags]
+def check_adding_a_label(name, source, times, output):
+    flags = ["--from", source, "--annotated-labels", "TIME"]
     cli("promptner", "train", times, 0.2, output, *flags)
     old, new = spacy.load(source), spacy.load(output / "model-best")
     for setting in ("threshold", "calibration", "overlap"):
@@ -108,13 +108,10 @@ def test_promptner_learns_a_new_label_and_keeps_the_old(toy_model, times, tmp_pa
 
 
 @pytest.mark.slow
-def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, times, tmp_path):
-    """On a pretrained encoder: frozen, the toy one tells it too little about a new kind of word."""
-    flags = ["--component", "splitner", "--epochs", 2]
+def test_splitner_learns_a_new_label_and_keeps_the_old(nested_corpus, encoder, times, tmp_path):
+    flags = ["--component", "splitner", "--encoder", encoder, "--epochs", 6]
     cli("promptner", "train", *nested_corpus, tmp_path / "old", *flags)
-    source = tmp_path / "old/model-best"
-    one_checkpoint = ["--training.max_steps", 210, "--training.eval_frequency", 210]
-    check_adding_a_label("splitner", source, times, tmp_path / "out", *one_checkpoint)
+    check_adding_a_label("splitner", tmp_path / "old/model-best", times, tmp_path / "out")
 
 
 @pytest.mark.parametrize("value", ["PER", [1], {"PER": True}])

@@ -26,7 +26,7 @@ from support import (
 )
 
 from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.models import loop
+from spacy_promptner.models.shim import TorchShim
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -164,7 +164,7 @@ def test_a_spawned_worker_takes_one_thread(toy_model, monkeypatch):
 def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, monkeypatch):
     text = "\n".join(doc.text for doc in toy(60, seed=7))
     whole = nlp(text)
-    monkeypatch.setattr(loop, "_STRETCH_WORDS", 220)
+    monkeypatch.setattr(TorchShim, "stretch_words", 220)
     stretched = nlp(text)
     assert offsets(stretched) == offsets(whole)
     scores = [doc.spans["sc"].attrs["scores"] for doc in (stretched, whole)]

@@ -83,6 +83,7 @@ def test_overwritten_weights_are_named(nlp, tmp_path):
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_a_command_names_any_file_that_is_cut(toy_model, nested_corpus, tmp_path, share):
     copy = shutil.copytree(toy_model, tmp_path / "model")
+    (copy / "README.md").unlink()  # the card is not needed to load
     for name, data in contents(copy).items():
         (copy / name).write_bytes(data[: int(len(data) * share)])
         assert str(copy / name) in cli("promptner", "report", copy, nested_corpus[1], fails=True)

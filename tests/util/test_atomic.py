@@ -148,7 +148,11 @@ def test_a_job_that_rejects_every_record_keeps_the_earlier_output(do, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["export MODEL out --dev gold.jsonl", "annotate MODEL texts.jsonl out"]
+    "command",
+    [
+        pytest.param("export MODEL out --dev gold.jsonl", marks=pytest.mark.slow),
+        "annotate MODEL texts.jsonl out",
+    ],
 )
 def test_a_folder_is_replaced_whole_and_keeps_the_users_files(do, command, toy_model, tmp_path):
     shutil.copytree(toy_model, "out") if "export" in command else do(command)
