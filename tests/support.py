@@ -139,8 +139,8 @@ def save_tiny_bert(
     return str(folder)
 
 
-def unpack(name, folder):
-    with tarfile.open(ROOT / f"tests/released/format-1/{name}.tar.xz") as archive:
+def unpack(name, folder, version=1):
+    with tarfile.open(ROOT / f"tests/released/format-{version}/{name}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / name
 

@@ -3,6 +3,8 @@
 Run it with a release's own package and tests on the path, and never over an earlier format:
 
     PYTHONPATH=RELEASE:RELEASE/tests python tests/released/pin.py tests/released/format-N
+
+Name presets after the folder to save those alone, with an added label and the exports.
 """
 
 import json
@@ -23,6 +25,7 @@ from transformers import BertConfig, BertModel
 from writers import as_export, lines
 
 from spacy_promptner.annotate.journal import Journal
+from spacy_promptner.export import quantising
 from spacy_promptner.models import precision
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.presets import load_preset
@@ -79,8 +82,8 @@ def keep(name):
     return name
 
 
-def make_pipelines():
-    for form in PRESETS:
+def make_pipelines(forms):
+    for form in forms:
         train = write("train.jsonl", toy_docs(600, seed=1, flat=form in FLAT))
         dev = write("dev.jsonl", toy_docs(30, seed=2, flat=form in FLAT))
         cli("promptner", "train", train, dev, "out", "--overwrite", "--epochs=10", *flags(form))
@@ -97,7 +100,8 @@ def make_pipelines():
 
     for component in ("promptner", "splitner"):
         dev = write("dev.jsonl", toy_docs(30, seed=2))
-        cli("promptner", "export", f"{component}_default", f"{component}_export", "--dev", dev)
+        options = ["--dev", dev, "--precision", "int8"]
+        cli("promptner", "export", f"{component}_default", f"{component}_export", *options)
         yield f"{component}_export"
 
 
@@ -131,23 +135,26 @@ def pack(name, folder):
         archive.add(name, filter=anonymous)
 
 
-def main(folder):
+def main(folder, forms):
     folder.mkdir()
     precision._cpu_has_bfloat16 = lambda: False
+    quantising._SMALLEST = 500
     rules = English.Defaults.tokenizer_exceptions
     English.Defaults.tokenizer_exceptions = {x: rules[x] for x in rules if x.isspace()}
     with TemporaryDirectory() as workshop:
         os.chdir(workshop)
         save_encoder()
-        expected = {name: predictions(name) for name in make_pipelines()}
-        interrupt_run()
-        interrupt_job()
-        expected["interrupted_run"] = predictions("interrupted_run/out/model-last")
-        for name in [*expected, "interrupted_job"]:
+        expected = {name: predictions(name) for name in make_pipelines(forms or PRESETS)}
+        if not forms:
+            interrupt_run()
+            interrupt_job()
+            expected["interrupted_run"] = predictions("interrupted_run/out/model-last")
+            pack("interrupted_job", folder)
+        for name in expected:
             pack(name, folder)
     rows = ",\n".join(f" {json.dumps(name)}: {json.dumps(x)}" for name, x in expected.items())
     (folder / "predictions.json").write_text(f"{{\n{rows}\n}}\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])

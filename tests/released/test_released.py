@@ -11,11 +11,12 @@ from released import updates
 from support import TEXT, cli, read_jsonl, toy_docs
 from writers import as_export, save
 
-FOLDER = Path(__file__).parent / "format-1"
-PINNED = json.loads((FOLDER / "predictions.json").read_text())
-UPDATES = json.loads((FOLDER / "updates.json").read_text())
-EXPORTS = [name for name in PINNED if name.endswith("_export")]
-PIPELINES = [name for name in PINNED if name not in [*EXPORTS, "interrupted_run"]]
+HERE = Path(__file__).parent
+PINNED = {n: json.loads((HERE / f"format-{n}/predictions.json").read_text()) for n in (1, 2)}
+UPDATES = json.loads((HERE / "format-1/updates.json").read_text())
+SAVED = [(name, n) for n, names in PINNED.items() for name in names if name != "interrupted_run"]
+EXPORTS = [(name, version) for name, version in SAVED if name.endswith("_export")]
+PIPELINES = [each for each in SAVED if each not in EXPORTS]
 
 
 @pytest.fixture
@@ -31,29 +32,30 @@ def predicted(nlp, text):
     return {(span.start_char, span.end_char, span.label_): score for span, score in scored}
 
 
-def pinned(name):
-    return {text: {tuple(x[:3]): x[3] for x in spans} for text, spans in PINNED[name].items()}
+def pinned(name, version=1):
+    found = PINNED[version][name]
+    return {text: {tuple(x[:3]): x[3] for x in spans} for text, spans in found.items()}
 
 
-def assert_unchanged(folder, name):
+def assert_unchanged(folder, name, version=1):
     nlp = spacy.load(folder)
-    assert pinned(name)[TEXT]
-    for text, scores in pinned(name).items():
+    assert pinned(name, version)[TEXT]
+    for text, scores in pinned(name, version).items():
         assert predicted(nlp, text) == pytest.approx(scores, abs=1e-4)
     return nlp
 
 
-@pytest.mark.parametrize("name", PIPELINES)
-def test_a_pipeline_gives_the_same_spans_and_scores_also_once_saved_again(unpack, name, tmp_path):
-    assert_unchanged(unpack(name), name).to_disk(tmp_path / "again")
-    assert_unchanged(tmp_path / "again", name)
+@pytest.mark.parametrize(("name", "version"), PIPELINES)
+def test_a_pipeline_gives_the_same_results_also_once_saved_again(unpack, name, version, tmp_path):
+    assert_unchanged(unpack(name, version=version), name, version).to_disk(tmp_path / "again")
+    assert_unchanged(tmp_path / "again", name, version)
 
 
-@pytest.mark.parametrize("name", EXPORTS)
-def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name):
-    nlp = spacy.load(unpack(name))
+@pytest.mark.parametrize(("name", "version"), EXPORTS)
+def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name, version):
+    nlp = spacy.load(unpack(name, version=version))
     threshold = nlp.get_pipe(name.removesuffix("_export")).cfg["threshold"]
-    for text, before in pinned(name).items():
+    for text, before in pinned(name, version).items():
         now = predicted(nlp, text)
         assert before
         for span in before.keys() | now.keys():
