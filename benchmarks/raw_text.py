@@ -22,8 +22,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.data.corpus import PLACE, retokenized
+from spacy_promptner.data.corpus import retokenized
 from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.records import PLACE
 from spacy_promptner.data.stats import CorpusStats
 from spacy_promptner.preprocess.spacing import raw_text
 

@@ -1,5 +1,7 @@
 """Each format written from (words, entities) records, and a short way to read a file back."""
 
+import csv
+import io
 import json
 from xml.sax.saxutils import escape, quoteattr
 
@@ -202,6 +204,73 @@ def atis(records):
     )
 
 
+def spacy_pairs(records):
+    return json.dumps([[t, {"entities": [s[:3] for s in x]}] for t, x in by_characters(records)])
+
+
+def spacy_json(records):
+    return lines(
+        {"text": t, "spans": {"sc": [{"start": s, "end": e, "label": x} for s, e, x, _ in spans]}}
+        for t, spans in by_characters(records)
+    )
+
+
+def dataturks(records):
+    def span(start, end, label, text):
+        return {"label": [label], "points": [{"start": start, "end": end - 1, "text": text}]}
+
+    texts = by_characters(records)
+    return lines({"content": t, "annotation": [span(*x) for x in spans]} for t, spans in texts)
+
+
+def gliner(records):
+    return json.dumps(
+        [{"tokenized_text": w, "ner": [(s, e - 1, t) for s, e, t in spans]} for w, spans in records]
+    )
+
+
+def table(rows, mark=","):
+    csv.writer(file := io.StringIO(), delimiter=mark, lineterminator="\n").writerows(rows)
+    return file.getvalue()
+
+
+def span_lists(records):
+    """As pandas writes a column of lists."""
+    rows = [(text, [span[:3] for span in spans]) for text, spans in by_characters(records)]
+    return table([("Text", "Spans"), *rows], ";")
+
+
+def span_rows(records):
+    rows = [(t, *s[:3]) for t, spans in by_characters(records) for s in spans or [("", "", "")]]
+    return table([("text", "start", "end", "label"), *rows])
+
+
+def bioc(records):
+    passages, base = [], 0
+    for text, spans in by_characters(records):
+        annotations = "".join(
+            f'<annotation><infon key="type">{t}</infon><text>{escape(m)}</text>'
+            f'<location offset="{base + s}" length="{e - s}"/></annotation>\n'
+            for s, e, t, m in spans
+        )
+        passages += [f"<offset>{base}</offset><text>{escape(text)}</text>\n{annotations}"]
+        base += len(text) + 1
+    body = "".join(f"<passage>{passage}</passage>" for passage in passages)
+    return f'<?xml version="1.0"?>\n<collection><document>{body}</document></collection>\n'
+
+
+def conllu(records):
+    return "".join(
+        "# sent_id = 1\n"
+        + "".join(
+            f"{i}\t{word}\t_\tX\t_\t_\t0\troot\t_\tNER={tag}\n"
+            for i, (word, tag) in enumerate(zip(w, tags(len(w), spans), strict=True), 1)
+        )
+        + "\n"
+        for w, spans in records
+    )
+
+
 # By name: the format, its writer, and the overlap that it can hold.
 WRITERS = {
     "iob1": ("columns", lambda records: columns(records, iob1), "free"),
@@ -226,6 +295,14 @@ WRITERS = {
     "genia-xml": ("genia-xml", genia_xml, "nested"),
     "three-line": ("three-line", three_line, "free"),
     "inclusive": ("three-line-inclusive", lambda r: three_line(r, inclusive=True), "free"),
+    "spacy-pairs": ("spacy-pairs", spacy_pairs, "free"),
+    "spacy-json": ("spacy-json", spacy_json, "free"),
+    "dataturks": ("dataturks", dataturks, "free"),
+    "gliner": ("gliner", gliner, "free"),
+    "span-lists": ("prodigy", span_lists, "free"),
+    "span-rows": ("span-rows", span_rows, "free"),
+    "bioc": ("bioc", bioc, "free"),
+    "conllu": ("conllu", conllu, "flat"),
     "mit": ("mit", mit, "flat"),
     "atis": ("atis", atis, "flat"),
 }

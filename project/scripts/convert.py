@@ -11,9 +11,10 @@ from spacy.tokens import Doc
 from spacy.vocab import create_vocab
 
 from spacy_promptner.cli.messages import plain_messages
-from spacy_promptner.data.corpus import DOCUMENT, read_corpus
+from spacy_promptner.data.corpus import read_corpus
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.log import Log
+from spacy_promptner.data.records import DOCUMENT
 
 SPLITS = ("train", "dev", "test")
 VOCAB = create_vocab("en", English.Defaults)

@@ -41,6 +41,12 @@ class Annotator(NamedTuple):
         nlp("A")  # a pipeline that fails on every text stops here, and rejects none
         return cls(nlp, pipe.key)
 
+    @property
+    def labels(self) -> list[str]:
+        """Those of every component that writes to the key."""
+        pipes = (pipe for _, pipe in self.nlp.pipeline if getattr(pipe, "key", None) == self.key)
+        return [label for pipe in pipes for label in getattr(pipe, "labels", ())]
+
     def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input.
 

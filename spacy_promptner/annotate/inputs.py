@@ -1,11 +1,11 @@
-"""Text, JSONL and Parquet files as a stream of chunks, each record a line of JSON."""
+"""Text, JSONL, CSV and Parquet files as a stream of chunks, each record a line of JSON."""
 
 import base64
 import hashlib
 import json
 import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import TextIOWrapper
 from itertools import count
 from pathlib import Path
@@ -13,13 +13,13 @@ from typing import IO, Any, NamedTuple
 
 from smart_open.compression import compression_wrapper
 
-from ..data.log import Log
-from ..util.extras import require_extra
+from ..data.spreadsheets import as_fields, open_table
 from .json_arrays import opens_array, read_array
 from .settings import Settings
 
 _KINDS = {".txt": "text", ".parquet": "parquet"}
 _KINDS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
+_KINDS |= dict.fromkeys((".csv", ".tsv"), "table")
 _COMPRESSIONS = (".gz", ".bz2", ".xz")
 _ENDS = ("\n", "\r")
 _CHUNK_RECORDS = 256
@@ -47,11 +47,15 @@ class Chunk(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The files to annotate, with their `sizes` by their names within the folder."""
+    """The files to annotate, with their `sizes` by their names within the folder.
+
+    corpus: The texts of annotated files, which are read whole, and so stand for one file.
+    """
 
     folder: Path
     sizes: dict[str, int]
     settings: Settings
+    corpus: Sequence[Entry] = ()
 
     def chunks(self) -> Iterator[Chunk]:
         """The cuts depend on the input alone, so every run gives the model the same batches."""
@@ -74,12 +78,16 @@ class Inputs(NamedTuple):
 
         for name in self.sizes:
             try:
-                is_parquet = kind_of(name) == "parquet"
+                is_parquet = kind_of(name) == "parquet" and not self.corpus
                 yield name, parquet.read_schema(self.folder / name) if is_parquet else None
             except ArrowInvalid as error:
                 raise self._damaged(name, error) from error
 
     def _read(self, name: str) -> Iterator[tuple[Entry, int]]:
+        if self.corpus:
+            step = self.sizes[name] / len(self.corpus)
+            yield from ((entry, round(i * step)) for i, entry in enumerate(self.corpus, 1))
+            return
         with (self.folder / name).open("rb") as packed:
             try:
                 if kind_of(name) == "parquet":
@@ -88,8 +96,14 @@ class Inputs(NamedTuple):
                 unpacked = compression_wrapper(packed, "rb", filename=name.lower())
                 # Bytes that are not UTF-8 spoil their own record alone.
                 file = TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape", newline="")
-                for entry in _read_text(file, name, self.settings):
+                read = _read_table if kind_of(name) == "table" else _read_text
+                for entry in read(file, name, self.settings):
                     yield entry, packed.tell()
+            except KeyError as error:
+                raise ValueError(
+                    f"{self.folder / name} has no column headed {error}. Name the column of the "
+                    "texts with --text-field."
+                ) from error
             except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError) as error:
                 raise self._damaged(name, error) from error
 
@@ -107,27 +121,16 @@ def kind_of(name: str) -> str | None:
     return _KINDS.get(path.suffix)
 
 
-def find_inputs(path: Path, settings: Settings, log: Log) -> Inputs:
-    if not (path.is_file() or path.is_dir()):
-        raise ValueError(f"{path} is no file or folder. Correct INPUT.")
-    folder = path if path.is_dir() else path.parent
-    sizes = {}
-    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-        name = file.relative_to(folder).as_posix()
-        if file != path and "/." in f"/{name}":
-            continue
-        if kind_of(name):
-            sizes[name] = file.stat().st_size
-        else:
-            log.lost["files of other kinds"].add(name)
-    if not sizes:
-        raise ValueError(
-            f"{path} has nothing to annotate. Give files that end in {', '.join(_KINDS)}. Text "
-            f"and JSONL may be compressed, with {', '.join(_COMPRESSIONS)} after that."
-        )
-    if "parquet" in map(kind_of, sizes):
-        require_extra("ray", "Parquet", "pyarrow")
-    return Inputs(folder.resolve(), sizes, settings)
+def _read_table(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
+    table = open_table(file, {settings.text_field.casefold()})
+    if table is None:
+        raise KeyError(settings.text_field)
+    for place, cells in table.rows:
+        try:
+            fields: Any = as_fields(table.header, cells)
+        except ValueError:
+            fields = cells
+        yield Entry(f"{name}, {place}", json.dumps(fields, ensure_ascii=False))
 
 
 def _read_text(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:

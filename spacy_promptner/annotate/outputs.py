@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc, DocBin
 
 from ..data.docbins import dump_docs
+from ..data.log import Log
+from ..data.writers import Tool
+from ..data.writers.tasks import Task
 from ..pipeline.results import pack_scores, spans_to_json
 from ..util.atomic import draft_of, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
@@ -117,7 +120,32 @@ class Parquet:
         draft.unlink()
 
 
-Writer = Jsonl | DocBins | Parquet
+@dataclass(frozen=True)
+class ForTool:
+    """Suggestions for an annotation tool. The log gets what its format cannot hold."""
+
+    tool: Tool
+    log: Log
+
+    def encode(self, records: Sequence[Annotated], key: str) -> bytes:
+        lines = []
+        for _, fields, doc in records:
+            scored = zip(doc.spans[key], spans_to_json(doc, key), strict=True)
+            spans = [(span.start, span.end, span.label_, x["score"]) for span, x in scored]
+            task = Task.from_doc(doc, spans, is_gold=False, details=fields)
+            lines.append(json.dumps(task, ensure_ascii=False) + "\n")
+        return "".join(lines).encode()
+
+    def finish(self, draft: Path, output: Path) -> None:
+        def tasks() -> Iterator[Task]:
+            with draft.open("rb") as file:
+                yield from (Task.from_json(json.loads(line)) for line in file)
+
+        self.tool.save(tasks, output, self.log)
+        draft.unlink()
+
+
+Writer = Jsonl | DocBins | Parquet | ForTool
 
 
 def choose_writer(output: Path, inputs: Inputs) -> Writer:

@@ -29,14 +29,17 @@ def parse(line: str | None, settings: Settings) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise RejectedError(f"It is not JSON ({error}). Give one object on each line.") from error
     if not isinstance(fields, dict):
-        raise RejectedError('It is no JSON object. Give one on each line, as in {"text": "..."}.')
+        raise RejectedError(
+            'It is no JSON object. Give one on each line, as in {"text": "..."}. In a table, put '
+            "quotes around a cell that holds the separator."
+        )
     return fields
 
 
 def text_field(names: Iterable[str], settings: Settings) -> str:
     """Find the text's field, whatever its letter case."""
     names, wanted = list(names), settings.text_field
-    if settings.spans_field in names:
+    if settings.spans_field and settings.spans_field in names:
         raise RejectedError(
             f"It has a field '{settings.spans_field}' already. Name another for the result "
             "with --spans-field."

@@ -6,7 +6,10 @@ MAX_CHARACTERS = 2_000_000
 
 
 class Settings(NamedTuple):
-    """How to read and write records. With `lines`, each line of a text file is a text."""
+    """How to read and write records.
+
+    spans_field: Empty if the output adds no field. lines: Whether a line of a text file is a text.
+    """
 
     text_field: str = "text"
     spans_field: str = "spans"

@@ -7,20 +7,24 @@ from typer import Argument, Option
 
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
+from ..data.writers import find_tool, task_files
 from ..util.atomic import check_apart, check_outputs, locked, recover
 from ..util.extras import require_extra
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
+from .tools import To, show_setup
 
 
 def annotate(
     model: Model,
-    input: Annotated[Path, Argument(help="A .txt, .jsonl or .parquet file, or a folder of them.")],
+    input: Annotated[Path, Argument(help="A file of texts or of annotations, or a folder.")],
     output: Annotated[Path, Argument(help="A .jsonl, .spacy or .parquet file, or a folder.")],
+    to: To = None,
     resume: Annotated[bool, Option("--resume", help="Go on from where a job stopped.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier job's.")] = False,
     lines: Annotated[bool, Option("--lines", help="Each line of a .txt file is a text.")] = False,
+    format: Annotated[str | None, Option(help="Take the texts of a corpus in this format.")] = None,
     text_field: Annotated[str, Option(help="The field to read.")] = "text",
     spans_field: Annotated[str, Option(help="The field to add.")] = "spans",
     max_characters: Annotated[int, Option(min=1, help="Reject a longer text.")] = MAX_CHARACTERS,
@@ -40,28 +44,31 @@ def annotate(
 ) -> None:
     """Find the entities in any number of texts. Each record keeps its other fields."""
     from ..annotate.annotator import Annotator
-    from ..annotate.inputs import find_inputs
+    from ..annotate.finding import find_inputs
     from ..annotate.job import compute, describe, record
     from ..annotate.journal import Journal
-    from ..annotate.outputs import choose_writer, part_files
+    from ..annotate.outputs import ForTool, choose_writer, part_files
     from ..annotate.work import Work
 
-    log, settings = Log(), Settings(text_field, spans_field, max_characters, lines)
+    log, unwritten = Log(), Log()
+    settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
     team = Workers(workers, threads, gpus)
     with plain_messages():
         if resume and overwrite:
             raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
         _check_devices(team, ray, gpu_id)
-        inputs = find_inputs(input, settings, log)
+        inputs = find_inputs(input, settings, log, format)
         check_apart(output, [input, Path(model), code])
-        work = Work(settings, choose_writer(output, inputs))
+        if tool := find_tool(to) if to else None:
+            tool.check(output, overwrite=True)  # which the journal decides
+        work = Work(settings, ForTool(tool, unwritten) if tool else choose_writer(output, inputs))
         set_up(code, gpu_id)
         annotator = Annotator.load(model, component, max_characters)
-        journal = Journal(output, describe(annotator, inputs))
+        journal = Journal(output, describe(annotator, inputs) | {"--to": tool and tool.name})
         show(*log.lines())
         check_outputs(journal.files, [input, Path(model), code])
         with locked(output):
-            recover(output, part_files)
+            recover(output, task_files if tool else part_files)
             journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
             skip = journal.progress.n_chunks
             try:
@@ -76,7 +83,9 @@ def annotate(
                 kept = f"{journal.progress.n_records:,} records are kept"
                 raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
         done = journal.progress
-        show(f"Records: {done.n_records:,}. Spans: {done.n_spans:,}.", f"Saved {output}")
+        show(f"Records: {done.n_records:,}. Spans: {done.n_spans:,}.", *unwritten.lines())
+        show_setup(tool, annotator.labels)
+        show(f"Saved {output}")
         if done.n_rejected:
             show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", journal.first_reject())
             if not done.n_records:

@@ -3,30 +3,38 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import chain, repeat
 from pathlib import Path
+from typing import Annotated
 
 import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab, create_vocab
+from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
-from ..core.label_mask import declare_labels, parse_labels
-from ..data.corpus import DOCUMENT, PLACE, read_corpus, tokenize_with
+from ..core.label_mask import ANNOTATED_LABELS, declare_labels, parse_labels
+from ..data.corpus import read_corpus, tokenize_with
 from ..data.docbins import dump_docs, first_user_data, read_docs
 from ..data.log import Log
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files
-from ..util.atomic import check_kind, check_outputs, locked, write_files
+from ..data.records import DOCUMENT, PLACE
+from ..data.writers import Tool, find_tool
+from ..data.writers.tasks import Task
+from ..util.atomic import check_apart, check_kind, check_outputs, locked, write_files
 from .messages import plain_messages, set_up
-from .options import AnnotatedLabels, Code, Data, DocBin, Lang, Overwrite, SpansKey
+from .options import AnnotatedLabels, Code, Data, Lang, Overwrite, SpansKey
 from .reading import reads_annotations
 from .tables import show
+from .tools import To, show_setup
 
 
 @reads_annotations
 def convert(
     input: Data,
-    output: DocBin,
+    output: Annotated[Path, Argument(help="The .spacy file to write; with --to, the tool's.")],
+    to: To = None,
     reading: ReadOptions = UNSETTLED,
     lang: Lang = None,
     spans_key: SpansKey = None,
@@ -34,7 +42,7 @@ def convert(
     code: Code = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Convert annotations to a DocBin, with their nesting, and count whatever cannot be kept."""
+    """Convert annotations to a DocBin or for a tool, and count whatever cannot be kept."""
     key, log = spans_key or SPANS_KEY, Log()
     counts: Counter[str] = Counter()
     labels: Counter[str] = Counter()
@@ -52,9 +60,18 @@ def convert(
 
     with plain_messages(), locked(output):
         set_up(code)
-        declared = parse_labels(annotated_labels)
-        docs = read_input(input, output, log, reading=reading, lang=lang, key=key)
-        write_docbin(counted(docs), output, overwrite)
+        declared = parse_labels(annotated_labels) or reading.kept_labels
+        if tool := find_tool(to) if to else None:
+            check_apart(output, [input, code])
+            tool.check(output, overwrite)
+        else:
+            check_docbin(output, input)
+        docs = counted(read_input(input, output, log, reading=reading, lang=lang, key=key))
+        if tool:
+            tasks = [_as_task(doc, key, tool, log) for doc in docs]
+            tool.save(lambda: tasks, output, log)
+        else:
+            write_docbin(docs, output, overwrite)
     totals = {"Files": log.n_files, **counts, "Entities": labels.total()}
     if len(documents) > 1:
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
@@ -66,8 +83,25 @@ def convert(
         *log.lines(),
         *([] if labels else ["No entity was found. If there are some, try another --format."]),
         *([f"Note: --annotated-labels names {absent}, which no span has."] if absent else []),
-        f"Saved {output}",
     )
+    show_setup(tool, labels)
+    show(f"Saved {output}")
+
+
+def _as_task(doc: Doc, key: str, tool: Tool, log: Log) -> Task:
+    """A span group with scores is a model's, and a Doc without the group has no answer yet."""
+    place, group = doc.user_data[PLACE], doc.spans.get(key)
+    if doc.user_data.get(ANNOTATED_LABELS) is not None:
+        log.lost[f"lists of the labels that a text covers, which {tool.name} cannot hold"].add(
+            place
+        )
+    scores = list(group.attrs.get("scores", ())) if group is not None else []
+    is_gold = group is not None and "scores" not in group.attrs
+    spans = [
+        (x.start, x.end, x.label_, round(float(score), 4) if score >= 0 else None)
+        for x, score in zip(group or (), chain(scores, repeat(-1)), strict=False)
+    ]
+    return Task.from_doc(doc, spans, is_gold=is_gold, details={"place": place})
 
 
 def _is_made_from(folder: Path, docbin: Path) -> bool:
@@ -84,6 +118,12 @@ def _texts(docbins: Iterable[Path]) -> set[str]:
     return {doc.text for path in docbins for doc in read_docs(path, Vocab())}
 
 
+def check_docbin(output: Path, input: Path) -> None:
+    if output.suffix != ".spacy":
+        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
+    check_outputs([output], [input], partial(_is_made_from, input))
+
+
 def write_docbin(docs: Iterable[Doc], output: Path, overwrite: bool) -> None:
     data, kind = dump_docs(docs), "a DocBin from `convert` or `sample`"
     check_kind(output, lambda path: PLACE in first_user_data(path), kind, overwrite)
@@ -93,10 +133,7 @@ def write_docbin(docs: Iterable[Doc], output: Path, overwrite: bool) -> None:
 def read_input(
     input: Path, output: Path, log: Log, *, reading: ReadOptions, lang: str | None, key: str
 ) -> Iterator[Doc]:
-    """Read the INPUT of a command that writes a DocBin."""
-    if output.suffix != ".spacy":
-        raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
-    check_outputs([output], [input], partial(_is_made_from, input))
+    """Read a command's INPUT, but for its own earlier OUTPUT there."""
     lang = lang or LANG
     vocab = create_vocab(lang, spacy.util.get_lang_class(lang).Defaults)
     # Making a pipeline imports every plugin's models, which tokenised files can do without.

@@ -51,7 +51,17 @@ def debug_data(
                 continue
             log, parts[name] = Log(), CorpusStats(key)
             tokenize = tokenize_with(nlp)
-            docs = list(read_corpus(path, nlp.vocab, tokenize, log, keys=[key], reading=reading))
+            docs = list(
+                read_corpus(
+                    path,
+                    nlp.vocab,
+                    tokenize,
+                    log,
+                    keys=[key],
+                    reading=reading,
+                    check_labels=name == "Train",
+                )
+            )
             if name == "Train" and takes_infixes(nlp.tokenizer):
                 infixes = find_infixes((retokenized(nlp, doc) for doc in docs), [key])
                 add_infixes(nlp.tokenizer, infixes)

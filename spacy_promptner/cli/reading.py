@@ -17,7 +17,10 @@ _FLAGS = {
     "empty": ("Texts with no span: keep as negatives, or skip.", _FOUND),
     "columns": ("The token and tag columns: word,tag or 1,4.", _FOUND),
     "offsets": ("What offsets count, such as utf-16 or tokens.", _FOUND),
+    "labels": ("Keep only these labels, such as PER,LOC.", "all"),
+    "map": ("Rename or merge labels: OLD=NEW. It comes before --labels.", "none"),
 }
+_REPEATED = ("labels", "map")
 
 
 def reads_annotations(command: Callable[..., None]) -> Callable[..., None]:
@@ -26,7 +29,9 @@ def reads_annotations(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
         with plain_messages():
-            reading = ReadOptions(**{name: arguments.pop(name) for name in _FLAGS})
+            flags = {name: arguments.pop(name) for name in _FLAGS}
+            flags |= {name: ",".join(flags[name]) if flags[name] else None for name in _REPEATED}
+            reading = ReadOptions(**flags)
         command(**arguments, reading=reading)
 
     parameters = list(signature(command).parameters.values())
@@ -36,7 +41,10 @@ def reads_annotations(command: Callable[..., None]) -> Callable[..., None]:
             name,
             Parameter.POSITIONAL_OR_KEYWORD,
             default=None,
-            annotation=Annotated[str | None, Option(help=text, show_default=default)],
+            annotation=Annotated[
+                list[str] | None if name in _REPEATED else str | None,
+                Option(help=text, show_default=default),
+            ],
         )
         for name, (text, default) in _FLAGS.items()
     ]

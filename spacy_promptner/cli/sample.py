@@ -11,7 +11,7 @@ from ..data.options import UNSETTLED, ReadOptions
 from ..data.sampling import sample_shots
 from ..util.atomic import locked
 from . import options
-from .convert import read_input, write_docbin
+from .convert import check_docbin, read_input, write_docbin
 from .messages import plain_messages, set_up
 from .reading import reads_annotations
 from .tables import show, show_table
@@ -33,6 +33,7 @@ def sample(
     key, log = spans_key or SPANS_KEY, Log()
     with plain_messages(), locked(output):
         set_up(code)
+        check_docbin(output, input)
         docs = list(read_input(input, output, log, reading=reading, lang=lang, key=key))
         texts = [Counter(span.label_ for span in doc.spans.get(key, ())) for doc in docs]
         chosen = sample_shots(texts, shots, seed or 0)

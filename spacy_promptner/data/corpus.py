@@ -24,14 +24,12 @@ from .log import Log, quote
 from .merging import merge_copies
 from .offsets import recount
 from .options import UNSETTLED, ReadOptions
-from .reading import open_corpus
+from .reading import is_folder, open_corpus
+from .records import DOCUMENT, PLACE
+from .relabelling import check_names, relabel
 from .source import Source, Sourced
 from .splitting import split_doc
 from .unfinished import settle_empty
-
-# Keys in `Doc.user_data`: where to find the text, and the article or book that it is from.
-PLACE = "promptner.place"
-DOCUMENT = "promptner.document"
 
 
 def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = (SPANS_KEY,)) -> Doc:
@@ -57,11 +55,33 @@ def read_corpus(
     keys: Sequence[str] = (SPANS_KEY,),
     reading: ReadOptions = UNSETTLED,
     skip: Path | None = None,
+    check_labels: bool = True,
 ) -> Iterator[Doc]:
-    """Yield a Doc for each text, with the gold under each of the keys."""
+    """Yield a Doc for each text, with the gold under each of the keys.
+
+    check_labels: Whether each name in --labels and --map must occur. Dev data may lack some.
+    """
+    docs = _read_docs(path, vocab, tokenize, log, keys, reading, skip)
+    if reading.labels is None and reading.map is None:
+        return docs
+    relabel(every := list(docs), keys, reading, log)
+    if check_labels:
+        check_names(reading, log.labels)
+    return iter(every)
+
+
+def _read_docs(
+    path: Path,
+    vocab: Vocab,
+    tokenize: Tokenize,
+    log: Log,
+    keys: Sequence[str],
+    reading: ReadOptions,
+    skip: Path | None,
+) -> Iterator[Doc]:
     n_docs, texts, names = 0, [], {}
-    for source, reader in open_corpus(path, log, reading, skip):
-        name = source.path.relative_to(path).as_posix() if path.is_dir() else path.name
+    for source, reader in open_corpus(path, log, reading, skip, spans_key=keys[0]):
+        name = source.path.relative_to(path).as_posix() if is_folder(path) else path.name
         names[source.path] = name
         if reader is docbin:
             for number, doc in docbin.read(source, vocab, keys):
@@ -112,6 +132,9 @@ def make_corpus_v1(
     empty: str | None = None,
     columns: str | None = None,
     offsets: str | None = None,
+    labels: str | None = None,
+    map: str | None = None,
+    check_labels: bool = True,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -121,18 +144,25 @@ def make_corpus_v1(
     format: Recognised from the content, unless it is named.
     spans_key: Where the gold goes. By default, under the key of each span component.
     annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
-    annotator, empty, columns, offsets: See `ReadOptions`.
+    annotator, empty, columns, offsets, labels, map: See `ReadOptions`.
+    check_labels: Whether each name in `labels` and `map` must occur in the corpus.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
     name = None if annotator is None else str(annotator)
-    reading, reported = ReadOptions(format, name, empty, columns, offsets), False
+    reading, reported = ReadOptions(format, name, empty, columns, offsets, labels, map), False
 
     def read(nlp: Language) -> Iterator[Example]:
         nonlocal reported
         log, keys = Log(), [spans_key] if spans_key else spans_keys(nlp)
         docs = read_corpus(
-            Path(path), nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading
+            Path(path),
+            nlp.vocab,
+            tokenize_with(nlp),
+            log,
+            keys=keys,
+            reading=reading,
+            check_labels=check_labels,
         )
         for doc in islice(docs, limit or None):
             for part in split_doc(declare_labels(doc, annotated_labels), max_length):

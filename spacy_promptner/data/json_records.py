@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from .log import quote
-from .records import Record
+from .records import Mention, Record
 from .source import Source
 
 Fields = dict[str, Any]
@@ -33,6 +33,7 @@ def read_each(
     """Parse each record. Spans that are not under one of the `keys` are counted as lost."""
     if not source.json:
         raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
+    source.check_table()
     for place, fields in source.json:
         try:
             records = list(parse(source, place, as_object(fields)))
@@ -115,6 +116,28 @@ def as_offset(value: Any) -> int:
     if not (digits.isdecimal() and len(digits) < 20):
         raise FieldError(f"the offset {quote(value)} is not a whole number from 0 up")
     return int(digits)
+
+
+def as_span(value: Any) -> Fields:
+    """Give `[start, end, label]` and `{span: [start, end]}` the keys `start` and `end`."""
+    match value:
+        case [start, end, label]:
+            return {"start": start, "end": end, "label": label}
+        case {"span": [start, end]}:
+            return {"start": start, "end": end, **value}
+        case dict():
+            return value
+    raise FieldError(f"{quote(value)} is not a span")
+
+
+def as_mention(value: Any) -> Mention:
+    span = as_span(value)
+    return Mention(
+        get_offset(span, "start_offset", "start"),
+        get_offset(span, "end_offset", "end"),
+        get(span, "label", "type"),
+        get_repeated(span, "text"),
+    )
 
 
 def get_repeated(fields: Fields, *names: str) -> str | None:

@@ -6,7 +6,17 @@ from typing import Any
 
 _SUFFIXES = (".json", ".jsonl", ".jsonlines", ".ndjson")
 _OPENS = re.compile(r"""^[\[ \t]*\{\s*["'][^"'\n]*["']\s*:""", re.MULTILINE)
+_OPENS_PAIR = re.compile(r'(?:[^\[]{0,999}\n)?[\s\[]*\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{')
 _NEXT = re.compile(r"[^\s\ufeff]")  # files that were joined may each have brought a BOM
+
+
+def is_json(text: str, suffix: str) -> bool:
+    return suffix in _SUFFIXES or bool(_OPENS.search(text[:1000]) or _OPENS_PAIR.match(text))
+
+
+def is_pair(value: Any) -> bool:
+    """Whether it is a text and its annotations, as spaCy's examples are written."""
+    return isinstance(value, list) and list(map(type, value)) == [str, dict]
 
 
 def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
@@ -14,7 +24,7 @@ def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
 
     RAISES (ValueError): With two arguments, the place and the problem.
     """
-    if suffix not in _SUFFIXES and not _OPENS.search(text[:1000]):
+    if not is_json(text, suffix):
         return []
     decoder, values = json.JSONDecoder(), []
     start, end, line = 0, 0, 1
@@ -40,7 +50,7 @@ def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
     for place, value in values:
         if isinstance(value, dict) and len(values) == 1 and isinstance(value.get("data"), list):
             value = value["data"]
-        if isinstance(value, list):
+        if isinstance(value, list) and not is_pair(value):
             prefix = f"{place}, " if len(values) > 1 else ""
             records += [(f"{prefix}record {i}", item) for i, item in enumerate(value, 1)]
         else:

@@ -50,6 +50,7 @@ class Log:
     format: str | None = None
     n_files: int = 0  # not counting companions, such as a brat text
     files: set[Path] = field(default_factory=set)
+    labels: set[str] = field(default_factory=set)  # as read, if --labels or --map is given
     n_checked: int = 0  # mentions whose text the file repeats
     lost: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     noted: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))

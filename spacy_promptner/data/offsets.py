@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from .log import quote
@@ -54,6 +55,23 @@ def same_text(found: str, repeated: str) -> bool:
     if "B-" in found + repeated:
         found, repeated = found.translate(_BRACKETS), repeated.translate(_BRACKETS)
     return _IGNORED.sub("", found) == _IGNORED.sub("", repeated)
+
+
+def is_contiguous(parts: list[tuple[int, int]], text: str) -> bool:
+    """Tools write a span in parts also where it only runs over a line break."""
+    return all(
+        end >= start or text[end:start].isspace() for (_, end), (start, _) in pairwise(parts)
+    )
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def from_utf16(text: str, mention: Mention) -> Mention:
+    """Recount a mention, and give it its text so that no other counting is tried."""
+    (moved,) = _move(Record(place="", text=text, entities=[mention]), _UTF16)
+    return moved._replace(text=text[moved.start : moved.end])
 
 
 def recount(records: Sequence[Record], source: Source) -> None:

@@ -16,6 +16,8 @@ class ReadOptions:
     empty: Whether the texts without a span are negatives to keep, or unannotated ones to skip.
     columns: A column file's token column and then its tag columns, by name or number.
     offsets: What the offsets of spans count.
+    labels: Those to keep, with commas between them.
+    map: Pairs of the form OLD=NEW, with commas between them.
     """
 
     format: str | None = None
@@ -23,14 +25,38 @@ class ReadOptions:
     empty: str | None = None
     columns: str | None = None
     offsets: str | None = None
+    labels: str | None = None
+    map: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in {"empty": EMPTY, "offsets": OFFSETS}.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise ValueError(f"--{name} is {quote(value)}. Choose from {', '.join(choices)}.")
+        if self.kept_labels == [] or (self.map is not None and not self.renames):
+            raise ValueError("--labels or --map is empty. Give labels, as in PER,LOC or GPE=LOC.")
+
+    @property
+    def kept_labels(self) -> list[str] | None:
+        return None if self.labels is None else sorted(_items(self.labels))
+
+    @property
+    def renames(self) -> dict[str, str]:
+        renames: dict[str, str] = {}
+        for pair in _items(self.map or ""):
+            old, _, new = map(str.strip, pair.partition("="))
+            if not (old and new) or renames.setdefault(old, new) != new:
+                raise ValueError(
+                    f"--map has {quote(pair)}. Give each old label one new name, as in "
+                    "GPE=LOC,FAC=LOC."
+                )
+        return renames
 
     def given(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def _items(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
 
 
 UNSETTLED = ReadOptions()

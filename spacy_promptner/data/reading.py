@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
 from pathlib import Path
+from typing import Any
 
-from .formats import Format, known_formats
+from .archives import is_hidden, is_zip, read_zip
+from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .log import Log, quote
+from .offsets import recount
 from .options import UNSETTLED, ReadOptions
 from .source import NotTextError, Source
+from .spreadsheets import PARQUET
 
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
 _BACKUP = re.compile(r".*(~|\.(bak|bk|backup|old|orig|save|swp|tmp)\d*)|#.*#|~\$.*", re.IGNORECASE)
@@ -22,7 +28,7 @@ def corpus_files(path: Path) -> list[Path]:
     files, folders, seen = [], [path], {path.resolve()}
     for folder in folders:
         for child in sorted(folder.iterdir()):
-            if child.name.startswith((".", "__MACOSX")) or child.resolve() in seen:
+            if is_hidden(child.name) or child.resolve() in seen:
                 continue
             if not child.is_dir():
                 files.append(child)
@@ -32,27 +38,38 @@ def corpus_files(path: Path) -> list[Path]:
     return sorted(files)
 
 
+def is_folder(path: Path) -> bool:
+    return path.is_dir() or is_zip(path)
+
+
 def open_corpus(
-    path: Path, log: Log, reading: ReadOptions = UNSETTLED, skip: Path | None = None
+    path: Path,
+    log: Log,
+    reading: ReadOptions = UNSETTLED,
+    skip: Path | None = None,
+    **settings: Any,
 ) -> Iterator[tuple[Source, Format]]:
     """Yield each file that holds annotations, and count the others in the log.
 
     skip: A file to pass over, such as the output of an earlier conversion.
+    settings: For each `Source`.
     """
-    known = known_formats()
+    known, is_alone = known_formats(), not is_folder(path)
     format = reading.format and find_format(reading.format)
-    files = [f for f in corpus_files(path) if not skip or f.resolve() != skip.resolve()]
-    for file in files if path.is_dir() else ():
+    archive = read_zip(path) if is_zip(path) else None
+    files = corpus_files(path) if archive is None else sorted(archive)
+    files = [file for file in files if not skip or file.resolve() != skip.resolve()]
+    for file in () if is_alone else files:
         if _BACKUP.fullmatch(file.name):
             log.lost["editors' backups, which are not data"].add(str(file))
     files = [file for file in files if file == path or not _BACKUP.fullmatch(file.name)]
-    wanted = _choose(files, known[format]) if format and path.is_dir() else set(files)
+    wanted = _choose(files, known[format], archive) if format and not is_alone else set(files)
     first = None
     for file in files:
         if file in log.files or file not in wanted:
             continue
-        source = Source(file, log, reading)
-        name = format or _recognise(source, known, is_alone=not path.is_dir())
+        source = Source(file, log, reading, archive, **settings)
+        name = format or _recognise(source, known, is_alone=is_alone)
         if name is None:
             continue
         if first and name != log.format:
@@ -64,7 +81,7 @@ def open_corpus(
         log.n_files += 1
         yield source.claim(), known[name]
     if first is None:
-        raise ValueError(f"The folder {path} has no file in a known format. {_advice(known)}")
+        raise ValueError(f"{path} has no file in a known format. {_advice(known)}")
     for file in files:
         if file not in log.files:
             log.lost[f"files that are not in the {log.format} format"].add(str(file))
@@ -79,12 +96,12 @@ def find_format(format: str) -> str:
     raise ValueError(f"There is no format {quote(format)}. Choose from {', '.join(known)}.")
 
 
-def _choose(files: list[Path], format: Format) -> set[Path]:
+def _choose(files: list[Path], format: Format, archive: dict[Path, bytes] | None) -> set[Path]:
     """Pick a folder's files for a forced format: those named like one that it recognises."""
 
     def is_likely(file: Path) -> bool:
         try:
-            return bool(format.recognise(Source(file)))
+            return bool(format.recognise(Source(file, archive=archive)))
         except ValueError:
             return False
 
@@ -100,14 +117,19 @@ def _recognise(source: Source, known: dict[str, Format], *, is_alone: bool) -> s
     for name, format in known.items():
         try:
             if format.recognise(source):
+                _check_rivals(source, name, known)
                 return name
         except NotTextError as error:
             not_text = error
-    if not_text and (is_alone or source.suffix in _TEXT_SUFFIXES):
+    if (
+        not_text
+        and not source.data.startswith(PARQUET)
+        and (is_alone or source.suffix in _TEXT_SUFFIXES)
+    ):
         raise not_text
     if not is_alone:
         return None
-    if not source.sample:
+    if not (source.json or source.sample):
         raise source.error("", "the file is empty. Export it again.")
     place, first = next(iter(source.json), ("", None))
     if isinstance(first, dict):
@@ -115,6 +137,38 @@ def _recognise(source: Source, known: dict[str, Format], *, is_alone: bool) -> s
     else:
         clue = f"no known format starts with {quote(source.sample[0])}"
     raise source.error(place, f"{clue}. {_advice(known)}")
+
+
+def _check_rivals(source: Source, name: str, known: dict[str, Format]) -> None:
+    """Stop where JSON records have the keys of two formats, and those give different spans."""
+    if name not in OF_RECORDS or source.wants_every_text:
+        return
+    others = [x for x in OF_RECORDS if x != name and known[x].recognise(source)]
+    spans = _spans_as(source, name, known) if others else None
+    for other in others if spans else ():
+        if _spans_as(source, other, known) not in (spans, set()):
+            raise source.error(
+                "",
+                f"it fits both {name} and {other}, which give different spans. Choose one with "
+                "--format.",
+            )
+
+
+def _spans_as(source: Source, name: str, known: dict[str, Format]) -> set[tuple[str, str]]:
+    """Give the letters and label of each span, or none if the format cannot read the file."""
+    trial, spans = copy(source), set()
+    trial.log = Log()
+    with suppress(ValueError):
+        records = list(known[name].read(trial))
+        if name not in WITHOUT_OFFSETS:
+            recount(records, trial)
+        for record in records:
+            units = record.words or [] if record.text is None else record.text
+            for start, end, label, *_ in record.entities:
+                if end > len(units):
+                    return set()
+                spans.add(("".join("".join(units[start:end]).split()), str(label)))
+    return spans
 
 
 def _advice(known: dict[str, Format]) -> str:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 MAX_CHARACTERS = 5_000_000
 MAX_NESTING = 100
+# Keys in `Doc.user_data`: where to find the text, and the article or book that it is from.
+PLACE = "promptner.place"
+DOCUMENT = "promptner.document"
 
 
 class Mention(NamedTuple):

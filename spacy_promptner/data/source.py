@@ -1,24 +1,24 @@
 """One file of a corpus, as a reader sees it."""
 
-import gzip
 import re
-import zlib
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .json_values import parse_values
+from ..core.defaults import SPANS_KEY
+from .archives import read_file, read_gzip
+from .json_values import is_json, parse_values
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
 from .records import Record
+from .spreadsheets import PARQUET, Row, Sheet, parse_lists, read_csv, read_parquet
 
-MAX_BYTES = 2**30
-MAX_PACKING, _FREELY_UNPACKED = 200, 2**23  # real corpora pack to between a third and a thirtieth
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 200
-_TITLE_LINES = 5
+_TITLE, _TITLE_LINES = "lines above the data, taken for a title", 5
 _EMPTY_ROWS = re.compile(r"\n(?:[\s,;]{100,}|\s+)\n")
 
 Line = tuple[str, str]
@@ -30,47 +30,42 @@ class NotTextError(ValueError):
 
 @dataclass
 class Source:
-    """A file's text, and the way to report on it. A `place` is such as "line 12"."""
+    """A file's text, and the way to report on it. A `place` is such as "line 12".
+
+    archive: The files of the zip that holds this one.
+    spans_key: The group to read, where a format has several.
+    wants_every_text: Whether the texts that have no gold are to be read too.
+    """
 
     path: Path
     log: Log = field(default_factory=Log)
     options: ReadOptions = UNSETTLED
+    archive: Mapping[Path, bytes] | None = field(default=None, repr=False)
+    spans_key: str = SPANS_KEY
+    wants_every_text: bool = False
 
     @cached_property
     def data(self) -> bytes:
         """The file's bytes, unpacked if its name ends in .gz."""
-        limit = MAX_BYTES
-        if self._is_gzipped:
-            limit = min(max(MAX_PACKING * self.path.stat().st_size, _FREELY_UNPACKED), limit)
-        try:
-            with (gzip.open if self._is_gzipped else open)(self.path, "rb") as file:
-                data = file.read(limit + 1)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise self.error("", f"it cannot be unpacked ({error}). Copy it again.") from error
-        if len(data) > MAX_BYTES:
-            raise self.error("", "it is over the limit of 1 GiB. Split it into a folder of files.")
-        if len(data) > limit:
-            raise self.error(
-                "",
-                f"it unpacks to over {MAX_PACKING} times its size, which is the limit. Remove "
-                "what it repeats, such as empty lines, or unpack it yourself.",
-            )
-        return bytes(data)
+        data = read_file(self.path) if self.archive is None else self.archive[self.path]
+        return read_gzip(self.path, data) if self._is_gzipped else data
 
     @cached_property
     def text(self) -> str:
         """UTF-8, or UTF-16 after its BOM. Any line ending becomes a line feed."""
+        return self._decode().replace("\r\n", "\n").replace("\r", "\n")
+
+    def _decode(self) -> str:
         import webencodings  # which an export runs without
 
         try:
-            text: str = webencodings.decode(self.data, "utf-8", errors="strict")[0]
+            return str(webencodings.decode(self.data, "utf-8", errors="strict")[0])
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise NotTextError(
                 f"{self.path}, line {line}: this is not UTF-8 text. Save the file again as UTF-8, "
                 "or unpack it if it is an archive."
             ) from error
-        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def lose(self, place: str, reason: str, count: int = 1) -> None:
         """Count something that is not kept. The reason is a plural: "discontinuous spans"."""
@@ -94,8 +89,8 @@ class Source:
         name = name.format(self._unpacked.stem)
         upper = str(Path(name).with_suffix(Path(name).suffix.upper()))
         for path in map(self.path.with_name, (name, f"{name}.gz", upper)):
-            if path.is_file():
-                return Source(path, self.log, self.options)
+            if path.is_file() if self.archive is None else path in self.archive:
+                return replace(self, path=path)
         return None
 
     def claim(self) -> "Source":
@@ -131,16 +126,39 @@ class Source:
         if len(title) > _TITLE_LINES:
             return lines
         for place, line in title:
-            self.lose(f"{place}: {quote(line)}", "lines above the data, taken for a title")
+            self.lose(f"{place}: {quote(line)}", _TITLE)
         return lines[first:]
 
     @cached_property
     def json(self) -> list[tuple[str, Any]]:
-        """Each record and its place. A file that is not meant as JSON has none."""
+        """Each record and its place: in JSON, or in a table with a column of lists."""
+        if self.data.startswith(PARQUET):
+            return self._parsed(parse_lists, self.rows, True)
+        return self._parsed(parse_values, self.text, self.suffix) or self._parsed(
+            parse_lists, self.rows, False
+        )
+
+    @property
+    def rows(self) -> list[Row]:
+        """The rows of a CSV or Parquet table, with the headings in lower case."""
+        return self._table.rows
+
+    def check_table(self) -> None:
+        """Call this on taking the file for a table: count its title, and stop at a broken row."""
+        for place, line in self._table.title:
+            self.lose(f"{place}: {quote(line.strip())}", _TITLE)
+        if self._table.fault:
+            raise self.error(*self._table.fault)
+
+    @cached_property
+    def _table(self) -> Sheet:
+        if self.data.startswith(PARQUET):
+            return read_parquet(self.path, self.data)
+        return Sheet([]) if is_json(self.text, self.suffix) else read_csv(self._decode())
+
+    def _parsed(self, parse: Callable[..., list], *arguments: Any) -> list[tuple[str, Any]]:
         try:
-            return parse_values(self.text, self.suffix)
-        except NotTextError:
-            raise
+            return parse(*arguments)
         except ValueError as error:
             raise self.error(*error.args) from error
 

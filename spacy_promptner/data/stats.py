@@ -15,8 +15,9 @@ from ..core.label_mask import annotated_labels
 from ..preprocess.gold import align_gold, in_context
 from ..preprocess.spacing import shows_glue
 from ..preprocess.words import read_words
-from .corpus import PLACE, retokenized
+from .corpus import retokenized
 from .log import Tally, quote
+from .records import PLACE
 
 Phrase = tuple[str, ...]
 

@@ -13,7 +13,7 @@ Split = Callable[[str], list[str]]
 
 _BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
 _SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
-_HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
+HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
 _IDENTIFIER = re.compile(r" \S*(\d{3}|\w[_:]\S|\d\.\d)")  # a link or a score, and no label
 _COMMENT = re.compile(r"#+(\s|$)")
 
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 def choose_split(source: Source) -> tuple[Split, float]:
     """Give the way to split that finds a tag in most lines, and the share of tagged words."""
     lines = [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
-    splits: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
+    splits = list(SPLITS)
     if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
         splits.reverse()
     elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in lines[-3:]):
@@ -100,7 +100,7 @@ def _find_start(lines: list[str], split: Split) -> int:
     width = len(split(lines[first])) if lines else 0
     for i, line in enumerate(lines[:first]):
         cells = split(line)
-        is_mistyped = "\t" in line and not any(map(_HEADING.search, cells))
+        is_mistyped = "\t" in line and not any(map(HEADING.search, cells))
         if len(cells) == width > 1 and (cells[-1] in BLANKS or is_mistyped):
             return i
     return first
@@ -155,3 +155,6 @@ def _trim(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+SPLITS: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]

@@ -16,8 +16,9 @@ from ..core.entities import Entity
 from ..core.label_mask import declare_labels
 from ..core.teaching import TAUGHT, Taught
 from ..data.alignment import align
-from ..data.corpus import PLACE, to_doc, tokenize_with
+from ..data.corpus import to_doc, tokenize_with
 from ..data.log import Tally, quote
+from ..data.records import PLACE
 from ..data.records import Record as TextRecord
 from ..data.source import Source
 from ..evaluation.sweep import THRESHOLDS

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spacy.training import minibatch_by_words
 
-from ..annotate.inputs import find_inputs
+from ..annotate.finding import find_inputs
 from ..annotate.settings import Settings
 from ..core.label_mask import declare_labels
 from ..data.log import Log
@@ -83,8 +83,15 @@ class Job:
             log.lost["records that cannot be read"] = rejected
         say(*log.lines())
         self.train, self.dev = (
-            read_gold(path, self.labelling.nlp, self.key, options.reading, options.annotated_labels)
-            for path in (request.train, request.dev)
+            read_gold(
+                path,
+                self.labelling.nlp,
+                self.key,
+                options.reading,
+                options.annotated_labels,
+                check_labels=check,
+            )
+            for path, check in ((request.train, True), (request.dev, not request.train))
         )
         both = sorted({*self.train.labels, *self.dev.labels})
         for gold, labels in (self.train, self.train.labels), (self.dev, both):

@@ -47,13 +47,29 @@ class Gold(NamedTuple):
 
 
 def read_gold(
-    path: Path | None, nlp: Language, key: str, reading: ReadOptions, labels: list[str] | None
+    path: Path | None,
+    nlp: Language,
+    key: str,
+    reading: ReadOptions,
+    labels: list[str] | None,
+    *,
+    check_labels: bool = True,
 ) -> Gold:
     """labels: Those that the user says it covers."""
     if path is None:
         return Gold([], [], "")
     log = Log()
-    docs = list(read_corpus(path, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
+    docs = list(
+        read_corpus(
+            path,
+            nlp.vocab,
+            tokenize_with(nlp),
+            log,
+            keys=[key],
+            reading=reading,
+            check_labels=check_labels,
+        )
+    )
     warn_of(log)
     found = sorted({span.label_ for doc in docs for span in doc.spans.get(key, ())})
     if not found:

@@ -7,7 +7,8 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 
-from ..data.corpus import PLACE, on_own_tokens, retokenized
+from ..data.corpus import on_own_tokens, retokenized
+from ..data.records import PLACE
 from ..preprocess.words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
 from .errors import KINDS, find_errors

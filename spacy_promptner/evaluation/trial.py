@@ -8,9 +8,11 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..core.label_mask import check_known, declare_labels, parse_labels
-from ..data.corpus import PLACE, read_corpus, to_example, tokenize_with
+from ..data.corpus import read_corpus, to_example, tokenize_with
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
+from ..data.records import PLACE
+from ..data.relabelling import check_names
 from ..data.stats import CorpusStats
 from ..pipeline.augmenters import make_give_spans_v1
 from ..pipeline.base import SpanPipe
@@ -43,11 +45,22 @@ def prepare_trial(
     annotated_labels: list[str] | None,
 ) -> Trial:
     """Load a model and its data. `spans_key` finds the gold, and a component with that key."""
-    nlp, annotated = load_pipeline(model), parse_labels(annotated_labels)
+    nlp, annotated = load_pipeline(model), parse_labels(annotated_labels) or reading.kept_labels
     name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
-    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=[key], reading=reading))
+    docs = list(
+        read_corpus(
+            data,
+            nlp.vocab,
+            tokenize_with(nlp),
+            log,
+            keys=[key],
+            reading=reading,
+            check_labels=False,
+        )
+    )
+    check_names(reading, log.labels, pipe.labels)
     gold_preproc = has_gold_preproc(nlp)
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs

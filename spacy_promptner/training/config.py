@@ -12,7 +12,7 @@ from thinc.api import Config
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.entities import locates_only
 from ..core.label_mask import check_known
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import check_layers, load_config, suggested_rate
 from ..pipeline.checks import encoder_rate
@@ -53,10 +53,12 @@ class Options:
     columns: str | None = None
     offsets: str | None = None
     layers: int | None = None
+    labels: str | None = None
+    map: str | None = None
 
     @property
     def reading(self) -> ReadOptions:
-        return ReadOptions(self.format, self.annotator, self.empty, self.columns, self.offsets)
+        return ReadOptions(**{name: getattr(self, name) for name in asdict(UNSETTLED)})
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value not in (None, {})}

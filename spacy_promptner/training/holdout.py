@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..data.corpus import DOCUMENT
+from ..data.records import DOCUMENT
 from ..data.splitting import cut_doc
 from ..preprocess.fingerprints import Sentence, sentences_of
 

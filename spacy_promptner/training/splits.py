@@ -10,11 +10,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..data.corpus import PLACE, read_corpus, spans_keys, to_example, tokenize_with, warn_of
+from ..data.corpus import read_corpus, spans_keys, to_example, tokenize_with, warn_of
 from ..data.docbins import write_docs
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import open_corpus
+from ..data.records import PLACE
 from ..pipeline.warm_start import SourceModel
 from ..preprocess.fingerprints import sentence_keys
 from .examples import corpus_block
@@ -35,8 +36,10 @@ class Splits(NamedTuple):
 
     def settings(self) -> dict[str, Any]:
         given = {"paths.train": self.train, "paths.dev": self.dev}
-        paths = {name: path and str(path) for name, path in given.items()}
+        paths: dict[str, Any] = {name: path and str(path) for name, path in given.items()}
         flags = self.reading.given().items()
+        if self.reading.labels or self.reading.map:
+            paths["corpora.dev.check_labels"] = False
         return paths | {f"corpora.{name}.{k}": v for name in ("train", "dev") for k, v in flags}
 
 

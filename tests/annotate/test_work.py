@@ -7,7 +7,7 @@ from support import TEXT, every_form, found
 
 from spacy_promptner.annotate import outputs
 from spacy_promptner.annotate.annotator import Annotator
-from spacy_promptner.annotate.inputs import find_inputs
+from spacy_promptner.annotate.finding import find_inputs
 from spacy_promptner.annotate.settings import Settings
 from spacy_promptner.annotate.work import Work
 from spacy_promptner.data.docbins import read_docs

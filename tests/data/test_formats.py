@@ -2,6 +2,8 @@
 
 import gzip
 import re
+import shutil
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,7 +38,8 @@ def fitting(name, records):
 
 
 def test_every_format_has_a_writer():
-    assert {format for format, _, _ in WRITERS.values()} | {"docbin"} == set(known_formats())
+    tested_apart = {"docbin", "webanno", "io-columns"}
+    assert {format for format, _, _ in WRITERS.values()} | tested_apart == set(known_formats())
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -52,6 +55,7 @@ def test_records_survive_a_round_trip_with_no_flags(name, more):
     assert not log.lost
 
 
+XML = ("genia-xml", "bioc")
 CHANGES = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -75,10 +79,10 @@ def test_a_file_reads_alike_however_it_was_saved(name, tmp_path):
             saved = {file: change(text) if "ann" in file else text for file, text in clean.items()}
         else:
             saved = change(clean)
-        if format == "genia-xml" and what == "utf-16":
+        if format in XML and what == "utf-16":
             continue
         path = save(tmp_path, saved, what)
-        if format == "genia-xml" and what in ("title", "empty rows"):
+        if format in XML and what in ("title", "empty rows"):
             with pytest.raises(ValueError, match=r"line \d: this is not well-formed XML"):
                 read_docs(path)
         elif what == "title" and format != "brat" and clean[0] in "[{":
@@ -91,7 +95,7 @@ def test_a_file_reads_alike_however_it_was_saved(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_gzipped_file_and_a_folder_read_like_a_file(name, tmp_path):
+def test_a_gzipped_file_a_folder_and_a_zip_read_like_a_file(name, tmp_path):
     format, write, _ = WRITERS[name]
     written = fitting(name, RECORDS)
     files = write(written) if format == "brat" else {"part": write(written)}
@@ -99,7 +103,8 @@ def test_a_gzipped_file_and_a_folder_read_like_a_file(name, tmp_path):
     more = write(others) if format == "brat" else {"part": write(others)}
     packed = {f"{file}.gz": gzip.compress(text.encode()) for file, text in more.items()}
     folder = save(tmp_path, {"a": files, "b": packed, "README.md": "Read me first.", ".x": "-"})
-    for flag in (None, format.upper()):
-        docs, log = read_docs(folder, flag)
+    archive = Path(shutil.make_archive(folder, "zip", folder))
+    for path, flag in product((folder, archive), (None, format.upper())):
+        docs, log = read_docs(path, flag)
         assert as_records(docs) == written + others
-        assert [tally.places for tally in log.lost.values()] == [[str(folder / "README.md")]]
+        assert [tally.places for tally in log.lost.values()] == [[str(path / "README.md")]]

@@ -1,8 +1,10 @@
 """Published corpora, read with no flags, against the counts that their sources give."""
 
+import re
 import shutil
 
 import pytest
+from writers import read_docs
 
 from spacy_promptner.data.alignment import align
 from spacy_promptner.data.log import Log
@@ -39,6 +41,7 @@ COUNTS = {
     "prodigy": (500, 238),
     "doccano": (60, 511),
     "label-studio": (5, 115),
+    "biored": (200, 3533),
 }
 
 
@@ -55,6 +58,25 @@ def count(path):
 @pytest.mark.parametrize("name", COUNTS)
 def test_a_corpus_has_its_published_counts(real_data, name):
     assert count(real_data / name)[:2] == COUNTS[name]
+
+
+def test_every_span_of_chias_zip_is_kept_or_counted(real_data):
+    docs, log = read_docs(real_data / "chia/chia_without_scope.zip")
+    lost = [
+        x.count
+        for reason, x in log.lost.items()
+        if reason.count("span") and "not spans" not in reason
+    ]
+    assert (len(docs), sum(len(doc.spans["sc"]) for doc in docs) + sum(lost)) == (2000, 44616)
+
+
+def test_gum_has_a_span_for_each_number_and_each_value_without_one(real_data):
+    n_spans = 0
+    for path in (real_data / "gum").iterdir():
+        cells = re.findall(r"^\d+-\d+\t\S+\t\S+\t([^_]\S*)", path.read_text("utf-8"), re.M)
+        values = [value for cell in cells for value in cell.split("|")]
+        n_spans += len({x for x in values if "[" in x}) + sum("[" not in x for x in values)
+    assert count(real_data / "gum")[:2] == (4, n_spans)
 
 
 def test_germevals_archive_has_its_published_counts(real_data, tmp_path):

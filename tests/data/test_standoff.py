@@ -135,13 +135,16 @@ def test_other_layouts_and_leftover_keys(read, record):
     assert read(json.dumps([record]))[0] == [[("Ada", "PER")]]
 
 
-def test_spans_under_a_second_key_are_counted(read):
+def test_spans_under_a_second_key_need_a_choice_and_are_then_counted(read):
     record = {
         "text": "Ada",
         "spans": [{"start": 0, "end": 3, "label": "A"}],
         "label": [[0, 3, "B"]],
     }
-    assert "'label', which is a key of another format (1)" in read(lines([record]))[1]
+    with pytest.raises(ValueError, match=r"fits both prodigy and doccano.*--format"):
+        read(lines([record]))
+    _, log = read(lines([record]), format="prodigy")
+    assert "'label', which is a key of another format (1)" in log
 
 
 def test_json_min_merges_a_tasks_rows_and_finds_its_text_field(read):

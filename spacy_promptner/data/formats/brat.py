@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from ..log import quote
+from ..offsets import is_contiguous
 from ..records import Answer, Mention, Record
 from ..source import Source
 
@@ -27,7 +27,7 @@ def read(source: Source) -> Iterator[Record]:
     if document is None:
         raise source.error("", "the .txt file of the same name is missing. Put it beside this one.")
     files = _standoff(source)
-    if not files:
+    if not (files or source.wants_every_text):
         source.lose("", "texts without an .ann file")
         return
     text = document.claim().text
@@ -56,7 +56,7 @@ def _spans(source: Source, text: str) -> Iterator[Mention]:
             offsets = [int(number) for number in re.findall(r"\d+", match[2])]
             parts = sorted(zip(offsets[::2], offsets[1::2], strict=True))
             mention = Mention(parts[0][0], parts[-1][1], match[1], match[3], place)
-            if any(_is_contiguous(parts, counted) for counted in (text, with_crlf)):
+            if any(is_contiguous(parts, counted) for counted in (text, with_crlf)):
                 yield mention
             else:
                 source.lose(f"{place}: {quote(match[3] or '')}", "discontinuous spans")
@@ -68,10 +68,3 @@ def _spans(source: Source, text: str) -> Iterator[Mention]:
                 f"{quote(line)} is not an annotation. A span is written as T1, a tab, its label, "
                 "start and end, a tab, and its text. Correct or remove the line.",
             )
-
-
-def _is_contiguous(parts: list[tuple[int, int]], text: str) -> bool:
-    """brat writes a span in parts also where it only runs over a line break."""
-    return all(
-        end >= start or text[end:start].isspace() for (_, end), (start, _) in pairwise(parts)
-    )

@@ -10,17 +10,15 @@ from ..json_records import (
     FieldError,
     Fields,
     any_record,
-    as_offset,
+    as_mention,
     get,
     get_list,
     get_name,
-    get_offset,
-    get_repeated,
     is_filled,
     is_suggested,
     read_each,
 )
-from ..log import quote
+from ..offsets import from_utf16
 from ..records import Answer, Mention, Record
 from ..source import Source
 
@@ -47,6 +45,9 @@ def _spans(fields: Fields) -> list[Any]:
 def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> Iterator[Record]:
     """Yield a record for each user who has spans in this one."""
     text = get(fields, *_TEXT, kind=str)
+    if source.wants_every_text:
+        yield Record(place=place, text=text, entities=[], answer=Answer())
+        return
     if not fields.keys() & _SPANS and source.options.empty is None:
         raise FieldError("it has no 'label'. If it is not annotated, add --empty skip")
     spans = _spans(fields) or get_list(fields, *_SPANS)
@@ -60,7 +61,9 @@ def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> It
         if isinstance(span, str) and "entities" in fields:
             source.lose(place, "categories of whole texts, which are not spans")
             continue
-        mention = _mention(span)
+        mention = as_mention(span)
+        if fields.get("offsets") == "utf-16":  # which we write, and doccano hands back
+            mention = from_utf16(text, mention)
         if type(mention.label) is int:
             source.note(place, "spans whose label is a number, which was kept as its name")
             mention = mention._replace(label=str(mention.label))
@@ -72,17 +75,3 @@ def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> It
     for user, entities in (by_user or {owner: []}).items():
         answer = Answer(user, times[user], is_seen=is_approved)
         yield Record(place=place, text=text, entities=entities, answer=answer)
-
-
-def _mention(span: Any) -> Mention:
-    match span:
-        case [start, end, label]:
-            return Mention(as_offset(start), as_offset(end), label)
-        case dict():
-            return Mention(
-                get_offset(span, "start_offset", "start"),
-                get_offset(span, "end_offset", "end"),
-                get(span, "label", "type"),
-                get_repeated(span, "text"),
-            )
-    raise FieldError(f"{quote(span)} is not a span")

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import NoReturn
-from xml.parsers import expat
 
-from ..log import quote
-from ..records import MAX_NESTING, Mention, Record
+from ..records import Mention, Record
 from ..source import Source
+from ..xml_files import XmlParser
 
-_MAX_DEPTH = 2 * MAX_NESTING
 _TERMS = ("cons", "term")
 _OPENS = re.compile(rb"^\W*<(\?xml|!DOCTYPE|set|article|sentence)\b", re.MULTILINE)
 
@@ -22,19 +19,12 @@ def recognise(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     """Split at whitespace and at every tag, and label each term with its `sem` as written."""
     handler = _Handler(source)
-    try:
-        handler.parser.Parse(source.data, True)
-    except (expat.ExpatError, LookupError, ValueError) as error:
-        if str(error).startswith(str(source.path)):  # ours, and not expat's on an encoding
-            raise
-        raise source.error(
-            handler.place, f"this is not well-formed XML ({error}). Correct it, or fetch it again."
-        ) from error
+    handler.parser.feed(handler)
     yield from handler.records
 
 
 class _Handler:
-    """Builds records from expat's events. Inner terms come before the terms around them."""
+    """Builds records from the parser's events. Inner terms come before the terms around them."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -45,21 +35,13 @@ class _Handler:
         self.runs: list[list[str]] = []  # its text, from one tag to the next
         self.length = 0
         self.mentions: list[Mention] = []
-        self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler = self.open
-        self.parser.EndElementHandler = self.close
-        self.parser.CharacterDataHandler = self.add_text
-        self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self.refuse_entity
+        self.parser = XmlParser(source)
 
     @property
     def place(self) -> str:
-        return f"line {self.parser.CurrentLineNumber}"
+        return self.parser.place
 
-    def open(self, tag: str, attributes: dict[str, str]) -> None:
-        if len(self.unclosed) == _MAX_DEPTH:
-            raise self.source.error(
-                self.place, f"elements nest over {_MAX_DEPTH} deep, which is the limit. Close them."
-            )
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
         self.n_articles += tag == "article"
         if tag == "sentence" and self.sentence is None:
             self.sentence = (len(self.unclosed), self.place)
@@ -69,14 +51,14 @@ class _Handler:
         self.unclosed.append((tag, self.length, attributes.get("sem")))
         self.runs.append([])
 
-    def add_text(self, text: str) -> None:
+    def data(self, text: str) -> None:
         if self.sentence:
             self.runs[-1].append(text)
             self.length += len(text)
         elif text.strip() and self.unclosed[-1][0] not in ("bibliomisc", "PMID"):
             self.source.lose(self.place, "lines of text outside any <sentence>")
 
-    def close(self, tag: str) -> None:
+    def end(self, tag: str) -> None:
         _, start, label = self.unclosed.pop()
         self.runs.append([])
         if tag in _TERMS:
@@ -92,13 +74,6 @@ class _Handler:
             )
             self.records.append(record)
             self.sentence = None
-
-    def refuse_entity(self, name: str, *_: object) -> NoReturn:
-        raise self.source.error(
-            self.place,
-            f"it uses the XML entity {quote(name)}, and entities are never resolved. Write the "
-            "text itself in its place, and remove any declaration.",
-        )
 
     def _add_term(self, start: int, label: str | None) -> None:
         if self.sentence is None:

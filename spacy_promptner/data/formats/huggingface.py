@@ -8,6 +8,7 @@ from ..json_records import FieldError, Fields, any_record, get, get_words, read_
 from ..log import quote
 from ..records import Record
 from ..source import Source
+from ..spreadsheets import PARQUET, parquet_info
 from ..tags import TagReader, is_tag
 
 _WORDS = ("tokens", "words")
@@ -51,6 +52,8 @@ def _name(number: Any, names: list[str]) -> str:
 
 def _tag_names(source: Source, key: str) -> list[str]:
     """Find what the numbers stand for, in a file beside the data."""
+    if source.data.startswith(PARQUET) and (names := _find_names(parquet_info(source.data), key)):
+        return names
     for file in filter(None, map(source.beside, _NAME_FILES)):
         if file.suffix == ".txt":
             lines = [(place, line.strip()) for place, line in file.claim().lines() if line.strip()]

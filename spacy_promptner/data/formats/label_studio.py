@@ -1,4 +1,4 @@
-"""Label Studio's JSON and JSON-MIN exports. Offsets count characters."""
+"""Label Studio's JSON, JSON-MIN and CSV exports. Offsets count characters."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,6 +11,7 @@ from ..json_records import (
     Fields,
     any_record,
     as_object,
+    get,
     get_list,
     get_name,
     get_offset,
@@ -19,10 +20,12 @@ from ..json_records import (
 )
 from ..offsets import same_text
 from ..records import Answer, Mention, Record
+from ..rendering import Rendered, part_blocks, render_dialogue, render_html
 from ..source import Source
 
 _LINK = re.compile(r"(\w+://|/data/)\S+")
 _ID = "annotation_id"
+_LABELS = ("labels", "hypertextlabels", "paragraphlabels")
 _OWN_KEYS = {"annotator", _ID, "created_at", "updated_at"}  # of JSON-MIN
 
 
@@ -35,17 +38,19 @@ def read(source: Source) -> Iterator[Record]:
     layout = "{data: {text}, annotations: [{result: [{value: {start, end, labels}}]}]}"
     records = list(read_each(source, tasks.parse, layout, SPAN_KEYS))
     # A task without spans does not show which of its fields is the text, but the others do.
-    for record, texts in tasks.without_spans:
-        record.text = texts[max(texts, key=lambda k: (tasks.fields[k], k == "text", len(texts[k])))]
+    for record, pages in tasks.without_spans:
+        field = max(pages, key=lambda k: (tasks.fields[k], k == "text", len(pages[k].text)))
+        record.text = tasks.as_text(pages[field], [])[0]
     yield from records
 
 
 class _Tasks:
     def __init__(self, source: Source) -> None:
         self.fields: Counter[str] = Counter()
-        self.without_spans: list[tuple[Record, dict[str, str]]] = []
+        self.without_spans: list[tuple[Record, dict[str, Rendered]]] = []
         # JSON-MIN has a row for each annotation of a task, and one for a task without any.
         self.has_ids = any_record(source, lambda row: row.get(_ID))
+        self.is_html = any_record(source, _is_on_html)
 
     def parse(self, source: Source, place: str, task: Fields) -> Iterator[Record]:
         """Yield a record for each annotation of the task."""
@@ -58,22 +63,34 @@ class _Tasks:
             results = [{"value": region} for region in _regions(task)]
             is_done = bool(results or task.get(_ID) or not self.has_ids)
             answers = [(_answer(task, is_seen=self.has_ids), results)] * is_done
+        if source.wants_every_text:
+            answers = answers or [(Answer(), [])]
         if not answers:
             source.lose(place, "tasks that were skipped or never annotated")
             return
-        texts = {key: value for key, value in data.items() if isinstance(value, str)}
-        if not texts:
+        pages = {key: page for key, value in data.items() if (page := self._render(value))}
+        if not pages:
             raise FieldError("it has no text")
         for answer, results in answers:
             by_field: dict[str, list[Mention]] = defaultdict(list)
-            for target, mentions in _mentions(source, place, results).items():
-                by_field[_find_field(texts, target, mentions)] += mentions
+            for target, regions in _by_target(source, place, results).items():
+                field = _find_field(pages, target, regions)
+                by_field[field] += _mentions(pages[field], regions)
             for field, mentions in by_field.items():
                 self.fields[field] += 1
-                yield Record(place=place, text=texts[field], entities=mentions, answer=answer)
+                text, mentions = self.as_text(pages[field], mentions)
+                yield Record(place=place, text=text, entities=mentions, answer=answer)
             if not by_field:
-                self.without_spans.append((Record(place=place, entities=[], answer=answer), texts))
+                self.without_spans.append((Record(place=place, entities=[], answer=answer), pages))
                 yield self.without_spans[-1][0]
+
+    def as_text(self, page: Rendered, mentions: list[Mention]) -> tuple[str, list[Mention]]:
+        return part_blocks(page, mentions) if self.is_html else (page.text, mentions)
+
+    def _render(self, value: Any) -> Rendered | None:
+        if not isinstance(value, str):
+            return render_dialogue(value)
+        return render_html(value) if self.is_html else Rendered(value, [])
 
 
 def _answer(annotation: Fields, is_seen: bool) -> Answer:
@@ -85,24 +102,34 @@ def _answer(annotation: Fields, is_seen: bool) -> Answer:
     )
 
 
-def _mentions(source: Source, place: str, results: list[Any]) -> dict[str, list[Mention]]:
-    """Give the spans, by the name of the tag that showed their text."""
+def _by_target(source: Source, place: str, results: list[Any]) -> dict[str, list[Fields]]:
+    """Give the regions, by the name of the tag that showed their text."""
     by_target = defaultdict(list)
     for result in results:
-        value: Any = as_object(result).get("value")
-        if not _is_region(value):
+        if _is_region(as_object(result).get("value")):
+            by_target[str(result.get("to_name"))].append(result["value"])
+        else:
             source.lose(place, "choices, relations and other results that are not spans of text")
-            continue
-        bounds, text = (
-            (get_offset(value, "start"), get_offset(value, "end")),
-            get_repeated(value, "text"),
-        )
-        labels = (
-            [value["labels"]] if isinstance(value["labels"], str) else get_list(value, "labels")
-        )
-        for label in labels or [""]:
-            by_target[str(result.get("to_name"))].append(Mention(*bounds, label, text))
     return by_target
+
+
+def _mentions(page: Rendered, regions: list[Fields]) -> list[Mention]:
+    mentions = []
+    for region in regions:
+        labels = get(region, *_LABELS)
+        for label in [labels] if isinstance(labels, str) else get_list(region, *_LABELS) or [""]:
+            start, end = (_offset(page, region, edge) for edge in ("start", "end"))
+            mentions.append(Mention(start, end, label, get_repeated(region, "text")))
+    return mentions
+
+
+def _offset(page: Rendered, region: Fields, edge: str) -> int:
+    if _is_xpath(region):
+        return get_offset(get(region, "globalOffsets"), edge)
+    if "paragraphlabels" not in region:
+        return get_offset(region, edge)
+    turn = page.cuts[get_offset(region, edge) :][:1] or [len(page.text) + 1]  # or past the end
+    return turn[0] + get_offset(region, f"{edge}Offset")
 
 
 def _regions(task: Fields) -> list[Fields]:
@@ -112,18 +139,30 @@ def _regions(task: Fields) -> list[Fields]:
 
 
 def _is_region(value: Any) -> bool:
-    return isinstance(value, dict) and {"start", "end", "labels"} <= value.keys()
+    is_range = isinstance(value, dict) and {"start", "end"} <= value.keys()
+    return is_range and any(key in value for key in _LABELS)
 
 
-def _find_field(texts: dict[str, str], target: str, mentions: list[Mention]) -> str:
+def _is_xpath(region: Fields) -> bool:
+    return "hypertextlabels" in region or str(region["start"]).startswith("/")
+
+
+def _is_on_html(value: Any, depth: int = 6) -> bool:
+    if _is_region(value):
+        return _is_xpath(value)
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > 0 and any(_is_on_html(each, depth - 1) for each in inner)
+
+
+def _find_field(pages: dict[str, Rendered], target: str, regions: list[Fields]) -> str:
     """The name of a tag need not be that of the field that it shows."""
 
     def merit(key: str) -> tuple[int, bool, bool, int]:
-        text = texts[key]
+        text, mentions = pages[key].text, _mentions(pages[key], regions)
         n_found = sum(same_text(text[m.start : m.end], m.text) for m in mentions if m.text)
         return n_found, key == target, key == "text", len(text)
 
-    field = max(texts, key=merit)
-    if not merit(field)[0] and _LINK.fullmatch(texts[field]):
+    field = max(pages, key=merit)
+    if not merit(field)[0] and _LINK.fullmatch(pages[field].text):
         raise FieldError(f"'{field}' holds a link to its text, and not the text itself")
     return field

@@ -10,6 +10,7 @@ from ..json_records import (
     Fields,
     any_record,
     as_object,
+    as_span,
     get,
     get_list,
     get_name,
@@ -44,6 +45,9 @@ def read(source: Source) -> Iterator[Record]:
 def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> Iterator[Record]:
     """Read a task. In a file with answers or suggestions, a bare one `needs_answer`."""
     text, tokens = get(fields, "text", kind=str), get_list(fields, "tokens")
+    if source.wants_every_text:
+        yield Record(place=place, text=text, entities=[], answer=Answer())
+        return
     if not _is_accepted(fields):
         source.lose(place, "records that were rejected or ignored")
         return
@@ -53,10 +57,11 @@ def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> It
         source.lose(place, SUGGESTED if spans else "tasks that were skipped or never annotated")
         return
     entities = []
-    for span in spans:
+    for span in map(as_span, spans):
         start, end = _bounds(span, tokens)
         if _is_accepted(span):
-            entities.append(Mention(start, end, span.get("label"), get_repeated(span, "text")))
+            label: Any = span.get("label", span.get("type"))
+            entities.append(Mention(start, end, label, get_repeated(span, "text")))
         else:
             source.lose(place, "spans that were rejected")
     answer = Answer(
@@ -78,7 +83,7 @@ def _is_accepted(fields: Fields) -> bool:
 
 
 def _bounds(span: Fields, tokens: list[Fields]) -> tuple[int, int]:
-    if isinstance(span, dict) and "start" not in span and "token_start" in span:
+    if "start" not in span and "token_start" in span:
         first, last = get_offset(span, "token_start"), get_offset(span, "token_end")
         if max(first, last) >= len(tokens):
             raise FieldError(f"{first} to {last} is not a span of its {len(tokens)} tokens")

@@ -6,6 +6,7 @@ from ..json_records import (
     SUGGESTED,
     Fields,
     any_record,
+    as_span,
     get,
     get_list,
     get_offset,
@@ -30,7 +31,7 @@ def read(source: Source) -> Iterator[Record]:
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
     get(fields, "entities")
-    if is_suggested(get_list(fields, "entities")):
+    if is_suggested(get_list(fields, "entities")) and not source.wants_every_text:
         source.lose(place, SUGGESTED)
         return
     entities = [
@@ -40,6 +41,6 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
             get(entity, "type", "label"),
             get_repeated(entity, "text", "phrase"),
         )
-        for entity in get_list(fields, "entities")
+        for entity in map(as_span, get_list(fields, "entities"))
     ]
     yield Record(place=place, words=get_words(fields, "tokens"), entities=entities)

@@ -26,7 +26,7 @@ class ThreeLine:
         # In a column file, the token 1,000 and its tag look like a span.
         if not any(map(_items, source.sample)) or choose_split(source)[1] > 0.7:
             return False
-        return _is_inclusive(Source(source.path)) == self.inclusive
+        return _is_inclusive(Source(source.path, archive=source.archive)) == self.inclusive
 
     def read(self, source: Source) -> Iterator[Record]:
         for record, _ in _parse(source):

@@ -1,0 +1,66 @@
+"""BioC XML: documents of passages or sentences, whose offsets run on through the document."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, TreeBuilder
+
+from ..log import quote
+from ..offsets import is_contiguous
+from ..records import Mention, Record
+from ..source import Source
+from ..xml_files import XmlParser
+
+
+def recognise(source: Source) -> bool:
+    return bool(re.search(rb"<collection[\s>]", source.data[:2000])) and b"<passage" in source.data
+
+
+def read(source: Source) -> Iterator[Record]:
+    XmlParser(source).feed(builder := TreeBuilder())
+    for number, document in enumerate(builder.close().iter("document"), 1):
+        name = f"document {(document.findtext('id') or '').strip() or number}"
+        yield from _read_document(source, name, document)
+        if n_relations := len(list(document.iter("relation"))):
+            source.lose(name, "relations and events, which are not spans", n_relations)
+
+
+def _read_document(source: Source, name: str, document: Element) -> Iterator[Record]:
+    """Yield a record for each passage with a text of its own, and for each sentence of the rest."""
+    units = [
+        unit
+        for passage in document.iter("passage")
+        for unit in ([passage] if passage.findtext("text") else passage.iter("sentence"))
+    ]
+    starts = [_number(source, name, unit.findtext("offset", "0")) for unit in units]
+    owners = {x: i for i, unit in enumerate(units) for x in unit.iter("annotation")}
+    found: list[list[Mention]] = [[] for _ in units]
+    for annotation in document.iter("annotation"):
+        place = f"{name}, annotation {annotation.get('id', '')}".strip()
+        parts = sorted(_bounds(source, place, x) for x in annotation.iter("location"))
+        i = owners.get(annotation, bisect_right(starts, parts[0][0]) - 1 if parts else -1)
+        if not parts or i < 0:
+            source.lose(place, "annotations that are not on a passage's text")
+            continue
+        base = starts[i] if starts[i] <= parts[0][0] else 0  # some count within the passage
+        parts = [(start - base, end - base) for start, end in parts]
+        if not is_contiguous(parts, units[i].findtext("text", "")):
+            source.lose(place, "discontinuous spans")
+            continue
+        infons = {x.get("key", "").lower(): x.text for x in annotation.iter("infon")}
+        label, text = infons.get("type") or "", annotation.findtext("text") or None
+        found[i].append(Mention(parts[0][0], max(end for _, end in parts), label, text, place))
+    for unit, start, mentions in zip(units, starts, found, strict=True):
+        place, text = f"{name}, offset {start}", unit.findtext("text", "")
+        yield Record(place=place, text=text, entities=mentions, document=name)
+
+
+def _bounds(source: Source, place: str, location: Element) -> tuple[int, int]:
+    start, length = (_number(source, place, location.get(x, "")) for x in ("offset", "length"))
+    return start, start + length
+
+
+def _number(source: Source, place: str, text: str) -> int:
+    if not re.fullmatch(r"\s*\d{1,12}\s*", text):
+        raise source.error(place, f"the offset or length {quote(text)} is no number. Correct it.")
+    return int(text)

@@ -1,0 +1,42 @@
+"""Dataturks' JSON lines. Offsets count characters, and an end is the last character."""
+
+from collections.abc import Iterator
+
+from ..json_records import (
+    Fields,
+    any_record,
+    get,
+    get_list,
+    get_offset,
+    get_repeated,
+    read_each,
+)
+from ..records import Answer, Mention, Record
+from ..source import Source
+
+
+def recognise(source: Source) -> bool:
+    return any_record(source, lambda fields: "content" in fields and "annotation" in fields)
+
+
+def read(source: Source) -> Iterator[Record]:
+    return read_each(source, _parse, "{content, annotation: [{label, points: [{start, end}]}]}", [])
+
+
+def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+    entities = []
+    for span in get_list(fields, "annotation"):
+        points = get(span, "points", kind=list)
+        if len(points) != 1:
+            source.lose(place, "discontinuous spans" if points else "spans that hold no text")
+            continue
+        start, end = get_offset(points[0], "start"), get_offset(points[0], "end") + 1
+        labels = [span["label"]] if isinstance(span.get("label"), str) else get_list(span, "label")
+        entities += [
+            Mention(start, end, x, get_repeated(points[0], "text")) for x in labels or [""]
+        ]
+    details = fields.get("metadata")
+    answer = Answer(is_seen=isinstance(details, dict) and details.get("status") == "done")
+    yield Record(
+        place=place, text=get(fields, "content", kind=str), entities=entities, answer=answer
+    )

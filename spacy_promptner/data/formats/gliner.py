@@ -1,0 +1,22 @@
+"""GLiNER's JSON. Offsets count tokens, and an end is the last token."""
+
+from collections.abc import Iterator
+
+from ..json_records import Fields, any_record, as_mention, get, get_list, get_words, read_each
+from ..records import Record
+from ..source import Source
+
+
+def recognise(source: Source) -> bool:
+    return any_record(source, lambda fields: "tokenized_text" in fields and "ner" in fields)
+
+
+def read(source: Source) -> Iterator[Record]:
+    layout = "{tokenized_text, ner: [[first, last, label]]}"
+    return read_each(source, _parse, layout, ["ner", "label", "labels"])  # which name the types
+
+
+def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
+    get(fields, "ner")
+    entities = [x._replace(end=x.end + 1) for x in map(as_mention, get_list(fields, "ner"))]
+    yield Record(place=place, words=get_words(fields, "tokenized_text"), entities=entities)

@@ -1,0 +1,48 @@
+"""What spaCy's `Doc.to_json` gives. Offsets count characters."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..json_records import Fields, any_record, as_mention, get, get_list, get_offset, read_each
+from ..log import quote
+from ..records import Record
+from ..source import Source
+
+
+def recognise(source: Source) -> bool:
+    return any_record(source, lambda fields: "text" in fields and _groups(fields))
+
+
+def read(source: Source) -> Iterator[Record]:
+    """As in a DocBin, the gold is the span group or else `ents`, and a text may lack it."""
+    groups = [_groups(fields) for _, fields in source.json if isinstance(fields, dict)]
+    key = source.spans_key if any(source.spans_key in own for own in groups) else "ents"
+    filled = sorted({name for own in groups for name, spans in own.items() if spans})
+    if filled and key not in filled and not source.wants_every_text:
+        raise source.error("", f"its spans are under {filled}. Name one with --spans-key.")
+    layout = "{text, spans: {KEY: [{start, end, label}]}}"
+    return read_each(source, partial(_parse, key=key), layout, [])
+
+
+def _groups(fields: Fields) -> Fields:
+    groups = fields["spans"] if isinstance(fields.get("spans"), dict) else {}
+    return groups | ({"ents": fields["ents"]} if "ents" in fields else {})
+
+
+def _parse(source: Source, place: str, fields: Fields, key: str) -> Iterator[Record]:
+    text, groups = get(fields, "text", kind=str), _groups(fields)
+    if not (key in groups or source.options.empty == "keep" or source.wants_every_text):
+        source.lose(place, f"texts that have no {quote(key)}, and so count as unannotated")
+        return
+    entities = list(map(as_mention, get_list(groups, key)))
+    for name in groups.keys() - {key}:
+        if others := {x[:3] for x in map(as_mention, get_list(groups, name))} - {
+            x[:3] for x in entities
+        }:
+            source.lose(place, f"spans under {quote(name)}, and not {quote(key)}", len(others))
+    tokens = get_list(fields, "tokens")
+    words = [text[get_offset(token, "start") : get_offset(token, "end")] for token in tokens]
+    sentences = [get_offset(sentence, "start") for sentence in get_list(fields, "sents")]
+    yield Record(
+        place=place, text=text, words=words or None, entities=entities, sentences=sentences or None
+    )

@@ -1,0 +1,73 @@
+"""A table with a row for each span: its whole text, a start, an end and a label.
+
+A row with no text has that of the row above.
+"""
+
+from collections.abc import Iterator
+
+from ..json_records import SUGGESTED, FieldError, Fields, as_offset
+from ..records import Answer, Mention, Record
+from ..source import Source
+from ..tags import is_tag
+
+_COLUMNS = {
+    "text": ("content", "sentence", "document", "text"),
+    "start": ("start", "start_char", "start_offset", "begin"),
+    "end": ("end", "end_char", "end_offset"),
+    "label": ("label", "type", "entity_type", "tag", "entity"),
+}
+_MENTION = ("mention", "span", "span_text", "entity_text", "entity", "text")
+
+
+def recognise(source: Source) -> bool:
+    """A column file may have offsets too, but its labels are tags."""
+    if not (names := _find_columns(source)):
+        return False
+    labels = [str(row.get(names["label"]) or "") for _, row in source.rows]
+    return 2 * sum(is_tag(label) or label.startswith("[") for label in labels) < len(labels)
+
+
+def read(source: Source) -> Iterator[Record]:
+    names = _find_columns(source)
+    if not names:
+        raise source.error("", f"it is no table with the columns {', '.join(_COLUMNS)}. Name them.")
+    records: dict[tuple, Record] = {}
+    source.check_table()
+    text = ""
+    for place, row in source.rows:
+        text = str(row[names["text"]]) if _is_filled(row[names["text"]]) else text
+        if _is_filled(row.get("score")) and not source.wants_every_text:
+            source.lose(place, SUGGESTED)
+            continue
+        answer = Answer(str(row["annotator"]) if row.get("annotator") else None)
+        new = Record(place=place, text=text, entities=[], answer=answer)
+        record = records.setdefault((text, answer), new)
+        if any(_is_filled(row.get(names[x])) for x in ("start", "end", "label")):
+            record.entities += [_mention(source, place, row, names)]  # type: ignore[operator]
+    yield from records.values()
+
+
+def _is_filled(cell: object) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
+def _find_columns(source: Source) -> dict[str, str]:
+    """Where two columns could hold the text, the other holds the mention."""
+    header = source.rows[0][1] if source.rows else {}
+    found = {role: [x for x in names if x in header] for role, names in _COLUMNS.items()}
+    if not all(found.values()):
+        return {}
+    found["text"].sort(key=lambda name: -sum(len(str(row.get(name))) for _, row in source.rows))
+    names = {role: own[0] for role, own in found.items()}
+    spare = (name for name in _MENTION if name in header and name not in names.values())
+    return names | {"mention": next(spare, "")}
+
+
+def _mention(source: Source, place: str, row: Fields, names: dict[str, str]) -> Mention:
+    try:
+        start, end = (as_offset(str(row.get(names[x])).strip()) for x in ("start", "end"))
+    except FieldError as error:
+        raise source.error(place, f"{error}. Correct it.") from error
+    repeated = row.get(names["mention"])
+    label = str(row.get(names["label"]) or "")
+    return Mention(start, end, label, str(repeated) if repeated else None, place)

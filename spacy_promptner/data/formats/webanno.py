@@ -1,0 +1,204 @@
+"""WebAnno TSV 3, as INCEpTION exports it: one document, with columns for each layer."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..log import quote
+from ..offsets import utf16_length
+from ..records import Answer, Mention, Record
+from ..source import Source
+
+_FORMAT = "#FORMAT=WebAnno TSV 3"
+_LAYER = re.compile(r"#T_(SP|CH|RL)=(.*)")
+_TOKEN = re.compile(r"(\d+-\d+(\.\d+)?)\s+(\d{1,12})-(\d{1,12})\s")
+_VALUE = re.compile(r"((?:\\.|[^|\\\[])+)(?:\[([\d_]+)\])?")
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
+# DKPro's layers for parts of speech, lemmas, morphology, syntax and spelling
+_GRAMMAR = re.compile(r"\.api\.(lexmorph|segmentation|syntax|transform|anomaly)\.")
+_LABEL_FEATURES = ("value", "label", "labels", "type", "entity", "tag", "category")
+_WIDEST_GAP = 1000
+
+
+class _Column(NamedTuple):
+    kind: str
+    layer: str
+    feature: str
+
+    @property
+    def short_layer(self) -> str:
+        return self.layer.rpartition(".")[2]
+
+
+class _Unit(NamedTuple):
+    """A token or a part of one, by its characters in the document, with its layers' cells."""
+
+    place: str
+    start: int
+    end: int
+    cells: list[str]
+
+
+def recognise(source: Source) -> bool:
+    return any(line.startswith(_FORMAT) for line in source.sample[:6])
+
+
+def read(source: Source) -> Iterator[Record]:
+    lines = source.lines()
+    lines = source.skip_title(lines, next((i for i, x in enumerate(lines) if _FORMAT in x[1]), 0))
+    columns = [column for _, line in lines for column in _declared(line)]
+    document = _Document(source, len(columns))
+    for place, line in lines:
+        document.add(place, line)
+    chosen = _label_columns(source, columns)
+    mentions = [x for i in chosen for x in _spans(document.units, i, columns[i])]
+    _count_others(source, columns, chosen, document.units)
+    yield Record(
+        place="",
+        text="".join(document.parts),
+        words=document.words,
+        sentences=document.sentences,
+        entities=mentions,
+        answer=_answer(source),
+    )
+
+
+def _declared(line: str) -> list[_Column]:
+    if not (match := _LAYER.match(line)):
+        return []
+    layer, *features = match[2].strip().rstrip("|").split("|")
+    return [_Column(match[1], layer, feature) for feature in features or [""]]
+
+
+def _answer(source: Source) -> Answer:
+    """A project's export has annotation/DOCUMENT/USER.tsv, and the same under curation/."""
+    stage = source.path.parent.parent.name
+    if stage not in ("annotation", "curation"):
+        return Answer()
+    return Answer(source.path.stem, is_truth=stage == "curation", file=source.path.parent.name)
+
+
+class _Document:
+    """The text, rebuilt from its sentences, and where each token lies in it."""
+
+    def __init__(self, source: Source, n_columns: int) -> None:
+        self.source, self.n_columns = source, n_columns
+        self.parts: list[str] = []
+        self.words: list[str] = []
+        self.sentences: list[int] = []
+        self.units: list[_Unit] = []
+        self._lines: list[str] = []
+        self._sentence, self._cursor = "", 0
+        self._length = self._given_length = 0  # in characters, and as the file counts
+        self._token = 0, 0  # the last token's start in the sentence, and its given offset
+
+    def add(self, place: str, line: str) -> None:
+        if line.startswith("#Text="):
+            self._lines.append(_unescape(line.removeprefix("#Text=")))
+        elif line.strip() and not line.startswith("#"):
+            match = _TOKEN.match(line)
+            cells = line.rstrip(" \t").split("\t") if "\t" in line else line.split()
+            if not match or len(cells) != 3 + self.n_columns:
+                raise self.source.error(
+                    place,
+                    f"{quote(line)} is not a token. Give its number, its offsets, its text and "
+                    f"the header's {self.n_columns} cells, with tabs between them.",
+                )
+            offset = int(match[3])
+            if self._lines:
+                self._begin_sentence(offset)
+            find = self._find_part if match[2] else self._find_token
+            start, end = (self.sentences[-1] + x for x in find(place, cells[2], offset))
+            self.units.append(_Unit(place, start, end, cells[3:]))
+
+    def _begin_sentence(self, offset: int) -> None:
+        """The file keeps only the width of what lies between sentences."""
+        gap = " " * min(offset - self._given_length, _WIDEST_GAP)
+        gap = gap.replace(" ", "\n", bool(self.parts))
+        self._sentence, self._cursor, self._lines = "\n".join(self._lines), 0, []
+        self.parts += [gap, self._sentence]
+        self.sentences.append(self._length + len(gap))
+        self._length += len(gap) + len(self._sentence)
+        self._given_length = offset + utf16_length(self._sentence)
+
+    def _find_token(self, place: str, cell: str, offset: int) -> tuple[int, int]:
+        found = [(self._sentence.find(x, self._cursor), x) for x in {_unescape(cell), cell}]
+        found = [(start, -len(word), word) for start, word in found if start >= 0]
+        if not found or not self.sentences:
+            raise self.source.error(
+                place, f"the token {quote(cell)} is not in the #Text above it. Correct either."
+            )
+        start, _, word = min(found)
+        self.words.append(word)
+        self._token, self._cursor = (start, offset), start + len(word)
+        return start, self._cursor
+
+    def _find_part(self, place: str, cell: str, offset: int) -> tuple[int, int]:
+        if not self.words:
+            raise self.source.error(place, "a part of a token precedes any token. Put it below.")
+        start, given = self._token
+        before = self._sentence[start : self._cursor].encode("utf-16-le")[: 2 * (offset - given)]
+        start += len(before.decode("utf-16-le", "ignore"))
+        return start, start + len(_unescape(cell))
+
+
+def _label_columns(source: Source, columns: list[_Column]) -> list[int]:
+    """Give the column with the labels of each layer of spans, or those that --columns names."""
+    spans = {i: column for i, column in enumerate(columns) if column.kind == "SP"}
+    if source.options.columns is None:
+        spans = {i: column for i, column in spans.items() if not _GRAMMAR.search(column.layer)}
+    else:
+        wanted = {name.strip() for name in source.options.columns.casefold().split(",")}
+        names = {i: {x.short_layer.casefold(), x.feature.casefold()} for i, x in spans.items()}
+        for name in wanted.difference(*names.values()):
+            known = ", ".join(dict.fromkeys(f"{x.short_layer} {x.feature}" for x in spans.values()))
+            raise source.error(
+                "", f"--columns names {quote(name)}. Give a layer or feature: {known}"
+            )
+        spans = {i: column for i, column in spans.items() if names[i] & wanted}
+    best: dict[str, int] = {}
+    for i in sorted(spans, key=lambda i: _rank(spans[i].feature.lower())):
+        best.setdefault(spans[i].layer, i)
+    return list(best.values())
+
+
+def _rank(feature: str) -> tuple[bool, bool]:
+    is_link = feature == "identifier" or feature.startswith("role_") or "." in feature
+    return feature not in _LABEL_FEATURES, is_link
+
+
+def _spans(units: list[_Unit], i: int, column: _Column) -> list[Mention]:
+    """The units of a span share a number. A layer that has no features is itself the label."""
+    spans: dict[object, Mention] = {}
+    for unit in units:
+        for value, number in _values(unit.cells[i]):
+            label = (
+                _unescape(value) if value != "*" else "" if column.feature else column.short_layer
+            )
+            new = Mention(unit.start, unit.end, label, None, unit.place)
+            span = spans.setdefault(key := number or object(), new)
+            spans[key] = span._replace(end=unit.end)
+    return list(spans.values())
+
+
+def _count_others(
+    source: Source, columns: list[_Column], chosen: list[int], units: list[_Unit]
+) -> None:
+    counted = {columns[i].layer for i in chosen}
+    for i, column in enumerate(columns):
+        filled = [unit for unit in units if unit.cells[i] != "_"] if i not in chosen else []
+        if filled and column.kind != "SP" and column.layer not in counted:
+            counted.add(column.layer)
+            count = sum(len(_values(unit.cells[i])) for unit in filled)
+            source.lose(filled[0].place, "relations and chains, which are not spans", count)
+        elif filled and column.kind == "SP":
+            name = quote(f"{column.short_layer} {column.feature}")
+            source.note(name, "columns that were not read, which --columns can select")
+
+
+def _values(cell: str) -> list[tuple[str, str]]:
+    return [] if cell.strip() == "_" else _VALUE.findall(cell.strip())
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\([\\\[\]|_;*tnrfb\x00-\x1f-])", lambda m: _ESCAPES.get(m[1], m[1]), text)

@@ -1,0 +1,58 @@
+"""--labels and --map: keep some labels, and rename or merge them."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from spacy.tokens import Doc, Span
+
+from ..core.label_mask import ANNOTATED_LABELS, annotated_labels
+from .log import Log, quote
+from .options import ReadOptions
+from .records import PLACE
+
+_MOST_LISTED = 100
+
+
+def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log: Log) -> None:
+    """Rename first, so that --labels takes the new names."""
+    renames, kept = reading.renames, reading.kept_labels
+    log.labels.update(x.label_ for doc in docs for key in keys for x in doc.spans.get(key, ()))
+    for doc in docs:
+        place = str(doc.user_data.get(PLACE))
+        for key in (key for key in keys if key in doc.spans):
+            old = list(doc.spans[key])
+            named = [(span, renames.get(span.label_, span.label_)) for span in old]
+            wanted = [(span, label) for span, label in named if kept is None or label in kept]
+            spans = {(span.start, span.end, label): span for span, label in wanted}
+            doc.spans[key] = [
+                Span(doc, *entity, kb_id=span.kb_id, span_id=span.id)
+                for entity, span in spans.items()
+            ]
+            losses = {
+                "spans that --labels leaves out": len(old) - len(wanted),
+                "repeats of a span with the same label": len(wanted) - len(spans),
+            }
+            for reason, count in losses.items():
+                if count and key == keys[0]:
+                    log.lost[reason].add(place, count)
+        if (own := annotated_labels(doc)) is not None:
+            # A merged label is complete only where each of its sources is.
+            others = {renames.get(label, label) for label in log.labels - own}
+            labels = {renames.get(label, label) for label in own} - others
+            doc.user_data[ANNOTATED_LABELS] = sorted(labels if kept is None else labels & {*kept})
+
+
+def check_names(reading: ReadOptions, found: Collection[str], known: Iterable[str] = ()) -> None:
+    """Stop at a name that is neither `found` in the data nor `known` to the model."""
+    renames = reading.renames
+    renamed = {renames.get(label, label) for label in found}
+    for flag, names, labels in (
+        ("--map", renames, {*found, *known}),
+        ("--labels", reading.kept_labels or (), {*renamed, *known}),
+    ):
+        if unknown := [name for name in names if name not in labels]:
+            listed = ", ".join(map(quote, sorted(labels)[:_MOST_LISTED])) or "none"
+            after = " after --map" if renames and flag == "--labels" else ""
+            raise ValueError(
+                f"{flag} names {quote(unknown[0])}, and no span has that label{after}. The labels "
+                f"are {listed}. Spell it like one of these."
+            )

@@ -1,0 +1,133 @@
+"""CSV and Parquet tables with a text or a span in each row, as records."""
+
+import ast
+import csv
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from io import BytesIO, StringIO
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..util.extras import require_extra
+from .archives import check_size
+from .log import quote
+
+PARQUET = b"PAR1"
+_HEADER_LINES = 20
+_TEXTS = {"text", "content", "document"}
+_HEADINGS = {*_TEXTS, "sentence", "tokens", "tokenized_text", "annotation_id", "label"}
+_LIST = re.compile(r"""\s*(\[\s*([\[({"'].+|\d+,.+)?\]|\{\s*["'].+\})\s*$""", re.DOTALL)
+
+Row = tuple[str, dict[str, Any]]
+
+
+class Table(NamedTuple):
+    """title: The lines above the header. rows: The cells of each that is filled, with its place."""
+
+    title: list[tuple[str, str]]
+    header: list[str]
+    rows: Iterator[tuple[str, list[str]]]
+
+
+class Sheet(NamedTuple):
+    """A whole table. fault: The place and the problem of the first row that is left out."""
+
+    rows: list[Row]
+    title: Sequence[tuple[str, str]] = ()
+    fault: tuple[str, str] | None = None
+
+
+def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
+    """Find the first line with one of these headings, in any case, and take its separator."""
+    lines = iter(lines)
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # a cell may hold a document
+    top = list(islice(lines, _HEADER_LINES))
+    for i, line in enumerate(top):
+        splits = {mark: next(csv.reader([line.rstrip()], delimiter=mark), []) for mark in ",;\t"}
+        mark = max(splits, key=lambda mark: len(splits[mark]))
+        header = [cell.strip() for cell in splits[mark]]
+        if any(cell.casefold() in headings for cell in header):
+            title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
+            return Table(title, header, _rows(chain(top[i + 1 :], lines), mark, i + 2))
+    return None
+
+
+def _rows(lines: Iterable[str], mark: str, first: int) -> Iterator[tuple[str, list[str]]]:
+    reader, start = csv.reader(lines, delimiter=mark), first
+    for cells in reader:
+        if "".join(cells).strip():
+            yield f"line {start}", cells
+        start = first + reader.line_num
+
+
+def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
+    if "".join(cells[len(header) :]).strip():
+        raise ValueError(
+            f"it has {len(cells)} cells, and the header has {len(header)}. Put quotes around a "
+            "cell that holds the separator."
+        )
+    return {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
+
+
+def read_csv(text: str) -> Sheet:
+    table = open_table(StringIO(text, newline=""), _HEADINGS)
+    if table is None:
+        return Sheet([])
+    header, rows, fault = [name.casefold() for name in table.header], [], None
+    for place, cells in table.rows:
+        try:
+            rows.append((place, as_fields(header, cells)))
+        except ValueError as error:
+            fault = fault or (place, str(error))
+    return Sheet(rows, table.title, fault)
+
+
+def read_parquet(path: Path, data: bytes) -> Sheet:
+    require_extra("ray", "Parquet", "pyarrow")
+    from pyarrow import ArrowException, parquet
+
+    rows: list[dict[str, Any]] = []
+    try:
+        file, size = parquet.ParquetFile(BytesIO(data)), 0
+        for batch in file.iter_batches(256, use_threads=False):
+            check_size(path, size := size + batch.nbytes)
+            rows += batch.rename_columns([x.casefold() for x in batch.schema.names]).to_pylist()
+    except (ArrowException, OSError) as error:
+        raise ValueError(f"{path}: it is cut short or damaged ({error}). Copy it again.") from error
+    return Sheet([(f"row {i}", row) for i, row in enumerate(rows, 1)])
+
+
+def parquet_info(data: bytes) -> Any:
+    """Give the description that a Hugging Face dataset stores in its Parquet files."""
+    from pyarrow import parquet
+
+    metadata = parquet.read_schema(BytesIO(data)).metadata or {}
+    return json.loads(metadata.get(b"huggingface", "{}")).get("info")
+
+
+def parse_lists(rows: list[Row], is_typed: bool) -> list[Row]:
+    """Parse the columns of lists. A CSV without one is some other kind of table, and gives none.
+
+    RAISES (ValueError): With two arguments, the place and the problem.
+    """
+    names = []
+    for name in rows[0][1] if rows else ():
+        cells = [cell for _, row in rows if isinstance(cell := row[name], str) and cell.strip()]
+        if name not in _TEXTS and 2 * sum(bool(_LIST.match(x)) for x in cells) > len(cells):
+            names.append(name)
+    if not (names or is_typed):
+        return []
+    return [(place, row | {x: _parse(place, row[x]) for x in names}) for place, row in rows]
+
+
+def _parse(place: str, cell: str | None) -> Any:
+    """Read JSON, or a Python literal as pandas writes it."""
+    if not (cell and cell.strip()):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(cell.strip())
+    raise ValueError(place, f"{quote(cell)} is not a list in JSON or Python. Correct it.")

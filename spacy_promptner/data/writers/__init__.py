@@ -1,0 +1,82 @@
+"""Writing tasks for an annotation tool, whole or not at all."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.util import minibatch
+
+from ...util.atomic import explained, recover, replacing, writing
+from ..log import Log, quote
+from . import json_tools, standoff
+from .columns import columns
+from .tasks import Task, Tasks
+
+
+class Tool(NamedTuple):
+    """write: Yields the parts of a file; or with no `suffixes`, the files of a folder."""
+
+    name: str
+    write: Callable[[Tasks, Log], Iterator[Any]]
+    suffixes: tuple[str, ...] = ()
+    has_suggestions: bool = False
+    has_details: bool = False
+
+    def check(self, output: Path, overwrite: bool) -> None:
+        """Nothing is replaced unasked, since people annotate in such files."""
+        if self.suffixes and (output.suffix.lower() not in self.suffixes or output.is_dir()):
+            raise ValueError(
+                f"OUTPUT is {output}. For {self.name}, name a file that ends in "
+                f"{' or '.join(self.suffixes)}."
+            )
+        if not self.suffixes and (output.is_file() or (output.suffix and not output.exists())):
+            raise ValueError(f"OUTPUT is {output}. For {self.name}, name a folder, with no suffix.")
+        if not overwrite and (output.is_file() or any(output.glob("*"))):
+            raise ValueError(
+                f"{output} exists. Add --overwrite to replace it, or use another name."
+            )
+
+    def save(self, tasks: Tasks, output: Path, log: Log) -> None:
+        """Count in the log what the format cannot hold."""
+        for number, task in enumerate(tasks(), 1):
+            self._count_losses(task, f"text {number}", log)
+        if self.suffixes:
+            with writing(output) as write:
+                for parts in minibatch(self.write(tasks, log), 1000):
+                    write("".join(parts).encode())
+            return
+        recover(output, task_files)
+        with replacing(output, task_files) as folder, explained(output):
+            for name, text in self.write(tasks, log):
+                (folder / name).write_bytes(text.encode())
+
+    def _count_losses(self, task: Task, place: str, log: Log) -> None:
+        if task.spans and not (task.is_gold or self.has_suggestions):
+            what = f"suggestions, which look like a person's spans in {self.name}"
+            log.noted[what].add(place, len(task.spans))
+            if self.name != "brat":
+                log.lost[f"scores, which {self.name} cannot hold"].add(place, len(task.spans))
+        if task.details.keys() - {"place"} and not self.has_details:
+            log.lost[f"the other fields of texts, which {self.name} cannot hold"].add(place)
+
+
+TOOLS = [
+    Tool("label-studio", json_tools.label_studio, (".json",), True, True),
+    Tool("doccano", json_tools.doccano, (".jsonl",), has_details=True),
+    Tool("prodigy", json_tools.prodigy, (".jsonl",), True, True),
+    Tool("brat", standoff.brat),
+    Tool("webanno", standoff.webanno),
+    # Not .tsv or .csv: a spreadsheet would open those, and take some words for formulas.
+    Tool("columns", columns, (".conll", ".iob")),
+]
+
+
+def find_tool(name: str) -> Tool:
+    for tool in TOOLS:
+        if tool.name == name.strip().lower():
+            return tool
+    raise ValueError(f"--to is {quote(name)}. Choose from {', '.join(x.name for x in TOOLS)}.")
+
+
+def task_files(folder: Path) -> list[Path]:
+    return [*folder.glob(f"text-{'[0-9]' * 6}*.*"), *folder.glob("annotation.conf")]

@@ -1,0 +1,75 @@
+"""Tasks for brat and for INCEpTION, which take a folder with a file for each text."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from ..log import Log, quote
+from ..offsets import utf16_length
+from .tasks import Task, Tasks, covering
+
+_HEADER = (
+    "#FORMAT=WebAnno TSV 3.3\n"
+    "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|value\n\n"
+)
+_NAMED = {"\t": "t", "\n": "n", "\r": "r", "\f": "f", "\b": "b"}
+_IN_TEXT = re.compile(r"[\\\x00-\x0a\x0c-\x1f]")
+_IN_CELL = re.compile(r"[\\\[\]|_;*\t\n]|-(?=>)")
+
+
+def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
+    """Yield each file's name and text. A suggestion's score goes in a note."""
+    labels: set[str] = set()
+    for number, task in enumerate(tasks(), 1):
+        name, lines = f"text-{number:06}", []
+        text = task.text.replace("\r\n", "\n").replace("\r", "\n")
+        pairs = [match.start() for match in re.finditer("\r\n", task.text)]
+        if text != task.text:
+            log.noted["texts whose line ends became line feeds"].add(name)
+        for i, span in enumerate(task.spans, 1):
+            start, end = (offset - bisect_left(pairs, offset) for offset in span[:2])
+            labels.add(label := "_".join(span.label.split()))
+            if label != span.label:
+                log.noted["spans whose label got _ for its spaces"].add(quote(span.label))
+            parts = list(re.compile(r"[^\n]+").finditer(text, start, end))
+            offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
+            lines.append(f"T{i}\t{label} {offsets}\t{' '.join(part[0] for part in parts)}\n")
+            if span.score is not None:
+                lines.append(f"#{i}\tAnnotatorNotes T{i}\tscore {span.score}\n")
+        yield f"{name}.txt", text
+        yield f"{name}.ann", "".join(lines)
+    sections = ["[entities]", *sorted(labels), "[relations]"]
+    sections += ["<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"]  # spans may nest
+    yield "annotation.conf", "\n".join([*sections, "[events]", "[attributes]", ""])
+
+
+def webanno(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
+    for number, task in enumerate(tasks(), 1):
+        name = f"text-{number:06}.tsv"
+        if not task.words():
+            log.lost["records without text"].add(name)
+            continue
+        if task.text[: task.words()[0][0]].strip(" "):
+            log.noted["texts whose opening whitespace became spaces"].add(name)
+        yield name, _HEADER + "".join(_sentences(task))
+
+
+def _sentences(task: Task) -> Iterator[str]:
+    """A reader puts a line break between sentences, so any other gap goes into the first."""
+    text, sentences = task.text, list(task.split())
+    units = list(accumulate(map(utf16_length, text), initial=0))
+    covers = iter(covering(task.words(), task.spans))
+    starts = [*(words[0][0] for words in sentences), len(text)]
+    for i, (words, (first, last)) in enumerate(zip(sentences, pairwise(starts), strict=True), 1):
+        last -= i < len(sentences) and text[last - 1] == "\n"
+        yield "".join(f"\n#Text={_escape(_IN_TEXT, x)}" for x in text[first:last].split("\n"))
+        for j, (start, end) in enumerate(words, 1):
+            labels = (f"{_escape(_IN_CELL, task.spans[k].label)}[{k + 1}]" for k in next(covers))
+            word = _escape(_IN_CELL, text[start:end]).replace("\r", "\\r")
+            yield f"\n{i}-{j}\t{units[start]}-{units[end]}\t{word}\t{'|'.join(labels) or '_'}\t"
+        yield "\n"
+
+
+def _escape(reserved: re.Pattern[str], text: str) -> str:
+    return reserved.sub(lambda match: "\\" + _NAMED.get(match[0], match[0]), text)

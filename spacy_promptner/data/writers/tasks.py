@@ -1,0 +1,91 @@
+"""A text and its spans as any annotation tool is given them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
+
+from spacy.tokens import Doc
+
+from ...preprocess.spacing import raw_text, spaces_of
+from ...preprocess.words import guess_starts
+
+Bounds = tuple[int, int]
+
+
+class Marked(NamedTuple):
+    start: int
+    end: int
+    label: str
+    score: float | None = None
+
+
+class Task(NamedTuple):
+    """All offsets count characters.
+
+    sentences: Where they start, if that is known.
+    is_gold: Whether a person gave the spans. If not, they are suggestions.
+    details: What to show beside the text, such as where it is from.
+    """
+
+    text: str
+    spans: list[Marked]
+    tokens: list[Bounds]
+    sentences: list[int]
+    is_gold: bool
+    details: dict[str, Any]
+
+    @classmethod
+    def from_doc(
+        cls,
+        doc: Doc,
+        spans: Iterable[tuple[int, int, str, float | None]],
+        *,
+        is_gold: bool,
+        details: dict[str, Any],
+    ) -> Self:
+        """Close the text up if the Doc has only tokens. The `spans` count its tokens."""
+        widths = (len(token) + space for token, space in zip(doc, spaces_of(doc), strict=True))
+        starts = list(accumulate(widths, initial=0))
+        tokens = [(starts[token.i], starts[token.i] + len(token)) for token in doc]
+        marked = [Marked(tokens[a][0], tokens[b - 1][1], *rest) for a, b, *rest in spans if a < b]  # type: ignore[arg-type]
+        is_split = doc.has_annotation("SENT_START") or doc.has_unknown_spaces
+        sentences = [starts[token.i] for token in doc if is_split and token.is_sent_start]
+        return cls(raw_text(doc), marked, tokens, sentences, is_gold, details)
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> Self:
+        task = cls(*values)
+        return task._replace(spans=[Marked(*span) for span in task.spans])
+
+    def words(self) -> list[Bounds]:
+        return [(start, end) for start, end in self.tokens if not self.text[start:end].isspace()]
+
+    def split(self) -> Iterator[list[Bounds]]:
+        """Yield the words of each sentence. No sentence ends inside a span."""
+        words, known = self.words(), set(self.sentences)
+        if known:
+            ends = [0, *(end for _, end in words)]
+            cuts = [
+                i for i, x in enumerate(words) if not known.isdisjoint(range(ends[i], x[0] + 1))
+            ]
+        else:
+            cuts = guess_starts([self.text[start:end] for start, end in words])
+        covers = covering(words, self.spans)
+        cuts = [i for i in cuts if i and not set(covers[i - 1]) & set(covers[i])]
+        yield from (words[a:b] for a, b in pairwise([0, *cuts, len(words)]) if a < b)
+
+
+Tasks = Callable[[], Iterable[Task]]
+"""Gives the tasks anew at each call, so that a writer can go through them twice."""
+
+
+def covering(words: Sequence[Bounds], spans: Sequence[Marked]) -> list[list[int]]:
+    """Index the spans that cover each word, the outermost first."""
+    waiting = sorted(range(len(spans)), key=lambda i: (-spans[i].start, spans[i].end))
+    covers: list[list[int]] = [[]]
+    for start, end in words:
+        begun = list(covers[-1])
+        while waiting and spans[waiting[-1]].start < end:
+            begun.append(waiting.pop())
+        covers.append([i for i in begun if spans[i].end > start])
+    return covers[1:]
