@@ -23,10 +23,11 @@ import pytest
 from pyarrow import parquet
 from spacy.tokens import DocBin
 from support import ROOT, TEXT, cli, found, run, toy_docs
-from writers import as_export, lines, save
+from writers import as_export, as_records, label_studio, lines, save
 
 from spacy_promptner import formats
 
+TRAINING = ("train", "init-config", "distill", "audit", "learning-curve")
 TUTORIAL = "docs/tutorial.md"
 PAGES = ["README.md", "project/README.md"]
 PAGES += sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
@@ -104,6 +105,10 @@ def reader_files(clone):
         save(clone, as_export(docs), f"{name}.jsonl")
         DocBin(docs=docs).to_disk(clone / f"{name}.spacy")
     (clone / "few.spacy").unlink()  # `sample` writes it
+    for seed, name in enumerate(["first", "second"], 10):
+        save(clone, label_studio(as_records(toy_docs(8, seed))), f"{name}-export.json")
+    (clone / "gold").mkdir()
+    save(clone / "gold", label_studio(as_records(toy_docs(24, 9))), "start.json")
     answers = map(json.loads, as_export(toy_docs(30)).splitlines())
     save(clone, lines({**answer, "annotator": "ana"} for answer in answers), "project.jsonl")
     vehicles = ({"text": f"The bus left at {n}.", "label": [[4, 7, "VEH"]]} for n in range(8))
@@ -151,8 +156,9 @@ def toy_flags(arguments, encoder):
     if arguments[0] == "train":
         steps = ["--training.max_steps", 2, "--training.eval_frequency", 2]
         return ["--paths.encoder", encoder, *steps]
-    if arguments[0] == "promptner" and arguments[1] in ("train", "init-config", "distill"):
+    if arguments[0] == "promptner" and arguments[1] in TRAINING:
         flags = ["--epochs", 1, *(["--layers", 1] * ("--layers" in arguments))]
+        flags += {"audit": ["--folds", 2], "learning-curve": ["--points", 2]}.get(arguments[1], [])
         return flags if "--from" in arguments else [*flags, "--encoder", encoder]
     return []
 
@@ -161,6 +167,8 @@ def run_command(command, encoder, offline):
     program, *arguments = shlex.split(command)
     if program == "python":
         return run(*arguments, env=offline)
+    if program == "cp":
+        return shutil.copy(*arguments)
     assert program == "spacy", f"Run `{command}` here, or mark it as needing a GPU or a download."
     if "--ray" in arguments:  # Ray reads its environment on import
         return run("-m", "spacy", *arguments, env=offline)

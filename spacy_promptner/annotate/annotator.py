@@ -32,6 +32,12 @@ class Annotator(NamedTuple):
     nlp: Language
     key: str
 
+    @property
+    def pipe(self) -> SpanPipe:
+        """The last component of ours that writes to the key."""
+        pipes = (pipe for _, pipe in reversed(self.nlp.pipeline) if isinstance(pipe, SpanPipe))
+        return next(pipe for pipe in pipes if pipe.key == self.key)
+
     @classmethod
     def load(cls, model: str, component: str | None, max_characters: int) -> Self:
         keep_few_kernels()

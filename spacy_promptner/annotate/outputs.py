@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from spacy.tokens import Doc, DocBin
 
@@ -28,6 +28,12 @@ class Annotated(NamedTuple):
     entry: Entry
     fields: dict[str, Any]
     doc: Doc
+
+
+class Writer(Protocol):
+    def encode(self, records: Sequence[Annotated], key: str) -> bytes: ...
+
+    def finish(self, draft: Path, output: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -143,9 +149,6 @@ class ForTool:
 
         self.tool.save(tasks, output, self.log)
         draft.unlink()
-
-
-Writer = Jsonl | DocBins | Parquet | ForTool
 
 
 def choose_writer(output: Path, inputs: Inputs) -> Writer:

@@ -4,13 +4,16 @@ import typer
 from spacy.cli import app as spacy_app
 
 from .annotate import annotate
+from .audit import audit
 from .convert import convert
 from .debug_data import debug_data
 from .distill import distill
 from .export import export
 from .init_config import init_config
+from .learning_curve import learning_curve
 from .report import report
 from .sample import sample
+from .select import select
 from .train import train
 from .tune import tune
 from .wiki import wiki
@@ -26,6 +29,9 @@ app.command(context_settings=_WITH_OVERRIDES)(distill)
 app.command()(report)
 app.command()(tune)
 app.command()(annotate)
+app.command()(select)
+app.command(context_settings=_WITH_OVERRIDES)(audit)
+app.command(context_settings=_WITH_OVERRIDES)(learning_curve)
 app.command()(export)
 app.command()(sample)
 app.command()(wiki)

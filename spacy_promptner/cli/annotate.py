@@ -7,9 +7,10 @@ from typer import Argument, Option
 
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
-from ..data.writers import find_tool, task_files
-from ..util.atomic import check_apart, check_outputs, locked, recover
+from ..data.writers import find_tool
+from ..util.atomic import check_apart, check_outputs
 from ..util.extras import require_extra
+from . import jobs
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
@@ -18,16 +19,16 @@ from .tools import To, show_setup
 
 def annotate(
     model: Model,
-    input: Annotated[Path, Argument(help="A file of texts or of annotations, or a folder.")],
+    input: jobs.Texts,
     output: Annotated[Path, Argument(help="A .jsonl, .spacy or .parquet file, or a folder.")],
     to: To = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from where a job stopped.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier job's.")] = False,
-    lines: Annotated[bool, Option("--lines", help="Each line of a .txt file is a text.")] = False,
-    format: Annotated[str | None, Option(help="Take the texts of a corpus in this format.")] = None,
-    text_field: Annotated[str, Option(help="The field to read.")] = "text",
-    spans_field: Annotated[str, Option(help="The field to add.")] = "spans",
-    max_characters: Annotated[int, Option(min=1, help="Reject a longer text.")] = MAX_CHARACTERS,
+    resume: jobs.Resume = False,
+    overwrite: jobs.Overwrite = False,
+    lines: jobs.Lines = False,
+    format: jobs.Format = None,
+    text_field: jobs.TextField = "text",
+    spans_field: jobs.SpansField = "spans",
+    max_characters: jobs.MaxCharacters = MAX_CHARACTERS,
     workers: Annotated[
         int | None, Option(min=1, help="Processes with a model.", show_default="1; on Ray, all")
     ] = None,
@@ -45,51 +46,42 @@ def annotate(
     """Find the entities in any number of texts. Each record keeps its other fields."""
     from ..annotate.annotator import Annotator
     from ..annotate.finding import find_inputs
-    from ..annotate.job import compute, describe, record
+    from ..annotate.job import describe
     from ..annotate.journal import Journal
-    from ..annotate.outputs import ForTool, choose_writer, part_files
+    from ..annotate.outputs import ForTool, choose_writer
     from ..annotate.work import Work
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
     team = Workers(workers, threads, gpus)
     with plain_messages():
-        if resume and overwrite:
-            raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
         _check_devices(team, ray, gpu_id)
+        set_up(code, gpu_id)
         inputs = find_inputs(input, settings, log, format)
         check_apart(output, [input, Path(model), code])
         if tool := find_tool(to) if to else None:
             tool.check(output, overwrite=True)  # which the journal decides
         work = Work(settings, ForTool(tool, unwritten) if tool else choose_writer(output, inputs))
-        set_up(code, gpu_id)
         annotator = Annotator.load(model, component, max_characters)
         journal = Journal(output, describe(annotator, inputs) | {"--to": tool and tool.name})
         show(*log.lines())
         check_outputs(journal.files, [input, Path(model), code])
-        with locked(output):
-            recover(output, task_files if tool else part_files)
-            journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
-            skip = journal.progress.n_chunks
-            try:
-                if not journal.progress.is_complete:
-                    results = compute(
-                        annotator, work, inputs, skip=skip, workers=team, ray=ray, code=code
-                    )
-                    record(results, journal, sum(inputs.sizes.values()))
-                journal.finish(work.writer)
-            except (OSError, MemoryError) as error:
-                cause = str(error) or "The machine ran out of memory."
-                kept = f"{journal.progress.n_records:,} records are kept"
-                raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
+        jobs.run_job(
+            annotator,
+            work,
+            inputs,
+            journal,
+            resume=resume,
+            overwrite=overwrite,
+            workers=team,
+            ray=ray,
+            code=code,
+        )
         done = journal.progress
         show(f"Records: {done.n_records:,}. Spans: {done.n_spans:,}.", *unwritten.lines())
         show_setup(tool, annotator.labels)
         show(f"Saved {output}")
-        if done.n_rejected:
-            show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", journal.first_reject())
-            if not done.n_records:
-                raise ValueError("Every record was rejected. Correct that, and add --overwrite.")
+        jobs.show_rejects(journal)
 
 
 def _check_devices(workers: Workers, ray: str | None, gpu_id: int) -> None:

@@ -30,6 +30,10 @@ def report(
     data: Data,
     html: Annotated[Path | None, Option(help="Write a page with every error.")] = None,
     json_path: Annotated[Path | None, Option("--json", help="Write the same as JSON.")] = None,
+    against: Annotated[str | None, Option(help="Any pipeline to compare the model with.")] = None,
+    against_key: Annotated[
+        str | None, Option(help="Its span group, or ents.", show_default="found from the pipeline")
+    ] = None,
     component: Pipe = None,
     spans_key: GoldKey = None,
     reading: ReadOptions = UNSETTLED,
@@ -39,6 +43,7 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on annotated data, and show its errors."""
+    from ..evaluation.comparison import Rival
     from ..evaluation.page import render_page
     from ..evaluation.report import make_report
     from ..evaluation.trial import prepare_trial
@@ -46,17 +51,21 @@ def report(
     outputs = [path for path in (html, json_path) if path]
     with plain_messages(), ExitStack() as locks:
         set_up(code, gpu_id)
-        check_outputs(outputs, [data, Path(model), code], _is_report)
+        check_outputs(outputs, [data, Path(model), Path(against or model), code], _is_report)
         for path in outputs:
             locks.enter_context(locked(path))
             check_kind(path, _is_report, "a report", overwrite)
-        trial = prepare_trial(model, data, component, spans_key, reading, annotated_labels)
+        rival = Rival.load(against, against_key, reading.renames) if against else None
+        known = rival.output.labels if rival else ()
+        trial = prepare_trial(model, data, component, spans_key, reading, annotated_labels, known)
         check_outputs(outputs, trial.files)
-        result = {"model": model, "data": str(data), "notes": trial.notes}
+        result: dict[str, Any] = {"model": model, "data": str(data), "notes": trial.notes}
         result |= make_report(
-            trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised
+            trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised, rival=rival
         )
         _show_report(result)
+        if rival:
+            _show_comparison(result["against"])
         texts = {}
         if html:
             texts[html] = render_page(result)
@@ -72,7 +81,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _show_report(result: dict[str, Any]) -> None:
-    from ..evaluation.report import most_confident
+    from ..evaluation.report import most_confident, named_stages
 
     show(
         *result["notes"],
@@ -90,7 +99,7 @@ def _show_report(result: dict[str, Any]) -> None:
     by_score = result["by_score"].items()
     cells = ([name, *map(row.get, ("predicted", "score", "p"))] for name, row in by_score)
     show_table(["Score", "Found", "Mean", "Right"], cells)
-    show_table(["Stage", "Score"], result["stages"].items())
+    show_table(["Stage", "Score"], named_stages(result).items())
     show_table(["Error", "Count"], result["errors"].items())
     show("", f"Confident disagreements, often annotation mistakes: {result['confident_errors']:,}")
     for row in most_confident(result, _CONFIDENT_ROWS):
@@ -99,3 +108,19 @@ def _show_report(result: dict[str, Any]) -> None:
             for span in (row["predicted"], row["gold"])
         )
         show(f"- {row['place']}: found {found} ({row['score']:.2f}), where the gold has {gold}")
+
+
+def _show_comparison(against: dict[str, Any]) -> None:
+    from ..evaluation.comparison import verdict
+
+    show("", f"Against '{against['model']}', on raw text:")
+    rows = [("All", against["scores"]), *against["by_label"].items()]
+    cells = []
+    for name, row in rows:
+        gain, low, high = (f"{100 * row[key]:+.1f}" for key in ("difference", "low", "high"))
+        cells.append([name, row["f"], row["other_f"], gain, f"{low} to {high}"])
+    show_table(["Label", "F1", "Other's F1", "Difference", "95% interval"], cells)
+    show("", "Errors fixed: {fixed:,}. New errors: {broken:,}.".format(**against["changes"]))
+    if ignored := against["ignored_labels"]:
+        show(f"The other's labels {ignored} were left out. To score one, rename it with --map.")
+    show(verdict(against))

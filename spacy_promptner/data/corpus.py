@@ -24,8 +24,9 @@ from .log import Log, quote
 from .merging import merge_copies
 from .offsets import recount
 from .options import UNSETTLED, ReadOptions
+from .places import line_jumps
 from .reading import is_folder, open_corpus
-from .records import DOCUMENT, PLACE
+from .records import DOCUMENT, LINES, PLACE
 from .relabelling import check_names, relabel
 from .source import Source, Sourced
 from .splitting import split_doc
@@ -103,6 +104,8 @@ def _read_docs(
         doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
         if record.document is not None:
             doc.user_data[DOCUMENT] = f"{name}, {record.document}"
+        if record.word_places:
+            doc.user_data[LINES] = line_jumps(record)
         if record.labels is not None:
             doc.user_data[ANNOTATED_LABELS] = record.labels
         n_docs += 1

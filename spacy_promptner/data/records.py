@@ -9,6 +9,7 @@ MAX_NESTING = 100
 # Keys in `Doc.user_data`: where to find the text, and the article or book that it is from.
 PLACE = "promptner.place"
 DOCUMENT = "promptner.document"
+LINES = "promptner.lines"  # `places.line_jumps`
 
 
 class Mention(NamedTuple):
@@ -51,6 +52,7 @@ class Record:
     document: Shared by the records of one article or book, which a split keeps together.
     answer: Set by the readers of tools' exports, whose copies of a text are merged.
     labels: Those that the text was annotated for, if not all.
+    word_places: In a file with a word on each line, the "line 12" of each.
     """
 
     place: str
@@ -61,3 +63,4 @@ class Record:
     document: str | None = None
     answer: Answer | None = None
     labels: list[str] | None = None
+    word_places: list[str] | None = None

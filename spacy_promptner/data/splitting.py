@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Span
 
 from ..preprocess.gaps import WRAPS
 from ..preprocess.words import after_wraps, read_words
+from .records import LINES
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
@@ -68,7 +69,7 @@ def _share_user_data(doc: Doc, parts: list[Doc], offsets: list[int]) -> None:
                 place = (start - offsets[i], end and end - offsets[i])
                 parts[i].user_data["._.", name, *place] = value
             case _:
-                for part in parts:
+                for part in parts[:1] if key == LINES else parts:  # which count from the start
                     part.user_data[key] = value
 
 

@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
+from ..pipeline.outputs import find_output
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from
@@ -87,27 +88,7 @@ def fingerprint(name: str) -> str:
 
 
 def pipeline_teacher(nlp: Language, name: str, key: str | None) -> "PipelineTeacher":
-    """Find where the pipeline's entities go, and their labels. A group of ours comes first."""
-    outputs: dict[str, list[str]] = {}
-    pipe: Any
-    for pipe_name, pipe in nlp.pipeline:
-        config, assigns = nlp.get_pipe_config(pipe_name), nlp.get_pipe_meta(pipe_name).assigns
-        places = [config["spans_key"]] if config.get("spans_key") else []
-        places += ["ents"] * bool(
-            "doc.ents" in assigns or config.get("annotate_ents") or config.get("set_ents")
-        )
-        for place in places:
-            outputs.setdefault(place, []).extend(getattr(pipe, "labels", ()))
-    ours = sorted({pipe.key for _, pipe in nlp.pipeline if isinstance(pipe, SpanPipe)})
-    labelled = [place for place, labels in outputs.items() if labels]
-    choices = [key] if key else ours or (["ents"] if "ents" in labelled else labelled)
-    if len(choices) != 1 or not outputs.get(choices[0]):
-        advice = f"Name one of {labelled} with --teacher-key." if labelled else "Name another."
-        raise ValueError(
-            f"The teacher '{name}' has the components {nlp.pipe_names}, and it is not clear where "
-            f"they put labelled entities. {advice}"
-        )
-    return PipelineTeacher(nlp, choices[0], sorted(set(outputs[choices[0]])))
+    return PipelineTeacher(nlp, *find_output(nlp, f"The teacher '{name}'", key, "--teacher-key"))
 
 
 class PipelineTeacher(NamedTuple):

@@ -8,6 +8,7 @@ from ..core.entities import Entity, in_order, overlapping
 
 Kind = Literal["missed", "spurious", "boundary", "type"]
 KINDS: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")
+CONFIDENT = 0.9
 
 
 class Error(NamedTuple):

@@ -2,22 +2,22 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from itertools import accumulate
 from typing import Any
 
 from spacy.tokens import Doc
 
-from ..core.decoding import Scored
 from ..core.entities import Entity, in_order
+from ..data.places import locator
 from ..preprocess.words import get_words, letter_offsets, read_words
-from .errors import Error
+from .errors import CONFIDENT, Error
 
 _MAX_WORDS = 80
 
 
 def find_passages(
-    doc: Doc, place: str, gold: Set[Entity], predicted: Scored, errors: list[Error]
+    doc: Doc, gold: Set[Entity], predicted: Mapping[Entity, float | None], errors: list[Error]
 ) -> Iterator[dict[str, Any]]:
     """Yield each sentence that has an error, with its entities in its own characters.
 
@@ -25,9 +25,9 @@ def find_passages(
     """
     if not errors:
         return
-    text = doc.text
+    text, locate = doc.text, locator(doc)
     characters = [i for i, character in enumerate(text) if not character.isspace()]
-    cuts = _find_cuts(doc, [*gold, *predicted])
+    cuts = find_cuts(doc, [*gold, *predicted])
     parts: dict[int, dict[str, list]] = defaultdict(lambda: defaultdict(list))
     for name, items in ("gold", in_order(sorted(gold))), ("predicted", in_order(predicted)):
         for entity in items:
@@ -46,19 +46,20 @@ def find_passages(
             return {"start": start - first, "end": end - first, "label": entity.label}
 
         yield {
-            "place": place,
+            "place": locate(cuts[i]),
             "offset": first,
             "text": text[first : last + 1],
             "gold": [span(entity) for entity in part["gold"]],
             "predicted": [{**(span(e) or {}), "score": predicted[e]} for e in part["predicted"]],
             "errors": [
                 {**error._asdict(), "gold": span(error.gold), "predicted": span(error.predicted)}
+                | {"confident": (error.score or 0) >= CONFIDENT}
                 for error in part["errors"]
             ],
         }
 
 
-def _find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:
+def find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:
     """Cut between sentences, and within very long ones, but never inside an entity."""
     words = get_words(doc)
     offsets, starts = letter_offsets(words), set(read_words(doc).starts)

@@ -8,20 +8,30 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..data.corpus import on_own_tokens, retokenized
-from ..data.records import PLACE
 from ..preprocess.words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
+from .comparison import Rival, compare
 from .errors import KINDS, find_errors
 from .passages import find_passages
 from .reliability import reliability
 from .sweep import THRESHOLDS, Sweep
 from .trial import has_gold_preproc
 
-CONFIDENT = 0.9
+_STAGES = {
+    "p": "Detector's precision",
+    "r": "Detector's recall",
+    "f": "Detector's F1",
+    "acc": "Classifier's accuracy",
+}
 
 
 def make_report(
-    nlp: Language, name: str, examples: Sequence[Example], *, with_raw_text: bool
+    nlp: Language,
+    name: str,
+    examples: Sequence[Example],
+    *,
+    with_raw_text: bool,
+    rival: Rival | None = None,
 ) -> dict[str, Any]:
     """docs/report.md describes the result. Every example must be annotated.
 
@@ -39,22 +49,21 @@ def make_report(
         doc = example.reference
         errors = find_errors(gold, found)
         breakdown.add(letter_offsets(get_words(doc)), gold, found.keys(), errors)
-        passages += find_passages(doc, str(doc.user_data.get(PLACE, "")), gold, found, errors)
+        passages += find_passages(doc, gold, found, errors)
     every_error = [error for passage in passages for error in passage["errors"]]
-    for error in every_error:
-        error["confident"] = (error["score"] or 0) >= CONFIDENT
     kinds = Counter(error["kind"] for error in every_error)
-    raw = None
+    raw = sweep
     if with_raw_text:
         untokenised = [retokenized(nlp, example.reference) for example in examples]
-        raw = with_scores(Sweep(nlp, name, untokenised).counts(threshold))
+        raw = Sweep(nlp, name, untokenised)
     stages = ("detector_", "classifier_")
     return {
         "component": name,
         "threshold": threshold,
         "texts": len(examples),
         "scores": with_scores(sweep.counts(threshold)),
-        "raw_text": raw,
+        "raw_text": with_scores(raw.counts(threshold)) if with_raw_text else None,
+        "against": rival and compare(raw, rival),
         "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
         **breakdown.to_dict(),
         **reliability(*sweep.outcomes(threshold)),
@@ -65,6 +74,10 @@ def make_report(
         "confident_errors": sum(error["confident"] for error in every_error),
         "passages": passages,
     }
+
+
+def named_stages(report: dict[str, Any]) -> dict[str, float]:
+    return {_STAGES[key.rpartition("_")[2]]: value for key, value in report["stages"].items()}
 
 
 def most_confident(report: dict[str, Any], n: int) -> list[dict[str, Any]]:

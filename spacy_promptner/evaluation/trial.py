@@ -1,6 +1,7 @@
 """A saved pipeline, and gold data prepared as its training prepared the dev data."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,8 +44,12 @@ def prepare_trial(
     spans_key: str | None,
     reading: ReadOptions,
     annotated_labels: list[str] | None,
+    other_labels: Iterable[str] = (),
 ) -> Trial:
-    """Load a model and its data. `spans_key` finds the gold, and a component with that key."""
+    """Load a model and its data. `spans_key` finds the gold, and a component with that key.
+
+    other_labels: Those that --map may name, besides the data's and the model's.
+    """
     nlp, annotated = load_pipeline(model), parse_labels(annotated_labels) or reading.kept_labels
     name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
@@ -60,7 +65,7 @@ def prepare_trial(
             check_labels=False,
         )
     )
-    check_names(reading, log.labels, pipe.labels)
+    check_names(reading, log.labels, [*pipe.labels, *other_labels])
     gold_preproc = has_gold_preproc(nlp)
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs

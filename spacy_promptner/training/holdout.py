@@ -36,12 +36,7 @@ def hold_out(
     A document's side depends on no other, unless it is moved so that both sides have entities.
     seen: The sentences that a source model trained on. Documents of those go to training.
     """
-    documents = sorted(_documents(docs, seed), key=lambda document: document.draw)
-    copies = [list(group) for _, group in groupby(documents, key=lambda document: document.draw)]
-    documents = [
-        _Document(same[0].draw, [i for x in same for i in x.members], same[0].sentences)
-        for same in copies
-    ]
+    documents = _documents(docs, seed, by_document=True)
 
     def is_unseen(document: _Document) -> bool:
         n_seen = sum(x.n_words for x in document.sentences if x.key in seen)
@@ -66,20 +61,31 @@ def hold_out(
     return {i for document in dev for i in document.members}
 
 
-def _documents(docs: Sequence[Doc], seed: int) -> list[_Document]:
+def shuffled_documents(docs: Sequence[Doc], seed: int, by_document: bool = True) -> list[list[int]]:
+    """Give the indices of each document's Docs, or of each text's copies."""
+    return [document.members for document in _documents(docs, seed, by_document)]
+
+
+def _documents(docs: Sequence[Doc], seed: int, by_document: bool) -> list[_Document]:
+    """List them in the order of their draws, with copies joined."""
     named: dict[object, list[int]] = defaultdict(list)
     for i, doc in enumerate(docs):
         named[doc.user_data.get(DOCUMENT, i)].append(i)
     sentences = list(map(sentences_of, docs))
     documents = []
     for members in named.values():
-        is_corpus = len(named) == 1 or len(members) > _MAX_DOCUMENT
+        is_corpus = not by_document or len(named) == 1 or len(members) > _MAX_DOCUMENT
         for group in [[i] for i in members] if is_corpus else [members]:
             own = [sentence for i in group for sentence in sentences[i]]
             text = b"".join([f"{seed}/".encode(), *sorted({sentence.key for sentence in own})])
             draw = int.from_bytes(hashlib.sha256(text).digest()[:6]) / 2**48
             documents.append(_Document(draw, group, own))
-    return documents
+    documents.sort(key=lambda document: document.draw)
+    copies = [list(group) for _, group in groupby(documents, key=lambda document: document.draw)]
+    return [
+        _Document(same[0].draw, [i for x in same for i in x.members], same[0].sentences)
+        for same in copies
+    ]
 
 
 def unseen_parts(doc: Doc, seen: Container[bytes]) -> tuple[list[Doc], int]:

@@ -90,8 +90,7 @@ def write_split(
         raise ValueError(f"{data} has too few docs with different entities to split. {_ASK}")
     train = [doc for i, doc in enumerate(docs) if i not in held_out]
     dev = [docs[i] for i in sorted(held_out)]
-    kept, left_out = _unseen(dev, sentence_keys(train) | seen)
-    _count(left_out)
+    kept = unseen_docs(dev, sentence_keys(train) | seen)
     drawn = sum(map(len, dev)) / max(sum(map(len, docs)), 1)
     if held_out and not share / 2 <= drawn <= min(2 * share, (1 + share) / 2):
         warnings.warn(
@@ -122,6 +121,12 @@ def unseen_examples(nlp: Language, dev: list[Example], seen: Container[bytes]) -
         whole[id(doc)] if id(doc) in whole else to_example(nlp, doc, gold_preproc=gold_preproc)
         for doc in kept
     ]
+
+
+def unseen_docs(dev: list[Doc], seen: Container[bytes]) -> list[Doc]:
+    kept, left_out = _unseen(dev, seen)
+    _count(left_out)
+    return kept
 
 
 def _unseen(docs: list[Doc], seen: Container[bytes]) -> tuple[list[Doc], Tally]:

@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+import spacy
 from playwright.sync_api import sync_playwright
 from support import cli
 from writers import lines
@@ -63,8 +64,8 @@ def test_the_page_has_the_figures_of_the_json(page, report):
     _, result = report
     assert page.inner_text("#scores dd") == f"{100 * result['scores']['f']:.1f}"
     assert page.locator("#curve circle").count() > 10
-    cells = page.locator("#confusion td.right").all_inner_texts()
-    assert sum(map(int, cells)) == result["scores"]["correct"]
+    cells = page.locator("#mistakes td").all_text_contents()
+    assert sum(map(int, cells)) == sum(result["errors"].values()) + result["errors"]["boundary"]
     assert "Clara" in page.inner_text("#confident")
     by_score = page.locator("#by-score td:first-of-type").all_inner_texts()
     assert sum(map(int, by_score)) == result["scores"]["predicted"]
@@ -109,8 +110,7 @@ def test_markup_in_a_text_a_label_or_a_file_name_stays_text(page):
     assert (page.locator("img, h1 b").count(), page.locator("script").count()) == (0, 2)
 
 
-def test_right_to_left_text_runs_from_the_right(page):
-    page.fill("#search", "BBC")
+def words_from_the_right(page):
     lefts = page.evaluate(
         """() => {
             const walker = document.createTreeWalker(document.querySelector(".gold"), 4);
@@ -125,4 +125,88 @@ def test_right_to_left_text_runs_from_the_right(page):
             return found;
         }"""
     )
-    assert [word for word, _ in sorted(lefts, key=lambda item: -item[1])] == ["BBC", *HEBREW]
+    return [word for word, _ in sorted(lefts, key=lambda item: -item[1])]
+
+
+def test_right_to_left_text_runs_from_the_right(page):
+    page.fill("#search", "BBC")
+    assert words_from_the_right(page) == ["BBC", *HEBREW]
+
+
+def test_a_latin_name_in_it_keeps_its_order_and_its_inner_mark(browser, toy_model, tmp_path):
+    text, spans = f"{HEBREW[1]} of Ab Cd {' '.join(HEBREW)}", [[5, 13, "ORG"], [11, 13, "GPE"]]
+    page = open_report(browser, tmp_path, toy_model, [{"text": text, "label": spans}])
+    assert words_from_the_right(page) == [HEBREW[1], "Cd", "Ab", "of", *HEBREW]
+    (box,), word = page.locator(".gold [title=GPE]").evaluate(
+        """mark => {
+            const range = new Range();
+            range.selectNodeContents(mark);
+            return [[...mark.getClientRects()].map(x => x.left), range.getClientRects()[0].left];
+        }"""
+    )
+    assert 0 < word - box < 8
+
+
+def test_the_filters_and_their_counts_outlast_the_back_button(browser, report):
+    page = browser.new_page()
+    page.goto(report[0].as_uri())
+    before = page.inner_text("#filters")
+    page.select_option("#label", "TIME")
+    page.goto("about:blank")
+    page.go_back()
+    assert (page.input_value("#label"), listed(page)) == ("TIME", ["missed at noon TIME"])
+    assert page.locator("#filters label span").all_inner_texts() == ["1", "0", "0", "0"]
+    page.click("#clear")
+    assert (page.inner_text("#filters"), page.locator("article").count()) == (before, 50)
+
+
+def test_the_curves_figures_open_by_keyboard(page, report):
+    page.press("#thresholds summary", "Enter")
+    cells = page.locator("#thresholds td:last-child").all_inner_texts()
+    assert cells == [f"{100 * point['f']:.1f}" for point in report[1]["curve"]]
+
+
+def open_report(browser, folder, model, records, *flags, width=1280):
+    (folder / "a.jsonl").write_text(lines(records), encoding="utf-8")
+    cli("promptner", "report", model, folder / "a.jsonl", "--html", folder / "a.html", *flags)
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto((folder / "a.html").as_uri())
+    return page
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_thirty_long_labels_are_all_in_sight_and_sort(browser, toy_model, tmp_path, width):
+    records = [
+        {
+            "text": f"Ada met {i}",
+            "label": [[0, 3, "PER"], [4, 7, f"A_VERY_LONG_NAME_OF_A_LABEL_{i}"]],
+        }
+        for i in range(30)
+    ]
+    page = open_report(browser, tmp_path, toy_model, records, width=width)
+    hiding = """x => [x, ...x.querySelectorAll("div, section, table")].filter(x =>
+        x.scrollWidth > x.clientWidth + 1 || x.scrollHeight > x.clientHeight + 1).length"""
+    assert page.eval_on_selector("body", hiding) == 0
+    assert "nothing" in page.inner_text("#mistakes") and "rarer" in page.inner_text("#mistakes")
+    for place in (-1, 0):
+        page.click("#by-label button:text('F1')")
+        assert page.locator("#by-label tbody th").all_inner_texts()[place] == "PER"
+
+
+def test_a_few_labels_get_a_matrix_and_stages_plain_names(browser, released, tmp_path):
+    page = open_report(browser, tmp_path, released("splitner_default"), RECORDS[:3])
+    assert page.locator("#matrix td.right").all_inner_texts() == ["3", "3"]
+    assert "Detector's F1" in page.inner_text("#scores") and "_" not in page.inner_text("#scores")
+
+
+def test_what_was_fixed_and_what_broke_are_listed(browser, toy_model, tmp_path):
+    other = spacy.blank("en")
+    other.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "noon"}])
+    other.to_disk(tmp_path / "other")
+    records = [{"text": TEXT, "label": FOUND}]
+    page = open_report(browser, tmp_path, toy_model, records, "--against", tmp_path / "other")
+    assert "The difference is +80.0" in page.inner_text("#against")
+    page.select_option("#list", "fixed")
+    assert listed(page) == ["missed The mayor of Oslo PER", "missed Oslo LOC", "spurious noon PER"]
+    page.select_option("#list", "broken")
+    assert [text[:18] for text in listed(page)] == ["spurious Clara PER"]

@@ -67,8 +67,14 @@ def read(source: Source) -> Iterator[Record]:
             i = bisect_right(cuts, start) - 1
             by_part[i].append(Entity(start - cuts[i], end - cuts[i], label))
         for (start, end), part in zip(pairwise([*cuts, len(words)]), by_part, strict=True):
-            place = sentence[start].place
-            yield Record(place=place, words=words[start:end], entities=part, document=document)
+            places = [row.place for row in sentence[start:end]]
+            yield Record(
+                place=places[0],
+                words=words[start:end],
+                entities=part,
+                document=document,
+                word_places=places,
+            )
 
 
 def _guess_cuts(words: list[str], entities: list[Entity]) -> list[int]:

@@ -69,7 +69,8 @@ def _cells(source: Source, place: str, line: str) -> list[str]:
 
 def _words(rows: list[tuple[str, list[str]]]) -> tuple[list[str], list[bool], list[_Word]]:
     """Give the tokens as they are written, whether a space follows each, and the words."""
-    tokens, spaces, words, last = [], [], [], 0
+    tokens: list[str] = []
+    spaces, words, last = [], [], 0
     for i, (place, (number, form, *_, misc)) in enumerate(rows):
         pairs = (item.partition("=") for item in misc.split("|"))
         marks = "|".join(value for key, _, value in pairs if re.fullmatch(_KEYS, key.lower()))

@@ -57,6 +57,7 @@ def read(source: Source) -> Iterator[Record]:
         place="",
         text="".join(document.parts),
         words=document.words,
+        word_places=document.places,
         sentences=document.sentences,
         entities=mentions,
         answer=_answer(source),
@@ -85,6 +86,7 @@ class _Document:
         self.source, self.n_columns = source, n_columns
         self.parts: list[str] = []
         self.words: list[str] = []
+        self.places: list[str] = []
         self.sentences: list[int] = []
         self.units: list[_Unit] = []
         self._lines: list[str] = []
@@ -122,14 +124,15 @@ class _Document:
         self._given_length = offset + utf16_length(self._sentence)
 
     def _find_token(self, place: str, cell: str, offset: int) -> tuple[int, int]:
-        found = [(self._sentence.find(x, self._cursor), x) for x in {_unescape(cell), cell}]
-        found = [(start, -len(word), word) for start, word in found if start >= 0]
+        tried = ((self._sentence.find(x, self._cursor), x) for x in {_unescape(cell), cell})
+        found = [(start, -len(word), word) for start, word in tried if start >= 0]
         if not found or not self.sentences:
             raise self.source.error(
                 place, f"the token {quote(cell)} is not in the #Text above it. Correct either."
             )
         start, _, word = min(found)
         self.words.append(word)
+        self.places.append(place)
         self._token, self._cursor = (start, offset), start + len(word)
         return start, self._cursor
 

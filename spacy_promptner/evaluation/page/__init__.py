@@ -1,4 +1,4 @@
-"""A report as one HTML page that needs no other file and no network."""
+"""A report or a learning curve as one HTML page that needs no other file and no network."""
 
 import base64
 import hashlib
@@ -7,38 +7,58 @@ from collections import Counter
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
-from ..report import CONFIDENT, most_confident
+from ..comparison import verdict
+from ..errors import CONFIDENT
+from ..report import most_confident, named_stages
 
 _FILES = files(__name__)
-_MATRIX_LABELS = 100
+_MATRIX_LABELS, _MATRIX_CHARACTERS = 8, 60  # with more, a matrix would not fit
 _CONFIDENT_ROWS = 10
 
 
 def render_page(report: dict[str, Any]) -> str:
     """Users' text is escaped by the template, or set by the script as the text of a node."""
-    template, script, style = (
-        (_FILES / f"report.{suffix}").read_text(encoding="utf-8")
-        for suffix in ("html", "js", "css")
-    )
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
-    environment.filters["count"] = "{:,}".format
-    return environment.from_string(template).render(
+    script = _read("report.js")
+    against, labels = report["against"] or {}, list(report["by_label"])
+    lists = {"errors": report["passages"]} | {x: against[x] for x in against.get("changes", ())}
+    has_matrix = len(labels) <= _MATRIX_LABELS and len("".join(labels)) <= _MATRIX_CHARACTERS
+    return _template("report.html").render(
         report,
-        passages=[{**p, "direction": _direction(p["text"])} for p in report["passages"]],
-        labels=list(report["by_label"]),
-        matrix_labels=list(report["by_label"])[:_MATRIX_LABELS],
+        lists={
+            name: [{**passage, "direction": _direction(passage["text"])} for passage in passages]
+            for name, passages in lists.items()
+        },
+        labels=list(dict.fromkeys([*labels, *against.get("by_label", ())])),
+        matrix_labels=labels if has_matrix else [],
+        mistakes=[cell for cell in report["confusion"] if cell["gold"] != cell["predicted"]],
+        stages=named_stages(report),
+        verdict=against and verdict(against),
         matrix={(cell["gold"], cell["predicted"]): cell["count"] for cell in report["confusion"]},
         best=max(report["curve"], key=lambda point: point["f"]),
         confident=most_confident(report, _CONFIDENT_ROWS),
         confident_from=CONFIDENT,
-        style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def render_curve(train: str, points: list[dict[str, Any]], summary: str) -> str:
+    return _template("curve.html").render(train=train, points=points, summary=summary)
+
+
+def _template(name: str) -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
+    environment.filters["signed"] = lambda share: f"{100 * share:+.1f}"
+    environment.filters["count"] = "{:,}".format
+    return environment.from_string(_read(name), {"style": _read("report.css")})
+
+
+def _read(name: str) -> str:
+    return (_FILES / name).read_text(encoding="utf-8")
 
 
 def _direction(text: str) -> str:

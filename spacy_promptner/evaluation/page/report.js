@@ -3,7 +3,9 @@
 // text node or an attribute's value.
 const PAGE = 50;
 const byId = (id) => document.getElementById(id);
-const { labels, passages } = JSON.parse(byId("data").textContent);
+const { labels, lists } = JSON.parse(byId("data").textContent);
+const form = byId("filters");
+const RIGHT_TO_LEFT = /[\p{sc=Hebr}\p{sc=Arab}\p{sc=Syrc}\p{sc=Thaa}\p{sc=Nkoo}\p{sc=Adlm}]/u;
 let matches = [];
 
 function element(tag, className, ...children) {
@@ -14,20 +16,36 @@ function element(tag, className, ...children) {
 }
 
 const keyOf = (span) => `${span.start} ${span.end} ${span.label}`;
+const scoreOf = ({ score }) => (score == null ? "" : ` ${score.toFixed(2)}`);
 
-// Spans come by start, longest first. One that crosses the span before it is drawn in two parts.
-function drawSpans(characters, spans, kinds, direction) {
+// A box takes the direction around it, so each run of words in the other one needs its own.
+function opposedRuns(characters, direction) {
+  const classes = characters.map((character) => {
+    if (!/[\p{L}\p{M}]/u.test(character)) return /\d/.test(character) ? "0" : " ";
+    return RIGHT_TO_LEFT.test(character) === (direction === "rtl") ? "=" : "x";
+  });
+  const dir = direction === "rtl" ? "ltr" : "rtl";
+  const runs = classes.join("").matchAll(/x( *[x0])*/g);
+  return Array.from(runs, (run) => ({ start: run.index, end: run.index + run[0].length, dir }));
+}
+
+// A span that crosses the one before it is drawn in two parts.
+function drawSpans(characters, marked, kinds, direction) {
+  const spans = [...opposedRuns(characters, direction), ...marked];
+  spans.sort((a, b) => a.start - b.start || b.end - a.end);
   const line = element("p", "text");
   line.dir = direction;
   const cuts = new Set([0, characters.length, ...spans.flatMap((span) => [span.start, span.end])]);
   const open = [];
   const innermost = () => (open.length ? open.at(-1).node : line);
   const begin = (span) => {
-    const node = element("mark", kinds.get(keyOf(span)) ?? "");
-    node.title = span.score === undefined ? span.label : `${span.label} ${span.score.toFixed(2)}`;
+    const node = element(span.dir ? "span" : "mark", kinds.get(keyOf(span)) ?? "");
     innermost().append(node);
     open.push({ span, node });
-    node.style.paddingBlock = `${Math.max(7 - 2 * open.length, 0)}px`;
+    if (span.dir) return void (node.dir = span.dir);
+    node.title = span.label + scoreOf(span);
+    const depth = open.filter((each) => !each.span.dir).length;
+    node.style.paddingBlock = `${Math.max(7 - 2 * depth, 0)}px`;
   };
   let next = 0;
   let previous = 0;
@@ -35,8 +53,8 @@ function drawSpans(characters, spans, kinds, direction) {
     innermost().append(characters.slice(previous, cut).join(""));
     const first = open.findIndex(({ span }) => span.end === cut);
     for (const { span, node } of first < 0 ? [] : open.splice(first)) {
-      if (span.end === cut) node.dataset.label = span.label;
-      else begin(span);
+      if (span.end !== cut) begin(span);
+      else if (!span.dir) node.dataset.label = span.label;
     }
     while (next < spans.length && spans[next].start === cut) begin(spans[next++]);
     previous = cut;
@@ -53,14 +71,15 @@ function describe(error, characters) {
   const item = element("li", error.kind, element("b", "", error.kind), " ");
   if (error.gold) item.append(...mention(error.gold));
   if (error.gold && error.predicted) item.append(" was found as ");
-  if (error.predicted) item.append(...mention(error.predicted), ` ${error.score.toFixed(2)}`);
+  if (error.predicted) item.append(...mention(error.predicted), scoreOf(error));
   return item;
 }
 
 function drawPassage({ passage, errors }) {
   const characters = Array.from(passage.text); // offsets count code points
   const card = element("article", "", element("bdi", "place quiet", passage.place));
-  for (const [side, title] of [["gold", "Gold"], ["predicted", "Model"]]) {
+  const finder = byId("list")?.value === "fixed" ? "Other" : "Model";
+  for (const [side, title] of [["gold", "Gold"], ["predicted", finder]]) {
     const kinds = new Map(passage.errors.filter((e) => e[side]).map((e) => [keyOf(e[side]), e.kind]));
     const line = drawSpans(characters, passage[side], kinds, passage.direction);
     line.classList.add(side);
@@ -79,17 +98,23 @@ function showMore() {
 }
 
 function filter() {
-  const kinds = [...document.querySelectorAll("[name=kind]:checked")].map((box) => box.value);
+  const boxes = [...form.elements.kind];
+  const kinds = boxes.filter((box) => box.checked).map((box) => box.value);
   const label = labels[byId("label").selectedIndex - 1];
   const onlyConfident = byId("only-confident").checked;
   const query = byId("search").value.trim().toLowerCase();
   const passes = (error) =>
-    kinds.includes(error.kind) &&
     (error.confident || !onlyConfident) &&
     (label === undefined || error.gold?.label === label || error.predicted?.label === label);
-  matches = passages
+  const ofAnyKind = lists[byId("list")?.value ?? "errors"]
     .filter(({ text, place }) => `${text}\n${place}`.toLowerCase().includes(query))
-    .map((passage) => ({ passage, errors: passage.errors.filter(passes) }))
+    .map((passage) => ({ passage, errors: passage.errors.filter(passes) }));
+  const every = ofAnyKind.flatMap(({ errors }) => errors);
+  for (const box of boxes) {
+    box.nextElementSibling.textContent = every.filter(({ kind }) => kind === box.value).length;
+  }
+  matches = ofAnyKind
+    .map(({ passage, errors }) => ({ passage, errors: errors.filter((e) => kinds.includes(e.kind)) }))
     .filter(({ errors }) => errors.length);
   if (onlyConfident) {
     const surest = ({ errors }) => errors.reduce((most, error) => Math.max(most, error.score), 0);
@@ -101,7 +126,37 @@ function filter() {
   showMore();
 }
 
+// The filters are kept in the history entry, since a browser would restore them unannounced.
+const controls = [...form.querySelectorAll("input, select")];
+const settingOf = (x) => (x.type === "checkbox" ? "checked" : x.options ? "selectedIndex" : "value");
+
+function change() {
+  filter();
+  history.replaceState(controls.map((control) => control[settingOf(control)]), "");
+}
+
+function sortBy(heading) {
+  const body = heading.closest("table").tBodies[0];
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  const text = (row) => row.cells[heading.cellIndex].textContent;
+  const number = (row) => Number(text(row).replaceAll(",", ""));
+  const order = heading.cellIndex
+    ? (a, b) => number(a) - number(b)
+    : (a, b) => text(a).localeCompare(text(b), undefined, { numeric: true });
+  body.append(...[...body.rows].sort((a, b) => sign * order(a, b)));
+  for (const cell of heading.parentNode.cells) cell.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+}
+
 for (const label of labels) byId("label").append(new Option(label));
-byId("filters").addEventListener("input", filter);
+if (history.state?.length === controls.length) {
+  controls.forEach((control, i) => (control[settingOf(control)] = history.state[i]));
+}
+for (const heading of document.querySelectorAll(".sorts thead th")) {
+  heading.addEventListener("click", () => sortBy(heading));
+}
+form.addEventListener("input", change);
+form.addEventListener("submit", (event) => event.preventDefault());
+byId("clear").addEventListener("click", () => (form.reset(), change()));
 byId("more").addEventListener("click", showMore);
 filter();

@@ -1,0 +1,67 @@
+"""What `annotate` and `select` share: their options, and running a job to its end."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..annotate.settings import Workers
+from ..data.writers import task_files
+from ..util.atomic import locked, recover
+from .tables import show
+
+if TYPE_CHECKING:
+    from ..annotate.annotator import Annotator
+    from ..annotate.inputs import Inputs
+    from ..annotate.journal import Journal
+    from ..annotate.work import Work
+
+Texts = Annotated[Path, Argument(help="A file of texts or of annotations, or a folder.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from where a job stopped.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier job's.")]
+Lines = Annotated[bool, Option("--lines", help="Each line of a .txt file is a text.")]
+Format = Annotated[str | None, Option(help="Take the texts of a corpus in this format.")]
+TextField = Annotated[str, Option(help="The field to read.")]
+SpansField = Annotated[str, Option(help="The field to add.")]
+MaxCharacters = Annotated[int, Option(min=1, help="Reject a longer text.")]
+
+
+def run_job(
+    annotator: "Annotator",
+    work: "Work",
+    inputs: "Inputs",
+    journal: "Journal",
+    *,
+    resume: bool,
+    overwrite: bool,
+    workers: Workers,
+    ray: str | None = None,
+    code: Path | None = None,
+) -> None:
+    from ..annotate.job import compute, record
+    from ..annotate.outputs import part_files
+
+    if resume and overwrite:
+        raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
+    with locked(journal.output):
+        recover(journal.output, lambda folder: [*task_files(folder), *part_files(folder)])
+        journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
+        skip = journal.progress.n_chunks
+        try:
+            if not journal.progress.is_complete:
+                results = compute(
+                    annotator, work, inputs, skip=skip, workers=workers, ray=ray, code=code
+                )
+                record(results, journal, sum(inputs.sizes.values()))
+            journal.finish(work.writer)
+        except (OSError, MemoryError) as error:
+            cause = str(error) or "The machine ran out of memory."
+            kept = f"{journal.progress.n_records:,} records are kept"
+            raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
+
+
+def show_rejects(journal: "Journal") -> None:
+    if (done := journal.progress).n_rejected:
+        show(f"Rejected: {done.n_rejected:,}. See {journal.rejects}", journal.first_reject())
+        if not done.n_records:
+            raise ValueError("Every record was rejected. Correct that, and add --overwrite.")

@@ -1,0 +1,89 @@
+"""`spacy promptner select`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
+from ..data.log import Log
+from ..data.writers import find_tool
+from ..util.atomic import check_apart, check_outputs
+from . import jobs
+from .messages import plain_messages, set_up
+from .options import Code, GpuId, Model, Pipe
+from .tables import show
+from .tools import To, show_setup
+
+
+def select(
+    model: Model,
+    texts: jobs.Texts,
+    output: Annotated[Path, Argument(help="The .jsonl file to write; with --to, the tool's.")],
+    n: Annotated[int, Option("--n", "-n", min=1, help="How many texts to pick.")],
+    exclude: Annotated[
+        list[Path] | None, Option(help="A corpus or an earlier pick, whose texts to leave out.")
+    ] = None,
+    to: To = None,
+    resume: jobs.Resume = False,
+    overwrite: jobs.Overwrite = False,
+    lines: jobs.Lines = False,
+    format: jobs.Format = None,
+    text_field: jobs.TextField = "text",
+    spans_field: jobs.SpansField = "spans",
+    max_characters: jobs.MaxCharacters = MAX_CHARACTERS,
+    component: Pipe = None,
+    code: Code = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Pick the texts that are most worth annotating next, with the model's suggestions."""
+    from ..annotate.annotator import Annotator
+    from ..annotate.finding import find_inputs
+    from ..annotate.job import describe
+    from ..annotate.journal import Journal
+    from ..annotate.outputs import ForTool, Jsonl
+    from ..annotate.selection import LOWEST_SCORE, Selection
+    from ..annotate.work import Work
+    from ..data.texts import read_texts
+    from ..pipeline.storage import checksum
+    from ..preprocess.fingerprints import key_of
+
+    log, unwritten = Log(), Log()
+    settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
+    with plain_messages():
+        given = [texts, Path(model), code, *(exclude or ())]
+        check_apart(output, given)
+        if tool := find_tool(to) if to else None:
+            tool.check(output, overwrite=True)  # which the journal decides
+        elif output.suffix.lower() != ".jsonl" or output.is_dir():
+            raise ValueError(f"OUTPUT is {output}. Name a file that ends in .jsonl, or add --to.")
+        set_up(code, gpu_id)
+        inputs = find_inputs(texts, settings, log, format)
+        excluded = {key_of([x]) for path in exclude or () for _, x in read_texts(path, Log())}
+        annotator = Annotator.load(model, component, max_characters)
+        pipe, writer = annotator.pipe, ForTool(tool, unwritten) if tool else Jsonl(spans_field)
+        selection = Selection(writer, n, pipe.cfg["threshold"], excluded, pipe.seen or ())
+        pipe.cfg["threshold"] = min(selection.threshold, LOWEST_SCORE)
+        flags = {
+            "--to": tool and tool.name,
+            "--n": n,
+            "--exclude": checksum(b"".join(sorted(excluded))),
+        }
+        journal = Journal(output, describe(annotator, inputs) | flags)
+        show(*log.lines())
+        check_outputs(journal.files, given)
+        work = Work(settings, selection)
+        jobs.run_job(
+            annotator, work, inputs, journal, resume=resume, overwrite=overwrite, workers=Workers()
+        )
+        if counts := selection.counts:
+            n_read, n_alike = journal.progress.n_records, counts["picked"] - counts["distinct"]
+            show(f"Texts: {n_read:,}. New: {counts['new']:,}. Picked: {counts['picked']:,}.")
+            if n > counts["new"]:
+                show(f"--n is {n:,}, so every new text was picked.")
+            if n_alike:
+                show(f"The last {n_alike:,} are much like earlier ones, for want of others.")
+        show(*unwritten.lines())
+        show_setup(tool, annotator.labels)
+        show(f"Saved {output}")
+        jobs.show_rejects(journal)
