@@ -39,11 +39,28 @@ def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = N
         if format or not sizes:
             raise ValueError(
                 f"{path} has nothing to annotate. Give files that end in .txt, .jsonl, .csv or "
-                f".parquet, or a corpus that `convert` reads. {cause}"
+                f".parquet, or a corpus that `convert` reads. Unpack a zip of plain texts. {cause}"
             )
     for name in sorted(names.keys() - sizes.keys()):
         log.lost["files of other kinds"].add(name)
+    for place in inputs.titles():
+        log.lost["lines above the data, taken for a title"].add(place)
     return inputs
+
+
+def all_texts(path: Path, settings: Settings) -> list[str]:
+    """Read the texts of a corpus, or else of whatever `annotate` streams."""
+    with suppress(ValueError):
+        return [text for _, text in read_texts(path, Log())]
+    texts, settings = [], settings._replace(spans_field="")
+    for chunk in find_inputs(path, settings, Log()).chunks():
+        for entry in chunk.entries:
+            try:
+                fields = parse(entry.line, settings)
+                texts.append(str(fields[text_field(fields, settings)]))
+            except ValueError as error:
+                raise ValueError(f"Cannot read {path}, at {entry.place}. {error}") from error
+    return texts
 
 
 def _opens_with_text(inputs: Inputs) -> bool:
@@ -54,7 +71,8 @@ def _opens_with_text(inputs: Inputs) -> bool:
             with suppress(ValueError):
                 fields = parse(entry.line, settings)
                 texts.append(str(fields[text_field(fields, settings)]))
-    return any(" " in text.strip() or kind_of(min(inputs.sizes)) != "table" for text in texts)
+    n_phrases = sum(" " in text.strip() for text in texts)
+    return bool(texts) and (kind_of(min(inputs.sizes)) != "table" or 2 * n_phrases > len(texts))
 
 
 def _read_corpus(path: Path, settings: Settings, log: Log, format: str | None) -> list[Entry]:

@@ -6,6 +6,7 @@ import json
 import lzma
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import TextIOWrapper
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ _KINDS = {".txt": "text", ".parquet": "parquet"}
 _KINDS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
 _KINDS |= dict.fromkeys((".csv", ".tsv"), "table")
 _COMPRESSIONS = (".gz", ".bz2", ".xz")
+_DAMAGE = (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError)
 _ENDS = ("\n", "\r")
 _CHUNK_RECORDS = 256
 _CHUNK_CHARACTERS = 200_000
@@ -72,6 +74,13 @@ class Inputs(NamedTuple):
         if entries:
             yield Chunk(entries, before)
 
+    def titles(self) -> Iterator[str]:
+        """Yield the place of each line above a table's header."""
+        for name in (name for name in self.sizes if kind_of(name) == "table"):
+            with suppress(*_DAMAGE), (self.folder / name).open("rb") as packed:
+                table = open_table(_as_lines(packed, name), {self.settings.text_field.casefold()})
+                yield from (f"{name}, {place}" for place, _ in (table.title if table else ()))
+
     def schemas(self) -> Iterator[tuple[str, Any]]:
         """Yield each file's name, and its Arrow schema if it is Parquet."""
         from pyarrow import ArrowInvalid, parquet
@@ -93,18 +102,16 @@ class Inputs(NamedTuple):
                 if kind_of(name) == "parquet":
                     yield from _read_parquet(packed, name, self.sizes[name])
                     return
-                unpacked = compression_wrapper(packed, "rb", filename=name.lower())
-                # Bytes that are not UTF-8 spoil their own record alone.
-                file = TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape", newline="")
+                file = _as_lines(packed, name)
                 read = _read_table if kind_of(name) == "table" else _read_text
                 for entry in read(file, name, self.settings):
                     yield entry, packed.tell()
             except KeyError as error:
                 raise ValueError(
                     f"{self.folder / name} has no column headed {error}. Name the column of the "
-                    "texts with --text-field."
+                    "texts with --text-field. If it has that column, save the file as UTF-8."
                 ) from error
-            except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError) as error:
+            except _DAMAGE as error:
                 raise self._damaged(name, error) from error
 
     def _damaged(self, name: str, error: Exception) -> ValueError:
@@ -119,6 +126,12 @@ def kind_of(name: str) -> str | None:
     if path.suffix in _COMPRESSIONS and Path(path.stem).suffix != ".parquet":
         path = Path(path.stem)
     return _KINDS.get(path.suffix)
+
+
+def _as_lines(packed: IO[bytes], name: str) -> IO[str]:
+    """Bytes that are not UTF-8 spoil their own record alone."""
+    unpacked = compression_wrapper(packed, "rb", filename=name.lower())
+    return TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape", newline="")
 
 
 def _read_table(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:

@@ -30,8 +30,8 @@ def parse(line: str | None, settings: Settings) -> dict[str, Any]:
         raise RejectedError(f"It is not JSON ({error}). Give one object on each line.") from error
     if not isinstance(fields, dict):
         raise RejectedError(
-            'It is no JSON object. Give one on each line, as in {"text": "..."}. In a table, put '
-            "quotes around a cell that holds the separator."
+            "It is no JSON object, or is a row with more cells than its table's header. Give "
+            '{"text": "..."} on each line of JSON, and quote a cell that holds the separator.'
         )
     return fields
 

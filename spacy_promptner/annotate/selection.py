@@ -3,7 +3,7 @@
 import heapq
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,7 +36,7 @@ class Selection:
     """An output of `annotate` that keeps `n` texts. Its draft has two lines for each candidate.
 
     threshold: The model's own, which the spans that are written must pass.
-    excluded, seen: The keys of whole texts to leave out, and of sentences that were trained on.
+    excluded, seen: The keys of texts and sentences to leave out, and of those trained on.
     """
 
     writer: Jsonl | ForTool
@@ -83,8 +83,9 @@ class Selection:
         draft.unlink()
 
     def _is_new(self, doc: Doc) -> bool:
-        is_trained_on = all(sentence.key in self.seen for sentence in sentences_of(doc))
-        return not is_trained_on and key_of([doc.text]) not in self.excluded
+        keys = (sentence.key for sentence in sentences_of(doc))
+        is_known = all(key in self.seen or key in self.excluded for key in keys)
+        return not is_known and key_of([doc.text]) not in self.excluded
 
     def _pool(self, draft: Path) -> list[Candidate]:
         """Keep the best few, and only one for each set of doubts, so that copies cannot fill it."""
@@ -103,14 +104,22 @@ def pick(candidates: Iterable[Candidate], n: int) -> list[Candidate]:
     heap = sorted((-x.worth, x.offset, x) for x in candidates)
     picked: list[Candidate] = []
     uses: Counter[str] = Counter()
+    counts = Counter(word for *_, candidate in heap for word in candidate.words)
+    by_word: dict[str, list[frozenset[str]]] = defaultdict(list)
     while heap and len(picked) < n:
         _, offset, best = heapq.heappop(heap)
         worth = sum(doubt * _REPEAT ** uses[name] for name, doubt in best.doubts.items())
         if heap and worth < -heap[0][0]:
             heapq.heappush(heap, (-worth, offset, best))
-        elif not any(_are_alike(best.words, other.words) for other in picked):
+            continue
+        # Two sets that are alike have one of their rarest words in common.
+        rarest = sorted(best.words, key=lambda word: (counts[word], word))
+        rarest = rarest[: int((1 - _ALIKE) * len(rarest)) + 1]
+        if not any(_are_alike(best.words, other) for word in rarest for other in by_word[word]):
             picked.append(best)
             uses.update(best.doubts.keys())
+            for word in rarest:
+                by_word[word].append(best.words)
     return picked
 
 

@@ -55,7 +55,7 @@ def report(
         for path in outputs:
             locks.enter_context(locked(path))
             check_kind(path, _is_report, "a report", overwrite)
-        rival = Rival.load(against, against_key, reading.renames) if against else None
+        rival = Rival.load(against, against_key, reading.retired) if against else None
         known = rival.output.labels if rival else ()
         trial = prepare_trial(model, data, component, spans_key, reading, annotated_labels, known)
         check_outputs(outputs, trial.files)

@@ -38,15 +38,15 @@ def select(
 ) -> None:
     """Pick the texts that are most worth annotating next, with the model's suggestions."""
     from ..annotate.annotator import Annotator
-    from ..annotate.finding import find_inputs
+    from ..annotate.finding import all_texts, find_inputs
     from ..annotate.job import describe
     from ..annotate.journal import Journal
     from ..annotate.outputs import ForTool, Jsonl
     from ..annotate.selection import LOWEST_SCORE, Selection
     from ..annotate.work import Work
-    from ..data.texts import read_texts
+    from ..data.limits import tokenizer_problem
     from ..pipeline.storage import checksum
-    from ..preprocess.fingerprints import key_of
+    from ..preprocess.fingerprints import key_of, sentence_keys
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
@@ -59,8 +59,10 @@ def select(
             raise ValueError(f"OUTPUT is {output}. Name a file that ends in .jsonl, or add --to.")
         set_up(code, gpu_id)
         inputs = find_inputs(texts, settings, log, format)
-        excluded = {key_of([x]) for path in exclude or () for _, x in read_texts(path, Log())}
+        known = [text for path in exclude or () for text in all_texts(path, settings)]
         annotator = Annotator.load(model, component, max_characters)
+        docs = (annotator.nlp.tokenizer(text) for text in known if not tokenizer_problem(text))
+        excluded = {key_of([text]) for text in known} | sentence_keys(docs)
         pipe, writer = annotator.pipe, ForTool(tool, unwritten) if tool else Jsonl(spans_field)
         selection = Selection(writer, n, pipe.cfg["threshold"], excluded, pipe.seen or ())
         pipe.cfg["threshold"] = min(selection.threshold, LOWEST_SCORE)

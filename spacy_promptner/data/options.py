@@ -51,6 +51,12 @@ class ReadOptions:
                 )
         return renames
 
+    @property
+    def retired(self) -> dict[str, str]:
+        """The renames whose old name no span has afterwards."""
+        renames = self.renames
+        return {old: new for old, new in renames.items() if old not in renames.values()}
+
     def given(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 

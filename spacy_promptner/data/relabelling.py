@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+import numpy
 from spacy.tokens import Doc, Span
 
 from ..core.label_mask import ANNOTATED_LABELS, annotated_labels
@@ -19,14 +20,16 @@ def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log:
     for doc in docs:
         place = str(doc.user_data.get(PLACE))
         for key in (key for key in keys if key in doc.spans):
-            old = list(doc.spans[key])
-            named = [(span, renames.get(span.label_, span.label_)) for span in old]
-            wanted = [(span, label) for span, label in named if kept is None or label in kept]
-            spans = {(span.start, span.end, label): span for span, label in wanted}
+            old, scores = list(doc.spans[key]), doc.spans[key].attrs.get("scores")
+            labels = [renames.get(span.label_, span.label_) for span in old]
+            wanted = [i for i, label in enumerate(labels) if kept is None or label in kept]
+            spans = {(old[i].start, old[i].end, labels[i]): i for i in wanted}
             doc.spans[key] = [
-                Span(doc, *entity, kb_id=span.kb_id, span_id=span.id)
-                for entity, span in spans.items()
+                Span(doc, *entity, kb_id=old[i].kb_id, span_id=old[i].id)
+                for entity, i in spans.items()
             ]
+            if scores is not None and len(scores) == len(old):
+                doc.spans[key].attrs["scores"] = numpy.asarray(scores)[list(spans.values())]
             losses = {
                 "spans that --labels leaves out": len(old) - len(wanted),
                 "repeats of a span with the same label": len(wanted) - len(spans),
@@ -37,8 +40,8 @@ def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log:
         if (own := annotated_labels(doc)) is not None:
             # A merged label is complete only where each of its sources is.
             others = {renames.get(label, label) for label in log.labels - own}
-            labels = {renames.get(label, label) for label in own} - others
-            doc.user_data[ANNOTATED_LABELS] = sorted(labels if kept is None else labels & {*kept})
+            whole = {renames.get(label, label) for label in own} - others
+            doc.user_data[ANNOTATED_LABELS] = sorted(whole if kept is None else whole & {*kept})
 
 
 def check_names(reading: ReadOptions, found: Collection[str], known: Iterable[str] = ()) -> None:

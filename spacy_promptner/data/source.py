@@ -1,7 +1,7 @@
 """One file of a corpus, as a reader sees it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -133,10 +133,13 @@ class Source:
     def json(self) -> list[tuple[str, Any]]:
         """Each record and its place: in JSON, or in a table with a column of lists."""
         if self.data.startswith(PARQUET):
-            return self._parsed(parse_lists, self.rows, True)
-        return self._parsed(parse_values, self.text, self.suffix) or self._parsed(
-            parse_lists, self.rows, False
-        )
+            return parse_lists(self._table, is_typed=True)
+        text = self.text
+        try:
+            records = parse_values(text, self.suffix)
+        except ValueError as error:
+            raise self.error(*error.args) from error
+        return records or parse_lists(self._table, is_typed=False)
 
     @property
     def rows(self) -> list[Row]:
@@ -147,20 +150,17 @@ class Source:
         """Call this on taking the file for a table: count its title, and stop at a broken row."""
         for place, line in self._table.title:
             self.lose(f"{place}: {quote(line.strip())}", _TITLE)
-        if self._table.fault:
-            raise self.error(*self._table.fault)
+        if self._table.faults:
+            raise self.error(*self._table.faults[0])
 
     @cached_property
     def _table(self) -> Sheet:
-        if self.data.startswith(PARQUET):
-            return read_parquet(self.path, self.data)
-        return Sheet([]) if is_json(self.text, self.suffix) else read_csv(self._decode())
-
-    def _parsed(self, parse: Callable[..., list], *arguments: Any) -> list[tuple[str, Any]]:
+        if not self.data.startswith(PARQUET):
+            return Sheet() if is_json(self.text, self.suffix) else read_csv(self._decode())
         try:
-            return parse(*arguments)
-        except ValueError as error:
-            raise self.error(*error.args) from error
+            return read_parquet(self.path, self.data)
+        except (ValueError, ImportError) as error:  # which, in a folder, is skipped and listed
+            raise NotTextError(str(error)) from error
 
     @property
     def _is_gzipped(self) -> bool:

@@ -4,8 +4,10 @@ import ast
 import csv
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from io import BytesIO, StringIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -19,7 +21,9 @@ PARQUET = b"PAR1"
 _HEADER_LINES = 20
 _TEXTS = {"text", "content", "document"}
 _HEADINGS = {*_TEXTS, "sentence", "tokens", "tokenized_text", "annotation_id", "label"}
-_LIST = re.compile(r"""\s*(\[\s*([\[({"'].+|\d+,.+)?\]|\{\s*["'].+\})\s*$""", re.DOTALL)
+_LIST = re.compile(r"""\s*(\[\s*([\[({"'].+|\d.*)?\]|\{\s*["'].+\})\s*$""", re.DOTALL)
+# NumPy prints an array with no commas between its items.
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d}\]])(\s+(?=['"\d{\[]))?""")
 
 Row = tuple[str, dict[str, Any]]
 
@@ -32,12 +36,13 @@ class Table(NamedTuple):
     rows: Iterator[tuple[str, list[str]]]
 
 
-class Sheet(NamedTuple):
-    """A whole table. fault: The place and the problem of the first row that is left out."""
+@dataclass
+class Sheet:
+    """A whole table. faults: The place and the problem of each row or cell that is left out."""
 
-    rows: list[Row]
-    title: Sequence[tuple[str, str]] = ()
-    fault: tuple[str, str] | None = None
+    rows: list[Row] = field(default_factory=list)
+    title: list[tuple[str, str]] = field(default_factory=list)
+    faults: list[tuple[str, str]] = field(default_factory=list)
 
 
 def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
@@ -49,18 +54,47 @@ def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
         splits = {mark: next(csv.reader([line.rstrip()], delimiter=mark), []) for mark in ",;\t"}
         mark = max(splits, key=lambda mark: len(splits[mark]))
         header = [cell.strip() for cell in splits[mark]]
-        if any(cell.casefold() in headings for cell in header):
+        if any(cell.casefold() in headings for cell in header) and not any(
+            map(str.isdecimal, header)
+        ):
             title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
-            return Table(title, header, _rows(chain(top[i + 1 :], lines), mark, i + 2))
+            return Table(title, _named(header), _rows(chain(top[i + 1 :], lines), mark, i + 2))
     return None
 
 
-def _rows(lines: Iterable[str], mark: str, first: int) -> Iterator[tuple[str, list[str]]]:
-    reader, start = csv.reader(lines, delimiter=mark), first
-    for cells in reader:
+def _rows(lines: Iterator[str], mark: str, number: int) -> Iterator[tuple[str, list[str]]]:
+    """A row whose quotes do not pair up was written without quoting, and is one line."""
+    waiting: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while line := waiting.popleft() if waiting else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        try:
+            cells = next(csv.reader(feed(), delimiter=mark, strict=True), None)
+        except csv.Error:
+            waiting.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            cells = taken[0].rstrip("\r\n").split(mark)
+        if cells is None:
+            return
         if "".join(cells).strip():
-            yield f"line {start}", cells
-        start = first + reader.line_num
+            yield f"line {number}", cells
+        number += len(taken)
+        taken.clear()
+
+
+def _named(header: list[str]) -> list[str]:
+    """Name a column that has no heading, or that of an earlier one, by its number."""
+    while header and not header[-1]:
+        header.pop()
+    names: dict[str, None] = {}
+    for i, name in enumerate(header, 1):
+        names[name if name and name not in names else f"{name or 'column'} {i}"] = None
+    return list(names)
 
 
 def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
@@ -75,14 +109,14 @@ def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
 def read_csv(text: str) -> Sheet:
     table = open_table(StringIO(text, newline=""), _HEADINGS)
     if table is None:
-        return Sheet([])
-    header, rows, fault = [name.casefold() for name in table.header], [], None
+        return Sheet()
+    header, sheet = [name.casefold() for name in table.header], Sheet(title=table.title)
     for place, cells in table.rows:
         try:
-            rows.append((place, as_fields(header, cells)))
+            sheet.rows.append((place, as_fields(header, cells)))
         except ValueError as error:
-            fault = fault or (place, str(error))
-    return Sheet(rows, table.title, fault)
+            sheet.faults.append((place, str(error)))
+    return sheet
 
 
 def read_parquet(path: Path, data: bytes) -> Sheet:
@@ -108,26 +142,25 @@ def parquet_info(data: bytes) -> Any:
     return json.loads(metadata.get(b"huggingface", "{}")).get("info")
 
 
-def parse_lists(rows: list[Row], is_typed: bool) -> list[Row]:
-    """Parse the columns of lists. A CSV without one is some other kind of table, and gives none.
-
-    RAISES (ValueError): With two arguments, the place and the problem.
-    """
-    names = []
+def parse_lists(sheet: Sheet, is_typed: bool) -> list[Row]:
+    """Parse the columns of lists. A CSV without one is some other kind of table, and gives none."""
+    rows, names = sheet.rows, []
     for name in rows[0][1] if rows else ():
         cells = [cell for _, row in rows if isinstance(cell := row[name], str) and cell.strip()]
         if name not in _TEXTS and 2 * sum(bool(_LIST.match(x)) for x in cells) > len(cells):
             names.append(name)
     if not (names or is_typed):
         return []
-    return [(place, row | {x: _parse(place, row[x]) for x in names}) for place, row in rows]
+    return [(place, row | {x: _parse(sheet, place, row[x]) for x in names}) for place, row in rows]
 
 
-def _parse(place: str, cell: str | None) -> Any:
-    """Read JSON, or a Python literal as pandas writes it."""
+def _parse(sheet: Sheet, place: str, cell: str | None) -> Any:
+    """Read JSON, or a Python list or a NumPy array as pandas writes it."""
     if not (cell and cell.strip()):
         return None
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(cell.strip())
-    raise ValueError(place, f"{quote(cell)} is not a list in JSON or Python. Correct it.")
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(_ITEM.sub(lambda x: x[1] + "," * bool(x[2]), cell.strip()))
+    sheet.faults.append((place, f"{quote(cell)} is not a list in JSON or Python. Correct it."))
+    return None

@@ -13,7 +13,7 @@ Split = Callable[[str], list[str]]
 
 _BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
 _SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
-HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
+_HEADING = re.compile(r"tok|word|form|text|tag|label|ner|entit|sent|iob|bio", re.IGNORECASE)
 _IDENTIFIER = re.compile(r" \S*(\d{3}|\w[_:]\S|\d\.\d)")  # a link or a score, and no label
 _COMMENT = re.compile(r"#+(\s|$)")
 
@@ -100,7 +100,7 @@ def _find_start(lines: list[str], split: Split) -> int:
     width = len(split(lines[first])) if lines else 0
     for i, line in enumerate(lines[:first]):
         cells = split(line)
-        is_mistyped = "\t" in line and not any(map(HEADING.search, cells))
+        is_mistyped = "\t" in line and not any(map(_HEADING.search, cells))
         if len(cells) == width > 1 and (cells[-1] in BLANKS or is_mistyped):
             return i
     return first

@@ -66,6 +66,11 @@ def prepare_trial(
         )
     )
     check_names(reading, log.labels, [*pipe.labels, *other_labels])
+    for label in sorted(reading.retired.keys() & pipe.labels):
+        raise ValueError(
+            f"'{model}' finds {quote(label)}, and --map renames that in the gold, so all those "
+            "spans would count as wrong. Leave that pair out, or train a model with it."
+        )
     gold_preproc = has_gold_preproc(nlp)
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs

@@ -64,6 +64,16 @@ def test_select_leaves_out_what_is_annotated_and_gives_all_the_rest_if_asked(sel
     assert len(picked()) == 3
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "id,text\n1,Ada left. Bo came."), ("a.conll", "Ada O\nleft O\n\nBo O\ncame O\n")],
+)
+def test_select_knows_an_excluded_text_whole_or_in_sentences(select, name, content):
+    Path(name).write_text(content)
+    select(["Ada left. Bo came.", "Bo came.", TEXT], "--n", 9, "--exclude", name)
+    assert picked() == [TEXT]
+
+
 def test_select_resumes_to_the_same_pick(select, monkeypatch):
     texts = [ODD[0], *["Ada."] * 300, ODD[1]]
     fail_on_call(monkeypatch, Journal, "add", 2, OSError("Stopped"))

@@ -69,7 +69,7 @@ def test_a_users_files_in_a_tools_folder_stay():
     for n in (3, 1):
         write_docs(toy_docs(n), Path("in.spacy"))
         cli("promptner", "convert", "in.spacy", "a", "--to", "webanno", "--overwrite")
-    assert sorted(contents(Path("a"))) == ["notes.txt", "text-000001.tsv"]
+    assert [name[:11] for name in sorted(contents(Path("a")))] == ["notes.txt", "text-000001"]
 
 
 @pytest.mark.parametrize("layout", ["iob2", "spert", "label-studio", "bioc", "spacy-pairs", "mit"])
@@ -94,6 +94,22 @@ def test_annotate_streams_a_tables_column_and_rejects_a_broken_row(model):
     assert "in.csv, line 6" in cli(*command, "--text-field", "body")
     (record,) = read_jsonl(Path("out.jsonl"))
     assert (record["n"], record["Body"]) == ("1", f"Oh;\n{TEXT}")
+
+
+def test_a_table_keeps_its_stray_quotes_and_all_its_columns(model):
+    Path("in.tsv").write_text('\ttext\tn\tn\n7\t"Hi" said Ada\ta\tb\n8\t"Bo left\n9\tCy left\n')
+    cli("promptner", "annotate", model, "in.tsv", "out.jsonl")
+    records = read_jsonl(Path("out.jsonl"))
+    assert [x["text"] for x in records] == ['"Hi" said Ada', '"Bo left', "Cy left"]
+    assert [records[0][name] for name in ("column 1", "n", "n 4")] == ["7", "a", "b"]
+
+
+def test_renamed_suggestions_stay_suggestions_and_a_model_is_not_scored_on_other_names(model):
+    cli("promptner", "annotate", model, "gold.jsonl", "a.spacy")
+    cli("promptner", "convert", "a.spacy", "a.json", "--to", "label-studio", "--map", "LOC=GPE")
+    assert all(x["predictions"][0]["score"] for x in json.loads(Path("a.json").read_text())[:1])
+    said = cli("promptner", "report", model, "gold.jsonl", "--map", "LOC=PER", fails=True)
+    assert "would count as wrong" in said
 
 
 def test_labels_are_renamed_and_then_kept():

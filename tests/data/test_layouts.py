@@ -105,6 +105,11 @@ def test_labels_without_a_prefix_run_together(read, text):
     assert "neighbours with one label are joined" in log
 
 
+def test_any_word_can_be_a_label_without_a_prefix(read):
+    mentions, _ = read("Ada\tperson\nowns\tO\nIBM\tOWNER\nand\tO\nNobel\tOTHER\n")
+    assert mentions == [[("Ada", "person"), ("IBM", "OWNER"), ("Nobel", "OTHER")]]
+
+
 def task(data, *values):
     return {"data": data, "annotations": [{"result": [{"value": value} for value in values]}]}
 
@@ -137,6 +142,14 @@ NAMES = {"info": {"features": {"ner_tags": {"feature": {"names": ["O", "B-PER"]}
             [("Sentence", "Text", "Start", "End", "Type"), ("Oh, Ada", "Ada", 4, 7, "PER")], "\t"
         ),
         lines([PAIR]),
+        lines([["Oh, Ada", {"spans": [{"start": 4, "end": 7, "label": "PER"}]}]]),
+        table([("tokens", "ner_tags"), ("['Oh' 'Ada']", "['O'\n 'B-PER']")]),
+        lines([{"text": "Oh, Ada", "spans": [[4, 7, "PER"]], "ents": []}]),
+        lines([{"text": "Oh, Ada", "label": [[4, 7, "PER"]], "ents": ["Ada"]}]),
+        "text\tstart\tend\ttag\tner\nOh\t0\t2\tUH\tO\nAda\t4\t7\tNNP\tB-PER\n",
+        "text\tstart\tend\tlabel\nOh\t0\t2\t_\nAda\t4\t7\tB-PER\nleft\t8\t12\t_\n",
+        "I\tO\nmet\tO\nAda\tPER\n",
+        {"a.tsv": "Ada\tB-PER", "b.tsv": "id\tname\n0\tO\n1\tPER", "c.parquet": b"PAR1"},
         json.dumps({"classes": ["PER"], "annotations": [None, PAIR]}),
         lines([{"text": "Oh, Ada", "entities": [{"span": [4, 7], "type": "PER"}]}]),
         lines([{"tokens": ["Oh", "Ada"], "entities": [{"span": [1, 2], "type": "PER"}]}]),
@@ -144,7 +157,7 @@ NAMES = {"info": {"features": {"ner_tags": {"feature": {"names": ["O", "B-PER"]}
         as_parquet([{"text": "Oh, Ada", "start": 4, "end": 7, "label": "PER"}]),
         as_parquet([{"tokens": ["Oh", "Ada"], "ner_tags": [0, 1]}], huggingface=json.dumps(NAMES)),
     ],
-    ids=range(9),
+    ids=range(17),
 )
 def test_a_layout_is_read_with_no_flag(read, content):
     assert read(content)[0] == ADA

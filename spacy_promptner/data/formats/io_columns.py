@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from ..records import Record
 from ..source import Source
-from ..table import HEADING, SPLITS, Split
+from ..table import SPLITS, Split
 from ..tags import BLANKS, is_tag, labels_in
 from . import columns
 
 _OUTSIDE = re.compile(r"o|0|other|none|out|outside", re.IGNORECASE)
+_HEADING = re.compile(r"(\w+[ _])?(tags?|labels?|ner|entity|class|type|category)", re.IGNORECASE)
 
 
 def recognise(source: Source) -> bool:
@@ -21,27 +22,34 @@ def recognise(source: Source) -> bool:
     if any(labels_in(cells[-1]) for cells in map(split, source.sample) if len(cells) > 1):
         return False
     rows = [cells for line in source.text.split("\n") if len(cells := split(line)) > 1]
-    labels = [cells[-1] for cells in rows if not _is_outside(cells[-1]) and cells[0][:1] != "#"]
-    n_tagged = sum(any(map(labels_in, cells)) for cells in rows)
-    n_words = sum(any(map(str.isalpha, label)) and not HEADING.search(label) for label in labels)
-    return 5 * n_tagged < n_words and not any(map(labels_in, labels)) and _is_even(rows)
+    outside = _find_outside(rows)
+    rows = [cells for i, cells in enumerate(rows) if i > 5 or not _is_header(cells, rows[i + 1 :])]
+    labels = [cells[-1] for cells in rows if cells[-1] not in outside and cells[0][:1] != "#"]
+    n_tagged = sum(any(any(labels_in(cell)) for cell in cells) for cells in rows)
+    n_words = sum(any(map(str.isalpha, label)) for label in labels)
+    has_tokens = any(any(map(str.isalpha, "".join(cells[:-1]))) for cells in rows[1:] or rows)
+    is_plain = 5 * n_tagged < n_words and not any(map(labels_in, labels))
+    return is_plain and has_tokens and _is_even(rows)
 
 
 def read(source: Source) -> Iterator[Record]:
     """Write the labels as tags, line for line, and read that as any column file."""
     split, lines = _choose_split(source), source.text.split("\n")
     rows = list(map(split, lines))
-    first = next((i for i, x in enumerate(rows) if len(x) > 1 and _is_outside(x[-1])), 0)
+    outside = _find_outside(rows)
+    first = next((i for i, x in enumerate(rows) if len(x) > 1 and x[-1] in outside), 0)
     known = {cells[-1] for cells in rows[first:] if cells}
     for i, cells in enumerate(rows):
         label, fits = cells[-1] if len(cells) > 1 else "", len(cells) == len(rows[first])
+        is_header = i < first and label not in known and bool(_HEADING.fullmatch(label))
         if i >= first:
             is_data = fits or not lines[i].startswith("#")
-        else:  # where a title or a header may be
-            is_data = fits and (label in known or (label.isupper() and not HEADING.search(label)))
+        else:  # where a title may be
+            is_prose = " " in lines[i].strip() and "\t" not in lines[i] and not label.isupper()
+            is_data = fits and not is_header and (label in known or not is_prose)
         if is_data and label:
-            cells[-1] = "O" if _is_outside(label) else f"I-{label}"
-        if is_data or (fits and any(map(HEADING.search, cells))):
+            cells[-1] = "O" if label in outside else f"I-{label}"
+        if is_data or (fits and is_header):
             lines[i] = "\t".join(cells)
     source.note(
         "", "files whose labels have no prefix, so that neighbours with one label are joined"
@@ -51,8 +59,16 @@ def read(source: Source) -> Iterator[Record]:
     return columns.read(tagged)
 
 
-def _is_outside(cell: str) -> bool:
-    return cell in BLANKS or bool(_OUTSIDE.fullmatch(cell))
+def _find_outside(rows: list[list[str]]) -> set[str]:
+    """Beside `O`, `OTHER` is a label."""
+    labels = Counter(cells[-1] for cells in rows if len(cells) > 1)
+    usual = next((x.lower() for x, _ in labels.most_common() if _OUTSIDE.fullmatch(x)), "o")
+    usual = "o" if labels["O"] else usual
+    return {*BLANKS, *(label for label in labels if label.lower() == usual)}
+
+
+def _is_header(cells: list[str], below: list[list[str]]) -> bool:
+    return bool(_HEADING.fullmatch(cells[-1])) and all(row[-1] != cells[-1] for row in below)
 
 
 def _is_even(rows: list[list[str]]) -> bool:

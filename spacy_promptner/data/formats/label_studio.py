@@ -39,6 +39,8 @@ def read(source: Source) -> Iterator[Record]:
     records = list(read_each(source, tasks.parse, layout, SPAN_KEYS))
     # A task without spans does not show which of its fields is the text, but the others do.
     for record, pages in tasks.without_spans:
+        if source.wants_every_text and len(pages) > 1 and not (tasks.fields or "text" in pages):
+            raise source.error(record.place, f"which of {list(pages)} is the text? Call it 'text'.")
         field = max(pages, key=lambda k: (tasks.fields[k], k == "text", len(pages[k].text)))
         record.text = tasks.as_text(pages[field], [])[0]
     yield from records

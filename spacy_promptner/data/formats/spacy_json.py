@@ -3,14 +3,29 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..json_records import Fields, any_record, as_mention, get, get_list, get_offset, read_each
+from ..json_records import (
+    Fields,
+    any_record,
+    as_mention,
+    get,
+    get_list,
+    get_offset,
+    has_own_spans,
+    read_each,
+)
 from ..log import quote
 from ..records import Record
 from ..source import Source
 
 
 def recognise(source: Source) -> bool:
-    return any_record(source, lambda fields: "text" in fields and _groups(fields))
+    def has_groups(fields: Fields) -> bool:
+        lists = [group for group in _groups(fields).values() if isinstance(group, list)]
+        return "text" in fields and any(
+            all(isinstance(x, dict | list) for x in own) for own in lists
+        )
+
+    return any_record(source, has_groups) and has_own_spans(source, "ents")
 
 
 def read(source: Source) -> Iterator[Record]:

@@ -9,6 +9,7 @@ from ..log import quote
 from ..records import Record
 from ..source import Source
 
+_KEYS = ("entities", "spans", "ents", "entity", "label", "labels")
 _LAYOUT = "[text, {entities: [[start, end, label]]}]"
 
 
@@ -40,13 +41,13 @@ def _items(source: Source) -> Iterator[tuple[str, Any]]:
 
 
 def _spans(source: Source, place: str, annotations: dict[str, Any]) -> list[Any]:
-    groups = annotations.get("spans")
-    groups = {
-        "entities": annotations.get("entities"),
-        **(groups if isinstance(groups, dict) else {}),
-    }
-    key = source.spans_key if source.spans_key in groups else "entities"
-    for name in groups.keys() - {key}:
-        if groups[name]:
-            source.lose(place, f"spans under {quote(name)}, which --spans-key can select")
-    return get_list(groups, key)
+    groups = annotations["spans"] if isinstance(annotations.get("spans"), dict) else {}
+    lists = {key: x for key, x in annotations.items() if key in _KEYS and x is not groups}
+    if annotations and not (lists or groups):
+        raise FieldError("it has no 'entities'")
+    filled = {key: x for key, x in (lists | groups).items() if x}
+    key = next((key for key in (source.spans_key, *_KEYS) if key in filled), "")
+    for name in filled.keys() - {key}:
+        count = len(get_list(filled, name))
+        source.lose(place, f"spans under {quote(name)}, which --spans-key can select", count)
+    return get_list(filled, key)

@@ -3,6 +3,7 @@
 A row with no text has that of the row above.
 """
 
+import re
 from collections.abc import Iterator
 
 from ..json_records import SUGGESTED, FieldError, Fields, as_offset
@@ -16,15 +17,24 @@ _COLUMNS = {
     "end": ("end", "end_char", "end_offset"),
     "label": ("label", "type", "entity_type", "tag", "entity"),
 }
+_NUMBER = re.compile(r"\d{1,12}(\.0)?")
 _MENTION = ("mention", "span", "span_text", "entity_text", "entity", "text")
 
 
 def recognise(source: Source) -> bool:
-    """A column file may have offsets too, but its labels are tags."""
+    """A column file may have offsets too, but it has tags, and the offsets go past its tokens."""
     if not (names := _find_columns(source)):
         return False
-    labels = [str(row.get(names["label"]) or "") for _, row in source.rows]
-    return 2 * sum(is_tag(label) or label.startswith("[") for label in labels) < len(labels)
+    rows = [row for _, row in source.rows]
+    for name in rows[0]:
+        cells = [str(row[name] or "").strip() for row in rows]
+        has_scheme = "O" in cells or any(cell[:2] in ("B-", "I-") for cell in cells)
+        if has_scheme and 2 * sum(map(is_tag, cells)) > len(cells):
+            return False
+    ends = [(str(row[names["end"]]).strip(), str(row[names["text"]] or "")) for row in rows]
+    fits = [float(end) <= len(text) + 1 for end, text in ends if text and _NUMBER.fullmatch(end)]
+    has_lists = any(str(row[names["label"]]).startswith("[") for row in rows)
+    return not has_lists and 2 * sum(fits) > len(fits)
 
 
 def read(source: Source) -> Iterator[Record]:

@@ -12,6 +12,7 @@ from ..log import Log
 from .tasks import Tasks
 
 _MODEL = "spacy-promptner"
+_DOCCANOS = {*SPAN_KEYS, "annotations", "offsets", "text"}
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -56,7 +57,7 @@ def doccano(tasks: Tasks, log: Log) -> Iterator[str]:
     for task in tasks():
         wide = [match.start() for match in _ASTRAL.finditer(task.text)]
         spans = [[*(i + bisect_left(wide, i) for i in span[:2]), span.label] for span in task.spans]
-        details = {k: v for k, v in task.details.items() if k not in (*SPAN_KEYS, "annotations")}
+        details = {f"given {k}" if k in _DOCCANOS else k: v for k, v in task.details.items()}
         yield _line({**details, "text": task.text, "label": spans, "offsets": "utf-16"})
 
 

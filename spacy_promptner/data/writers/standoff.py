@@ -1,6 +1,7 @@
 """Tasks for brat and for INCEpTION, which take a folder with a file for each text."""
 
 import re
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -22,7 +23,7 @@ def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
     """Yield each file's name and text. A suggestion's score goes in a note."""
     labels: set[str] = set()
     for number, task in enumerate(tasks(), 1):
-        name, lines = f"text-{number:06}", []
+        name, lines = _name(number, task), []
         text = task.text.replace("\r\n", "\n").replace("\r", "\n")
         pairs = [match.start() for match in re.finditer("\r\n", task.text)]
         if text != task.text:
@@ -46,13 +47,18 @@ def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
 
 def webanno(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
     for number, task in enumerate(tasks(), 1):
-        name = f"text-{number:06}.tsv"
+        name = f"{_name(number, task)}.tsv"
         if not task.words():
             log.lost["records without text"].add(name)
             continue
         if task.text[: task.words()[0][0]].strip(" "):
             log.noted["texts whose opening whitespace became spaces"].add(name)
         yield name, _HEADER + "".join(_sentences(task))
+
+
+def _name(number: int, task: Task) -> str:
+    """The hash lets the files of several runs share a folder."""
+    return f"text-{number:06}-{zlib.crc32(task.text.encode()):08x}"
 
 
 def _sentences(task: Task) -> Iterator[str]:
