@@ -1,7 +1,7 @@
 """Train with the defaults, then score the test split as text that people write.
 
     python benchmarks/raw_text.py DATA OUTPUT litbank
-    python benchmarks/raw_text.py DATA OUTPUT genia
+    python benchmarks/raw_text.py DATA OUTPUT genia [--own-tokens]
     python benchmarks/raw_text.py DATA OUTPUT chia
     python benchmarks/raw_text.py DATA OUTPUT resume-zh --encoder MULTILINGUAL
 
@@ -35,11 +35,21 @@ CHIA_TYPES = (
 )
 
 
-def main(data: Path, output: Path, corpus: str, epochs: int = 2, encoder: str = ENCODER) -> None:
+def main(
+    data: Path,
+    output: Path,
+    corpus: str,
+    epochs: int = 2,
+    encoder: str = ENCODER,
+    own_tokens: bool = False,
+) -> None:
+    """With --own-tokens, it trains on the corpus's tokens."""
+    flags = [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")] * own_tokens
+
     def measure() -> Row:
         docs = CONVERTERS.get(corpus, convert)(corpus, data, output)
-        folder = output / f"{corpus}-raw-{epochs}"
-        train(docs, folder, [f"--epochs={epochs}", f"--encoder={encoder}"])
+        folder = output / f"{corpus}-{'tokens' if own_tokens else 'raw'}-{epochs}"
+        train(docs, folder, [f"--epochs={epochs}", f"--encoder={encoder}", *flags])
         nlp, test = spacy.load(folder / "model-best"), read(docs / "test.spacy")
         examples = predict_raw(nlp, test)
         row = {
@@ -53,7 +63,8 @@ def main(data: Path, output: Path, corpus: str, epochs: int = 2, encoder: str = 
             row["test F1, the corpus's tokens"] = f1(predict(nlp, test))
         return row | (wrapped(nlp, test) if corpus == "litbank" else {})
 
-    print(stored("raw_text", {"corpus": corpus, "encoder": encoder, "epochs": epochs}, measure))
+    run = {"corpus": corpus, "encoder": encoder, "epochs": epochs}
+    print(stored("raw_text", run | ({"own tokens": True} if own_tokens else {}), measure))
 
 
 def convert_chia(corpus: str, data: Path, output: Path) -> Path:

@@ -59,6 +59,6 @@ def render_dialogue(turns: Any) -> Rendered | None:
     if not (turns and isinstance(turns, list) and all(isinstance(x, dict) for x in turns)):
         return None
     lines = [turn.get("text") for turn in turns]
-    if not all(isinstance(line, str) for line in lines) or "startOffset" in turns[0]:
+    if not all(isinstance(line, str) for line in lines):
         return None
     return Rendered("\n".join(lines), list(accumulate((len(x) + 1 for x in lines[:-1]), initial=0)))

@@ -90,9 +90,9 @@ class _Tasks:
         return part_blocks(page, mentions) if self.is_html else (page.text, mentions)
 
     def _render(self, value: Any) -> Rendered | None:
-        if not isinstance(value, str):
-            return render_dialogue(value)
-        return render_html(value) if self.is_html else Rendered(value, [])
+        if isinstance(value, str):
+            return render_html(value) if self.is_html else Rendered(value, [])
+        return None if _regions({"": value}) else render_dialogue(value)
 
 
 def _answer(annotation: Fields, is_seen: bool) -> Answer:
