@@ -203,7 +203,7 @@ def test_parquet_keeps_its_columns(annotate, tmp_path):
     ("name", "content", "output", "message"),
     [
         ("missing.jsonl", None, "out.jsonl", "no file or folder"),
-        ("in.csv", "text", "out.jsonl", "Give files that end in .txt"),
+        ("in.pdf", "text", "out.jsonl", "Give files that end in .txt"),
         ("in.jsonl", LINE, "out.csv", "ends in .jsonl, .spacy or .parquet"),
         ("in.jsonl", LINE, "in.jsonl", "would change"),
         ("in.jsonl", LINE, "in.jsonl/out.jsonl", "would change"),
