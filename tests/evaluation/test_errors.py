@@ -59,7 +59,7 @@ def test_passages_hold_every_error_with_its_own_text(gold, found):
     errors = find_errors(gold, scored)
     shown = [
         (side, "".join(passage["text"][span["start"] : span["end"]].split()))
-        for passage in find_passages(doc, "", gold, scored, errors)
+        for passage in find_passages(doc, gold, scored, errors)
         for error in passage["errors"]
         for side in ("gold", "predicted")
         if (span := error[side])
