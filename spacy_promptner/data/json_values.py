@@ -6,7 +6,7 @@ from typing import Any
 
 _SUFFIXES = (".json", ".jsonl", ".jsonlines", ".ndjson")
 _OPENS = re.compile(r"""^[\[ \t]*\{\s*["'][^"'\n]*["']\s*:""", re.MULTILINE)
-_OPENS_PAIR = re.compile(r'(?:[^\[]{0,999}\n)?[\s\[]*\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{')
+_OPENS_PAIR = re.compile(r'(?:[^\[]{0,999}\n)?[ \t]*+(?:\[\s*+)++"(?:[^"\\]|\\.)*+"\s*,\s*\{')
 _NEXT = re.compile(r"[^\s\ufeff]")  # files that were joined may each have brought a BOM
 
 

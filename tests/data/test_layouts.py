@@ -9,6 +9,8 @@ import pytest
 from pyarrow import parquet
 from writers import NLP, lines, table
 
+from spacy_promptner.data.json_values import is_json
+
 ADA = [[("Ada", "PER")]]
 LAYERS = """#FORMAT=WebAnno TSV 3.3
 #T_SP=de.tudarmstadt.ukp.dkpro.core.api.lexmorph.type.pos.POS|PosValue
@@ -201,3 +203,8 @@ def test_two_formats_that_agree_are_no_rivals(read):
 def test_a_fault_is_named_with_its_place(read, content, name, message):
     with pytest.raises(ValueError, match=message):
         read(content, name)
+
+
+def test_a_million_empty_lines_may_precede_the_data(read):
+    assert read("\n" * 10**6 + "Ada\tB-PER\n", format="columns")[0] == ADA
+    assert not is_json("\n" * 10**6, "")
