@@ -10,7 +10,7 @@ import spacy
 from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
-from ..data.corpus import read_corpus, retokenized, tokenize_with
+from ..data.corpus import read_for, retokenized
 from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
@@ -50,17 +50,8 @@ def debug_data(
             if path is None:
                 continue
             log, parts[name] = Log(), CorpusStats(key)
-            tokenize = tokenize_with(nlp)
-            docs = list(
-                read_corpus(
-                    path,
-                    nlp.vocab,
-                    tokenize,
-                    log,
-                    keys=[key],
-                    reading=reading,
-                    check_labels=name == "Train",
-                )
+            docs = read_for(
+                nlp, path, log, keys=[key], reading=reading, check_labels=name == "Train"
             )
             if name == "Train" and takes_infixes(nlp.tokenizer):
                 infixes = find_infixes((retokenized(nlp, doc) for doc in docs), [key])

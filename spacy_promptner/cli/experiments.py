@@ -9,7 +9,7 @@ from typer import Option
 
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
-from ..data.corpus import read_corpus, tokenize_with
+from ..data.corpus import read_for
 from ..data.log import Log
 from ..data.options import ReadOptions
 from .tables import show
@@ -30,23 +30,14 @@ def read_annotated(
     check_labels: bool = True,
 ) -> list[Doc]:
     nlp, key, log = spacy.blank(options.lang or LANG), options.spans_key or SPANS_KEY, Log()
-    docs = list(
-        read_corpus(
-            path,
-            nlp.vocab,
-            tokenize_with(nlp),
-            log,
-            keys=[key],
-            reading=reading,
-            check_labels=check_labels,
-        )
-    )
+    docs = read_for(nlp, path, log, keys=[key], reading=reading, check_labels=check_labels)
     if not any(doc.spans.get(key) for doc in docs):
         raise ValueError(f"{path} has no entity under '{key}'. Annotate some, or set --spans-key.")
     if n_without := sum(key not in doc.spans for doc in docs):
         log.lost[f"docs that have no doc.spans['{key}']"].add(str(path), n_without)
     show(*log.lines())
-    return [declare_labels(doc, parse_labels(annotated_labels)) for doc in docs if key in doc.spans]
+    declared = parse_labels(annotated_labels)
+    return [declare_labels(doc, declared) for doc in docs if key in doc.spans]
 
 
 def plan(output: Path, options: "Options", epochs: int | None, resume: bool) -> "Experiments":

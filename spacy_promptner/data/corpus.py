@@ -71,6 +71,11 @@ def read_corpus(
     return iter(every)
 
 
+def read_for(nlp: Language, path: Path, log: Log, **options: Any) -> list[Doc]:
+    """Read a whole corpus with a pipeline's vocabulary and tokenizer. See `read_corpus`."""
+    return list(read_corpus(path, nlp.vocab, tokenize_with(nlp), log, **options))
+
+
 def _read_docs(
     path: Path,
     vocab: Vocab,

@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.label_mask import declare_labels
-from ..data.corpus import read_corpus, retokenized, tokenize_with, warn_of
+from ..data.corpus import read_for, retokenized, warn_of
 from ..data.docbins import write_docs
 from ..data.log import Log
 from ..data.options import ReadOptions
@@ -59,17 +59,7 @@ def read_gold(
     if path is None:
         return Gold([], [], "")
     log = Log()
-    docs = list(
-        read_corpus(
-            path,
-            nlp.vocab,
-            tokenize_with(nlp),
-            log,
-            keys=[key],
-            reading=reading,
-            check_labels=check_labels,
-        )
-    )
+    docs = read_for(nlp, path, log, keys=[key], reading=reading, check_labels=check_labels)
     warn_of(log)
     found = sorted({span.label_ for doc in docs for span in doc.spans.get(key, ())})
     if not found:

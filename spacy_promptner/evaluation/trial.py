@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..core.label_mask import check_known, declare_labels, parse_labels
-from ..data.corpus import read_corpus, to_example, tokenize_with
+from ..data.corpus import read_for, to_example
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..data.records import PLACE
@@ -54,17 +54,7 @@ def prepare_trial(
     name = choose_pipe(nlp, model, component, spans_key)
     pipe: Any = nlp.get_pipe(name)
     key, log = spans_key or pipe.key, Log()
-    docs = list(
-        read_corpus(
-            data,
-            nlp.vocab,
-            tokenize_with(nlp),
-            log,
-            keys=[key],
-            reading=reading,
-            check_labels=False,
-        )
-    )
+    docs = read_for(nlp, data, log, keys=[key], reading=reading, check_labels=False)
     check_names(reading, log.labels, [*pipe.labels, *other_labels])
     for label in sorted(reading.retired.keys() & pipe.labels):
         raise ValueError(

@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..data.corpus import read_corpus, spans_keys, to_example, tokenize_with, warn_of
+from ..data.corpus import read_for, spans_keys, to_example, warn_of
 from ..data.docbins import write_docs
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
@@ -78,7 +78,7 @@ def write_split(
             f"{data} could be among them. {_ASK}"
         )
     log, keys = Log(), spans_keys(nlp)
-    docs = list(read_corpus(data, nlp.vocab, tokenize_with(nlp), log, keys=keys, reading=reading))
+    docs = read_for(nlp, data, log, keys=keys, reading=reading)
     warn_of(log)
     held_out = hold_out(docs, share, nlp.config["system"]["seed"], seen)
     if not held_out and any(doc.spans.get(key) for doc in docs for key in keys):
