@@ -68,10 +68,10 @@ def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def from_utf16(text: str, mention: Mention) -> Mention:
-    """Recount a mention, and give it its text so that no other counting is tried."""
-    (moved,) = _move(Record(place="", text=text, entities=[mention]), _UTF16)
-    return moved._replace(text=text[moved.start : moved.end])
+def from_utf16(text: str, mentions: list[Mention]) -> list[Mention]:
+    """Recount mentions, and give them their texts so that no other counting is tried."""
+    moved = _move(Record(place="", text=text, entities=mentions), _UTF16)
+    return [mention._replace(text=text[mention.start : mention.end]) for mention in moved]
 
 
 def recount(records: Sequence[Record], source: Source) -> None:

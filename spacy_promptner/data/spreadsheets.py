@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO, StringIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -51,19 +52,27 @@ def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # a cell may hold a document
     top = list(islice(lines, _HEADER_LINES))
     for i, line in enumerate(top):
-        splits = {mark: next(csv.reader([line.rstrip()], delimiter=mark), []) for mark in ",;\t"}
+        read = partial(csv.reader, [line.rstrip()], skipinitialspace=True)
+        splits = {mark: next(read(delimiter=mark), []) for mark in ",;\t"}
         mark = max(splits, key=lambda mark: len(splits[mark]))
         header = [cell.strip() for cell in splits[mark]]
         if any(cell.casefold() in headings for cell in header) and not any(
             map(str.isdecimal, header)
         ):
             title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
-            return Table(title, _named(header), _rows(chain(top[i + 1 :], lines), mark, i + 2))
+            is_spaced = 0 < line.count(f"{mark} ") == line.count(mark)
+            rows = _rows(chain(top[i + 1 :], lines), mark, is_spaced, i + 2)
+            return Table(title, _named(header), rows)
     return None
 
 
-def _rows(lines: Iterator[str], mark: str, number: int) -> Iterator[tuple[str, list[str]]]:
-    """A row whose quotes do not pair up was written without quoting, and is one line."""
+def _rows(
+    lines: Iterator[str], mark: str, is_spaced: bool, number: int
+) -> Iterator[tuple[str, list[str]]]:
+    """A row whose quotes do not pair up was written without quoting, and is one line.
+
+    is_spaced: Whether a space follows each separator. If it were kept, offsets would be one off.
+    """
     waiting: deque[str] = deque()
     taken: list[str] = []
 
@@ -74,11 +83,12 @@ def _rows(lines: Iterator[str], mark: str, number: int) -> Iterator[tuple[str, l
 
     while True:
         try:
-            cells = next(csv.reader(feed(), delimiter=mark, strict=True), None)
+            reader = csv.reader(feed(), delimiter=mark, skipinitialspace=is_spaced, strict=True)
+            cells = next(reader, None)
         except csv.Error:
             waiting.extendleft(reversed(taken[1:]))
             del taken[1:]
-            cells = taken[0].rstrip("\r\n").split(mark)
+            cells = re.split(mark + " ?" * is_spaced, taken[0].rstrip("\r\n"))
         if cells is None:
             return
         if "".join(cells).strip():

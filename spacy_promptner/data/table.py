@@ -27,19 +27,30 @@ class Row(NamedTuple):
 
 def choose_split(source: Source) -> tuple[Split, float]:
     """Give the way to split that finds a tag in most lines, and the share of tagged words."""
-    lines = [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
-    splits = list(SPLITS)
-    if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
-        splits.reverse()
-    elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in lines[-3:]):
-        splits.append(splits.pop(0))
-    best = max(splits, key=lambda split: sum(_has_tag(split(line)) for line in lines))
+    lines = _filled_sample(source)
+    best = max(
+        likely_splits(source), key=lambda split: sum(_has_tag(split(line)) for line in lines)
+    )
     rows = [cells for cells in map(best, lines) if any(map(is_wordy, cells))]
     n_tagged = sum(map(_has_tag, rows))
     n_outside = sum(
         len(cells) > 1 and cells[-1] in BLANKS and not _has_tag(cells) for cells in rows
     )
     return best, (n_tagged and n_tagged + n_outside) / max(len(lines), 1)
+
+
+def likely_splits(source: Source) -> list[Split]:
+    """List the ways to split, in the order that settles a tie."""
+    splits, last = list(_SPLITS), _filled_sample(source)[-3:]
+    if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
+        splits.reverse()
+    elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in last):
+        splits.append(splits.pop(0))
+    return splits
+
+
+def _filled_sample(source: Source) -> list[str]:
+    return [line for line in source.sample if not _is_comment(line) and line.strip(",; \t")]
 
 
 def is_wordy(cell: str) -> bool:
@@ -157,4 +168,4 @@ def _trim(cells: list[str]) -> list[str]:
     return cells
 
 
-SPLITS: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
+_SPLITS: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]

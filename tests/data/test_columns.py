@@ -58,6 +58,11 @@ def test_a_header_may_name_a_column_of_sentence_ids(read):
     assert [len(doc) for doc in read.docs] == [2, 2]
 
 
+def test_an_empty_row_does_not_cut_a_sentence_where_ids_part_them(read):
+    text = "Sentence #,Word,Tag\n1,Ada,B-PER\n,,\n1,Byron,I-PER\n2,Bo,B-PER\n"
+    assert read(text)[0] == [[("Ada Byron", "PER")], [("Bo", "PER")]]
+
+
 @pytest.mark.parametrize("numbers", [("1", "1"), ("", "")])
 def test_a_new_document_starts_a_sentence(read, numbers):
     rows = (f"{doc},{n},{w},{t}\n" for doc, n in zip("xy", numbers, strict=True) for w, t in ROWS)

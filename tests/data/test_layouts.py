@@ -99,6 +99,9 @@ def test_bioc_has_sentences_offsets_in_bytes_and_spans_in_parts(read):
         "My corpus\nAda PERSON\nByron PERSON\nleft O\nOslo PLACE\n",
         "\ufeffword;label\r\nAda;PERSON\r\nByron;PERSON\r\nleft;o\r\nOslo;PLACE\r\n;\r\n",
         "# text = Ada Byron left Oslo\nAda\tPERSON\nByron\tPERSON\nleft\t0\nOslo\tPLACE\n",
+        "Word, Tag\nAda, PERSON\nByron, PERSON\nleft, O\nOslo, PLACE\n",
+        "Tag,Word\nPERSON,Ada\nPERSON,Byron\nO,left\nPLACE,Oslo\n",
+        "Word,Tag,Remarks\nAda,PERSON,\nByron,PERSON,a poet\nleft,O,\nOslo,PLACE,\n",
     ],
 )
 def test_labels_without_a_prefix_run_together(read, text):
@@ -143,6 +146,8 @@ NAMES = {"info": {"features": {"ner_tags": {"feature": {"names": ["O", "B-PER"]}
         table(
             [("Sentence", "Text", "Start", "End", "Type"), ("Oh, Ada", "Ada", 4, 7, "PER")], "\t"
         ),
+        'id, text, spans\n1, "Oh, Ada", "[[4, 7, ""PER""]]"\n',
+        "start; end; label; text\n3; 6; PER; Oh Ada\n",
         lines([PAIR]),
         lines([["Oh, Ada", {"spans": [{"start": 4, "end": 7, "label": "PER"}]}]]),
         table([("tokens", "ner_tags"), ("['Oh' 'Ada']", "['O'\n 'B-PER']")]),
@@ -159,7 +164,7 @@ NAMES = {"info": {"features": {"ner_tags": {"feature": {"names": ["O", "B-PER"]}
         as_parquet([{"text": "Oh, Ada", "start": 4, "end": 7, "label": "PER"}]),
         as_parquet([{"tokens": ["Oh", "Ada"], "ner_tags": [0, 1]}], huggingface=json.dumps(NAMES)),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_layout_is_read_with_no_flag(read, content):
     assert read(content)[0] == ADA

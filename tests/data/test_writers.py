@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from writers import NLP, read_docs
 
 from spacy_promptner.data.log import Log
-from spacy_promptner.data.writers import TOOLS
+from spacy_promptner.data.writers import TOOLS, find_tool
 from spacy_promptner.data.writers.tasks import Task
 
 WORDS = ["Ada", "left", ".", "\U0001f642", "a_b", "[1]", "\\n", "<b>", "|", "é", "->", "=1", ";"]
@@ -60,3 +60,12 @@ def test_texts_and_spans_survive_a_round_trip(tool, written):
         assert texts == [task.text.replace("\r\n", "\n") for task in written]
     else:
         assert texts == [task.text for task in written]
+
+
+def test_a_word_that_looks_like_a_documents_start_keeps_its_row(tmp_path):
+    doc = Doc(NLP.vocab, ["Ada", "typed", "-DOCSTART-", "twice"])
+    task = Task.from_doc(doc, [(0, 1, "PER", None)], is_gold=True, details={})
+    find_tool("columns").save(lambda: [task], tmp_path / "out", log := Log())
+    (read,), _ = read_docs(tmp_path / "out")
+    assert [token.text for token in read] == ["Ada", "typed", "_DOCSTART-", "twice"]
+    assert "words that got _ for a hyphen" in "".join(log.lines())

@@ -88,9 +88,19 @@ def _find(name: re.Pattern[str], header: list[str]) -> list[int]:
     return [i for i, heading in enumerate(header) if name.fullmatch(heading)][:1]
 
 
+def _without_stray_blanks(rows: list[Row], column: int) -> list[Row]:
+    """Where the ids alone part the sentences, an empty row does not."""
+    ids = ["".join(row.cells[column : column + 1]) if row.cells else None for row in rows]
+    if any(first is not None and second and first != second for first, second in pairwise(ids)):
+        return [row for row in rows if row.cells]
+    return rows
+
+
 def _sentences(header: list[str], rows: list[Row]) -> Iterator[tuple[str, list[Row]]]:
     """Yield each sentence after its document's name. A header may name columns of ids."""
     documents, sentences = _find(_DOCUMENT_ID, header), _find(_SENTENCE_ID, header)
+    if sentences:
+        rows = _without_stray_blanks(rows, sentences[0])
     n_markers, name, number = 0, "", ""
     sentence: list[Row] = []
     for row in [*rows, Row("", [])]:

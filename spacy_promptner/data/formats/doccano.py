@@ -62,8 +62,6 @@ def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> It
             source.lose(place, "categories of whole texts, which are not spans")
             continue
         mention = as_mention(span)
-        if fields.get("offsets") == "utf-16":  # which we write, and doccano hands back
-            mention = from_utf16(text, mention)
         if type(mention.label) is int:
             source.note(place, "spans whose label is a number, which was kept as its name")
             mention = mention._replace(label=str(mention.label))
@@ -73,5 +71,7 @@ def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> It
         times[user] = max(times[user], get_name(details, "updated_at", "created_at") or "")
     is_approved = bool(fields.get("annotation_approver") or fields.get("is_confirmed"))
     for user, entities in (by_user or {owner: []}).items():
+        if fields.get("offsets") == "utf-16":  # which we write, and doccano hands back
+            entities = from_utf16(text, entities)
         answer = Answer(user, times[user], is_seen=is_approved)
         yield Record(place=place, text=text, entities=entities, answer=answer)

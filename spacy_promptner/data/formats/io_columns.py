@@ -1,4 +1,4 @@
-"""Column files whose last column has labels with no prefix. A run of one label is one entity."""
+"""Column files whose labels have no prefix. A run of one label is one entity."""
 
 import re
 from collections import Counter
@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from ..records import Record
 from ..source import Source
-from ..table import SPLITS, Split
+from ..table import Split, likely_splits
 from ..tags import BLANKS, is_tag, labels_in
 from . import columns
 
 _OUTSIDE = re.compile(r"o|0|other|none|out|outside", re.IGNORECASE)
 _HEADING = re.compile(r"(\w+[ _])?(tags?|labels?|ner|entity|class|type|category)", re.IGNORECASE)
+_WORDS = re.compile(r"(word|token|form)s?", re.IGNORECASE)
 
 
 def recognise(source: Source) -> bool:
@@ -79,7 +80,25 @@ def _is_even(rows: list[list[str]]) -> bool:
 
 
 def _choose_split(source: Source) -> Split:
-    return max(SPLITS, key=lambda split: _count_outside(source, split))
+    splits = (_with_labels_last(source, split) for split in likely_splits(source))
+    return max(splits, key=lambda split: _count_outside(source, split))
+
+
+def _with_labels_last(source: Source, split: Split) -> Split:
+    """The labels are in the last column, unless a header names another."""
+    rows = list(map(split, source.sample))
+    header = next((cells for cells in rows[:6] if any(map(_HEADING.fullmatch, cells))), [])
+    named = [i for i, cell in enumerate(header) if _HEADING.fullmatch(cell)]
+    if len(named) != 1 or named[0] == len(header) - 1 or not any(map(_WORDS.fullmatch, header)):
+        return split
+    (i,) = named
+
+    def moved(line: str) -> list[str]:
+        cells = split(line)
+        filled = cells + [""] * (len(header) - len(cells))
+        return [*filled[:i], *filled[i + 1 :], filled[i]] if len(cells) > max(i, 1) else cells
+
+    return moved
 
 
 def _count_outside(source: Source, split: Split) -> int:

@@ -21,6 +21,7 @@ class Tool(NamedTuple):
     suffixes: tuple[str, ...] = ()
     has_suggestions: bool = False
     has_details: bool = False
+    has_scores: bool = False
 
     def check(self, output: Path, overwrite: bool) -> None:
         """Nothing is replaced unasked, since people annotate in such files."""
@@ -54,17 +55,17 @@ class Tool(NamedTuple):
         if task.spans and not (task.is_gold or self.has_suggestions):
             what = f"suggestions, which look like a person's spans in {self.name}"
             log.noted[what].add(place, len(task.spans))
-            if self.name != "brat":
+            if not self.has_scores:
                 log.lost[f"scores, which {self.name} cannot hold"].add(place, len(task.spans))
         if task.details.keys() - {"place"} and not self.has_details:
             log.lost[f"the other fields of texts, which {self.name} cannot hold"].add(place)
 
 
 TOOLS = [
-    Tool("label-studio", json_tools.label_studio, (".json",), True, True),
+    Tool("label-studio", json_tools.label_studio, (".json",), True, True, True),
     Tool("doccano", json_tools.doccano, (".jsonl",), has_details=True),
-    Tool("prodigy", json_tools.prodigy, (".jsonl",), True, True),
-    Tool("brat", standoff.brat),
+    Tool("prodigy", json_tools.prodigy, (".jsonl",), True, True, True),
+    Tool("brat", standoff.brat, has_scores=True),
     Tool("webanno", standoff.webanno),
     # Not .tsv or .csv: a spreadsheet would open those, and take some words for formulas.
     Tool("columns", columns, (".conll", ".iob")),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..log import Log, quote
+from ..table import is_marker
 from ..tags import labels_in
 from .tasks import Task, Tasks, covering
 
@@ -23,7 +24,7 @@ def columns(tasks: Tasks, log: Log) -> Iterator[str]:
                 for i in next(covers):
                     tags[levels[i]] = f"{'I' if i in begun else 'B'}-{labels[i]}"
                     begun.add(i)
-                yield "\t".join([" ".join(task.text[start:end].split()), *tags]) + "\n"
+                yield "\t".join([_as_cell(task.text[start:end], log), *tags]) + "\n"
             yield "\n"
 
 
@@ -34,6 +35,13 @@ def _levels(task: Task) -> list[int]:
         levels[i] = next((k for k, end in enumerate(ends) if end <= span.start), len(ends))
         ends[levels[i] : levels[i] + 1] = [span.end]
     return levels
+
+
+def _as_cell(word: str, log: Log) -> str:
+    if is_marker([word]):
+        log.noted["words that got _ for a hyphen, so as not to end a document"].add(quote(word))
+        word = word.replace("-", "_", 1)
+    return " ".join(word.split())
 
 
 def _plain(label: str, log: Log) -> str:
