@@ -56,7 +56,8 @@ def find_problems(train: CorpusStats, dev: CorpusStats | None) -> Iterator[str]:
         )
     spellings = defaultdict(list)
     for label in {**train.lengths, **(dev.lengths if dev else {})}:
-        spellings["".join(filter(str.isalnum, label)).casefold() or label].append(quote(label))
+        letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label)))
+        spellings[letters.casefold() or label].append(quote(label))
     for alike in spellings.values():
         if len(alike) > 1:
             yield f"{' and '.join(alike)} are separate labels. If they mean one, spell them alike."

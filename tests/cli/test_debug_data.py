@@ -23,7 +23,7 @@ def output(tmp_path_factory):
     folder = tmp_path_factory.mktemp("debug")
     usual = [(0, 4, "PER"), (3, 4, "LOC"), (5, 6, "PER")]
     train = [([*WORDS, str(i)], usual) for i in range(5)]
-    train += [(WORDS, [(3, 4, "ORG")]), (["a", "b", "c"], [(0, 2, "per"), (1, 3, "PER")])]
+    train += [(WORDS, [(3, 4, "ORG")]), (["a", "b", "c"], [(0, 2, "\uff50er"), (1, 3, "PER")])]
     train += [
         (["IL-2/STAT", "Bonn.", "rose"], [(0, 1, "ORG")]),
         (["We", "U.S", "."], [(1, 2, "LOC")]),
@@ -50,7 +50,7 @@ def test_it_counts_labels_lengths_and_nesting(output):
         "in the training data too: 1.",
         "dev.json, record 1 and train.json, record 1",
         "75.0% of the dev entities occur",
-        "'PER' and 'per' are separate labels",
+        "'PER' and '\uff50er' are separate labels",
         "dev labels 'ACT' are not in the training data",
         "split where spans do: letter|FULL STOP.",
         "overlap = free",
