@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -51,6 +52,25 @@ def spancat(path: str, float32: bool) -> Contender:
     import peer_arithmetic  # noqa: F401
 
     return pipeline(path, float32)
+
+
+def untrained_spancat(name: str, float32: bool) -> Contender:
+    """On n-grams, with a threshold at which it finds nothing, and so has no spans to build."""
+    import peer_arithmetic  # noqa: F401
+    from spacy.tokens import Doc
+    from spacy.util import load_config, load_model_from_config
+
+    config = load_config(Path(__file__).with_name("spancat.cfg"), {"paths.encoder": name})
+    config["components"]["spancat"]["threshold"] = 2.0
+    del config["components"]["span_finder"]
+    nlp = load_model_from_config(config.interpolate(), auto_fill=True)
+    for label in LABELS:
+        nlp.get_pipe("spancat").add_label(label)  # type: ignore[attr-defined]
+    nlp.initialize()
+    return Contender(
+        lambda docs: list(nlp.pipe(docs)),
+        lambda sentences: [Doc(nlp.vocab, words=words) for words in sentences],
+    )
 
 
 def encoder(name: str, float32: bool) -> Contender:
@@ -120,7 +140,10 @@ def gliner(name: str, float32: bool) -> Contender:
     )
 
 
-KINDS = {x.__name__: x for x in (pipeline, spancat, encoder, onnx_encoder, span_marker, gliner)}
+KINDS = {
+    kind.__name__: kind
+    for kind in (pipeline, spancat, untrained_spancat, encoder, onnx_encoder, span_marker, gliner)
+}
 
 
 def measure(contender: Contender, sentences: Sentences) -> dict[str, float]:
