@@ -1,10 +1,10 @@
 """What `select` and `audit` are worth, and whether `report --against` tells two models apart.
 
 python benchmarks/loop.py select DATA OUTPUT [--seed 0]
-python benchmarks/loop.py select-cost DATA OUTPUT MODEL
+python benchmarks/loop.py select-cost OUTPUT [--seed 0]
 python benchmarks/loop.py planted DATA OUTPUT [--seed 0]
 python benchmarks/loop.py corrected DATA OUTPUT
-python benchmarks/loop.py against DATA OUTPUT genia MODEL OTHER
+python benchmarks/loop.py against DATA OUTPUT genia MODEL
 """
 
 import random
@@ -37,9 +37,9 @@ def select(data: Path, output: Path, seed: int = 0) -> None:
         files = home / f"{name}.spacy", home / "dev.spacy"
         write_docs(start + added, files[0])
         write_docs(dev[:N_DEV], files[1])
-        arguments = ["promptner", "train", *files, home / name, f"--seed={seed}", "--overwrite"]
-        run_spacy(arguments, home / name)
-        return home / name / "model-best"
+        run = home / name
+        run_spacy(["promptner", "train", *files, run, f"--seed={seed}", "--overwrite"], run)
+        return run / "model-best"
 
     def picked() -> list[Doc]:
         texts = run_select(model("start", []), pool, home / "pick")
@@ -61,14 +61,15 @@ def select(data: Path, output: Path, seed: int = 0) -> None:
 
 
 @app.command()
-def select_cost(data: Path, output: Path, model: Path) -> None:
+def select_cost(output: Path, seed: int = 0) -> None:
+    """Repeat the pick that `select` made, from a tenth of the texts."""
+
     def measure() -> Row:
-        train = shuffled(read(convert("genia", data, output) / "train.spacy"), 0)
-        texts, row = list(map(raw_text, train)), {}
-        for n in len(texts) // 10, len(texts) // 10 * 10:
-            run_select(model, texts[:n], home := output / f"select-cost-{n}")
-            row[str(n)] = run_spacy([], home)
-        return row
+        home = output / f"select-{seed}"
+        texts = [record["text"] for record in srsly.read_jsonl(home / "pick/texts.jsonl")]
+        run_select(home / "start/model-best", tenth := texts[::10], home / "tenth")
+        runs = {len(tenth): home / "tenth", len(texts): home / "pick"}
+        return {str(n): run_spacy([], run) for n, run in runs.items()}
 
     print(stored("loop", {"job": "select-cost"}, measure))
 
@@ -116,12 +117,15 @@ def corrected(data: Path, output: Path) -> None:
 
 
 @app.command()
-def against(data: Path, output: Path, corpus: str, model: Path, other: Path) -> None:
+def against(data: Path, output: Path, corpus: str, model: Path) -> None:
+    """Compare a model of a whole corpus with one of a tenth, after two epochs."""
+
     def measure() -> Row:
-        test, home = convert(corpus, data, output) / "test.spacy", output / f"against-{corpus}"
-        home.mkdir(exist_ok=True)
-        flags = ["--against", other, "--json", home / "report.json"]
-        run_spacy(["promptner", "report", model, test, *flags], home)
+        docs, home = convert(corpus, data, output), output / f"against-{corpus}"
+        write_docs(shuffled(read(docs / "train.spacy"), 0)[::10], gold := home / "tenth.spacy")
+        run_spacy(["promptner", "train", gold, "0.1", home / "tenth", "--epochs=2"], home / "tenth")
+        flags = [f"--against={home}/tenth/model-best", f"--json={home}/report.json"]
+        run_spacy(["promptner", "report", model, docs / "test.spacy", *flags], home)
         scores = srsly.read_json(home / "report.json")["against"]["scores"]
         return {key: percent(scores[key]) for key in ("f", "other_f", "difference", "low", "high")}
 

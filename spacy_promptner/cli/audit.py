@@ -35,7 +35,6 @@ def audit(
     n: Annotated[int, Option("--n", "-n", min=1, help="How many texts to list.")],
     folds: Annotated[int, Option(min=2, help="How many models to train.")] = 4,
     to: To = None,
-    component: options.Component = None,
     encoder: options.Encoder = None,
     layers: options.Layers = None,
     epochs: options.Epochs = None,
@@ -64,12 +63,12 @@ def audit(
             check_kind(listing, _is_listing, "a list from `audit`", overwrite)
         set_up(code, gpu_id)
         overrides = parse_overrides(ctx.args)
-        chosen = Options(component, None, encoder, lang, spans_key, seed, overrides, layers=layers)
-        docs = read_annotated(data, chosen, reading, annotated_labels)
-        parts, experiments = (
-            auditing.make_folds(docs, key, folds, seed or 0),
-            plan(output, chosen, epochs, resume),
+        chosen = Options(
+            auditing.COMPONENT, None, encoder, lang, spans_key, seed, overrides, layers=layers
         )
+        docs = read_annotated(data, chosen, reading, annotated_labels)
+        parts = auditing.make_folds(docs, key, folds, seed or 0)
+        experiments = plan(output, chosen, epochs or auditing.usual_epochs(docs, folds), resume)
         suspects = auditing.audit(docs, key, parts, experiments, show)[:n]
         if tool:
             tasks = [_as_task(suspect, tool) for suspect in suspects]
@@ -103,7 +102,7 @@ def _is_listing(path: Path) -> bool:
 
 def _as_task(suspect: "Suspect", tool: Tool) -> Task:
     """Apply the fixes only where the tool shows that they are suggestions."""
-    task, findings = suspect
+    task, findings = suspect.task, suspect.main_findings
     if tool.has_details and findings:
         reasons = " ".join(f"{finding.reason} {finding.fix}" for finding in findings)
         task = task._replace(details={"place": findings[0].place, "reason": reasons})

@@ -1,6 +1,6 @@
 """Gold that is likely to be wrong, by the word of models that were not trained on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +16,18 @@ from ..evaluation.errors import Error, find_errors
 from ..evaluation.sweep import Sweep
 from ..pipeline.folders import load_pipeline
 from ..pipeline.scorer import entities_of
+from ..preprocess.words import letter_offsets
 from .experiments import Experiments
 from .holdout import shuffled_documents
 
+COMPONENT = "splitner"  # which can type many a span that it would not find
 _FEWEST = 5  # texts with entities, for each fold
 _FOUND, _CONSIDERED = 0.5, 0.02  # scores
-_UNFOUND = 0.5  # A model misses far more spans than it makes up, so a miss says less.
+# Factors for the odds of each kind of disagreement, chosen on mistakes planted in LitBank
+_WEIGHTS = {"spurious": 1.0, "type": 0.15, "boundary": 0.15, "missed": 0.1}
+_LEAST_DOUBT = 0.01  # of a model in its own answer
+_LIKELY = 0.5  # a suspicion
+_WORDS_TO_TRAIN, _EPOCHS = 90_000, (3, 20)
 
 
 class Finding(NamedTuple):
@@ -41,9 +47,14 @@ class Suspect(NamedTuple):
     task: Task
     findings: list[Finding]
 
+    @property
+    def main_findings(self) -> list[Finding]:
+        """The strongest, and the likely ones. Most of the rest are the model's own errors."""
+        return self.findings[:1] + [x for x in self.findings[1:] if x.suspicion >= _LIKELY]
+
     def fixed(self) -> list[Marked]:
-        wrong = {finding.gold for finding in self.findings}
-        added = [finding.suggested for finding in self.findings if finding.suggested]
+        wrong = {finding.gold for finding in self.main_findings}
+        added = [finding.suggested for finding in self.main_findings if finding.suggested]
         return sorted(
             [*(span for span in self.task.spans if span not in wrong), *added], key=lambda x: x[:3]
         )
@@ -79,6 +90,12 @@ def make_folds(docs: Sequence[Doc], key: str, n_folds: int, seed: int) -> list[l
     )
 
 
+def usual_epochs(docs: Sequence[Doc], n_folds: int) -> int:
+    """Train about half as long as `train` does, which ranks the texts about as well."""
+    n_words = sum(map(len, docs)) * (n_folds - 1) / n_folds
+    return min(max(round(_WORDS_TO_TRAIN / n_words), _EPOCHS[0]), _EPOCHS[1])
+
+
 def audit(
     docs: Sequence[Doc],
     key: str,
@@ -92,29 +109,43 @@ def audit(
         say(f"Fold {number} of {len(folds)}")
         own, judged = set(fold), [docs[i] for i in fold]
         train = [doc for i, doc in enumerate(docs) if i not in own]
-        results = experiments.run(train, [], partial(_predict, judged, key))
+        results = experiments.run(train, [], partial(_predict, judged))
         for doc, result in zip(judged, results, strict=True):
-            found, considered = ({Entity(*x[:3]): x[3] for x in each} for each in result)
-            suspects.append(_judge(doc, key, found, considered))
+            views = ({Entity(*x[:3]): x[3] for x in each} for each in result)
+            suspects.append(_judge(doc, key, *views))
     return sorted(suspects, key=lambda x: [-finding.suspicion for finding in x.findings] + [0])
 
 
-def _predict(docs: list[Doc], key: str, model: Path) -> list[Any]:
+def _predict(docs: list[Doc], model: Path) -> list[Any]:
     nlp = load_pipeline(str(model))
-    name = next(name for name, pipe in nlp.pipeline if getattr(pipe, "key", None) == key)
-    sweep = Sweep(nlp, name, [retokenized(nlp, doc) for doc in docs])
+    sweep = Sweep(nlp, COMPONENT, [retokenized(nlp, doc) for doc in docs])
     found = sweep.predictions(_FOUND)
     sweep.pipe.cfg |= {"overlap": "free", "unnested": []}  # so that no span hides another's score
-    return [
-        [[[*entity, score] for entity, score in scored.items()] for scored in pair]
-        for pair in zip(found, sweep.predictions(_CONSIDERED), strict=True)
-    ]
+    views = zip(found, sweep.predictions(_CONSIDERED), _type_gold(sweep), strict=True)
+    return [[[[*x, score] for x, score in scored.items()] for scored in own] for own in views]
 
 
-def _judge(doc: Doc, key: str, found: Scored, considered: Scored) -> Suspect:
+def _type_gold(sweep: Sweep) -> Iterator[Scored]:
+    """Give each label's probability for each gold span, given that it is an entity."""
+    pipe, docs = sweep.pipe, []
+    for example in sweep.examples:
+        docs.append(doc := example.predicted.copy())
+        gold = example.get_aligned_spans_y2x(example.reference.spans[pipe.key], allow_overlap=True)
+        doc.spans[pipe.key] = [doc[span.start : span.end] for span in gold]
+    pipe.cfg["candidates_key"] = pipe.key
+    for doc, (spans, scores, _) in zip(docs, pipe.propose(docs), strict=True):
+        at, shares = letter_offsets(doc), scores / scores.sum(1, keepdims=True).clip(min=1e-30)
+        yield {
+            Entity(at[start], at[end], label): share
+            for (start, end), row in zip(spans.tolist(), shares.tolist(), strict=True)
+            for label, share in zip(pipe.labels, row, strict=True)
+        }
+
+
+def _judge(doc: Doc, key: str, found: Scored, considered: Scored, typed: Scored) -> Suspect:
     spans = [(span.start, span.end, span.label_, None) for span in doc.spans[key]]
     task, locate = Task.from_doc(doc, spans, is_gold=True, details={}), locator(doc)
-    errors = find_errors({x for x in entities_of(doc, key) if x.start < x.end}, found)
+    entities = {x for x in entities_of(doc, key) if x.start < x.end}
     characters = [i for i, character in enumerate(task.text) if not character.isspace()]
 
     def marked(entity: Entity | None, score: float | None = None) -> Marked | None:
@@ -123,16 +154,32 @@ def _judge(doc: Doc, key: str, found: Scored, considered: Scored) -> Suspect:
         start, end = characters[entity.start], characters[entity.end - 1] + 1
         return Marked(start, end, entity.label, score and round(score, 4))
 
-    findings = []
-    for error in errors:
+    findings: dict[Marked | None, Finding] = {}
+    for odds, error in sorted(_weigh(entities, found, considered, typed), key=lambda x: -x[0]):
         gold, suggested = marked(error.gold), marked(error.predicted, error.score)
-        doubt = 1 - considered.get(error.gold, 0) if error.gold else 1
-        suspicion = round(doubt * (error.score or _UNFOUND), 6)
-        reason, fix = _explain(
-            error, *(x and task.text[x.start : x.end] for x in (gold, suggested))
-        )
-        findings.append(Finding(suspicion, locate(error.start), reason, fix, gold, suggested))
-    return Suspect(task, sorted(findings, key=lambda finding: -finding.suspicion))
+        texts = (x and task.text[x.start : x.end] for x in (gold, suggested))
+        suspicion, place = round(odds / (1 + odds), 6), locate(error.start)
+        finding = Finding(suspicion, place, *_explain(error, *texts), gold, suggested)
+        findings.setdefault(gold or suggested, finding)
+    return Suspect(task, list(findings.values()))
+
+
+def _weigh(
+    gold: set[Entity], found: Scored, considered: Scored, typed: Scored
+) -> Iterator[tuple[float, Error]]:
+    """Yield each disagreement, after the odds that it is the gold that is wrong."""
+    best = {x[:2]: x for x in sorted(typed, key=typed.__getitem__)}
+    for entity in sorted(gold):
+        if (other := best.get(entity[:2], entity)) not in gold:
+            odds = typed[other] / (typed.get(entity, 0) + _LEAST_DOUBT)
+            yield _WEIGHTS["type"] * odds, Error("type", entity, other, typed[other])
+    starts, ends = {x.start for x in gold}, {x.end for x in gold}
+    for error in (error for error in find_errors(gold, found) if error.kind != "type"):
+        kind, wrong, new, score = error
+        if new and (new.start in starts or new.end in ends):
+            kind = "boundary"
+        odds = score / max(1 - score, _LEAST_DOUBT / 2) if score else 1
+        yield _WEIGHTS[kind] * odds * (1 - considered.get(wrong, 0) if wrong else 1), error
 
 
 def _explain(error: Error, old: str | None, new: str | None) -> tuple[str, str]:
@@ -144,4 +191,5 @@ def _explain(error: Error, old: str | None, new: str | None) -> tuple[str, str]:
         "type": f"Change '{old}' from {was} to {now}.",
         "boundary": f"Mark '{new}' instead of '{old}'.",
     }[error.kind]
-    return f"The model finds '{new}' as {now}, with a score of {error.score:.2f}.", fix
+    verb = "takes" if error.kind == "type" else "finds"
+    return f"The model {verb} '{new}' as {now}, with a score of {error.score:.2f}.", fix

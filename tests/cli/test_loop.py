@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 import spacy
-from spacy.tokens import Span
+from spacy.tokens import Doc, Span
 from support import TEXT, cli, fail_on_call, found, read_jsonl, toy_docs, watch_updates
-from writers import as_export, lines
+from writers import NLP, as_export, lines
 
 from spacy_promptner.annotate.journal import Journal
 from spacy_promptner.annotate.selection import Candidate, pick
+from spacy_promptner.core.entities import Entity
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.records import DOCUMENT
-from spacy_promptner.training.auditing import make_folds
+from spacy_promptner.training.auditing import _judge, make_folds
 from spacy_promptner.training.experiments import Experiments
 from spacy_promptner.training.learning_curve import growing_shares
 
@@ -109,6 +110,20 @@ def test_too_little_data_stops_with_the_least_that_is_needed(command):
     assert "need at least " in cli("promptner", *command.split(), fails=True)
 
 
+def test_audit_doubts_a_label_before_a_boundary_and_applies_no_weak_fix():
+    doc = Doc(NLP.vocab, ["Ada", "met", "old", "Bo", "in", "Cork"])
+    doc.spans["sc"] = [Span(doc, 0, 1, "LOC"), Span(doc, 2, 4, "PER"), Span(doc, 5, 6, "LOC")]
+    found = {Entity(9, 11, "PER"): 0.7}  # in letters: Bo
+    typed = {Entity(0, 3, "PER"): 0.99, Entity(0, 3, "LOC"): 0.01}
+    suspect = _judge(doc, "sc", found, found, typed)
+    assert [finding.fix for finding in suspect.findings] == [
+        "Change 'Ada' from LOC to PER.",
+        "Mark 'Bo' instead of 'old Bo'.",
+        "Remove 'Cork' (LOC).",
+    ]
+    assert [x[:3] for x in suspect.fixed()] == [(0, 3, "PER"), (8, 14, "PER"), (18, 22, "LOC")]
+
+
 @pytest.mark.slow
 def test_audit_finds_planted_mistakes_and_resumes(encoder, monkeypatch):
     docs = distinct(260)
@@ -118,7 +133,7 @@ def test_audit_finds_planted_mistakes_and_resumes(encoder, monkeypatch):
     second.spans["sc"] = [Span(second, changed.start, changed.end, "LOC"), second.spans["sc"][1]]
     write_docs(docs, Path("gold.spacy"))
     command = ["promptner", "audit", "gold.spacy", "out", "--to", "brat", "--n", 2, "--folds", 2]
-    command += ["--encoder", encoder, "--epochs", 10, *SMALL]
+    command += ["--encoder", encoder, "--epochs", 10]
     with monkeypatch.context() as patch:
         fail_on_call(patch, Experiments, "run", 2, OSError("Stopped"))
         before = watch_updates(patch)
