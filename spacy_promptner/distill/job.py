@@ -154,7 +154,7 @@ class Job:
     def _plan(self, n_raw: int) -> None:
         request = self.request
         self.schedule = plan_schedule(
-            n_raw, self.train.n_words, request.gold_weight, request.epochs
+            n_raw, self.train.n_words, request.gold_weight, request.epochs, self.options.layers
         )
 
     def _announce(self, facts: TeacherFacts) -> None:

@@ -29,7 +29,7 @@ from .corpus import TaughtCorpus, mixed_examples, to_gold
 from .passages import count_words
 from .teaching import Labelling, short_hash
 
-_TRAINED_WORDS, _MOST_EPOCHS = 700_000, 5
+_TRAINED_WORDS, _MOST_EPOCHS, _FEW_LAYERS = 700_000, 5, 3
 _GOLD_SHARE, _MOST_GOLD_WEIGHT = 0.2, 5
 _GOLD_TOKENS = 100
 
@@ -76,14 +76,20 @@ class Schedule(NamedTuple):
     epochs: int | None
 
 
-def plan_schedule(n_raw: int, n_gold: int, gold_weight: int | None, epochs: int | None) -> Schedule:
-    """By default gold is about a fifth of the words, and much text gets few epochs."""
+def plan_schedule(
+    n_raw: int, n_gold: int, gold_weight: int | None, epochs: int | None, layers: int | None
+) -> Schedule:
+    """By default gold is about a fifth of the words, and much text gets few epochs.
+
+    layers: Those that are kept. Few layers gain from twice the words.
+    """
     if gold_weight is None:
         wanted = _GOLD_SHARE / (1 - _GOLD_SHARE) * n_raw / max(n_gold, 1)
         gold_weight = min(max(round(wanted), 1), _MOST_GOLD_WEIGHT)
     n_words = n_raw + gold_weight * n_gold
-    if epochs is None and n_words * _MOST_EPOCHS > _TRAINED_WORDS:
-        epochs = ceil(_TRAINED_WORDS / n_words)
+    to_train = _TRAINED_WORDS * (2 if layers and layers <= _FEW_LAYERS else 1)
+    if epochs is None and n_words * _MOST_EPOCHS > to_train:
+        epochs = ceil(to_train / n_words)
     return Schedule(gold_weight, n_words, epochs)
 
 
