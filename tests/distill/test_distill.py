@@ -27,6 +27,7 @@ from support import (
 from writers import as_export, lines, save
 
 from spacy_promptner.annotate.journal import Journal
+from spacy_promptner.distill.student import plan_schedule
 from spacy_promptner.distill.teachers import PipelineTeacher
 from spacy_promptner.pipeline.base import SpanPipe
 
@@ -194,3 +195,8 @@ def test_no_input_is_written_to(distill, teacher, texts, tmp_path):
     assert "would change" in distill(teacher, texts, output=teacher / "student", fails=True)
     assert "would change" in distill(teacher, texts, "--cache", teacher, fails=True)
     assert (contents(tmp_path), contents(teacher)) == before
+
+
+@pytest.mark.parametrize(("layers", "epochs"), [(None, 1), (4, 1), (3, 2)])
+def test_a_student_with_few_layers_trains_twice_as_long(layers, epochs):
+    assert plan_schedule(600_000, 140_000, None, None, layers).epochs == epochs
