@@ -10,13 +10,22 @@ Besides the corpora of project/assets, DATA holds chia/chia_without_scope.zip an
 
 import textwrap
 from pathlib import Path
-from shutil import unpack_archive
-from tempfile import TemporaryDirectory
 
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, f1, join, percent, predict, predict_raw, read, train
+from runs import (
+    SPLITS,
+    convert,
+    f1,
+    join,
+    percent,
+    predict,
+    predict_raw,
+    read,
+    train,
+    without_discontinuous,
+)
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -24,15 +33,8 @@ from spacy.training import Example
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.corpus import retokenized
 from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.data.records import PLACE
 from spacy_promptner.data.stats import CorpusStats
 from spacy_promptner.preprocess.spacing import raw_text
-
-SPLITS = ("train", "dev", "test")
-CHIA_TYPES = (
-    "Condition Qualifier Value Drug Procedure Temporal Measurement Person Observation "
-    "Reference_point Negation Multiplier Mood Device Visit"
-)
 
 
 def main(
@@ -47,7 +49,8 @@ def main(
     flags = [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")] * own_tokens
 
     def measure() -> Row:
-        docs = CONVERTERS.get(corpus, convert)(corpus, data, output)
+        docs = (convert_resumes if corpus == "resume-zh" else convert)(corpus, data, output)
+        docs = without_discontinuous(docs) if corpus == "chia" else docs
         folder = output / f"{corpus}-{'tokens' if own_tokens else 'raw'}-{epochs}"
         train(docs, folder, [f"--epochs={epochs}", f"--encoder={encoder}", *flags])
         nlp, test = spacy.load(folder / "model-best"), read(docs / "test.spacy")
@@ -67,29 +70,10 @@ def main(
     print(stored("raw_text", run | ({"own tokens": True} if own_tokens else {}), measure))
 
 
-def convert_chia(corpus: str, data: Path, output: Path) -> Path:
-    """Keep the entity types. Of every ten trials, the ninth is dev and the tenth test."""
-    with TemporaryDirectory() as folder:
-        unpack_archive(data / "chia/chia_without_scope.zip", folder)
-        docs = read(Path(folder, "chia_without_scope"))
-    trials = [doc.user_data[PLACE].partition("_")[0] for doc in docs]
-    numbers = {trial: i for i, trial in enumerate(sorted(set(trials)))}
-    splits: dict[str, list[Doc]] = {name: [] for name in SPLITS}
-    for doc, trial in zip(docs, trials, strict=True):
-        doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ in CHIA_TYPES.split()]
-        splits[{8: "dev", 9: "test"}.get(numbers[trial] % 10, "train")].append(doc)
-    for name, part in splits.items():
-        write_docs(part, output / corpus / f"{name}.spacy")
-    return output / corpus
-
-
 def convert_resumes(corpus: str, data: Path, output: Path) -> Path:
     for name in SPLITS:
         write_docs(read(data / corpus / f"{name}.char.bmes"), output / corpus / f"{name}.spacy")
     return output / corpus
-
-
-CONVERTERS = {"chia": convert_chia, "resume-zh": convert_resumes}
 
 
 def on_lines(nlp: Language, docs: Path, examples: list[Example]) -> Row:

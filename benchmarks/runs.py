@@ -6,6 +6,8 @@ import subprocess
 import sys
 from collections.abc import Container, Iterable
 from pathlib import Path
+from shutil import unpack_archive
+from tempfile import TemporaryDirectory
 
 import spacy
 from spacy.language import Language
@@ -13,13 +15,22 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
+from spacy_promptner.core.entities import contiguous
+from spacy_promptner.core.parts import drop_unused_parts, read_entities, set_entities
 from spacy_promptner.data.corpus import read_corpus
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.log import Log
+from spacy_promptner.data.records import PLACE
 from spacy_promptner.pipeline.scorer import score_spans
 from spacy_promptner.preprocess.spacing import raw_text
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 COST = Path(__file__).with_name("cost.py")
+SPLITS = ("train", "dev", "test")
+CHIA_TYPES = (
+    "Condition Qualifier Value Drug Procedure Temporal Measurement Person Observation "
+    "Reference_point Negation Multiplier Mood Device Visit"
+)
 FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
 SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvis Kemp Lowe Marsh"
 
@@ -27,11 +38,39 @@ SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvi
 def convert(corpus: str, data: Path, output: Path) -> Path:
     """Give the folder with train.spacy, dev.spacy and test.spacy."""
     docs = output / corpus
-    if not (docs / "test.spacy").exists():
+    if corpus == "chia" and not (docs / "test.spacy").exists():
+        convert_chia(data, docs)
+    elif not (docs / "test.spacy").exists():
         if corpus == "genia":
             subprocess.run([sys.executable, SCRIPTS / "genia_split.py", data, docs], check=True)
         subprocess.run([sys.executable, SCRIPTS / "convert.py", corpus, data, docs], check=True)
     return docs
+
+
+def convert_chia(data: Path, output: Path) -> None:
+    """Keep the entity types. Of every ten trials, the ninth is dev and the tenth test."""
+    with TemporaryDirectory() as folder:
+        unpack_archive(data / "chia/chia_without_scope.zip", folder)
+        docs = read(Path(folder, "chia_without_scope"))
+    trials = [doc.user_data[PLACE].partition("_")[0] for doc in docs]
+    numbers = {trial: i for i, trial in enumerate(sorted(set(trials)))}
+    splits: dict[str, list[Doc]] = {name: [] for name in SPLITS}
+    for doc, trial in zip(docs, trials, strict=True):
+        doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ in CHIA_TYPES.split()]
+        drop_unused_parts(doc, "sc")
+        splits[{8: "dev", 9: "test"}.get(numbers[trial] % 10, "train")].append(doc)
+    for name, part in splits.items():
+        write_docs(part, output / f"{name}.spacy")
+
+
+def without_discontinuous(docs: Path) -> Path:
+    """Copy a converted corpus, and leave those entities out."""
+    copy = docs.with_name(f"{docs.name}-contiguous")
+    for name in SPLITS:
+        for doc in (own := read(docs / f"{name}.spacy")):
+            set_entities(doc, "sc", contiguous(read_entities(doc, "sc")))
+        write_docs(own, copy / f"{name}.spacy")
+    return copy
 
 
 def read(path: Path) -> list[Doc]:

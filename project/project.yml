@@ -1,5 +1,5 @@
 title: "Nested entities with promptner and splitner"
-description: "Train, evaluate and package a model on one of five public corpora or a small embedded one, or run the low-resource protocols."
+description: "Train, evaluate and package a model on one of six public corpora or a small embedded one, or run the low-resource protocols."
 
 # Override a variable after the folder: spacy project run litbank . --vars.gpu_id 0
 # The commands have no quotes, which Windows would pass on. README.md says how to give a space.
@@ -7,13 +7,14 @@ vars:
   # The folder that holds the corpora. Point it at a local copy to download nothing.
   data: "assets"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
-  # WNUT17 and BioNLP13CG always train splitner.
+  # WNUT17 and BioNLP13CG always train splitner, and CADEC promptner's default preset.
   component: "promptner"
   preset: "default"
   gpu_id: -1
   litbank_epochs: 5
   genia_epochs: 2
   conll2003_epochs: 3
+  cadec_epochs: 5
   wnut17_epochs: 5
   bionlp13cg_epochs: 5
   demo_epochs: 10
@@ -45,6 +46,7 @@ workflows:
   genia: [assets-genia, convert-genia, train-genia, evaluate-genia, package-genia]
   conll2003:
     [assets-conll2003, convert-conll2003, train-conll2003, evaluate-conll2003, package-conll2003]
+  cadec: [assets-cadec, convert-cadec, train-cadec, evaluate-cadec, package-cadec]
   wnut17: [assets-wnut17, convert-wnut17, train-wnut17, evaluate-wnut17, package-wnut17]
   bionlp13cg:
     [assets-bionlp13cg, convert-bionlp13cg, train-bionlp13cg, evaluate-bionlp13cg, package-bionlp13cg]
@@ -233,6 +235,45 @@ commands:
     deps: [training/conll2003/model-best]
     outputs_no_cache: ["packages/en_${vars.component}_conll2003-${vars.version}"]
 
+  - name: assets-cadec
+    help: "Download CADEC if it is missing, and verify its checksums"
+    script:
+      - "python scripts/assets.py cadec ${vars.data}"
+
+  - name: convert-cadec
+    help: "Convert CADEC, with its discontinuous entities"
+    script:
+      - "python scripts/convert.py cadec ${vars.data} corpus/cadec"
+    outputs: [corpus/cadec/train.spacy, corpus/cadec/dev.spacy, corpus/cadec/test.spacy]
+
+  - name: train-cadec
+    help: "Train promptner on CADEC"
+    script:
+      - >-
+        python -m spacy promptner train corpus/cadec/train.spacy corpus/cadec/dev.spacy
+        training/cadec --overwrite --epochs ${vars.cadec_epochs} --encoder ${vars.encoder}
+        --gpu-id ${vars.gpu_id}
+    deps: [corpus/cadec/train.spacy, corpus/cadec/dev.spacy]
+    outputs: [training/cadec/model-best]
+
+  - name: evaluate-cadec
+    help: "Score the model on CADEC's test split, with a row for each shape of entity"
+    script:
+      - >-
+        python -m spacy promptner report training/cadec/model-best corpus/cadec/test.spacy
+        --json metrics/cadec.json --gpu-id ${vars.gpu_id}
+    deps: [training/cadec/model-best, corpus/cadec/test.spacy]
+    outputs: [metrics/cadec.json]
+
+  - name: package-cadec
+    help: "Build the model into a wheel"
+    script:
+      - >-
+        python -m spacy package training/cadec/model-best packages --name promptner_cadec
+        --version ${vars.version} --build wheel --force
+    deps: [training/cadec/model-best]
+    outputs_no_cache: ["packages/en_promptner_cadec-${vars.version}"]
+
   - name: assets-wnut17
     help: "Download WNUT17 if it is missing, and verify its checksums"
     script:
@@ -415,6 +456,15 @@ assets:
   - dest: "assets/wnut17/wnut17train.conll"
     url: "https://raw.githubusercontent.com/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/wnut17train.conll"
     checksum: "c213127d9438fb2c64fe0fabe8644489"
+  - dest: "assets/cadec/train.json"
+    url: "https://raw.githubusercontent.com/solkx/TOE/e261e8376798375cd2600cdc9e0d2c1a503a1411/data/cadec/train.json"
+    checksum: "5522eae4165324f88f87731c44e6f9f3"
+  - dest: "assets/cadec/dev.json"
+    url: "https://raw.githubusercontent.com/solkx/TOE/e261e8376798375cd2600cdc9e0d2c1a503a1411/data/cadec/dev.json"
+    checksum: "1086d208d9277a5781601952b61b78f6"
+  - dest: "assets/cadec/test.json"
+    url: "https://raw.githubusercontent.com/solkx/TOE/e261e8376798375cd2600cdc9e0d2c1a503a1411/data/cadec/test.json"
+    checksum: "b0c86a3119d9b255f77ae825e6c3a078"
   - dest: "assets/conll2003/eng.train"
     url: "https://raw.githubusercontent.com/synalp/NER/c0ea07c81ec3512b5047dcd804b0ac2b10a3bdfc/corpus/CoNLL-2003/eng.train"
     checksum: "11a942ce9db6cc64270372825e964d26"

@@ -3,14 +3,15 @@
 from spacy.tokens import Span
 
 from .annotate.datasets import annotate_dataset
+from .core.parts import entity_parts
 from .data.formats import formats
-from .data.records import Record
+from .data.records import Mention, Record
 from .data.source import Source
 from .pipeline.nesting import entity_children, entity_parent
 from .pipeline.results import entity_score, spans_to_json
 
-__all__ = ["Record", "Source", "annotate_dataset", "formats", "spans_to_json"]
+__all__ = ["Mention", "Record", "Source", "annotate_dataset", "formats", "spans_to_json"]
 
-for _getter in (entity_score, entity_parent, entity_children):
+for _getter in (entity_score, entity_parent, entity_children, entity_parts):
     if not Span.has_extension(_getter.__name__):
         Span.set_extension(_getter.__name__, getter=_getter)

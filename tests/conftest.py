@@ -149,6 +149,12 @@ def released(tmp_path_factory):
     return released
 
 
+@pytest.fixture(scope="session")
+def parts_model(tmp_path_factory):
+    """Give the folder of a tiny pipeline that was trained on `coordinated_docs` too."""
+    return unpack("discontinuous", tmp_path_factory.mktemp("parts"), version=3)
+
+
 @pytest.fixture
 def trained(form, released):
     return released(form)

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -24,7 +25,13 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from typer.testing import CliRunner
 
 import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
+from spacy_promptner.core.decoding import by_doc, decode
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.core.parts import set_entities
+from spacy_promptner.models.loop import gather
 from spacy_promptner.pipeline.base import SpanPipe
+from spacy_promptner.preprocess.batch import Batch
+from spacy_promptner.preprocess.targets import SpanTargets
 from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.training.presets import list_presets, load_preset
 
@@ -65,6 +72,8 @@ TAILS = ["today", "again", "at noon", "in the rain", "after a long wait"]
 
 TEXT = "The mayor of Oslo thanked Clara at noon."
 EXPECTED = [("The mayor of Oslo", "PER"), ("Oslo", "LOC"), ("Clara", "PER")]
+COORDINATED = "Ada met the mayor again judge of Oslo today."
+IN_PARTS = [("Ada", "PER"), ("the mayor ~ of Oslo", "PER"), ("the ~ judge of Oslo", "PER")]
 
 
 @cache
@@ -103,6 +112,48 @@ def toy_docs(n, seed=0, key="sc", flat=False):
         doc.spans[key] = [Span(doc, *entity) for entity in entities]
         docs.append(doc)
     return docs
+
+
+def coordinated_docs(n, seed=0):
+    """Sentences in which two entities may share words, as in `the judge of Lima again Oslo`.
+
+    The toy encoder has no piece for `and`, so `again` stands for it.
+    """
+    rng, nlp, docs = random.Random(seed), _english(), []
+    for _ in range(n):
+        (role, other), (place, second) = rng.sample(ROLES, 2), rng.sample(PLACES, 2)
+        phrase, entities = rng.choice(
+            [
+                (f"the {role} of {place}", [[(2, 6)]]),
+                (f"the {role} of {place} again {second}", [[(2, 6)], [(2, 5), (7, 8)]]),
+                (f"the {role} again {other} of {place}", [[(2, 4), (6, 8)], [(2, 3), (5, 8)]]),
+            ]
+        )
+        doc = nlp.make_doc(f"{rng.choice(NAMES)} {rng.choice(VERBS)} {phrase} today.")
+        set_entities(doc, "sc", [Entity.from_parts(x, "PER") for x in [[(0, 1)], *entities]])
+        docs.append(doc)
+    return docs
+
+
+def ideal_predictions(docs, gold, **rules):
+    """Decode what a network would give if it matched its targets."""
+    labels = sorted({entity.label for own in gold for entity in own})
+    batch = Batch(docs, labels, gold)
+    found = [
+        (
+            windows,
+            (
+                spans,
+                own.astype("float32"),
+                own.any(-1),
+                (40.0 * in_gap - 20)[..., None][..., [0, 0]],
+            ),
+        )
+        for windows, spans, own, _, in_gap in SpanTargets(batch).collate(256, with_gaps=True)
+    ]
+    candidates = gather(SimpleNamespace(numpy=numpy.asarray), found, floor=0, n_scores=len(labels))
+    by_text = by_doc(candidates, batch.words.bounds)
+    return [set(decode(each, labels, threshold=0.5, **rules)) for each in by_text]
 
 
 def short_lists(n):

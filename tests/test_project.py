@@ -67,6 +67,7 @@ def test_a_wrong_or_missing_file_stops_the_workflow(project, tmp_path):
     ("corpus", "files", "counts"),
     [
         ("litbank", 100, [11007, 1457, 1448]),
+        ("cadec", 3, [4428, 897, 990]),
         ("conll2003", 3, [23499, 5942, 5648]),
     ],
 )

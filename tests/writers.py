@@ -29,6 +29,11 @@ def read_docs(path, format=None, tokenize=str.split, **options):
     return list(read_corpus(path, NLP.vocab, tokenize, log, reading=reading)), log
 
 
+def mentions_of(doc, key="sc"):
+    """Give each entity's text, with ~ for a gap, and its label."""
+    return [(" ~ ".join(map(str, x._.entity_parts)), x.label_) for x in doc.spans[key]]
+
+
 def as_records(docs):
     return [
         ([t.text for t in doc], sorted((s.start, s.end, s.label_) for s in doc.spans["sc"]))

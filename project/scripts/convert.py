@@ -89,6 +89,14 @@ def germeval2014(data: Path, output: Path) -> None:
             write(docs[:4000] if name == "train" else docs, output / f"{name}.spacy")
 
 
+@app.command()
+@plain_messages()
+def cadec(data: Path, output: Path) -> None:
+    """Convert the three files of Dai et al. 2020."""
+    for name in SPLITS:
+        write(read(data / "cadec" / f"{name}.json"), output / f"{name}.spacy")
+
+
 def read(path: Path) -> list[Doc]:
     log = Log()
     docs = list(read_corpus(path, VOCAB, str.split, log))

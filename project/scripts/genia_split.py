@@ -11,6 +11,7 @@ The published training file has no stable source, but it follows from the origin
 
 import tarfile
 from collections import Counter
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,9 +19,9 @@ from tempfile import TemporaryDirectory
 import srsly
 import typer
 
-from spacy_promptner import Source
+from spacy_promptner import Mention, Record, Source
 from spacy_promptner.cli.messages import plain_messages
-from spacy_promptner.core.entities import Annotated, Entity
+from spacy_promptner.core.entities import Annotated
 from spacy_promptner.data.alignment import align
 from spacy_promptner.data.formats import genia_xml, w2ner
 
@@ -29,16 +30,20 @@ TYPES = ("DNA", "RNA", "protein", "cell_line", "cell_type")
 TEST_SENTENCES = 1854
 
 
+def without_coordinations(record: Record) -> Record:
+    return replace(record, entities=[x for x in record.entities if not Mention(*x).parts])
+
+
 def without_spaces(record: Annotated) -> Annotated:
     """Leave out the tokens that stand for a run of whitespace."""
     at = list(accumulate((not word.isspace() for word in record.words), initial=0))
-    entities = [Entity(at[start], at[end], label) for start, end, label in record.entities]
+    entities = [entity.moved(at.__getitem__) for entity in record.entities]
     return Annotated([word for word in record.words if not word.isspace()], entities)
 
 
 def to_spert(record: Annotated) -> dict:
     labels: dict[tuple[int, int], str] = {}
-    for start, end, fine in record.entities:
+    for start, end, fine, _ in record.entities:
         for coarse in TYPES:
             if fine.startswith(f"G#{coarse}"):
                 labels.setdefault((start, end), coarse)
@@ -54,7 +59,8 @@ def main(data: Path, output: Path) -> None:
     ):
         archive.extract(XML, folder, filter="data")
         xml = Source(Path(folder, XML))
-        sentences = [without_spaces(align(record, xml)) for record in genia_xml.read(xml)]
+        kept = map(without_coordinations, genia_xml.read(xml))
+        sentences = [without_spaces(align(record, xml)) for record in kept]
 
     # Some sentences occur twice in the corpus, so each published one claims a single copy.
     published = w2ner.read(Source(data / "genia/w2ner/dev.json"))

@@ -53,6 +53,11 @@ class Annotator(NamedTuple):
         pipes = (pipe for _, pipe in self.nlp.pipeline if getattr(pipe, "key", None) == self.key)
         return [label for pipe in pipes for label in getattr(pipe, "labels", ())]
 
+    @property
+    def finds_parts(self) -> bool:
+        pipes = (pipe for _, pipe in self.nlp.pipeline if isinstance(pipe, SpanPipe))
+        return any(pipe.finds_parts for pipe in pipes if pipe.key == self.key)
+
     def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input.
 

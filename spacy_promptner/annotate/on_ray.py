@@ -121,7 +121,8 @@ class _RowWorker(_Worker):
             docs, key = self.annotator.annotate(texts), self.annotator.key
             spans = [None if isinstance(x, Exception) else spans_to_json(x, key) for x in docs]
         errors = [str(x) if isinstance(x, Exception) else None for x in docs]
-        batch = batch.append_column(settings.spans_field, pyarrow.array(spans, spans_type()))
+        column = pyarrow.array(spans, spans_type(self.annotator.finds_parts))
+        batch = batch.append_column(settings.spans_field, column)
         return batch.append_column(error_field, pyarrow.array(errors, pyarrow.string()))
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from spacy.tokens import Doc, DocBin
 
+from ..core.parts import read_entities
 from ..data.docbins import dump_docs
 from ..data.log import Log
 from ..data.writers import Tool
@@ -99,7 +100,9 @@ class Parquet:
         import pyarrow
 
         rows = pyarrow.Table.from_batches([record.entry.row for record in records])
-        spans = pyarrow.array([spans_to_json(record.doc, key) for record in records], spans_type())
+        spans = pyarrow.array(
+            [spans_to_json(record.doc, key) for record in records], self.schema.types[-1]
+        )
         table = pyarrow.table([*rows.combine_chunks().columns, spans], schema=self.schema)
         sink = pyarrow.BufferOutputStream()
         with pyarrow.ipc.new_stream(sink, self.schema) as stream:
@@ -136,8 +139,8 @@ class ForTool:
     def encode(self, records: Sequence[Annotated], key: str) -> bytes:
         lines = []
         for _, fields, doc in records:
-            scored = zip(doc.spans[key], spans_to_json(doc, key), strict=True)
-            spans = [(span.start, span.end, span.label_, x["score"]) for span, x in scored]
+            scores = (span["score"] for span in spans_to_json(doc, key))
+            spans = zip(read_entities(doc, key), scores, strict=True)
             task = Task.from_doc(doc, spans, is_gold=False, details=fields)
             lines.append(json.dumps(task, ensure_ascii=False) + "\n")
         return "".join(lines).encode()
@@ -151,7 +154,7 @@ class ForTool:
         draft.unlink()
 
 
-def choose_writer(output: Path, inputs: Inputs) -> Writer:
+def choose_writer(output: Path, inputs: Inputs, *, has_parts: bool) -> Writer:
     suffix = output.suffix.lower()
     if output.is_dir() and not suffix and any(output.iterdir()) and not any(part_files(output)):
         raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")
@@ -162,22 +165,24 @@ def choose_writer(output: Path, inputs: Inputs) -> Writer:
     if suffix in (".spacy", ""):
         return DocBins(in_parts=not suffix)
     if suffix == ".parquet":
-        return Parquet(_output_schema(inputs))
+        return Parquet(_output_schema(inputs, has_parts))
     raise ValueError(
         f"OUTPUT is {output}. Name a file that ends in .jsonl, .spacy or .parquet, or a folder "
         "without a suffix for .spacy files."
     )
 
 
-def spans_type() -> Any:
+def spans_type(has_parts: bool) -> Any:
+    """has_parts: Whether the model finds discontinuous entities."""
     import pyarrow
 
     offsets = [(name, pyarrow.int64()) for name in ("start", "end")]
     texts = [(name, pyarrow.string()) for name in ("label", "text")]
-    return pyarrow.list_(pyarrow.struct([*offsets, *texts, ("score", pyarrow.float64())]))
+    parts = [("parts", pyarrow.list_(pyarrow.struct([*offsets, texts[1]])))] * has_parts
+    return pyarrow.list_(pyarrow.struct([*offsets, *texts, ("score", pyarrow.float64()), *parts]))
 
 
-def _output_schema(inputs: Inputs) -> Any:
+def _output_schema(inputs: Inputs, has_parts: bool) -> Any:
     require_extra("ray", "Parquet", "pyarrow")
     import pyarrow
 
@@ -192,7 +197,7 @@ def _output_schema(inputs: Inputs) -> Any:
         text_field(first.names, inputs.settings)
     except ValueError as error:
         raise ValueError(f"{inputs.folder / schemas[0][0]}: {error}") from error
-    return first.append(pyarrow.field(inputs.settings.spans_field, spans_type()))
+    return first.append(pyarrow.field(inputs.settings.spans_field, spans_type(has_parts)))
 
 
 def part_files(folder: Path) -> Iterator[Path]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
+from ..core.parts import drop_unused_parts
 from ..pipeline.results import spans_to_json
 from ..preprocess.fingerprints import key_of, sentences_of
 from .outputs import Annotated, ForTool, Jsonl
@@ -53,13 +54,17 @@ class Selection:
             cost = sum(not token.is_space for token in doc) + _OVERHEAD
             doubts: dict[str, float] = {}
             for span in (span for span in spans if span["score"] is not None):
-                name, doubt = " ".join(_words(span["text"])), span["score"] * (1 - span["score"])
+                words = (
+                    word for part in span.get("parts", [span]) for word in _words(part["text"])
+                )
+                name, doubt = " ".join(words), span["score"] * (1 - span["score"])
                 doubts[name] = max(doubts.get(name, 0), 4 * doubt / cost)
             doc.spans[key] = [
                 span
                 for span, x in zip(doc.spans[key], spans, strict=True)
                 if x["score"] is None or x["score"] >= self.threshold
             ]
+            drop_unused_parts(doc, key)
             summary = json.dumps([doubts, sorted(set(_words(doc.text)))])
             lines += [f"{summary}\n".encode(), self.writer.encode([record], key)]
         return b"".join(lines)

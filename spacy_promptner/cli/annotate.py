@@ -61,8 +61,11 @@ def annotate(
         check_apart(output, [input, Path(model), code])
         if tool := find_tool(to) if to else None:
             tool.check(output, overwrite=True)  # which the journal decides
-        work = Work(settings, ForTool(tool, unwritten) if tool else choose_writer(output, inputs))
         annotator = Annotator.load(model, component, max_characters)
+        if tool:
+            work = Work(settings, ForTool(tool, unwritten))
+        else:
+            work = Work(settings, choose_writer(output, inputs, has_parts=annotator.finds_parts))
         journal = Journal(output, describe(annotator, inputs) | {"--to": tool and tool.name})
         show(*log.lines())
         check_outputs(journal.files, [input, Path(model), code])

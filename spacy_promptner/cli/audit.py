@@ -1,6 +1,7 @@
 """`spacy promptner audit`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,10 +64,9 @@ def audit(
             check_kind(listing, _is_listing, "a list from `audit`", overwrite)
         set_up(code, gpu_id)
         overrides = parse_overrides(ctx.args)
-        chosen = Options(
-            auditing.COMPONENT, None, encoder, lang, spans_key, seed, overrides, layers=layers
-        )
+        chosen = Options(None, None, encoder, lang, spans_key, seed, overrides, layers=layers)
         docs = read_annotated(data, chosen, reading, annotated_labels)
+        chosen = replace(chosen, component=auditing.choose_component(docs, key))
         parts = auditing.make_folds(docs, key, folds, seed or 0)
         experiments = plan(output, chosen, epochs or auditing.usual_epochs(docs, folds), resume)
         suspects = auditing.audit(docs, key, parts, experiments, show)[:n]

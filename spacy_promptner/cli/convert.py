@@ -14,6 +14,7 @@ from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels, parse_labels
+from ..core.parts import entity_keys, read_entities
 from ..data.corpus import read_corpus, tokenize_with
 from ..data.docbins import dump_docs, first_user_data, read_docs
 from ..data.log import Log
@@ -46,6 +47,7 @@ def convert(
     key, log = spans_key or SPANS_KEY, Log()
     counts: Counter[str] = Counter()
     labels: Counter[str] = Counter()
+    shapes: Counter[str] = Counter()
     documents: set[str | None] = set()
 
     def counted(docs: Iterator[Doc]) -> Iterator[Doc]:
@@ -54,7 +56,9 @@ def convert(
             if len(doc) > 1 and doc.has_annotation("SENT_START"):
                 counts["Sentences"] += sum(1 for _ in doc.sents)
             counts["Words"] += sum(not token.is_space for token in doc)
-            labels.update(span.label_ for span in doc.spans.get(key, ()))
+            entities = read_entities(doc, key)
+            labels.update(entity.label for entity in entities)
+            shapes.update("Discontinuous" for entity in entities if entity.gaps)
             documents.add(doc.user_data.get(DOCUMENT))
             yield declare_labels(doc, declared)
 
@@ -72,7 +76,7 @@ def convert(
             tool.save(lambda: tasks, output, log)
         else:
             write_docbin(docs, output, overwrite)
-    totals = {"Files": log.n_files, **counts, "Entities": labels.total()}
+    totals = {"Files": log.n_files, **counts, "Entities": labels.total(), **shapes}
     if len(documents) > 1:
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
     absent = [label for label in declared or () if label not in labels]
@@ -98,8 +102,8 @@ def _as_task(doc: Doc, key: str, tool: Tool, log: Log) -> Task:
     scores = list(group.attrs.get("scores", ())) if group is not None else []
     is_gold = group is not None and "scores" not in group.attrs
     spans = [
-        (x.start, x.end, x.label_, round(float(score), 4) if score >= 0 else None)
-        for x, score in zip(group or (), chain(scores, repeat(-1)), strict=False)
+        (entity, round(float(score), 4) if score >= 0 else None)
+        for entity, score in zip(read_entities(doc, key), chain(scores, repeat(-1)), strict=False)
     ]
     return Task.from_doc(doc, spans, is_gold=is_gold, details={"place": place})
 
@@ -142,7 +146,7 @@ def read_input(
     for doc in read_corpus(
         input, vocab, lambda text: tokenizer()(text), log, keys=[key], reading=reading, skip=output
     ):
-        filled.update(name for name, group in doc.spans.items() if len(group))
+        filled.update(name for name in entity_keys(doc.spans) if len(doc.spans[name]))
         yield doc
     if filled and key not in filled:
         raise ValueError(

@@ -103,6 +103,7 @@ def _show_sizes(parts: dict[str, "CorpusStats"]) -> None:
             "Words": sum(len(text.words) for text in part.texts),
             "Words in the longest text": max(len(text.words) for text in part.texts),
             "Entities": part.n_entities,
+            "Discontinuous entities": part.n_discontinuous,
             "Entities that overlap another": part.n_nested,
             "Pairs nested under one label": part.inside_own_label.count,
             "Pairs that cross": part.crossing.count,

@@ -92,6 +92,7 @@ def _show_report(result: dict[str, Any]) -> None:
     if result["raw_text"]:
         overall = {"The corpus's tokens": result["scores"], "Raw text": result["raw_text"]}
     tables = {"": overall, "Label": result["by_label"]}
+    tables |= {"Shape": result["by_shape"]} if result["by_shape"] else {}
     tables |= {"Words": result["by_length"], "Depth": result["by_depth"]}
     for title, rows in tables.items():
         cells = ([name, *map(row.get, ("gold", "predicted", *"prf"))] for name, row in rows.items())

@@ -36,3 +36,12 @@ def count(texts: Iterable[tuple[Set[Entity], Set[Entity]]]) -> tuple[Counts, dic
             for counts in (total, by_label[entity.label]):
                 counts.add(entity in gold, entity in predicted)
     return total, dict(sorted(by_label.items()))
+
+
+def count_shapes(texts: Iterable[tuple[Set[Entity], Set[Entity]]]) -> dict[str, Counts]:
+    """Count the contiguous and the discontinuous entities, if there are any of the second kind."""
+    plain, split = Counts(), Counts()
+    for gold, predicted in texts:
+        for entity in gold | predicted:
+            (split if entity.gaps else plain).add(entity in gold, entity in predicted)
+    return {"contiguous": plain, "discontinuous": split} if split != Counts() else {}

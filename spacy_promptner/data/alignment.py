@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 
-from ..core.entities import Annotated, Entity, in_order
+from ..core.entities import Annotated, Bounds, Entity, in_order
 from .limits import tokenizer_problem
 from .log import quote
-from .offsets import same_text
+from .offsets import repeats_text, text_of
 from .records import MAX_CHARACTERS, MAX_NESTING, Mention, Record
 from .source import Source
 
@@ -38,14 +38,13 @@ def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Ann
     mentions = list(_trimmed(text, _checked(mentions, source, text), source))
     cuts = _find_tokens(text, tokenize(text) if record.words is None else words, source, record)
     for mention in mentions:
-        if mention.start not in cuts or mention.end not in cuts:
-            shown = _shown(mention, text[mention.start : mention.end])
+        if not all(cuts.issuperset(part) for part in mention.bounds):
+            shown = _shown(mention, text_of(mention, text))
             source.note(shown, "spans that cut a token, which was split")
-    cuts.update(offset for mention in mentions for offset in mention[:2])
+    cuts.update(offset for mention in mentions for part in mention.bounds for offset in part)
     words, spaces, starts = _cut(text, sorted(cuts))
     moved = (
-        m._replace(start=bisect_left(starts, m.start), end=bisect_left(starts, m.end))
-        for m in mentions
+        m.moved(lambda a, b: (bisect_left(starts, a), bisect_left(starts, b))) for m in mentions
     )
     sentences = record.sentences and [bisect_left(starts, start) for start in record.sentences]
     return Annotated(words, _distinct(moved, source), spaces, sentences)
@@ -76,7 +75,7 @@ def _on_words(words: list[str], mentions: list[Mention], source: Source, place: 
     if not all(words):
         source.lose(place, "empty tokens", words.count(""))
         before = list(accumulate(map(bool, words), initial=0))
-        mentions = [m._replace(start=before[m.start], end=before[m.end]) for m in mentions]
+        mentions = [m.moved(lambda start, end: (before[start], before[end])) for m in mentions]
         words = [word for word in words if word]
     return Annotated(words, _distinct(mentions, source))
 
@@ -84,9 +83,8 @@ def _on_words(words: list[str], mentions: list[Mention], source: Source, place: 
 def _checked(mentions: list[Mention], source: Source, units: str | list[str]) -> Iterator[Mention]:
     """Yield the mentions that have a label and the right text. `units` is what offsets count."""
     for mention in mentions:
-        start, end, label, repeated, _ = mention
-        place = str(mention.place)
-        if not 0 <= start <= end <= len(units):
+        label, repeated, place = mention.label, mention.text, str(mention.place)
+        for start, end in (x for x in mention.bounds if not 0 <= x[0] <= x[1] <= len(units)):
             unit = "characters" if isinstance(units, str) else "tokens"
             raise source.error(
                 place,
@@ -95,9 +93,9 @@ def _checked(mentions: list[Mention], source: Source, units: str | list[str]) ->
             )
         if not (label is None or isinstance(label, str)):
             raise source.error(place, f"the label {quote(label)} is not a string. Give its name.")
-        found = units[start:end] if isinstance(units, str) else " ".join(units[start:end])
+        found = text_of(mention, units)
         source.log.n_checked += repeated is not None
-        if repeated is not None and not same_text(found, repeated):
+        if repeated is not None and not repeats_text(mention, units):
             source.lose(f"{_shown(mention, found)} for {quote(repeated)}", MISMATCH)
         elif not found.strip():
             source.lose(place, "spans that hold no text")
@@ -109,11 +107,22 @@ def _checked(mentions: list[Mention], source: Source, units: str | list[str]) ->
 
 def _trimmed(text: str, mentions: Iterable[Mention], source: Source) -> Iterator[Mention]:
     for mention in mentions:
-        found = text[mention.start : mention.end]
-        if found != found.strip():
+        if (found := text_of(mention, text)) != found.strip():
             source.note(_shown(mention, found), "spans with whitespace at an edge, which was cut")
-        start = mention.end - len(found.lstrip())
-        yield mention._replace(start=start, end=start + len(found.strip()))
+        parts = trim(mention, text).parts
+        yield Mention.from_parts(parts, mention.label, mention.text, mention.place)
+
+
+def trim(mention: Mention, text: str) -> Entity:
+    """Cut the whitespace off each part, and join the parts that only whitespace keeps apart."""
+
+    def inner(start: int, end: int) -> Bounds:
+        found = text[start:end]
+        start += len(found) - len(found.lstrip())
+        return start, start + len(found.strip())
+
+    entity = Entity.from_parts(mention.moved(inner).bounds, str(mention.label).strip())
+    return entity._replace(gaps=tuple(gap for gap in entity.gaps if text[slice(*gap)].strip()))
 
 
 def _find_tokens(text: str, words: Iterable[str], source: Source, record: Record) -> set[int]:
@@ -158,7 +167,7 @@ def _cut(text: str, cuts: list[int]) -> tuple[list[str], list[bool], list[int]]:
 def _distinct(mentions: Iterable[Mention], source: Source) -> list[Entity]:
     entities: dict[Entity, None] = {}
     for mention in mentions:
-        entity = Entity(*mention[:3])
+        entity = Entity.from_parts(mention.bounds, mention.label)
         if entity in entities:
             source.lose(str(mention.place), "repeats of a span with the same label")
         entities[entity] = None

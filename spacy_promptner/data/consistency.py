@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ..core.entities import contiguous
 from .log import Tally
 from .stats import GoldText, Phrase
 
@@ -20,8 +21,8 @@ def find_inconsistent(texts: Sequence[GoldText]) -> list[tuple[Phrase, Uses]]:
     """
     uses: dict[Phrase, Uses] = defaultdict(lambda: defaultdict(Tally))
     for text in texts:
-        for start, end, label in text.entities:
-            uses[text.words[start:end]][label].add(text.place)
+        for entity in contiguous(text.entities):
+            uses[text.phrase(entity)][entity.label].add(text.place)
     unlabelled = _find_unlabelled(texts, {words for words in uses if len(words) <= _MAX_WORDS})
     found = []
     for words, labels in uses.items():
@@ -37,7 +38,7 @@ def _find_unlabelled(texts: Sequence[GoldText], strings: set[Phrase]) -> dict[Ph
     prefixes = {words[:n] for words in strings for n in range(1, len(words) + 1)}
     found: dict[Phrase, Tally] = defaultdict(Tally)
     for text in texts:
-        inside = {i for entity in text.entities for i in range(entity.start, entity.end)}
+        inside = {i for entity in text.entities for part in entity.parts for i in range(*part)}
         for start in range(len(text.words)):
             for end in range(start + 1, len(text.words) + 1):
                 words = text.words[start:end]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
+from ..core.parts import set_entities
 from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
 from .alignment import MISMATCH, Tokenize, align
@@ -39,7 +40,7 @@ def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = (SPANS_KEY,)) 
     marks = [i in starts for i in range(len(record.words))] if starts else None
     doc = Doc(vocab, words=record.words, spaces=record.spaces, sent_starts=marks)  # type: ignore[arg-type]
     for key in keys:
-        doc.spans[key] = [Span(doc, *entity) for entity in record.entities]
+        set_entities(doc, key, record.entities)
     return doc
 
 

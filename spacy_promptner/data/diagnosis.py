@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..core.covers import MAX_COVER, MAX_SHARING
 from ..preprocess.infixes import EVERY_CHARACTER
 from .log import Tally, quote
 from .stats import CorpusStats
@@ -33,11 +34,7 @@ def shared_sentences(train: CorpusStats, dev: CorpusStats) -> Tally:
 def share_seen(train: CorpusStats, dev: CorpusStats) -> float:
     """The share of dev entities whose words and label are those of a training entity."""
     seen, asked = (
-        [
-            (text.words[start:end], label)
-            for text in part.texts
-            for start, end, label in text.entities
-        ]
+        [(text.phrase(entity), entity.label) for text in part.texts for entity in text.entities]
         for part in (train, dev)
     )
     known = set(seen)
@@ -95,6 +92,16 @@ def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
             f"Conflicting {name} spans: {part.conflicts['nested']:,}. They cross another or "
             "share its words, but are too few for overlap = free, so they will not be returned."
         )
+    if part.far_apart.count:
+        yield (
+            f"Discontinuous {name} entities that run over more than {MAX_COVER} words: "
+            f"{part.far_apart.count:,}. They cannot be learned or found. See {part.far_apart}"
+        )
+    if part.crowded.count:
+        yield (
+            f"Discontinuous {name} entities in sets of over {MAX_SHARING} with the same ends: "
+            f"{part.crowded.count:,}. Only {MAX_SHARING} of a set can be found. See {part.crowded}"
+        )
     repeats = Tally()
     for words, places in part.sentences.items():
         if len(words) >= _MIN_SHARED_WORDS and len(places) > 1:
@@ -106,11 +113,13 @@ def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
 def suggest_settings(train: CorpusStats, lang: str, infixes: list[str]) -> Iterator[Suggestion]:
     overlap = train.best_overlap()
     why = {
-        "flat": "no entity overlaps another",
+        "flat": f"no {'contiguous ' * bool(train.n_discontinuous)}entity overlaps another",
         "nested": "entities nest",
         "free": "over 1% of the entities cross another or share its words",
     }
     yield Suggestion([], f"overlap = {overlap}, which train picks by itself: {why[overlap]}.")
+    if train.n_discontinuous:
+        yield Suggestion([], "Keep promptner and its default preset: some entities have parts.")
     if infixes:
         yield Suggestion([], f"train makes the tokenizer split where spans do: {_listed(infixes)}.")
     letters = Counter(c for text in train.texts for word in text.words for c in word if c.isalpha())

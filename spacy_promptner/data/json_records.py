@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
+from ..core.entities import Bounds
 from .log import quote
 from .records import Mention, Record
 from .source import Source
@@ -132,12 +133,20 @@ def as_span(value: Any) -> Fields:
 
 def as_mention(value: Any) -> Mention:
     span = as_span(value)
-    return Mention(
-        get_offset(span, "start_offset", "start"),
-        get_offset(span, "end_offset", "end"),
-        get(span, "label", "type"),
-        get_repeated(span, "text"),
-    )
+    bounds = get_parts(span) or [_get_bounds(span)]
+    return Mention.from_parts(bounds, get(span, "label", "type"), get_repeated(span, "text"))
+
+
+def get_parts(span: Fields) -> list[Bounds]:
+    """Read `parts` as `annotate` writes them, or as pairs of offsets."""
+    return [
+        _get_bounds(x if isinstance(x, dict) else as_span({"span": x}))
+        for x in get_list(span, "parts")
+    ]
+
+
+def _get_bounds(span: Fields) -> Bounds:
+    return get_offset(span, "start_offset", "start"), get_offset(span, "end_offset", "end")
 
 
 def get_repeated(fields: Fields, *names: str) -> str | None:

@@ -118,7 +118,7 @@ def check_layers(source: Source, layout: Layout, sentences: list[list[list[Entit
             n_shared = n_alike
         if first == second or 5 * n_shared <= min(len(first), len(second)):
             continue
-        inside = {(n, k) for n, (start, end, _) in first - second for k in range(start, end)}
+        inside = {(n, k) for n, (start, end, *_) in first - second for k in range(start, end)}
         n_nested = sum((n, e.start) in inside and (n, e.end - 1) in inside for n, e in second)
         n_nested -= len({(n, e[:2]) for n, e in first - second} & {(n, e[:2]) for n, e in second})
         if n_shared > n_nested:

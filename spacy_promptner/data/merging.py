@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..core.entities import Entity
+from .alignment import trim
 from .log import quote
 from .options import ReadOptions
 from .records import Answer, Mention, Record
@@ -79,9 +80,7 @@ def _as_copy(source: Source, record: Record, root: Path | None) -> _Copy:
 
 def _as_span(record: Record, mention: Mention) -> Entity:
     """Leave out the whitespace at the edges, on which annotators need not agree."""
-    found = (record.text or "")[mention.start : mention.end]
-    start = mention.start + len(found) - len(found.lstrip())
-    return Entity(start, start + len(found.strip()), str(mention.label).strip())
+    return trim(mention, record.text or "")
 
 
 def _pick(annotator: str | None, copies: list[_Copy], root: Path) -> set[str]:
@@ -191,8 +190,8 @@ def _share_task(first: _Copy, second: _Copy) -> bool:
 
 def _collide(first: _Copy, second: _Copy) -> bool:
     """Whether two answers share a label or a span, or overlap with labels of one pass."""
-    bounds = {span[:2] for span in first.spans}
-    if first.labels & second.labels or any(span[:2] in bounds for span in second.spans):
+    bounds = {span.parts for span in first.spans}
+    if first.labels & second.labels or any(span.parts in bounds for span in second.spans):
         return True
     return bool(first.related & second.labels and _covered(first.spans) & _covered(second.spans))
 
@@ -273,7 +272,7 @@ def _majority(answers: Sequence[frozenset[Entity]]) -> frozenset[Entity]:
 
 
 def _covered(spans: Iterable[Entity]) -> set[int]:
-    return {i for span in spans for i in range(span.start, span.end)}
+    return {i for span in spans for part in span.parts for i in range(*part)}
 
 
 def _mentions(spans: set[Entity], base: _Copy, copies: list[_Copy]) -> list[Mention]:

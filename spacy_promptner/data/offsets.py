@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
+from ..core.entities import Bounds
 from .log import quote
 from .records import Mention, Record
 from .source import Source
@@ -13,6 +13,7 @@ from .source import Source
 # Tools escape line breaks, and respell or blank out quotes and brackets.
 _IGNORED = re.compile(r"""\s+|\\n|["'`]|-[LR][RSC]B-""")
 _BRACKETS = str.maketrans("", "", "()[]{}")
+_DOTS = re.compile("[.\u2026]")
 _LINE_FEED = r"(?<!\r)\n"
 
 
@@ -57,11 +58,23 @@ def same_text(found: str, repeated: str) -> bool:
     return _IGNORED.sub("", found) == _IGNORED.sub("", repeated)
 
 
-def is_contiguous(parts: list[tuple[int, int]], text: str) -> bool:
-    """Tools write a span in parts also where it only runs over a line break."""
-    return all(
-        end >= start or text[end:start].isspace() for (_, end), (start, _) in pairwise(parts)
-    )
+def text_of(mention: Mention, units: str | list[str]) -> str:
+    """Join its parts, given the text or the words that its offsets count."""
+    pieces = (units[start:end] for start, end in mention.bounds)
+    return " ".join(x if isinstance(x, str) else " ".join(x) for x in pieces)
+
+
+def repeats_text(mention: Mention, units: str | list[str]) -> bool:
+    """Whether the offsets give the text that the file repeats.
+
+    For parts, that may be theirs in either order and with dots between them, or the whole span's.
+    """
+    repeated = str(mention.text)
+    if not mention.parts:
+        return same_text(text_of(mention, units), repeated)
+    orders = (mention.parts, tuple(sorted(mention.parts)), ())
+    texts = (text_of(mention._replace(parts=parts), units) for parts in orders)
+    return any(same_text(_DOTS.sub("", text), _DOTS.sub("", repeated)) for text in texts)
 
 
 def utf16_length(text: str) -> int:
@@ -71,7 +84,7 @@ def utf16_length(text: str) -> int:
 def from_utf16(text: str, mentions: list[Mention]) -> list[Mention]:
     """Recount mentions, and give them their texts so that no other counting is tried."""
     moved = _move(Record(place="", text=text, entities=mentions), _UTF16)
-    return [mention._replace(text=text[mention.start : mention.end]) for mention in moved]
+    return [mention._replace(text=text_of(mention, text)) for mention in moved]
 
 
 def recount(records: Sequence[Record], source: Source) -> None:
@@ -184,11 +197,12 @@ def _n_fitting(record: Record, mentions: Sequence[tuple]) -> int:
 def _merit(record: Record, mentions: Sequence[tuple]) -> int:
     """Count the edges that give the repeated text, or else lie at a word's boundary."""
     text, merit = record.text or "", 0
-    for start, end, _, repeated, _ in mentions:
+    for mention in (Mention(*each) for each in mentions):
+        start, end = mention[:2]
         if not 0 <= start < end <= len(text):
             merit -= 1
-        elif repeated is not None:
-            merit += 2 * same_text(text[start:end], repeated)
+        elif mention.text is not None:
+            merit += 2 * repeats_text(mention, text)
         else:
             merit += not (
                 text[start].isspace() or (start and text[start - 1 : start + 1].isalnum())
@@ -206,13 +220,11 @@ def _move(record: Record, counting: Counting) -> list[Mention]:
         surplus.append(surplus[-1] + counting.width(match[0]) - len(match[0]))
         ends.append(match.end() + surplus[-1])
 
-    def move(offset: int) -> int:
-        return offset - surplus[bisect_right(ends, offset)]
+    def move(start: int, end: int) -> Bounds:
+        start, end = start - counting.start_shift, end - counting.end_shift
+        return start - surplus[bisect_right(ends, start)], end - surplus[bisect_right(ends, end)]
 
-    return [
-        m._replace(start=move(m.start - counting.start_shift), end=move(m.end - counting.end_shift))
-        for m in mentions
-    ]
+    return [mention.moved(move) for mention in mentions]
 
 
 def _from_tokens(text: str, words: list[str] | None, mentions: list[Mention]) -> list[Mention]:
@@ -221,9 +233,10 @@ def _from_tokens(text: str, words: list[str] | None, mentions: list[Mention]) ->
     for word in words or text.split():
         starts.append(max(text.find(word, ends[-1]), ends[-1]))
         ends.append(starts[-1] + len(word))
-    return [
-        m._replace(start=starts[m.start], end=ends[m.end])
-        if 0 <= m.start < m.end <= len(starts)
-        else m._replace(end=max(m.end, len(text) + 1))  # which no text holds
-        for m in mentions
-    ]
+
+    def move(start: int, end: int) -> Bounds:
+        if 0 <= start < end <= len(starts):
+            return starts[start], ends[end]
+        return start, max(end, len(text) + 1)  # which no text holds
+
+    return [mention.moved(move) for mention in mentions]

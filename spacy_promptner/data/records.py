@@ -1,8 +1,10 @@
 """What a format's reader yields, before its offsets have been checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from ..core.entities import Bounds, Entity
 
 MAX_CHARACTERS = 5_000_000
 MAX_NESTING = 100
@@ -13,13 +15,34 @@ LINES = "promptner.lines"  # `places.line_jumps`
 
 
 class Mention(NamedTuple):
-    """An entity as its file gives it, with the text that the file repeats and its own line."""
+    """An entity as its file gives it, with the text that the file repeats and its own line.
+
+    parts: Those of a discontinuous one, in the file's order. They may touch or overlap.
+    """
 
     start: int
     end: int
     label: str
     text: str | None = None
     place: str | None = None
+    parts: tuple[Bounds, ...] = ()
+
+    @classmethod
+    def from_parts(
+        cls, parts: Iterable[Bounds], label: str, text: str | None = None, place: str | None = None
+    ) -> Self:
+        own = tuple((start, end) for start, end in parts)
+        start, end = min(start for start, _ in own), max(end for _, end in own)
+        return cls(start, end, label, text, place, own if len(own) > 1 else ())
+
+    @property
+    def bounds(self) -> tuple[Bounds, ...]:
+        """Its parts, or else its own two ends."""
+        return self.parts or ((self.start, self.end),)
+
+    def moved(self, move: Callable[[int, int], Bounds]) -> Self:
+        parts = (move(start, end) for start, end in self.bounds)
+        return self.from_parts(parts, self.label, self.text, self.place)
 
 
 class Answer(NamedTuple):
@@ -45,8 +68,9 @@ class Record:
     """One text of a corpus.
 
     place: Where to find it in its file, such as "line 12".
-    entities: (start, end, label), or (start, end, label, text) to have the offsets checked.
-        They count characters if there is a `text`, and otherwise words. Ends are exclusive.
+    entities: (start, end, label), or (start, end, label, text) to have the offsets checked,
+        or a `Mention`. They count characters if there is a `text`, and otherwise words. Ends
+        are exclusive.
     words: The file's own tokens. Without them, `text` goes through the tokenizer.
     sentences: The characters of `text` at which sentences start.
     document: Shared by the records of one article or book, which a split keeps together.
@@ -64,3 +88,9 @@ class Record:
     answer: Answer | None = None
     labels: list[str] | None = None
     word_places: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        self.entities = [
+            Mention.from_parts(x.parts, x.label) if isinstance(x, Entity) else x
+            for x in self.entities
+        ]

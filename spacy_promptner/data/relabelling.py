@@ -6,6 +6,7 @@ import numpy
 from spacy.tokens import Doc, Span
 
 from ..core.label_mask import ANNOTATED_LABELS, annotated_labels
+from ..core.parts import drop_unused_parts, read_entities
 from .log import Log, quote
 from .options import ReadOptions
 from .records import PLACE
@@ -23,11 +24,15 @@ def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log:
             old, scores = list(doc.spans[key]), doc.spans[key].attrs.get("scores")
             labels = [renames.get(span.label_, span.label_) for span in old]
             wanted = [i for i, label in enumerate(labels) if kept is None or label in kept]
-            spans = {(old[i].start, old[i].end, labels[i]): i for i in wanted}
+            entities = read_entities(doc, key)
+            spans = {entities[i]._replace(label=labels[i]): i for i in wanted}
             doc.spans[key] = [
-                Span(doc, *entity, kb_id=old[i].kb_id, span_id=old[i].id)
-                for entity, i in spans.items()
+                Span(
+                    doc, old[i].start, old[i].end, labels[i], kb_id=old[i].kb_id, span_id=old[i].id
+                )
+                for i in spans.values()
             ]
+            drop_unused_parts(doc, key)
             if scores is not None and len(scores) == len(old):
                 doc.spans[key].attrs["scores"] = numpy.asarray(scores)[list(spans.values())]
             losses = {

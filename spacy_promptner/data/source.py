@@ -68,7 +68,7 @@ class Source:
             ) from error
 
     def lose(self, place: str, reason: str, count: int = 1) -> None:
-        """Count something that is not kept. The reason is a plural: "discontinuous spans"."""
+        """Count something that is not kept. The reason is a plural: "empty tokens"."""
         self.log.lost[reason].add(self.at(place), count)
 
     def note(self, place: str, what: str, count: int = 1) -> None:

@@ -9,9 +9,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..core.covers import MAX_COVER, MAX_SHARING
 from ..core.decoding import Overlap, count_conflicts, outermost
-from ..core.entities import Entity, depths, overlapping, self_nesting
+from ..core.entities import Entity, are_nested, contiguous, depths, overlapping, self_nesting
 from ..core.label_mask import annotated_labels
+from ..core.parts import entity_keys
 from ..preprocess.gold import align_gold, in_context
 from ..preprocess.spacing import shows_glue
 from ..preprocess.words import read_words
@@ -26,6 +28,9 @@ class GoldText(NamedTuple):
     place: str
     words: Phrase
     entities: list[Entity]
+
+    def phrase(self, entity: Entity) -> Phrase:
+        return tuple(word for start, end in entity.parts for word in self.words[start:end])
 
 
 class CorpusStats:
@@ -44,6 +49,9 @@ class CorpusStats:
         self.label_sets: Counter[frozenset[str] | None] = Counter()  # None stands for all labels
         self.undeclared: set[str] = set()  # labels of spans in Docs that are not annotated for them
         self.unaligned = Tally()  # spans that do not fit the example's words, with their context
+        self.n_discontinuous = 0
+        self.n_sharing = 0  # the most entities on the covering span of a discontinuous one
+        self.far_apart, self.crowded = Tally(), Tally()  # those past the two limits of a model
         # What `describe` adds
         self.texts: list[GoldText] = []
         self.sentences: dict[Phrase, list[str]] = defaultdict(list)
@@ -58,7 +66,8 @@ class CorpusStats:
         """Count an example, and give its entities unless it is unannotated."""
         self.n_docs += 1
         self.n_with_ents += bool(example.reference.ents)
-        self.keys.update(key for key, group in example.reference.spans.items() if len(group))
+        groups = example.reference.spans
+        self.keys.update(key for key in entity_keys(groups) if len(groups[key]))
         if (gold := align_gold(example, self.spans_key)) is None:
             self.n_unannotated += 1
             return None
@@ -69,15 +78,29 @@ class CorpusStats:
             self.undeclared |= {entity.label for entity in entities} - covered
         for span in gold.misaligned:
             self.unaligned.add(in_context(span))
-        for start, end, label in entities:
+        for start, end, label, _ in entities:
             self.labels[label] += 1
             self.lengths[label].append(end - start)
         self.self_nesting |= self_nesting(entities)
         self.shows_glue = self.shows_glue or shows_glue(example)
-        self.n_inner += len(entities) - len(outermost(entities))
+        self.n_inner += len(contiguous(entities)) - len(outermost(entities))
         self.conflicts["flat"] += count_conflicts(entities, "flat")
         self.conflicts["nested"] += count_conflicts(entities, "nested")
+        if discontinuous := [entity for entity in entities if entity.gaps]:
+            self._add_discontinuous(example, discontinuous, entities)
         return entities
+
+    def _add_discontinuous(self, example: Example, own: list[Entity], every: list[Entity]) -> None:
+        self.n_discontinuous += len(own)
+        place = str(example.reference.user_data.get(PLACE) or quote(example.text))
+        sharing = Counter(cover for cover, _ in {(x[:2], x.gaps) for x in every})
+        for entity in own:
+            if entity.end - entity.start > MAX_COVER:
+                self.far_apart.add(place)
+                continue
+            self.n_sharing = max(self.n_sharing, sharing[entity[:2]])
+            if sharing[entity[:2]] > MAX_SHARING:
+                self.crowded.add(place)
 
     def describe(self, nlp: Language, doc: Doc) -> None:
         """Count a Doc on its own words, and see how its spans fit those of the pipeline."""
@@ -87,16 +110,18 @@ class CorpusStats:
         for span in getattr(align_gold(retokenized(nlp, doc), self.spans_key), "misaligned", ()):
             tally = self.misaligned if span.text.strip() else self.blank
             tally.add(f"{place}: {quote(span.text)}")
-        self.texts.append(GoldText(place, tuple(words.texts), entities))
+        self.texts.append(text := GoldText(place, tuple(words.texts), entities))
         is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
         for start, end in pairwise([*([0] if is_one else words.starts), len(words.texts)]):
             self.sentences[tuple(words.texts[start:end])].append(place)
         self.depths.update(depths(entities, entities).values())
         nested: set[Entity] = set()
         for outer, inner in overlapping(entities):
+            if (outer.gaps or inner.gaps) and not are_nested(outer, inner):
+                continue
             nested.update((outer, inner))
-            shown = f"{place}: {quote(' '.join(words.texts[inner.start : inner.end][:20]))}"
-            if outer[:2] == inner[:2]:
+            shown = f"{place}: {quote(' '.join(text.phrase(inner)[:20]))}"
+            if outer.parts == inner.parts:
                 self.relabelled.add(shown)
             elif inner.end > outer.end:
                 self.crossing.add(shown)

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy
 from spacy.language import Language
-from spacy.tokens import Doc, Span, Token
+from spacy.tokens import Doc, Token
 from spacy.training import Example
 
 from ..core.entities import Entity
 from ..core.label_mask import declare_labels
+from ..core.parts import set_entities
 from ..core.teaching import TAUGHT, Taught
 from ..data.alignment import align
 from ..data.corpus import to_doc, tokenize_with
@@ -48,11 +49,15 @@ class TaughtCorpus:
         self.sample: list[Record] = []
         self.held_out: list[Record] = []
         self._mistakes = numpy.zeros(len(THRESHOLDS))  # of each, in telling what was returned
+        n_discontinuous = 0
         for i, (offset, record) in enumerate(read_records(path)):
             text, labels = record.passage.text, [x.label for x in record.labelled.entities]
             self._blocks += [offset] * (not i % _BLOCK)
             if self._is_trained(record):
+                n_parted = sum(bool(entity.gaps) for entity in record.labelled.entities)
                 is_new = any(self.labels[label] < _SAMPLED_FOR_LABEL for label in labels)
+                is_new |= bool(n_parted) and n_discontinuous < _SAMPLED_FOR_LABEL
+                n_discontinuous += n_parted
                 self.sample += [record] * (is_new or draw(text, "setup") < _SAMPLE_WORDS / n_words)
                 self.labels.update(labels)
                 for entity, score in (record.labelled.scores or {}).items():
@@ -82,9 +87,9 @@ class TaughtCorpus:
             if record.labelled.entities and self._is_trained(record):
                 text = record.passage.text
                 starts, ends = _edges(get_words(nlp.tokenizer(text)))
-                for start, end, _ in record.labelled.entities:
-                    if start not in starts or end not in ends:
-                        tally.add(quote(text[start:end]))
+                for entity in record.labelled.entities:
+                    if not all(start in starts and end in ends for start, end in entity.parts):
+                        tally.add(quote(text[entity.start : entity.end]))
         return tally
 
     def shuffled(self, seed: str) -> Iterator[list[Record]]:
@@ -129,8 +134,8 @@ def to_example(
     starts, ends = _edges(words)
 
     def on_words(entity: Entity) -> Entity | None:
-        fits = entity.start in starts and entity.end in ends
-        return Entity(starts[entity.start], ends[entity.end], entity.label) if fits else None
+        fits = all(start in starts and end in ends for start, end in entity.parts)
+        return entity.moved(starts.__getitem__, ends.__getitem__) if fits else None
 
     # A term list has no score for a match that it doubts.
     sure = [entity for entity in entities if scores is None or entity in scores]
@@ -139,10 +144,10 @@ def to_example(
     unsure = [
         i for i, x in enumerate(words) if not doubted.isdisjoint(range(x.idx, x.idx + len(x)))
     ]
-    reference.spans[key] = [
-        Span(reference, words[start].i, words[end - 1].i + 1, label)
-        for start, end, label in filter(None, map(on_words, sure))
-    ]
+    kept = filter(None, map(on_words, sure))
+    set_entities(
+        reference, key, (x.moved(lambda i: words[i].i, lambda i: words[i - 1].i + 1) for x in kept)
+    )
     fitted = ((on_words(entity), p) for entity, p in (scores or {}).items() if soft)
     reference.user_data[TAUGHT] = Taught({x: p for x, p in fitted if x and p}, unsure)
     return Example(doc, declare_labels(reference, labels))

@@ -14,6 +14,7 @@ from ..annotate.job import record
 from ..annotate.journal import Journal
 from ..annotate.outputs import Jsonl
 from ..annotate.work import Result
+from ..core.decoding import dump_scored, parse_scored
 from ..core.entities import Entity
 from ..data.log import Tally
 from ..util.memory import release_freed_memory
@@ -32,15 +33,22 @@ class Record(NamedTuple):
 
     def dump(self) -> str:
         entities, scores, unsure = self.labelled
-        scored = None if scores is None else [[*x, round(p, 3)] for x, p in scores.items()]
-        fields = {"entities": entities, "scores": scored, "unsure": unsure}
+        scored = (
+            None if scores is None else dump_scored({x: round(p, 3) for x, p in scores.items()})
+        )
+        fields = {
+            "entities": [[*x[:3], *x.gaps] for x in entities],
+            "scores": scored,
+            "unsure": unsure,
+        }
         return json.dumps(self.passage._asdict() | fields, ensure_ascii=False) + "\n"
 
     @classmethod
     def parse(cls, line: bytes) -> Self:
         fields = json.loads(line)
-        entities, scored = [Entity(*x) for x in fields["entities"]], fields["scores"]
-        scores = None if scored is None else {Entity(*x[:3]): x[3] for x in scored}
+        rows = fields["entities"]
+        entities = [Entity(a, b, label, tuple(map(tuple, gaps))) for a, b, label, *gaps in rows]
+        scores = None if fields["scores"] is None else parse_scored(fields["scores"])
         passage = Passage(*(fields[name] for name in Passage._fields))
         return cls(passage, Labelled(entities, scores, fields["unsure"]))
 

@@ -11,7 +11,6 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..core.entities import Entity
 from ..core.metrics import count
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.spacing import raw_text
@@ -37,7 +36,7 @@ def score(teacher: Teacher, gold: Sequence[Doc], key: str) -> Score:
     for doc, text, labelled in zip(gold, texts, found, strict=True):
         if key in doc.spans:
             letters = [0, *accumulate(not character.isspace() for character in text)]
-            entities = {Entity(letters[a], letters[b], label) for a, b, label in labelled.entities}
+            entities = {entity.moved(letters.__getitem__) for entity in labelled.entities}
             wanted = entities_of(doc, key)
             pairs.append((wanted, judged(entities, wanted, doc)))
     counts = count(pairs)[0]

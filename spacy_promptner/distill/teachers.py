@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.folders import load_pipeline
-from ..pipeline.outputs import find_output
+from ..pipeline.outputs import Output, find_output
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from
@@ -109,7 +109,7 @@ class PipelineTeacher(NamedTuple):
     def _read(self, doc: Doc) -> Labelled:
         group: Any = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
         scores = getattr(group, "attrs", {}).get("scores", ())
-        entities = [Entity(span.start_char, span.end_char, span.label_) for span in group]
+        entities = [_by_characters(doc, x) for x in Output(self.key, []).entities(doc)]
         known = [entity for entity in entities if entity.label in self.labels]
         if len(scores) != len(entities):
             return Labelled(known)
@@ -121,8 +121,11 @@ class PipelineTeacher(NamedTuple):
         returned, calibrated = self._read(doc), pipe.calibrated(candidates.scores)
         scores = dict(returned.scores or {})
         for row, column in zip(*numpy.nonzero(calibrated > _NEARLY), strict=True):
-            span = doc[slice(*candidates.spans[row].tolist())]
-            entity = Entity(span.start_char, span.end_char, pipe.labels[column])
-            if len(span):
+            if (found := candidates.entity(row, pipe.labels[column])).start < found.end:
+                entity = _by_characters(doc, found)
                 scores[entity] = max(scores.get(entity, 0), float(calibrated[row, column]))
         return returned._replace(scores=scores)
+
+
+def _by_characters(doc: Doc, entity: Entity) -> Entity:
+    return entity.moved(lambda i: doc[i : i + 1].start_char, lambda i: doc[:i].end_char)

@@ -36,7 +36,9 @@ class Breakdown:
     ) -> None:
         """Count a text. The `offsets` are those of the gold words' starts, and of its end."""
         for entity, depth in depths(gold | predicted, within=gold).items():
-            n_words = bisect_left(offsets, entity.end) - bisect_right(offsets, entity.start) + 1
+            n_words = sum(
+                bisect_left(offsets, b) - bisect_right(offsets, a) + 1 for a, b in entity.parts
+            )
             for counts in (
                 self.labels[entity.label],
                 self.lengths[band(n_words, LENGTHS)],

@@ -41,7 +41,8 @@ class Rival(NamedTuple):
         texts = list(map(raw_text, docs))
         self.nlp.max_length = max(self.nlp.max_length, *map(len, texts)) + 1
         for doc in self.nlp.pipe(texts):
-            found = by_letters(doc, self.output.spans(doc))
+            own = (x for x in self.output.entities(doc) if x.label in self.output.labels)
+            found = by_letters(doc, own)
             named = (x._replace(label=self.renames.get(x.label, x.label)) for x in found)
             yield {x for x in named if x.label in labels and x.start < x.end}
 

@@ -27,25 +27,28 @@ class Error(NamedTuple):
 def find_errors(gold: Set[Entity], predicted: Scored) -> list[Error]:
     """Put each entity that is on one side only into exactly one error.
 
-    A pair with the same ends is a type error. Of the rest, a pair that overlaps and has one
+    A pair with the same parts is a type error. Of the rest, a pair that overlaps and has one
     label is a boundary error, the closest pairs first.
     """
     missed, spurious = set(gold - predicted.keys()), predicted.keys() - gold
     pairs = []
     for first, second in overlapping(sorted(missed | spurious)):
         true, found = (first, second) if first in missed else (second, first)
-        is_related = true[:2] == found[:2] or true.label == found.label
-        if true in missed and found in spurious and is_related:
-            shared = min(true.end, found.end) - max(true.start, found.start)
-            whole = max(true.end, found.end) - min(true.start, found.start)
+        is_related = true.parts == found.parts or true.label == found.label
+        if true in missed and found in spurious and is_related and (shared := _shared(true, found)):
+            whole = _shared(true, true) + _shared(found, found) - shared
             pairs.append((-shared / whole, -predicted[found], true, found))
     errors = []
     for _, _, true, found in sorted(pairs):
         if true in missed and found in spurious:
-            kind: Kind = "type" if true[:2] == found[:2] else "boundary"
+            kind: Kind = "type" if true.parts == found.parts else "boundary"
             errors.append(Error(kind, true, found, predicted[found]))
             missed.remove(true)
             spurious.remove(found)
     errors += [Error("missed", true, None, None) for true in in_order(sorted(missed))]
     errors += [Error("spurious", None, e, predicted[e]) for e in in_order(sorted(spurious))]
     return sorted(errors, key=lambda error: error.start)
+
+
+def _shared(first: Entity, second: Entity) -> int:
+    return sum(max(min(b, d) - max(a, c), 0) for a, b in first.parts for c, d in second.parts)

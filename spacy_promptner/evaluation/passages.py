@@ -42,8 +42,11 @@ def find_passages(
         def span(entity: Entity | None, first: int = first) -> dict[str, Any] | None:
             if entity is None:
                 return None
-            start, end = characters[entity.start], characters[entity.end - 1] + 1
-            return {"start": start - first, "end": end - first, "label": entity.label}
+            own = entity.moved(
+                lambda k: characters[k] - first, lambda k: characters[k - 1] + 1 - first
+            )
+            several = {"parts": [{"start": a, "end": b} for a, b in own.parts]} if own.gaps else {}
+            return {"start": own.start, "end": own.end, "label": own.label, **several}
 
         yield {
             "place": locate(cuts[i]),

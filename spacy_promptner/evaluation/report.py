@@ -7,6 +7,8 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 
+from ..core.entities import ELLIPSIS
+from ..core.metrics import count_shapes
 from ..data.corpus import on_own_tokens, retokenized
 from ..preprocess.words import get_words, letter_offsets
 from .breakdown import Breakdown, with_scores
@@ -43,9 +45,9 @@ def make_report(
     threshold = sweep.pipe.cfg["threshold"]
     breakdown = Breakdown()
     passages: list[dict[str, Any]] = []
-    for example, gold, found in zip(
-        examples, sweep.gold, sweep.predictions(threshold), strict=True
-    ):
+    predictions = sweep.predictions(threshold)
+    shapes = count_shapes(zip(sweep.gold, (found.keys() for found in predictions), strict=True))
+    for example, gold, found in zip(examples, sweep.gold, predictions, strict=True):
         doc = example.reference
         errors = find_errors(gold, found)
         breakdown.add(letter_offsets(get_words(doc)), gold, found.keys(), errors)
@@ -66,6 +68,7 @@ def make_report(
         "against": rival and compare(raw, rival),
         "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
         **breakdown.to_dict(),
+        "by_shape": {shape: with_scores(counts) for shape, counts in shapes.items()},
         **reliability(*sweep.outcomes(threshold)),
         "curve": [
             {"threshold": t, **sweep.counts(t).to_dict()} for t in sorted({*THRESHOLDS, threshold})
@@ -87,8 +90,12 @@ def most_confident(report: dict[str, Any], n: int) -> list[dict[str, Any]]:
         for error in passage["errors"]:
             if error["confident"]:
                 sides = {
-                    side: span and {**span, "text": passage["text"][span["start"] : span["end"]]}
+                    side: span and {**span, "text": _text_of(span, passage["text"])}
                     for side, span in (("gold", error["gold"]), ("predicted", error["predicted"]))
                 }
                 rows.append({**error, **sides, "place": passage["place"]})
     return sorted(rows, key=lambda row: -row["score"])[:n]
+
+
+def _text_of(span: dict[str, Any], text: str) -> str:
+    return ELLIPSIS.join(text[part["start"] : part["end"]] for part in span.get("parts", [span]))

@@ -43,7 +43,7 @@ class Sweep:
         texts = zip(self.examples, self.gold, self._offsets, self._decode(threshold), strict=True)
         predictions = []
         for example, gold, at, decoded in texts:
-            found = {Entity(at[s], at[e], label): score for (s, e, label), score in decoded.items()}
+            found = {entity.moved(at.__getitem__): score for entity, score in decoded.items()}
             kept = judged(found.keys(), gold, example.reference)
             predictions.append({entity: score for entity, score in found.items() if entity in kept})
         return predictions

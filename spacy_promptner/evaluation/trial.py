@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..core.label_mask import check_known, declare_labels, parse_labels
+from ..core.parts import drop_unused_parts, parts_key
 from ..data.corpus import read_for, to_example
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
@@ -77,7 +78,10 @@ def prepare_trial(
         spans = [span for span in doc.spans[key] if span.text.strip()]
         if n_blank := len(doc.spans[key]) - len(spans):
             log.lost["spans that hold no text"].add(doc.user_data[PLACE], n_blank)
+        parts = list(doc.spans.get(parts_key(key), ()))
         doc.spans[key] = doc.spans[pipe.key] = spans
+        doc.spans[parts_key(pipe.key)] = parts
+        drop_unused_parts(doc, pipe.key)
     examples = [example for example in examples if key in example.reference.spans]
 
     notes = log.lines()
@@ -86,6 +90,10 @@ def prepare_trial(
         f"{quote(label)} ({n})" for label, n in labels.items() if label not in pipe.labels
     ]:
         notes.append(f"Note: the model cannot find these labels: {', '.join(unknown[:20])}")
+    if stats.n_discontinuous and not pipe.finds_parts:
+        notes.append(
+            f"Note: the model cannot find discontinuous entities ({stats.n_discontinuous:,})"
+        )
     known = pipe.seen or ()
     if n_seen := sum(x.has_spans and x.key in known for doc in docs for x in sentences_of(doc)):
         notes.append(

@@ -7,6 +7,7 @@ from typing import Any
 from spacy.util import registry
 from thinc.api import Model
 
+from ..core.covers import MAX_SHARING
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..preprocess.batch import Batch
@@ -38,8 +39,10 @@ def build_anchored_v1(
 
 
 def _initialize(model: Model, task: Task) -> None:
+    inherited = model.shims[0].cfg.get("n_sharing", 0) if task.inherits else 0
+    sizes = {"n_sharing": n} if (n := min(max(task.n_sharing, inherited), MAX_SHARING)) else {}
     start_span_finder(
-        model, task, multilabel=task.multilabel, locates_only=locates_only(task.labels)
+        model, task, multilabel=task.multilabel, locates_only=locates_only(task.labels), **sizes
     )
     model.set_dim("nO", len(task.labels), force=True)
 

@@ -14,7 +14,7 @@ from ..core.decoding import Candidates, by_doc
 from ..preprocess.batch import Batch
 from ..preprocess.sections import SECTION_WORDS, Section, sections
 from ..util.memory import release_freed_memory
-from .interface import Output, Task, learn_from, no_backprop, owned_labels, part_labels
+from .interface import Output, Task, finds_parts, learn_from, no_backprop, owned_labels, part_labels
 
 Loss = Callable[[Model, Batch], tuple[Any, Sequence[Callable]]]
 """Gives one part's loss, and the callbacks of its inner layers."""
@@ -41,22 +41,23 @@ def run_parts(
 ) -> tuple[Output, Callable]:
     """Sum the parts' losses, or join their candidates."""
     if is_train:
-        results = [loss(model, part) for part in split_batch(model, batch, is_train)]
+        learners = {i for i, learns in enumerate(finds_parts(model)) if learns}
+        parts = split_batch(model, batch, is_train)
+        results = [loss(model, x.learnable(discontinuous=x.part in learners)) for x in parts]
         callbacks = (callback for _, own in results for callback in own)
         return learn_from(sum((value for value, _ in results), 0.0), *callbacks)
-    spans, scores, owners = [], [], owned_labels(model, batch.labels)
+    pieces, owners = [], owned_labels(model, batch.labels)
     for words, first, n_owned in _sections(model, batch):
         for part in split_batch(model, batch.with_words(words)):
             found, owned = predict(model, part), owners[part.part]
-            kept = found.spans[:, 0] < n_owned
-            spans.append(first + found.spans[kept])
-            scores.append(numpy.zeros((kept.sum(), len(batch.labels)), "float32"))
+            found = found.take(found.spans[:, 0] < n_owned, first)
+            scores = numpy.zeros((len(found.spans), len(batch.labels)), "float32")
             theirs, ours = (
                 [x.index(label) for label in owned] for x in (part.labels, batch.labels)
             )
-            scores[-1][:, ours] = found.scores[kept][:, theirs]
-    joined = Candidates(numpy.concatenate(spans), numpy.concatenate(scores))
-    return Output(by_doc(joined, batch.words.bounds)), no_backprop
+            scores[:, ours] = found.scores[:, theirs]
+            pieces.append(found._replace(scores=scores))
+    return Output(by_doc(Candidates.join(pieces), batch.words.bounds)), no_backprop
 
 
 def _sections(model: Model, batch: Batch) -> Iterator[Section]:

@@ -29,9 +29,10 @@ class NoTransformerError(ValueError):
 class Task(NamedTuple):
     """What initialisation learns from the data and the pipe's settings.
 
-    gold: Goes through the annotated Docs, for a model that needs to know more.
+    gold: Goes through the annotated Docs and their contiguous entities, for more detail.
     source_labels: If the model holds the weights of a trained one, the labels of that one.
     kept: Those of them that the data is not annotated for.
+    n_sharing: The most entities on the covering span of a discontinuous one; 0 if there is none.
     """
 
     labels: Sequence[str]
@@ -40,6 +41,7 @@ class Task(NamedTuple):
     gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
     source_labels: Sequence[str] | None = None
     kept: Sequence[str] = ()
+    n_sharing: int = 0
 
     @property
     def inherits(self) -> bool:
@@ -129,6 +131,12 @@ def owned_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
     parts = part_labels(model, labels)
     owners = {label: i for i, own in enumerate(parts) for label in own}
     return [[label for label in labels if owners[label] == i] for i in range(len(parts))]
+
+
+def finds_parts(model: Model) -> list[bool]:
+    """Say whether the model's trunk, and each branch, finds discontinuous entities."""
+    cfg = model.shims[0].cfg if model.shims else {}
+    return [bool(own.get("n_sharing")) for own in (cfg, *cfg.get("branches", ()))]
 
 
 def no_backprop(_: Any) -> list[Doc]:

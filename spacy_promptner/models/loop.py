@@ -12,6 +12,7 @@ import numpy
 from numpy.typing import NDArray
 from spacy.training import minibatch_by_words
 
+from ..core.covers import best_gaps
 from ..core.decoding import Candidates, Spans
 from ..preprocess.sequences import Collator, SentenceBatch
 from ..preprocess.span_windows import WINDOW_WORDS, WindowBatch, doc_windows
@@ -99,13 +100,17 @@ def gather(
     runner: Runner, found: Iterable[tuple[WindowBatch, Any]], *, floor: float, n_scores: int
 ) -> Candidates:
     """Number the spans that were `Found` in each batch of windows through all the words."""
-    spans, scores = [numpy.zeros((0, 2), "int64")], [numpy.zeros((0, n_scores), "float32")]
+    pieces = [Candidates(numpy.zeros((0, 2), "int64"), numpy.zeros((0, n_scores), "float32"))]
     for batch, arrays in found:
-        ends, scored, mask = map(runner.numpy, arrays)
-        kept = mask & (scored.max(-1) > floor)
-        spans.append(batch.places[kept.nonzero()[0][:, None], ends[kept]] + [0, 1])
-        scores.append(scored[kept])
-    return Candidates(numpy.concatenate(spans), numpy.concatenate(scores))
+        ends, scores, mask, *gap_logits = map(runner.numpy, arrays)
+        kept = mask & (scores.max(-1) > floor)
+        spans = batch.places[kept.nonzero()[0][:, None], ends[kept]] + [0, 1]
+        gaps, scores = None, scores[kept]
+        if gap_logits:
+            gaps, chances = best_gaps(gap_logits[0][kept], spans[:, 1] - spans[:, 0])
+            scores = scores * chances[:, None]
+        pieces.append(Candidates(spans, scores, gaps=gaps))
+    return Candidates.join(pieces)
 
 
 def classify(runner: Runner, states: Array, spans: Spans, n_labels: int) -> NDArray[numpy.float32]:

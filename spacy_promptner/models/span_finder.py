@@ -83,7 +83,7 @@ def detect_spans(model: Model, batch: Batch, is_train: bool) -> tuple[Detection,
 def _train(shim: "TorchShim", batch: Batch, states: Array, tags: Array, reach: int) -> Detection:
     """Sum the losses for each gold entity. Keep any spans that are found, for a classifier."""
     targets, loss, found = SpanTargets(batch), 0.0, []
-    for windows, *gold in targets.collate(reach):
+    for windows, *gold in targets.collate(reach, with_gaps=bool(shim.cfg.get("n_sharing"))):
         own_tags, own_states = (shim.take(each, windows.places) for each in (tags, states))
         part, spans = shim.run("window_loss", own_tags, *gold, own_states, *windows.inputs)
         loss += part
@@ -91,7 +91,7 @@ def _train(shim: "TorchShim", batch: Batch, states: Array, tags: Array, reach: i
     if len(targets.places):
         logits = shim.take(tags, targets.places)
         loss += shim.run("tag_loss", logits, targets.word_tags(), targets.label_mask)
-    spans, scores, _ = loop.gather(shim, found, floor=0.0, n_scores=1)
+    spans, scores, *_ = loop.gather(shim, found, floor=0.0, n_scores=1)
     docs = numpy.searchsorted(batch.words.bounds, spans - [0, 1], "right")
     inside = docs[:, 0] == docs[:, 1]
     loss /= max(float(targets.probabilities.sum()), 1)

@@ -1,10 +1,13 @@
 """Anchored prompts: proposed spans become the prompts that locate and type entities."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from .covers import GapHead, gap_loss
 from .inputs import Found, Targets, Windows
 from .interaction import Interaction
 from .losses import type_loss, type_probabilities
@@ -29,6 +32,8 @@ class Prompts(NamedTuple):
     mask (windows, prompts): False on padding.
     types (windows, prompts, labels): Log-odds against nil.
     starts, ends (windows, prompts, words): Log-probabilities of its first and last word.
+    turns (windows, prompts): With a `GapHead`, how many prompts before it have its anchor.
+    gaps: With one, gives that head's logits, given a covering span for each prompt.
     """
 
     anchors: Tensor
@@ -36,6 +41,8 @@ class Prompts(NamedTuple):
     types: Tensor
     starts: Tensor
     ends: Tensor
+    turns: Tensor | None = None
+    gaps: Callable[[Tensor], Tensor] | None = None
 
 
 class Anchored(SpanNetwork):
@@ -45,6 +52,7 @@ class Anchored(SpanNetwork):
     treatment alone as inside a document.
 
     locates_only: Leave the type slots out, and score a prompt by its proposal and boundaries.
+    n_sharing: As for `GapHead`. With 0 there is none, and every entity is contiguous.
     """
 
     def __init__(
@@ -60,6 +68,7 @@ class Anchored(SpanNetwork):
         locates_only: bool,
         characters: bool,
         n_gaps: int = 0,
+        n_sharing: int = 0,
     ) -> None:
         super().__init__(input_width, n_gaps)
         self.multilabel, self.locates_only = multilabel, locates_only
@@ -75,6 +84,7 @@ class Anchored(SpanNetwork):
         self.end_head = _Boundary(width)
         self.type_head = nn.Linear(width, n_labels)
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
+        self.gap_head = GapHead(input_width, width, n_sharing) if n_sharing else None
 
     def label_rows(self) -> dict[str, Tensor]:
         rows = torch.arange(self.type_head.out_features)[:, None]
@@ -93,7 +103,9 @@ class Anchored(SpanNetwork):
         start, first = prompts.starts.max(-1)
         end, last = prompts.ends.max(-1)
         types = type_probabilities(prompts.types, multilabel=self.multilabel)
-        return torch.stack([first, last], -1), types * (start + end).exp()[..., None], prompts.mask
+        spans = torch.stack([first, last], -1)
+        found = spans, types * (start + end).exp()[..., None], prompts.mask
+        return found if prompts.gaps is None else (*found, prompts.gaps(spans))
 
     def span_loss(self, windows: Windows, targets: Targets) -> tuple[Tensor, None]:
         prompts, proposals = self(windows, targets)
@@ -105,10 +117,13 @@ class Anchored(SpanNetwork):
         if self.lstm is not None:
             states = self.lstm.add_to(windows._replace(states=states))
         proposals = self.proposer(windows._replace(states=states), gold)
-        sure = ((proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask).sum(1)
-        counts = torch.minimum(sure, _MAX_PROMPTS_PER_WORD * windows.owned)
+        is_sure = (proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask
+        counts = torch.minimum(is_sure.sum(1), _MAX_PROMPTS_PER_WORD * windows.owned)
         counts = torch.maximum(counts, (_PROMPTS_PER_WORD * windows.owned).long())
         chosen, mask = top(proposals.logits, proposals.mask, counts.clamp(min=_MIN_PROMPTS))
+        turns, gaps, head = None, None, self.gap_head
+        if head is not None:
+            chosen, mask, turns = head.add_prompts(proposals, is_sure, chosen, mask)
         anchors = pick(proposals.spans, chosen)
         first, last = anchors.unbind(-1)
 
@@ -120,10 +135,18 @@ class Anchored(SpanNetwork):
         peers = peers & mask[:, None]
 
         features = [pick(states, first), pick(states, last), span_mean(states, anchors)]
-        position_slots, type_slots = self.slots(torch.cat(features, -1)).chunk(2, -1)
+        slots, types = (
+            self.slots(torch.cat(features, -1)),
+            pick(proposals.logits, chosen)[..., None],
+        )
+        if head is not None and turns is not None:
+            slots = slots + nn.functional.embedding(turns, head.turns)
+            types = types + nn.functional.embedding(turns, head.turn_bias)
+        position_slots, type_slots = slots.chunk(2, -1)
         memory = self.memory(states)
         position_slots = self.locating(position_slots, memory, peers, visible)
-        types = pick(proposals.logits, chosen)[..., None]
+        if head is not None:
+            gaps = partial(head, position_slots, turns, head.words(states))
         if not self.locates_only:
             types = self.type_head(self.typing(type_slots, memory, peers, visible)) + types
         prompts = Prompts(
@@ -132,6 +155,8 @@ class Anchored(SpanNetwork):
             types=types,
             starts=self.start_head(position_slots, memory, first, visible),
             ends=self.end_head(position_slots, memory, last, visible),
+            turns=turns,
+            gaps=gaps,
         )
         return prompts, proposals
 
@@ -155,19 +180,25 @@ class _Boundary(nn.Module):
 
 
 def set_loss(prompts: Prompts, gold: Targets, *, multilabel: bool, typed: bool = True) -> Tensor:
-    """Match gold spans to prompts one to one, and sum the type and boundary losses.
+    """Match gold spans to prompts one to one, and sum the type, boundary and gap losses.
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
     """
     labels = torch.zeros_like(prompts.types, dtype=gold.labels.dtype)
     loss, probabilities = prompts.types.new_zeros(()), gold.probabilities
     costs = matching_cost(prompts, gold, multilabel=multilabel).cpu().numpy()
+    taken = torch.zeros_like(prompts.mask, dtype=torch.long)
+    weights = torch.zeros_like(prompts.mask, dtype=probabilities.dtype)
     for window, cost in enumerate(costs):
         matched, targets = (torch.as_tensor(side, device=labels.device) for side in match(cost))
         first, last = gold.spans[window, targets].unbind(-1)
         labels[window, matched] = gold.labels[window, targets]
         edges = prompts.starts[window, matched, first] + prompts.ends[window, matched, last]
         loss = loss - (edges * probabilities[window, targets]).sum()
+        taken[window, matched], weights[window, matched] = targets, probabilities[window, targets]
+    if prompts.gaps is not None and gold.in_gap is not None:
+        covers, in_gap = pick(gold.spans, taken), pick(gold.in_gap, taken)
+        loss = loss + (gap_loss(prompts.gaps(covers), covers, in_gap) * weights).sum()
     if not typed:
         return loss
     mask, label_mask = prompts.mask, None
@@ -194,4 +225,9 @@ def matching_cost(prompts: Prompts, gold: Targets, *, multilabel: bool) -> Tenso
     # A prompt that is anchored on a gold span takes it, even if that leaves another unmatched.
     exact = allowed & (shared == covered)
     allowed &= exact | ~(exact.any(1, keepdim=True) | exact.any(2, keepdim=True))
+    if prompts.turns is not None:
+        # The prompts on an anchor take its entities in turn, which gives each a steady target.
+        shares_span = (gold.spans[:, :, None] == gold.spans[:, None]).all(-1)
+        turns = prompts.turns[..., None]
+        allowed &= torch.where(exact, turns == shares_span.tril(-1).sum(-1)[:, None], turns == 0)
     return cost.masked_fill(~allowed, torch.inf)

@@ -31,12 +31,16 @@ class Targets(NamedTuple):
         starts there. None if it has them everywhere.
     negative_weights (windows, first words, last words): With a label mask, the chance that an
         entity there would have an annotated label, so that its absence counts against it.
+    in_gap (windows, spans, `MAX_COVER`): For a network that finds discontinuous entities, True on
+        the words that each leaves out, from its first on. Entities that differ only in these have
+        a span each.
     """
 
     spans: Tensor
     labels: Tensor
     label_mask: Tensor | None = None
     negative_weights: Tensor | None = None
+    in_gap: Tensor | None = None
 
     @property
     def mask(self) -> Tensor:
@@ -48,5 +52,8 @@ class Targets(NamedTuple):
         return self.labels.float().sum(-1).clamp(max=1)
 
 
-Found = tuple[Tensor, Tensor, Tensor]
-"""(windows, spans, ...): The first and last word of each span, its scores, and a mask."""
+Found = tuple[Tensor, ...]
+"""(windows, spans, ...): The first and last word of each span, its scores, and a mask.
+
+A network that finds discontinuous entities adds the logits of its `GapHead`.
+"""

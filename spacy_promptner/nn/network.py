@@ -44,14 +44,20 @@ class SpanNetwork(nn.Module):
         raise NotImplementedError
 
     def window_loss(
-        self, tags: Tensor, spans: Tensor, labels: Tensor, mask: Tensor | None, *inputs: Tensor
+        self,
+        tags: Tensor,
+        spans: Tensor,
+        labels: Tensor,
+        mask: Tensor | None,
+        in_gap: Tensor | None,
+        *inputs: Tensor,
     ) -> tuple[Tensor, Found | None]:
         """Give `span_loss` the `Windows` in `inputs`, and their gold, weighed by their tags."""
         windows, weights = Windows(*inputs), None
         if mask is not None:
             weights = negative_weights(mask, None if self.tags is None else tags)
             weights = weights[:, : int(windows.owned.max())]
-        return self.span_loss(windows, Targets(spans, labels, mask, weights))
+        return self.span_loss(windows, Targets(spans, labels, mask, weights, in_gap))
 
     def tag_loss(self, logits: Tensor, tags: Tensor, label_mask: Tensor | None) -> Tensor | float:
         return 0.0 if self.tags is None else self.tags.loss(logits, tags, label_mask)

@@ -7,6 +7,8 @@ from spacy.tokens import Span
 from spacy.training import Example
 from spacy.util import registry
 
+from ..core.parts import entity_parts
+
 
 @registry.augmenters("spacy-promptner.give_spans.v1")
 def make_give_spans_v1(
@@ -16,7 +18,8 @@ def make_give_spans_v1(
 
     def give_spans(nlp: Language, example: Example) -> Iterator[Example]:
         settings = nlp.get_pipe_config(component)
-        doc, gold = example.predicted, example.reference.spans.get(settings["spans_key"], ())
+        doc, spans = example.predicted, example.reference.spans.get(settings["spans_key"], ())
+        gold = [span for span in spans if len(entity_parts(span)) == 1]
         aligned = example.get_aligned_spans_y2x(gold, allow_overlap=True)
         if (key := settings.get("candidates_key")) is not None:
             doc.spans[key] = [Span(doc, span.start, span.end) for span in aligned]

@@ -18,8 +18,9 @@ from thinc.api import Optimizer, set_dropout_rate
 
 from ..core.decoding import Candidates, Scored, decode
 from ..core.defaults import SPANS_KEY
-from ..core.entities import Entity, self_nesting
+from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
+from ..core.parts import parts_key, read_entities
 from ..core.teaching import TAUGHT
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import keep_off_hub_kernels
@@ -29,7 +30,7 @@ from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
 from . import checks
 from .card import data_facts, encoder_facts
-from .gold_checks import require_gold, warn_of_losses, warn_of_nesting
+from .gold_checks import require_gold, warn_of_losses, warn_of_nesting, warn_of_parts
 from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
 from .results import write_ents, write_spans
@@ -68,7 +69,7 @@ class SpanPipe(StoredPipe):
         self._suggested_rate: float | None = None
         self._teacher: SourceModel | None = None
         self._kept: list[str] = []
-        self._has_stats = self._seen_gold = self._seen_nesting = False
+        self._has_stats = self._seen_gold = self._seen_nesting = self._seen_parts = False
         # The scores that have a weight by default, and whether this pipe gives each.
         self._score_names = {f"spans_{{}}_{metric}": True for metric in "fpr"}
 
@@ -136,11 +137,12 @@ class SpanPipe(StoredPipe):
         def gold() -> Iterator[tuple[Doc, list[Entity]]]:
             for example in get_examples():
                 if targets := align_gold(example, self.key):
-                    yield example.predicted, targets.entities
+                    yield example.predicted, contiguous(targets.entities)
 
         multilabel = self.cfg["overlap"] == "free"
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
-        self.model.initialize(Y=task)  # type: ignore[arg-type]
+        self.model.initialize(Y=task._replace(n_sharing=stats.n_sharing))  # type: ignore[arg-type]
+        self._check_parts(stats)
         self.cfg |= inherited_state(source, self.parts, kept, stats)
         self.cfg["facts"] = data_facts(stats) | (encoder_facts(nlp, self.name) if nlp else {})
         self._keep(kept, lambda: source)
@@ -171,9 +173,7 @@ class SpanPipe(StoredPipe):
         for batch in map(self._batch_to_predict, by_tokens(docs)):
             found, words, n_before = self.model.predict(batch).candidates, batch.words, 0
             for doc, candidates, first in zip(batch.docs, found, words.bounds, strict=False):
-                starts, ends = (first + candidates.spans).T
-                spans = numpy.c_[words.tokens[starts], words.tokens[ends - 1] + 1] - n_before
-                yield candidates._replace(spans=spans)
+                yield candidates.on_tokens(words.tokens[first:], n_before)
                 n_before += len(doc)
 
     def _batch(self, docs: list[Doc]) -> Batch:
@@ -204,16 +204,20 @@ class SpanPipe(StoredPipe):
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
         for doc, scored in zip(docs, predictions, strict=True):
             given = self.cfg.get("candidates_key")
-            typed = {(x.start, x.end, x.label) for x in doc.spans.get(given, ())}
+            typed = set(contiguous(read_entities(doc, given))) if given else set()
             write_spans(
                 doc, self.key, scored, partial(self._replaces, typed if given == self.key else ())
             )
+            if self.finds_parts and parts_key(self.key) not in doc.spans:
+                doc.spans[parts_key(self.key)] = []
             if self.cfg["set_ents"]:
                 write_ents(doc, scored, partial(self._replaces, typed))
 
-    def _replaces(self, typed: Container[tuple[int, int, int]], span: Span) -> bool:
+    def _replaces(self, typed: Container[Entity], span: Span) -> bool:
         """Other components' spans stay, but for those that this one was given to type."""
-        return span.label_ in self.cfg["labels"] or (span.start, span.end, span.label) in typed
+        return (
+            span.label_ in self.cfg["labels"] or Entity(span.start, span.end, span.label_) in typed
+        )
 
     def update(
         self,
@@ -295,6 +299,8 @@ class SpanPipe(StoredPipe):
             warn_of_losses(stats, self.name, "free")
         if self._is_flat and not (self._has_stats or self._seen_nesting):
             self._check_nesting(CorpusStats(self.key, examples))
+        if not self._seen_parts and any(x.gaps for own in targets if own for x in own.entities):
+            self._check_parts(CorpusStats(self.key, examples))
         return [None if target is None else target.entities for target in targets]
 
     def _label_mask(self, examples: list[Example]) -> NDArray[numpy.bool_] | None:
@@ -313,6 +319,10 @@ class SpanPipe(StoredPipe):
         if self._is_flat:
             warn_of_nesting(stats, self.name)
             self._seen_nesting = bool(stats.n_inner)
+
+    def _check_parts(self, stats: CorpusStats) -> None:
+        warn_of_parts(stats, self.name, learns=self.finds_parts)
+        self._seen_parts = bool(stats.n_discontinuous)
 
     def _check_rate(self, rate: float) -> None:
         if checks.warn_if_too_fast(self.name, rate, self._suggested_rate):

@@ -2,6 +2,7 @@
 
 import warnings
 
+from ..core.covers import MAX_COVER, MAX_SHARING
 from ..core.decoding import Overlap
 from ..data.stats import CorpusStats
 
@@ -68,6 +69,29 @@ def warn_of_nesting(stats: CorpusStats, name: str) -> None:
             "The default preset finds nested entities: --component splitner --preset default.",
             stacklevel=2,
         )
+
+
+def warn_of_parts(stats: CorpusStats, name: str, *, learns: bool) -> None:
+    """Report the discontinuous entities that a model will not learn."""
+    problems = []
+    if stats.n_discontinuous > stats.far_apart.count and not learns:
+        problems.append(
+            f"It finds contiguous entities only, so {stats.n_discontinuous} discontinuous ones "
+            "are left out of the gold, and count as misses. promptner's default preset learns "
+            "them if its first training data has some: --component promptner --preset default."
+        )
+    elif stats.far_apart.count:
+        problems.append(
+            f"{stats.far_apart.count} discontinuous entities run over more than {MAX_COVER} words, "
+            f"so they are not learned, and count as misses. See {stats.far_apart}"
+        )
+    if learns and stats.crowded.count:
+        problems.append(
+            f"{stats.crowded.count} entities share their first and last word with {MAX_SHARING} or "
+            f"more others, and only {MAX_SHARING} of such a set can be found. See {stats.crowded}"
+        )
+    for problem in problems:
+        warnings.warn(f"'{name}': {problem}", stacklevel=2)
 
 
 def _unaligned(stats: CorpusStats) -> str:

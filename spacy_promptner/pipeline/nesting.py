@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..core.entities import Entity, overlapping
+from ..core.entities import Bounds, Entity, holding
+from ..core.parts import entity_parts
 from .results import scored_groups
 
 _FEW = 200  # a group with more spans is indexed once, and not for each of them
@@ -19,7 +20,7 @@ class _Tree(NamedTuple):
     entities: list[Entity]
     places: dict[Entity, int]
     parents: dict[int, int]
-    children: dict[tuple[int, int], list[int]]
+    children: dict[tuple[Bounds, ...], list[int]]
 
 
 _TREES: WeakKeyDictionary[Doc, dict[str, _Tree]] = WeakKeyDictionary()
@@ -43,7 +44,7 @@ def _relatives(span: Span) -> tuple[list[Span], list[Span]]:
         if (place := tree.places.get(entity)) is None:
             continue
         above = [tree.parents[place]] if place in tree.parents else []
-        below = tree.children.get(entity[:2], [])
+        below = tree.children.get(entity.parts, [])
         if any(_entity(tree.group[i]) != tree.entities[i] for i in (place, *above, *below)):
             del _TREES[doc][key]  # the group was changed in place
             return _relatives(span)
@@ -59,14 +60,13 @@ def _tree(doc: Doc, key: str) -> _Tree:
     entities = list(map(_entity, group))
     places = {entity: i for i, entity in reversed(list(enumerate(entities)))}
     parents: dict[int, int] = {}
-    for outer, inner in overlapping(dict.fromkeys(entities)):
-        if inner.end <= outer.end and outer[:2] != inner[:2]:
-            known = entities[parents.setdefault(places[inner], places[outer])]
-            if outer.end - outer.start < known.end - known.start:
-                parents[places[inner]] = places[outer]
+    for outer, inner in holding(dict.fromkeys(entities)):
+        known = entities[parents.setdefault(places[inner], places[outer])]
+        if _size(outer) < _size(known):
+            parents[places[inner]] = places[outer]
     children = defaultdict(list)
     for child, parent in parents.items():
-        children[entities[parent][:2]].append(child)
+        children[entities[parent].parts].append(child)
     tree = _Tree(group, entities, places, parents, children)
     if len(group) > _FEW:
         _TREES.setdefault(doc, {})[key] = tree
@@ -74,4 +74,8 @@ def _tree(doc: Doc, key: str) -> _Tree:
 
 
 def _entity(span: Span) -> Entity:
-    return Entity(span.start, span.end, span.label_)
+    return Entity.from_parts(((x.start, x.end) for x in entity_parts(span)), span.label_)
+
+
+def _size(entity: Entity) -> int:
+    return sum(end - start for start, end in entity.parts)

@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
+from ..core.entities import Entity
+from ..core.parts import read_entities
 from .base import SpanPipe
 
 
@@ -14,9 +16,11 @@ class Output(NamedTuple):
     key: str
     labels: list[str]
 
-    def spans(self, doc: Doc) -> list[Span]:
-        group = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
-        return [span for span in group if span.label_ in self.labels]
+    def entities(self, doc: Doc) -> list[Entity]:
+        """Give one for each span there, whatever its label. Offsets count tokens."""
+        if self.key == "ents":
+            return [Entity(span.start, span.end, span.label_) for span in doc.ents]
+        return read_entities(doc, self.key)
 
 
 def find_output(nlp: Language, name: str, key: str | None, flag: str) -> Output:

@@ -9,7 +9,8 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
-from ..core.entities import Entity
+from ..core.entities import Entity, contiguous, in_order
+from ..core.parts import drop_unused_parts, make_spans, own_id, parts_key, read_entities
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
@@ -27,9 +28,14 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
         if not is_replaced(span):
             rows.append((span, scores.get(_place(span), theirs)))
     scores = {place: scores[place] for span, _ in rows if (place := _place(span)) in scores}
-    for entity, score in scored.items():
-        rows.append((span := Span(doc, *entity), score))
-        scores[_place(span)] = score
+    doc.spans[key] = [span for span, _ in rows]
+    drop_unused_parts(doc, key)
+    spans, parts = make_spans(doc, key, ordered := in_order(scored))
+    if parts:
+        doc.spans[parts_key(key)] = [*doc.spans.get(parts_key(key), ()), *parts]
+    for span, entity in zip(spans, ordered, strict=True):
+        rows.append((span, scored[entity]))
+        scores[_place(span)] = scored[entity]
     rows.sort(key=lambda row: (row[0].start, -row[0].end))
     attrs: dict[str, Any] = {"scores": numpy.array([score for _, score in rows], "float32")}
     attrs[_SCORES] = {_name(*place): score for place, score in scores.items()}
@@ -38,10 +44,10 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
 
 
 def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
-    """Add the best entities that overlap neither each other nor one that stays."""
+    """Add the best contiguous entities that overlap neither each other nor one that stays."""
     others = {Entity(x.start, x.end, x.label_): x for x in doc.ents if not is_replaced(x)}
-    kept = filter_overlap([*others, *scored], "flat")
-    doc.ents = [others[entity] if entity in others else Span(doc, *entity) for entity in kept]
+    kept = filter_overlap([*others, *contiguous(scored)], "flat")
+    doc.ents = [others[entity] if entity in others else Span(doc, *entity[:3]) for entity in kept]
 
 
 def entity_score(span: Span) -> float | None:
@@ -51,7 +57,7 @@ def entity_score(span: Span) -> float | None:
         if _name(*place) in _packed(doc, key) and key not in _scores_at(doc, *place[:2]):
             _remember(doc, key, _group_scores(doc, key))
     by_group = reversed(_scores_at(doc, *place[:2]).values())
-    return next((own[span.label_] for own in by_group if span.label_ in own), None)
+    return next((own[place[2]] for own in by_group if place[2] in own), None)
 
 
 def scored_groups(span: Span) -> list[str]:
@@ -76,17 +82,18 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
             f"The Doc has no doc.spans['{spans_key}'], only {sorted(doc.spans)}. Run the pipeline "
             "on it first, or name one of these as spans_key."
         )
-    scores = _group_scores(doc, spans_key)
-    return [
-        {
-            "start": span.start_char,
-            "end": span.end_char,
-            "label": span.label_,
-            "text": span.text,
-            "score": None if isnan(score := scores.get(_place(span), nan)) else round(score, 4),
-        }
-        for span in doc.spans[spans_key]
-    ]
+    scores, rows = _group_scores(doc, spans_key), []
+    for span, entity in zip(doc.spans[spans_key], read_entities(doc, spans_key), strict=True):
+        score = None if isnan(known := scores.get(_place(span), nan)) else round(known, 4)
+        row = {"start": span.start_char, "end": span.end_char, "label": span.label_}
+        rows.append(row | {"text": span.text, "score": score})
+        if entity.gaps:
+            parts = (doc[start:end] for start, end in entity.parts)
+            rows[-1]["parts"] = [
+                {"start": part.start_char, "end": part.end_char, "text": part.text}
+                for part in parts
+            ]
+    return rows
 
 
 def pack_scores(doc: Doc, key: str) -> None:
@@ -101,7 +108,9 @@ def _packed(doc: Doc, key: str) -> dict[str, float]:
 
 
 def _place(span: Span) -> tuple[int, int, str]:
-    return span.start_char, span.end_char, span.label_
+    """An id tells apart the entities of one label that share a covering span."""
+    name = own_id(span)
+    return span.start_char, span.end_char, f"{span.label_}\n{name}" if name else span.label_
 
 
 def _name(start: int, end: int, label: str) -> str:

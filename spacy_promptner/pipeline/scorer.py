@@ -10,7 +10,8 @@ from spacy.util import registry
 
 from ..core.entities import Entity
 from ..core.label_mask import annotated_labels
-from ..core.metrics import count
+from ..core.metrics import count, count_shapes
+from ..core.parts import check_parts, read_entities
 from ..preprocess.words import by_letters
 
 
@@ -28,9 +29,9 @@ def score_spans(
 ) -> dict[str, Any]:
     """Score exact matches, overall and by label, under the keys that `spancat` uses.
 
-    Spans are compared by their characters. One that cuts a token of the other Doc is an error,
-    whereas spaCy's own scorer leaves such a prediction out. Unannotated Docs are skipped,
-    and so are predictions whose label a Doc is not annotated for.
+    Entities are compared by the characters of their parts. One that cuts a token of the other Doc
+    is an error, whereas spaCy's own scorer leaves such a prediction out. Unannotated Docs are
+    skipped, and so are predictions whose label a Doc is not annotated for.
 
     own_labels: The component's. Other spans in the group are not its predictions.
     """
@@ -54,17 +55,20 @@ def score_spans(
         )
     pairs = []
     for example in annotated:
+        check_parts(example.reference, spans_key)
         gold, found = (entities_of(doc, spans_key) for doc in (example.y, example.x))
         found = {x for x in found if own_labels is None or x.label in own_labels}
         pairs.append((gold, judged(found, gold, example.reference)))
     total, by_label = count(pairs)
     scores: dict[str, Any] = {f"{prefix}_{m}": value for m, value in total.to_dict().items()}
     scores[f"{prefix}_per_type"] = {label: counts.to_dict() for label, counts in by_label.items()}
+    for shape, counts in count_shapes(pairs).items():
+        scores |= {f"{prefix}_{shape}_{m}": value for m, value in counts.to_dict().items()}
     return scores
 
 
 def entities_of(doc: Doc, spans_key: str) -> set[Entity]:
-    return set(by_letters(doc, doc.spans.get(spans_key, ())))
+    return set(by_letters(doc, read_entities(doc, spans_key)))
 
 
 def judged(found: Set[Entity], gold: Set[Entity], reference: Doc) -> Set[Entity]:

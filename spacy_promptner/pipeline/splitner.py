@@ -14,6 +14,8 @@ from thinc.api import Model
 
 from ..core.decoding import Overlap, Spans, as_spans
 from ..core.defaults import SPANS_KEY
+from ..core.entities import contiguous
+from ..core.parts import read_entities
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import SpanModel
 from ..preprocess.batch import Batch
@@ -64,7 +66,13 @@ class SplitNER(SpanPipe):
                 'gold spans in training, give [corpora.dev] the "spacy-promptner.give_spans.v1" '
                 "augmenter."
             )
-        given = as_spans((span.start, span.end) for span in doc.spans[key])
+        entities = read_entities(doc, key)
+        if any(entity.gaps for entity in entities):
+            warnings.warn(
+                f"'{self.name}' does not type the discontinuous entities of doc.spans['{key}'].",
+                stacklevel=1,
+            )
+        given = as_spans(entity[:2] for entity in contiguous(entities))
         bounds = read_words(doc).tokens.searchsorted(given).tolist()
         if any(start == end for start, end in bounds):
             warnings.warn(

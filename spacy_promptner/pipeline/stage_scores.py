@@ -8,6 +8,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..core.decoding import Overlap, as_spans, by_doc, decode
+from ..core.entities import contiguous
 from ..core.label_mask import annotated_labels
 from ..core.metrics import Counts
 from ..models.branches import split_batch
@@ -46,7 +47,7 @@ def _count_part(
     """others: The labels that another part of the model answers for."""
     counts: Counter[str] = Counter()
     labels, threshold = batch.labels, 0.0 if model.attrs["flat"] else 0.5
-    aligned = (targets.entities for eg in group if (targets := align_gold(eg, key)))
+    aligned = (contiguous(targets.entities) for eg in group if (targets := align_gold(eg, key)))
     gold = [[entity for entity in own if entity.label not in others] for own in aligned]
     detection = detect(model, batch)
     spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
@@ -55,8 +56,8 @@ def _count_part(
     for example, candidates in zip(group, detected, strict=False):
         at = letter_offsets(get_words(example.predicted))
         kept = decode(candidates, [""], threshold=threshold, overlap=overlap)
-        found = {(at[start], at[end]) for start, end, _ in kept}
-        wanted = {x[:2] for x in entities_of(example.reference, key) if x.label not in others}
+        found = {entity.moved(at.__getitem__).parts for entity in kept}
+        wanted = {x.parts for x in entities_of(example.reference, key) if x.label not in others}
         annotated = annotated_labels(example.reference)
         if annotated is not None and not annotated.issuperset(labels):
             found &= wanted  # the others may be entities of any label

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.calibration import Calibration
 from ..util.atomic import WriteError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SINCE_FORMAT_2: dict[str, Any] = {
     "branch_calibrations": {},
     "unnested": [],
@@ -22,11 +22,15 @@ class NewerFormatError(ValueError):
     pass
 
 
-def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
+def dump_state(
+    cfg: dict[str, Any], configured: dict[str, Any], *, finds_parts: bool
+) -> dict[str, Any]:
     """Record what training found, and any setting changed after the pipe was made.
 
     The other settings are in the pipeline's config. Saving them here as well would undo
     the overrides given to `spacy.load`.
+
+    finds_parts: Whether the model finds discontinuous entities, which is all that format 3 adds.
     """
     changed = {
         key: {"from": value, "to": cfg[key]}
@@ -34,7 +38,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
         if cfg[key] != value
     }
     return {
-        "format": FORMAT_VERSION,
+        "format": FORMAT_VERSION if finds_parts else 2,
         "labels": list(cfg["labels"]),
         **_calibrations(cfg),
         "unnested": sorted(cfg["unnested"]),

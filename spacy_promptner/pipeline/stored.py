@@ -9,6 +9,7 @@ import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
 
+from ..models.interface import finds_parts
 from ..preprocess.fingerprints import KEY_BYTES
 from .card import write_card
 from .storage import checksum, dump_state, load_state, loading, verified
@@ -17,6 +18,11 @@ from .storage import checksum, dump_state, load_state, loading, verified
 class StoredPipe(TrainablePipe):
     _configured: dict[str, Any]  # the settings that the pipe was made with
     seen: set[bytes] | None  # the keys of the sentences that were trained on, if they are known
+
+    @property
+    def finds_parts(self) -> bool:
+        """Whether the model finds discontinuous entities."""
+        return any(finds_parts(self.model))
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         parts = self._parts(exclude)
@@ -80,7 +86,8 @@ class StoredPipe(TrainablePipe):
         return parts
 
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
-        return {**dump_state(self.cfg, self._configured), "checksums": checksums}
+        state = dump_state(self.cfg, self._configured, finds_parts=self.finds_parts)
+        return {**state, "checksums": checksums}
 
     def _load_state(self, state: Any, place: str) -> dict[str, str]:
         """Take a saved `cfg`, and give its checksums."""

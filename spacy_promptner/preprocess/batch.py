@@ -9,6 +9,7 @@ import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 
+from ..core.covers import MAX_COVER
 from ..core.decoding import Spans
 from ..core.entities import Entity
 from ..core.teaching import Taught
@@ -30,6 +31,7 @@ class Batch:
     reads_glue: Whether the model was trained on real spacing. If not, it gets a space before a
         word that has nothing before it.
     taught: In training, what a teacher has added to the gold of each Doc, if anything.
+    withheld: In training, each Doc's entities that the model cannot learn, and must not unlearn.
     kept: In training, the labels that must stay as they are.
     part, states: In a model with branches, the part that is to run and its word states.
     """
@@ -41,6 +43,7 @@ class Batch:
     label_mask: NDArray[numpy.bool_] | None = None
     reads_glue: bool = False
     taught: Sequence[Taught | None] = ()
+    withheld: Sequence[list[Entity]] = ()
     kept: Sequence[str] = ()
     part: int = 0
     states: Any = None
@@ -62,11 +65,35 @@ class Batch:
         """Say which (words, labels) have every entity that starts there. None if all do."""
         starts = zip(self.taught, self.words.bounds, strict=False)
         unsure = [first + i for own, first in starts if own for i in own.unsure]
+        for own, first in zip(self.withheld, self.words.bounds, strict=False):
+            unsure += [first + i for x in own for part in x.parts for i in range(*part)]
         if self.label_mask is None and not unsure:
             return None
         mask = self.full_label_mask.repeat(numpy.diff(self.words.bounds), 0)
         mask[unsure] = False
         return mask
+
+    def known_labels(self, doc: int, start: int, end: int) -> NDArray[numpy.bool_]:
+        """Say which labels the gold has every entity of, in a stretch of one Doc's words."""
+        near = self.withheld[doc] if self.withheld else ()
+        unknown = {entity.label for entity in near if entity.start < end and start < entity.end}
+        return self.full_label_mask[doc] & [label not in unknown for label in self.labels]
+
+    def learnable(self, *, discontinuous: bool) -> Self:
+        """Withhold the discontinuous entities: all, or those whose parts lie too far apart."""
+
+        def is_out(entity: Entity) -> bool:
+            return bool(entity.gaps) and entity.end - entity.start > MAX_COVER * discontinuous
+
+        withheld = [list(filter(is_out, own or ())) for own in self.gold]
+        if not any(withheld) and not any(is_out(x) for own in self.taught if own for x in own.soft):
+            return self
+        gold = [own and [x for x in own if not is_out(x)] for own in self.gold]
+        taught = [
+            own and own._replace(soft={x: p for x, p in own.soft.items() if not is_out(x)})
+            for own in self.taught
+        ]
+        return self.with_words(self.words, gold=gold, taught=taught, withheld=withheld)
 
     @property
     def is_soft(self) -> bool:

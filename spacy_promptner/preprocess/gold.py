@@ -6,6 +6,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from ..core.entities import UNTYPED, Entity
+from ..core.parts import check_parts, read_entities
 from .words import by_letters, get_words, letter_offsets
 
 
@@ -19,6 +20,7 @@ class AlignedGold(NamedTuple):
 def align_gold(example: Example, spans_key: str) -> AlignedGold | None:
     """Find the gold among the predicted words. A reference without the key is unannotated."""
     reference = example.reference
+    check_parts(reference, spans_key)
     if spans_key not in reference.spans:
         return None
     offsets = letter_offsets(get_words(example.predicted))
@@ -28,16 +30,16 @@ def align_gold(example: Example, spans_key: str) -> AlignedGold | None:
             f"{example.predicted.text[:80]!r}. Build both from the same text."
         )
     word_at = {offset: i for i, offset in enumerate(offsets)}
-    spans = list(reference.spans[spans_key])
+    lettered = by_letters(reference, read_entities(reference, spans_key))
     entities, misaligned = [], []
-    for span, (start, end, label) in zip(spans, by_letters(reference, spans), strict=True):
-        if not label:
+    for span, entity in zip(reference.spans[spans_key], lettered, strict=True):
+        if not entity.label:
             raise ValueError(
                 f"The gold span {in_context(span)} in doc.spans['{spans_key}'] has no label. "
                 f"Give every span one. For a warm-up, call them all '{UNTYPED}'."
             )
-        if start < end and start in word_at and end in word_at:
-            entities.append(Entity(word_at[start], word_at[end], label))
+        if all(start < end and {start, end} <= word_at.keys() for start, end in entity.parts):
+            entities.append(entity.moved(word_at.__getitem__))
         else:
             misaligned.append(span)
     return AlignedGold(list(dict.fromkeys(entities)), misaligned)

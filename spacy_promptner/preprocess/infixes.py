@@ -15,6 +15,7 @@ from typing import Any
 from spacy.tokenizer import Tokenizer
 from spacy.training import Example
 
+from ..core.parts import read_entities
 from ..core.scripts import UNSPACED
 from .words import by_letters, letter_offsets
 
@@ -31,8 +32,8 @@ def find_infixes(examples: Iterable[Example], spans_keys: Iterable[str]) -> list
     rules, keys = set(), list(spans_keys)
     for example in examples:
         gold = example.reference
-        spans = by_letters(gold, (span for key in keys for span in gold.spans.get(key, ())))
-        cuts = {offset for span in spans for offset in span[:2]}
+        entities = by_letters(gold, (x for key in keys for x in read_entities(gold, key)))
+        cuts = {offset for entity in entities for part in entity.parts for offset in part}
         if cuts := cuts.difference(letter_offsets(example.predicted)):
             letters = "".join(gold.text.split())
             rules |= {_rule(letters[cut - 1], letters[cut]) for cut in cuts}

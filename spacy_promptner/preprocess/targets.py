@@ -6,7 +6,9 @@ from math import ceil
 import numpy
 from numpy.typing import NDArray
 
+from ..core.covers import MAX_COVER, mark_gaps
 from ..core.decoding import Candidates, Spans, as_spans
+from ..core.entities import Gaps, parts_between
 from .batch import Batch
 from .span_windows import WindowBatch, batch_windows
 
@@ -20,6 +22,7 @@ class SpanTargets:
 
     places (words): Where each of its words is among the batch's.
     entities (entities, 3): The first word, the last word and the label of each, in that text.
+    gaps: Those of each entity, counted from its first word.
     probabilities (entities): Below 1 where a teacher is not sure. Its labels are then floats.
     label_mask (words, labels): True where the gold is complete. None if it is everywhere.
     """
@@ -35,7 +38,10 @@ class SpanTargets:
         entities = [
             (first + start, first + end - 1, batch.labels.index(label))
             for own, first in zip(targets, lengths.cumsum() - lengths, strict=True)
-            for start, end, label in own
+            for start, end, label, _ in own
+        ]
+        self.gaps = [
+            tuple((a - x.start, b - x.start) for a, b in x.gaps) for own in targets for x in own
         ]
         self.entities = numpy.array(entities, "int64").reshape(-1, 3)
         mask = batch.word_label_mask
@@ -44,13 +50,17 @@ class SpanTargets:
     def word_tags(self) -> NDArray[numpy.float32]:
         """Mark which (words, roles, labels) open, close and lie in an entity."""
         tags = numpy.zeros((len(self.places), 3, self._n_labels), "float32")
-        for (first, last, label), p in zip(self.entities.tolist(), self.probabilities, strict=True):
-            for role, words in enumerate((first, last, slice(first, last + 1))):
-                tags[words, role, label] += p
+        rows = zip(self.entities.tolist(), self.gaps, self.probabilities, strict=True)
+        for (first, last, label), gaps, p in rows:
+            tags[[first, last], [0, 1], label] += p
+            for start, end in parts_between(0, last + 1 - first, gaps):
+                tags[first + start : first + end, 2, label] += p
         return tags.clip(max=1)
 
-    def collate(self, reach: int) -> Iterator[tuple[WindowBatch, Spans, Mask, Mask | None]]:
-        """Yield batches of windows, each with the first three fields of its `Targets`."""
+    def collate(
+        self, reach: int, *, with_gaps: bool = False
+    ) -> Iterator[tuple[WindowBatch, Spans, Mask, Mask | None, Mask | None]]:
+        """Yield batches of windows, each with its `Targets`, but for their negative weights."""
         firsts, lasts, _ = self.entities.T
         reach = max(reach, int((lasts + 1 - firsts).max(initial=0)))
         for batch in batch_windows(self._words, [self.places], reach):
@@ -58,20 +68,22 @@ class SpanTargets:
             shape = len(owned), max(1, *(int(row.sum()) for row in owned))
             spans = numpy.zeros((*shape, 2), "int64")
             labels = numpy.zeros((*shape, self._n_labels), self._kind)
+            in_gap = numpy.zeros((*shape, MAX_COVER), "bool") if with_gaps else None
             for row, window in enumerate(batch.windows):
-                slots: dict[tuple[int, int], int] = {}
-                own = self.entities[owned[row]].tolist(), self.probabilities[owned[row]]
-                for (first, last, label), p in zip(*own, strict=True):
-                    slot = slots.setdefault((first, last), len(slots))
+                slots: dict[tuple[int, int, Gaps], int] = {}
+                own = owned[row].nonzero()[0].tolist()
+                if with_gaps:  # the order in which the prompts on one anchor take their entities
+                    own.sort(key=lambda i: (self.probabilities[i] < 0.5, self.gaps[i]))
+                for i in own:
+                    first, last, label = self.entities[i].tolist()
+                    slot = slots.setdefault((first, last, self.gaps[i]), len(slots))
                     spans[row, slot] = first - window.start, last - window.start
-                    labels[row, slot, label] = p
+                    labels[row, slot, label] = self.probabilities[i]
+                    if in_gap is not None:
+                        in_gap[row, slot] = mark_gaps(self.gaps[i])
             in_text = self.places.searchsorted(batch.places)
-            yield (
-                batch,
-                spans,
-                labels,
-                None if self.label_mask is None else self.label_mask[in_text],
-            )
+            mask = None if self.label_mask is None else self.label_mask[in_text]
+            yield batch, spans, labels, mask, in_gap
 
 
 def mention_targets(
@@ -86,7 +98,7 @@ def mention_targets(
     bounds = numpy.array(batch.words.bounds)
     mentions: dict[tuple[int, int], dict[int, float]] = {}
     for own, first in zip(batch.targets(soft=soft), batch.words.bounds, strict=False):
-        for (start, end, label), p in own.items():
+        for (start, end, label, _), p in own.items():
             mentions.setdefault((first + start, first + end), {})[batch.labels.index(label)] = p
     if detected is not None and near_misses:
         scored = zip(detected.scores[:, 0].tolist(), detected.spans.tolist(), strict=True)

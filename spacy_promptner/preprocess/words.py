@@ -8,7 +8,7 @@ import numpy
 from numpy.typing import NDArray
 from spacy.attrs import IS_SPACE, ORTH, SENT_START, SPACY
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc, Span, Token
+from spacy.tokens import Doc, Token
 
 from ..core.entities import Entity
 from .gaps import LINE_END, NOTHING, SPACE, WRAP, read_gaps
@@ -110,7 +110,7 @@ def letter_offsets(tokens: Iterable[Token]) -> list[int]:
     return [0, *accumulate(len("".join(token.text.split())) for token in tokens)]
 
 
-def by_letters(doc: Doc, spans: Iterable[Span]) -> list[Entity]:
-    """Express spans in `letter_offsets`."""
+def by_letters(doc: Doc, entities: Iterable[Entity]) -> list[Entity]:
+    """Express entities, whose offsets count tokens, in `letter_offsets`."""
     offsets = letter_offsets(doc)
-    return [Entity(offsets[span.start], offsets[span.end], span.label_) for span in spans]
+    return [entity.moved(offsets.__getitem__) for entity in entities]

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from ..core.decoding import Scored
-from ..core.entities import Entity
+from ..core.decoding import Scored, dump_scored, parse_scored
+from ..core.entities import ELLIPSIS, Entity
+from ..core.parts import read_entities
 from ..data.corpus import retokenized
 from ..data.places import locator
 from ..data.writers.tasks import Marked, Task
@@ -20,7 +21,6 @@ from ..preprocess.words import letter_offsets
 from .experiments import Experiments
 from .holdout import shuffled_documents
 
-COMPONENT = "splitner"  # which can type many a span that it would not find
 _FEWEST = 5  # texts with entities, for each fold
 _FOUND, _CONSIDERED = 0.5, 0.02  # scores
 # Factors for the odds of each kind of disagreement, chosen on mistakes planted in LitBank
@@ -63,8 +63,10 @@ class Suspect(NamedTuple):
         def record(span: Marked | None) -> dict[str, Any] | None:
             if span is None:
                 return None
-            fields = {name: value for name, value in span._asdict().items() if value is not None}
-            return fields | {"text": self.task.text[span.start : span.end]}
+            text, fields = self.task.text, span._asdict()
+            parts = [{"start": a, "end": b, "text": text[a:b]} for a, b in span.parts if span.gaps]
+            fields |= {"gaps": None, "text": text[span.start : span.end], "parts": parts or None}
+            return {name: value for name, value in fields.items() if value is not None}
 
         findings = [
             x._asdict() | {"gold": record(x.gold), "suggested": record(x.suggested)}
@@ -72,6 +74,12 @@ class Suspect(NamedTuple):
         ]
         spans = list(map(record, self.task.spans))
         return {"findings": findings, "text": self.task.text, "spans": spans}
+
+
+def choose_component(docs: Sequence[Doc], key: str) -> str:
+    """`splitner` can type many a span that it would not find, but it finds no entity in parts."""
+    has_parts = any(entity.gaps for doc in docs for entity in read_entities(doc, key))
+    return "promptner" if has_parts else "splitner"
 
 
 def make_folds(docs: Sequence[Doc], key: str, n_folds: int, seed: int) -> list[list[int]]:
@@ -111,18 +119,18 @@ def audit(
         train = [doc for i, doc in enumerate(docs) if i not in own]
         results = experiments.run(train, [], partial(_predict, judged))
         for doc, result in zip(judged, results, strict=True):
-            views = ({Entity(*x[:3]): x[3] for x in each} for each in result)
-            suspects.append(_judge(doc, key, *views))
+            suspects.append(_judge(doc, key, *map(parse_scored, result)))
     return sorted(suspects, key=lambda x: [-finding.suspicion for finding in x.findings] + [0])
 
 
 def _predict(docs: list[Doc], model: Path) -> list[Any]:
     nlp = load_pipeline(str(model))
-    sweep = Sweep(nlp, COMPONENT, [retokenized(nlp, doc) for doc in docs])
+    sweep = Sweep(nlp, nlp.pipe_names[-1], [retokenized(nlp, doc) for doc in docs])
     found = sweep.predictions(_FOUND)
     sweep.pipe.cfg |= {"overlap": "free", "unnested": []}  # so that no span hides another's score
-    views = zip(found, sweep.predictions(_CONSIDERED), _type_gold(sweep), strict=True)
-    return [[[[*x, score] for x, score in scored.items()] for scored in own] for own in views]
+    considered = sweep.predictions(_CONSIDERED)
+    typed = _type_gold(sweep) if "candidates_key" in sweep.pipe.cfg else considered
+    return [list(map(dump_scored, own)) for own in zip(found, considered, typed, strict=True)]
 
 
 def _type_gold(sweep: Sweep) -> Iterator[Scored]:
@@ -133,7 +141,7 @@ def _type_gold(sweep: Sweep) -> Iterator[Scored]:
         gold = example.get_aligned_spans_y2x(example.reference.spans[pipe.key], allow_overlap=True)
         doc.spans[pipe.key] = [doc[span.start : span.end] for span in gold]
     pipe.cfg["candidates_key"] = pipe.key
-    for doc, (spans, scores, _) in zip(docs, pipe.propose(docs), strict=True):
+    for doc, (spans, scores, *_) in zip(docs, pipe.propose(docs), strict=True):
         at, shares = letter_offsets(doc), scores / scores.sum(1, keepdims=True).clip(min=1e-30)
         yield {
             Entity(at[start], at[end], label): share
@@ -143,7 +151,7 @@ def _type_gold(sweep: Sweep) -> Iterator[Scored]:
 
 
 def _judge(doc: Doc, key: str, found: Scored, considered: Scored, typed: Scored) -> Suspect:
-    spans = [(span.start, span.end, span.label_, None) for span in doc.spans[key]]
+    spans = [(entity, None) for entity in read_entities(doc, key)]
     task, locate = Task.from_doc(doc, spans, is_gold=True, details={}), locator(doc)
     entities = {x for x in entities_of(doc, key) if x.start < x.end}
     characters = [i for i, character in enumerate(task.text) if not character.isspace()]
@@ -151,13 +159,13 @@ def _judge(doc: Doc, key: str, found: Scored, considered: Scored, typed: Scored)
     def marked(entity: Entity | None, score: float | None = None) -> Marked | None:
         if entity is None:
             return None
-        start, end = characters[entity.start], characters[entity.end - 1] + 1
-        return Marked(start, end, entity.label, score and round(score, 4))
+        entity = entity.moved(characters.__getitem__, lambda end: characters[end - 1] + 1)
+        return Marked.from_entity(entity, score and round(score, 4))
 
     findings: dict[Marked | None, Finding] = {}
     for odds, error in sorted(_weigh(entities, found, considered, typed), key=lambda x: -x[0]):
         gold, suggested = marked(error.gold), marked(error.predicted, error.score)
-        texts = (x and task.text[x.start : x.end] for x in (gold, suggested))
+        texts = (x and ELLIPSIS.join(task.text[a:b] for a, b in x.parts) for x in (gold, suggested))
         suspicion, place = round(odds / (1 + odds), 6), locate(error.start)
         finding = Finding(suspicion, place, *_explain(error, *texts), gold, suggested)
         findings.setdefault(gold or suggested, finding)
@@ -168,9 +176,9 @@ def _weigh(
     gold: set[Entity], found: Scored, considered: Scored, typed: Scored
 ) -> Iterator[tuple[float, Error]]:
     """Yield each disagreement, after the odds that it is the gold that is wrong."""
-    best = {x[:2]: x for x in sorted(typed, key=typed.__getitem__)}
+    best = {x.parts: x for x in sorted(typed, key=typed.__getitem__)}
     for entity in sorted(gold):
-        if (other := best.get(entity[:2], entity)) not in gold:
+        if (other := best.get(entity.parts, entity)) not in gold:
             odds = typed[other] / (typed.get(entity, 0) + _LEAST_DOUBT)
             yield _WEIGHTS["type"] * odds, Error("type", entity, other, typed[other])
     starts, ends = {x.start for x in gold}, {x.end for x in gold}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc
 
 from ..core.label_mask import annotated_labels
+from ..core.parts import read_entities
 from ..data.docbins import write_docs
 from ..pipeline.storage import checksum
 from ..util.atomic import write_files
@@ -59,5 +60,5 @@ class Experiments(NamedTuple):
 
 
 def _content(doc: Doc) -> list[Any]:
-    groups = {key: [(x.start, x.end, x.label_) for x in own] for key, own in doc.spans.items()}
+    groups = {key: [(*x[:3], *x.gaps) for x in read_entities(doc, key)] for key in doc.spans}
     return [doc.text, groups, sorted(annotated_labels(doc) or ())]

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_promptner.core.decoding import Candidates, decode
+from spacy_promptner.core.entities import Entity
 
 MODES = ["flat", "nested", "free"]
 scores = st.integers(0, 16).map(lambda n: n / 16)
@@ -35,7 +36,7 @@ def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, thres
         if start < end and score > threshold and free:
             expected.setdefault((start, end, label), score)
     result = run(rows, threshold, overlap, unnested)
-    assert list(result.items()) == list(expected.items())
+    assert [(entity[:3], p) for entity, p in result.items()] == list(expected.items())
 
 
 @pytest.mark.parametrize("overlap", MODES)
@@ -51,6 +52,7 @@ def test_the_papers_decoding_filters_by_score_then_prefers_the_rank_and_one_labe
         numpy.array([[0.5, 0], [0, 0.75], [1, 0]], "float32"),
         ranks=numpy.array([0.9, 0.8, 0.7], "float32"),
     )
-    assert decode(candidates, "AB", threshold=0, overlap="nested") == {(0, 2, "A"): 0.5}
-    assert decode(candidates, "AB", threshold=0.6, overlap="nested") == {(0, 2, "B"): 0.75}
-    assert list(decode(candidates, "AB", threshold=0, overlap="free")) == [(0, 2, "A"), (1, 3, "A")]
+    assert decode(candidates, "AB", threshold=0, overlap="nested") == {Entity(0, 2, "A"): 0.5}
+    assert decode(candidates, "AB", threshold=0.6, overlap="nested") == {Entity(0, 2, "B"): 0.75}
+    free = decode(candidates, "AB", threshold=0, overlap="free")
+    assert list(free) == [Entity(0, 2, "A"), Entity(1, 3, "A")]

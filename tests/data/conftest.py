@@ -1,7 +1,7 @@
 from itertools import count
 
 import pytest
-from writers import read_docs, save
+from writers import mentions_of, read_docs, save
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def read(tmp_path):
         folder = tmp_path / str(next(numbers))
         folder.mkdir()
         read.docs, log = read_docs(save(folder, content, name), format, None, **options)
-        mentions = [[(span.text, span.label_) for span in doc.spans["sc"]] for doc in read.docs]
+        mentions = list(map(mentions_of, read.docs))
         return mentions, "\n".join(log.lines()).replace(f"{folder}/", "")
 
     return read

@@ -34,7 +34,8 @@ def records(draw):
 
 def fitting(name, records):
     overlap = WRITERS[name][2]
-    return [(w, filter_overlap([Entity(*e) for e in entities], overlap)) for w, entities in records]
+    kept = ((w, filter_overlap([Entity(*e) for e in own], overlap)) for w, own in records)
+    return [(words, [entity[:3] for entity in entities]) for words, entities in kept]
 
 
 def test_every_format_has_a_writer():

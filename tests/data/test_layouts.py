@@ -72,12 +72,12 @@ def test_conllu_keeps_its_spacing_and_its_contractions(read):
     assert read.docs[0].text == "Ada's del Hierro."
 
 
-def test_conllus_brackets_nest(read):
+def test_conllus_brackets_nest_and_come_in_parts(read):
     rows = ["1 Bank Entity=(e1-org-1", "2 of _", "3 Oslo Entity=(e11-place-1)e1)"]
-    rows += ["4 a Entity=(e3[1/2]-x)", "5 b Entity=(e3[2/2]-x)"]
+    rows += ["4 a Entity=(e3[1/2]-x)", "5 or Entity=(e4[1/2]-y)", "6 b Entity=(e3[2/2]-x)"]
     mentions, log = read("# global.Entity = eid-etype-head\n" + conllu(*rows))
-    assert mentions == [[("Bank of Oslo", "org"), ("Oslo", "place")]]
-    assert "discontinuous spans (1)" in log
+    assert mentions == [[("Bank of Oslo", "org"), ("Oslo", "place"), ("a ~ b", "x")]]
+    assert "lack a part in their sentence (1). See corpus, line 6" in log
 
 
 def test_bioc_has_sentences_offsets_in_bytes_and_spans_in_parts(read):
@@ -86,10 +86,10 @@ def test_bioc_has_sentences_offsets_in_bytes_and_spans_in_parts(read):
         return f'<annotation><infon key="type">X</infon>{places}<text>{text}</text></annotation>'
 
     body = "<sentence><offset>10</offset><text>Zoë met Bo</text></sentence>"
-    body += span("Bo", (19, 2)) + span("Zoë Bo", (10, 4), (19, 2)) + "<relation/>"
+    body += span("Bo", (19, 2)) + span("Zoë ... Bo", (10, 4), (19, 2)) + "<relation/>"
     mentions, log = read(f"<collection><document><passage>{body}</passage></document></collection>")
-    assert mentions == [[("Bo", "X")]]
-    assert "discontinuous spans (1)" in log and "relations and events" in log
+    assert mentions == [[("Zoë ~ Bo", "X"), ("Bo", "X")]]
+    assert "relations and events" in log
 
 
 @pytest.mark.parametrize(

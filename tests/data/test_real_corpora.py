@@ -4,8 +4,10 @@ import re
 import shutil
 
 import pytest
+from support import ideal_predictions
 from writers import read_docs
 
+from spacy_promptner.core.parts import read_entities
 from spacy_promptner.data.alignment import align
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.reading import open_corpus
@@ -68,6 +70,15 @@ def test_every_span_of_chias_zip_is_kept_or_counted(real_data):
         if reason.count("span") and "not spans" not in reason
     ]
     assert (len(docs), sum(len(doc.spans["sc"]) for doc in docs) + sum(lost)) == (2000, 44616)
+    assert sum(bool(x.gaps) for doc in docs for x in read_entities(doc, "sc")) >= 1750
+
+
+def test_cadecs_entities_are_read_and_come_back_from_the_targets(real_data):
+    docs, _ = read_docs(real_data / "cadec")
+    gold = [read_entities(doc, "sc") for doc in docs]
+    assert (sum(map(len, gold)), sum(bool(x.gaps) for own in gold for x in own)) == (6315, 678)
+    back = ideal_predictions(docs, gold, overlap="flat", unnested=["ADR"])
+    assert back == list(map(set, gold))
 
 
 def test_gum_has_a_span_for_each_number_and_each_value_without_one(real_data):
@@ -87,5 +98,9 @@ def test_germevals_archive_has_its_published_counts(real_data, tmp_path):
 def test_every_term_of_genias_xml_is_kept_or_counted(real_data, tmp_path):
     shutil.unpack_archive(real_data / "genia/GENIAcorpus3.02.tgz", tmp_path, filter="data")
     n_sentences, n_entities, log = count(tmp_path)
-    assert (n_sentences, n_entities) == (18546, 97876 - 1597 - 5154)
-    assert {1597, 5154} <= {tally.count for tally in log.lost.values()}
+    xml = (tmp_path / "GENIA_term_3.02/GENIAcorpus3.02.xml").read_text()
+    n_conjuncts = sum(sem.count("G#") for sem in re.findall(r'sem="(\([^"]*)', xml))
+    n_coordinated = n_entities - (97876 - 1597 - 5154)  # all, less coordinations and their pieces
+    n_lost = log.lost["coordinations whose terms cannot be told apart"].count
+    assert n_sentences == 18546 and 0 < n_lost < 0.1 * 1597
+    assert 2 * (1597 - n_lost) <= n_coordinated <= n_conjuncts - 2 * n_lost

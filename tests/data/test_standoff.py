@@ -68,9 +68,9 @@ def test_brat_counts_what_it_cannot_keep(read):
         "T7\tPER 0 3\tAda\nT8\tLOC 13 16\tZ\u00fcr\nR1\tKnows Arg1:T0 Arg2:T2\n"
     )
     mentions, log = read({"a.txt": TEXT, "a.ann": ann(TEXT) + extra, "b.txt": "Not begun."})
-    assert sorted(mentions[0]) == sorted([*MENTIONS, ("left\nfor", "ACT"), ("Z\u00fcr", "LOC")])
+    more = [("Ada ~ Bo", "PER"), ("left\nfor", "ACT"), ("Z\u00fcr", "LOC")]
+    assert sorted(mentions[0]) == sorted([*MENTIONS, *more])
     for line in (
-        "discontinuous spans (1). See corpus/a.ann, line 4: 'Ada Bo'",
         "the file repeats (1). See corpus/a.ann, line 6: 'Ada' for 'Eve'",
         "same label (1). See corpus/a.ann, line 7",
         "which was split (1). See corpus/a.ann, line 8",

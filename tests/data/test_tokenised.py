@@ -36,8 +36,8 @@ def test_what_a_span_cannot_hold_is_counted(read):
         {"index": [0], "type": ""},
     ]
     mentions, log = read(json.dumps([{"sentence": ["left", "", "or", "right"], "ner": ner}]))
-    assert mentions == [[("or right", "Y")]]
-    for reason in ("discontinuous spans", "empty tokens", "spans without a label"):
+    assert mentions == [[("left ~ right", "X"), ("or right", "Y")]]
+    for reason in ("empty tokens", "spans without a label"):
         assert f"Not kept: {reason} (1). See corpus, record 1" in log
 
 
@@ -68,8 +68,16 @@ def test_genia_terms_nest_and_split_words(read):
     )
     assert mentions == [[("XY-1-like gene", "A"), ("XY-1", "B")]]
     assert [token.text for token in read.docs[0]][:5] == ["An", "XY-1", "-like", "gene", "&"]
-    assert "discontinuous (1). See corpus, line 3" in log
-    assert "which have no type (1)" in log
+    assert "cannot be told apart (1). See corpus, line 3" in log
+
+
+def test_genias_coordinations_give_a_term_for_each_conjunct(read):
+    pieces = (
+        "<cons>wild</cons> <cons>ox</cons>, <cons>elk</cons> or <cons>cod</cons> <cons>DNA</cons>"
+    )
+    mentions, log = read(f'<set><sentence><cons sem="(OR A B C)">{pieces}</cons></sentence></set>')
+    expected = {("wild ox ~ DNA", "A"), ("wild ~ elk ~ DNA", "B"), ("wild ~ cod DNA", "C")}
+    assert (set(mentions[0]), log) == (expected, "")
 
 
 def test_three_line_ends_that_could_be_either_need_the_flag(read):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 from writers import NLP, read_docs
 
+from spacy_promptner.core.entities import Entity
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.writers import TOOLS, find_tool
 from spacy_promptner.data.writers.tasks import Task
@@ -25,9 +26,10 @@ def tasks(draw, number):
     spaces = [not word.isspace() and draw(st.booleans()) for word in words]
     filled = st.sampled_from([i for i, word in enumerate(words) if not word.isspace()])
     triples = st.tuples(filled, filled, st.sampled_from(["PER", "cell_type", "a-b"]))
-    spans = {(min(a, b), max(a, b) + 1, x, None) for a, b, x in draw(st.lists(triples, max_size=4))}
+    spans = {Entity(min(a, b), max(a, b) + 1, x) for a, b, x in draw(st.lists(triples, max_size=4))}
     doc = Doc(NLP.vocab, words, spaces)
-    return Task.from_doc(doc, sorted({*spans, (0, 1, "PER", None)}), is_gold=True, details={})
+    scored = [(entity, None) for entity in sorted({*spans, Entity(0, 1, "PER")})]
+    return Task.from_doc(doc, scored, is_gold=True, details={})
 
 
 def letters(texts):
@@ -64,7 +66,7 @@ def test_texts_and_spans_survive_a_round_trip(tool, written):
 
 def test_a_word_that_looks_like_a_documents_start_keeps_its_row(tmp_path):
     doc = Doc(NLP.vocab, ["Ada", "typed", "-DOCSTART-", "twice"])
-    task = Task.from_doc(doc, [(0, 1, "PER", None)], is_gold=True, details={})
+    task = Task.from_doc(doc, [(Entity(0, 1, "PER"), None)], is_gold=True, details={})
     find_tool("columns").save(lambda: [task], tmp_path / "out", log := Log())
     (read,), _ = read_docs(tmp_path / "out")
     assert [token.text for token in read] == ["Ada", "typed", "_DOCSTART-", "twice"]

@@ -19,7 +19,7 @@ def teacher_of(name, key=None, sample=()):
 
 def said(teacher, text):
     (labelled,) = teacher.label([text])
-    return sorted((text[start:end], label) for start, end, label in labelled.entities)
+    return sorted((text[start:end], label) for start, end, label, _ in labelled.entities)
 
 
 @pytest.mark.parametrize("name", ["splitner_default", "promptner_export", "added_label"])
@@ -28,7 +28,7 @@ def test_a_pipeline_of_ours_also_scores_what_it_nearly_returned(released, name):
     assert set(EXPECTED) <= set(said(teacher, TEXT))
     teacher.nlp.pipeline[-1][1].cfg["threshold"] = 1.0
     (labelled,) = teacher.label([TEXT])
-    assert not labelled.entities and labelled.scores[26, 31, "PER"] > 0.5
+    assert not labelled.entities and labelled.scores[26, 31, "PER", ()] > 0.5
 
 
 def test_of_several_span_groups_one_must_be_named(tmp_path):

@@ -20,7 +20,7 @@ def test_errors_get_their_kinds():
     gold = {Entity(0, 4, "A"), Entity(3, 4, "B"), Entity(5, 8, "A"), Entity(9, 10, "A")}
     found = [(0, 4, "A"), (3, 4, "A"), (5, 7, "A"), (7, 8, "A"), (9, 11, "B")]
     errors = find_errors(gold, {Entity(*entity): 0.5 for entity in found})
-    assert [error[:3] for error in errors] == [
+    assert [(kind, a and a[:3], b and b[:3]) for kind, a, b, _ in errors] == [
         ("type", (3, 4, "B"), (3, 4, "A")),
         ("boundary", (5, 8, "A"), (5, 7, "A")),
         ("spurious", None, (7, 8, "A")),

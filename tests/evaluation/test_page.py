@@ -7,7 +7,7 @@ import shutil
 import pytest
 import spacy
 from playwright.sync_api import sync_playwright
-from support import cli
+from support import COORDINATED, cli
 from writers import lines
 
 pytestmark = pytest.mark.xdist_group("commands")
@@ -210,3 +210,17 @@ def test_what_was_fixed_and_what_broke_are_listed(browser, toy_model, tmp_path):
     assert listed(page) == ["missed The mayor of Oslo PER", "missed Oslo LOC", "spurious noon PER"]
     page.select_option("#list", "broken")
     assert [text[:18] for text in listed(page)] == ["spurious Clara PER"]
+
+
+def test_each_part_of_a_discontinuous_entity_is_drawn(browser, parts_model, tmp_path):
+    spans = [{"parts": [[8, 17], [30, 37]], "label": "PER"}]
+    (tmp_path / "gold.jsonl").write_text(lines([{"text": COORDINATED, "spans": spans}]))
+    cli("promptner", "report", parts_model, tmp_path / "gold.jsonl", "--html", tmp_path / "a.html")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "a.html").as_uri())
+        parts = page.locator(".gold mark.part")
+        assert parts.all_inner_texts() == ["the mayor", "of Oslo"]
+        assert [x.get_attribute("data-label") for x in parts.all()] == ["PER a1/2", "PER a2/2"]
+        assert page.locator(".predicted mark.part.spurious").count() == 2
+        assert listed(page)[1].startswith("spurious the … judge of Oslo PER")
+        assert "discontinuous\t1\t2" in page.inner_text("#by-shape")

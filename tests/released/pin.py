@@ -4,7 +4,8 @@ Run it with a release's own package and tests on the path, and never over an ear
 
     PYTHONPATH=RELEASE:RELEASE/tests python tests/released/pin.py tests/released/format-N
 
-Name presets after the folder to save those alone, with an added label and the exports.
+Name presets after the folder to save those alone, with an added label and the exports. Name
+`discontinuous` to save only a pipeline that finds such entities, and its export.
 """
 
 import json
@@ -20,11 +21,22 @@ import spacy
 import torch
 from spacy.lang.en import English
 from spacy.util import dict_to_dot
-from support import FLAT, PRESETS, TEXT, cli, fail_on_call, save_tiny_bert, sizes, toy_docs
+from support import (
+    FLAT,
+    PRESETS,
+    TEXT,
+    cli,
+    coordinated_docs,
+    fail_on_call,
+    save_tiny_bert,
+    sizes,
+    toy_docs,
+)
 from transformers import BertConfig, BertModel
 from writers import as_export, lines
 
 from spacy_promptner.annotate.journal import Journal
+from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.export import quantising
 from spacy_promptner.models import precision
 from spacy_promptner.pipeline.base import SpanPipe
@@ -34,6 +46,7 @@ TEXTS = [
     TEXT,
     "Boris met the judge of Lima today.\n\nElsa  called Femi again.",
     "Nobody met Hanoi.",
+    "Elsa called the baker of Quito again Lima today.",
 ]
 SMALL = {"width": 16, "hidden_width": 16, "feature_width": 12, "lstm_layers": 1, "layers": 1}
 
@@ -105,6 +118,18 @@ def make_pipelines(forms):
         yield f"{component}_export"
 
 
+def make_discontinuous():
+    write_docs([*coordinated_docs(500, seed=1), *toy_docs(200, seed=1)], Path("train.spacy"))
+    write_docs([*coordinated_docs(30, seed=2), *toy_docs(10, seed=2)], Path("dev.spacy"))
+    options = [*flags("promptner_default"), "--epochs=12"]
+    options += ["--components.promptner.model.characters=false"]
+    cli("promptner", "train", "train.spacy", "dev.spacy", "out", *options)
+    yield keep("discontinuous")
+    options = ["--dev", "dev.spacy", "--precision", "int8"]
+    cli("promptner", "export", "discontinuous", "discontinuous_export", *options)
+    yield "discontinuous_export"
+
+
 def interrupt_run():
     Path("interrupted_run").mkdir()
     with pytest.MonkeyPatch.context() as patch:
@@ -144,7 +169,10 @@ def main(folder, forms):
     with TemporaryDirectory() as workshop:
         os.chdir(workshop)
         save_encoder()
-        expected = {name: predictions(name) for name in make_pipelines(forms or PRESETS)}
+        names = (
+            make_discontinuous() if "discontinuous" in forms else make_pipelines(forms or PRESETS)
+        )
+        expected = {name: predictions(name) for name in names}
         if not forms:
             interrupt_run()
             interrupt_job()

@@ -12,7 +12,7 @@ from support import TEXT, cli, read_jsonl, toy_docs
 from writers import as_export, save
 
 HERE = Path(__file__).parent
-PINNED = {n: json.loads((HERE / f"format-{n}/predictions.json").read_text()) for n in (1, 2)}
+PINNED = {n: json.loads((HERE / f"format-{n}/predictions.json").read_text()) for n in (1, 2, 3)}
 UPDATES = json.loads((HERE / "format-1/updates.json").read_text())
 SAVED = [(name, n) for n, names in PINNED.items() for name in names if name != "interrupted_run"]
 EXPORTS = [(name, version) for name, version in SAVED if name.endswith("_export")]
@@ -54,7 +54,7 @@ def test_a_pipeline_gives_the_same_results_also_once_saved_again(unpack, name, v
 @pytest.mark.parametrize(("name", "version"), EXPORTS)
 def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name, version):
     nlp = spacy.load(unpack(name, version=version))
-    threshold = nlp.get_pipe(name.removesuffix("_export")).cfg["threshold"]
+    threshold = nlp.pipeline[-1][1].cfg["threshold"]
     for text, before in pinned(name, version).items():
         now = predicted(nlp, text)
         assert before

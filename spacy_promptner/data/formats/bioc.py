@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 
 from ..log import quote
-from ..offsets import is_contiguous
 from ..records import Mention, Record
 from ..source import Source
 from ..xml_files import XmlParser
@@ -37,19 +36,19 @@ def _read_document(source: Source, name: str, document: Element) -> Iterator[Rec
     found: list[list[Mention]] = [[] for _ in units]
     for annotation in document.iter("annotation"):
         place = f"{name}, annotation {annotation.get('id', '')}".strip()
-        parts = sorted(_bounds(source, place, x) for x in annotation.iter("location"))
-        i = owners.get(annotation, bisect_right(starts, parts[0][0]) - 1 if parts else -1)
+        parts = [_bounds(source, place, x) for x in annotation.iter("location")]
+        i = owners.get(annotation, bisect_right(starts, min(parts)[0]) - 1 if parts else -1)
         if not parts or i < 0:
             source.lose(place, "annotations that are not on a passage's text")
             continue
-        base = starts[i] if starts[i] <= parts[0][0] else 0  # some count within the passage
+        base = starts[i] if starts[i] <= min(parts)[0] else 0  # some count within the passage
         parts = [(start - base, end - base) for start, end in parts]
-        if not is_contiguous(parts, units[i].findtext("text", "")):
-            source.lose(place, "discontinuous spans")
+        if len(parts) > 1 and max(parts)[0] > len(units[i].findtext("text", "").encode()):
+            source.lose(place, "entities with parts in several passages")
             continue
         infons = {x.get("key", "").lower(): x.text for x in annotation.iter("infon")}
         label, text = infons.get("type") or "", annotation.findtext("text") or None
-        found[i].append(Mention(parts[0][0], max(end for _, end in parts), label, text, place))
+        found[i].append(Mention.from_parts(parts, label, text, place))
     for unit, start, mentions in zip(units, starts, found, strict=True):
         place, text = f"{name}, offset {start}", unit.findtext("text", "")
         yield Record(place=place, text=text, entities=mentions, document=name)

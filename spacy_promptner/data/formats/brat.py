@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from ..log import quote
-from ..offsets import is_contiguous
 from ..records import Answer, Mention, Record
 from ..source import Source
 
@@ -34,7 +33,7 @@ def read(source: Source) -> Iterator[Record]:
     mentions = []
     for file in files:
         prefix = "" if file.path == source.path else f"{file.path.name} "
-        mentions += [m._replace(place=f"{prefix}{m.place}") for m in _spans(file.claim(), text)]
+        mentions += [m._replace(place=f"{prefix}{m.place}") for m in _spans(file.claim())]
     record = Record(place="", text=text, entities=mentions, answer=Answer(file=document.path.name))
     if len(_DETACHED.findall(text)) > 5 + 10 * len(_ATTACHED.findall(text)):
         source.note("", "texts that were tokenised already, with a sentence on each line")
@@ -47,19 +46,14 @@ def _standoff(source: Source) -> list[Source]:
     return [file for suffix in _ANNOTATIONS if (file := source.beside("{}" + suffix))]
 
 
-def _spans(source: Source, text: str) -> Iterator[Mention]:
+def _spans(source: Source) -> Iterator[Mention]:
     lines = [(place, line.strip()) for place, line in source.lines()]
-    with_crlf = text.replace("\n", "\r\n")  # as the offsets may count it
     starts = (i for i, (_, line) in enumerate(lines) if _OPENS.match(line))
     for place, line in source.skip_title(lines, next(starts, len(lines))):
         if match := _SPAN.fullmatch(line):
             offsets = [int(number) for number in re.findall(r"\d+", match[2])]
-            parts = sorted(zip(offsets[::2], offsets[1::2], strict=True))
-            mention = Mention(parts[0][0], parts[-1][1], match[1], match[3], place)
-            if any(is_contiguous(parts, counted) for counted in (text, with_crlf)):
-                yield mention
-            else:
-                source.lose(f"{place}: {quote(match[3] or '')}", "discontinuous spans")
+            parts = zip(offsets[::2], offsets[1::2], strict=True)
+            yield Mention.from_parts(parts, match[1], match[3], place)
         elif _OTHER.match(line):
             source.lose(place, "relations, events, attributes and notes, which are not spans")
         elif line:

@@ -63,7 +63,7 @@ def read(source: Source) -> Iterator[Record]:
             what = "sentences that were told by their punctuation, for want of empty lines"
             source.note(sentence[0].place, what, len(cuts))
         by_part: list[list[Entity]] = [[] for _ in cuts]
-        for start, end, label in entities:
+        for start, end, label, _ in entities:
             i = bisect_right(cuts, start) - 1
             by_part[i].append(Entity(start - cuts[i], end - cuts[i], label))
         for (start, end), part in zip(pairwise([*cuts, len(words)]), by_part, strict=True):

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ..log import quote
-from ..records import Record
+from ..records import Mention, Record
 from ..source import Source
 from ..tags import TagReader, is_tag
 
@@ -15,6 +15,7 @@ _WORD = re.compile(r"\d[\d.-]*(\s+\S+){9}")
 _KEYS = r"ner?|ner_?tags?|name|named_?entity|entity"
 _MARKED = re.compile(rf"[\t |]({_KEYS})=(\(|[BIESLU]-|O\b)", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
+_PART = re.compile(r"(.*)\[(\d+)/(\d+)\]")
 _SETTING = re.compile(r"#\s*(newdoc|global\.Entity)\b[^=]*=?\s*(.*)")
 
 
@@ -93,15 +94,16 @@ def _words(rows: list[tuple[str, list[str]]]) -> tuple[list[str], list[bool], li
     return tokens, spaces, words
 
 
-def _tagged(tags: TagReader, words: list[_Word]) -> list[tuple[int, int, str]]:
+def _tagged(tags: TagReader, words: list[_Word]) -> list[Mention]:
     found = tags.entities((x.place, x.marks) for x in words)
-    return [(words[start].start, words[end - 1].end, label) for start, end, label in found]
+    return [Mention(words[x.start].start, words[x.end - 1].end, x.label) for x in found]
 
 
-def _bracketed(source: Source, words: list[_Word], fields: str) -> Iterator[tuple[int, int, str]]:
+def _bracketed(source: Source, words: list[_Word], fields: str) -> Iterator[Mention]:
     """fields: The names of what an opening bracket holds, such as `eid-etype-head`."""
     index = next((i for i, x in enumerate(fields.split("-")) if x in ("etype", "entity")), None)
     unclosed: list[tuple[str, _Word]] = []
+    begun: dict[str, Mention] = {}  # those in parts, as `e1[1/2]` is the first of two
     for word in words:
         for opening, is_closed, closing in _BRACKET.findall(
             "" if is_tag(word.marks) else word.marks
@@ -116,10 +118,17 @@ def _bracketed(source: Source, words: list[_Word], fields: str) -> Iterator[tupl
             content, first = unclosed.pop(found[-1])
             values = content.split("-")
             i = int(any(map(str.isdigit, values[0]))) if index is None else index
-            if "[" not in values[0]:
-                yield first.start, word.end, "".join(values[i : i + 1])
-            elif "[1/" in values[0]:
-                source.lose(first.place, "discontinuous spans")
+            mention = Mention(first.start, word.end, "".join(values[i : i + 1]), place=first.place)
+            if part := _PART.fullmatch(values[0]):
+                if earlier := begun.pop(part[1], None):
+                    parts = *earlier.bounds, *mention.bounds
+                    mention = Mention.from_parts(parts, earlier.label, place=earlier.place)
+                if part[2] != part[3] or (part[3] != "1" and not earlier):
+                    begun[part[1]] = mention
+                    continue
+            yield mention
+    for mention in begun.values():
+        source.lose(str(mention.place), "entities that lack a part in their sentence")
     for content, word in unclosed:
         raise source.error(word.place, f"{quote(content)} is not closed in its sentence. Close it.")
 
@@ -128,10 +137,10 @@ def _spaced(record: Record, spaces: list[bool]) -> Record:
     tokens = record.words or []
     parts = [token + " " * space for token, space in zip(tokens, spaces, strict=True)]
     starts, text = list(accumulate(map(len, parts), initial=0)), "".join(parts).rstrip()
-    bounds = [(starts[start], starts[end], label) for start, end, label in record.entities]
-    record.text = text
-    record.entities = [
-        (min(a, len(text)), min(a, len(text)) + len(text[a:b].rstrip()), label)
-        for a, b, label in bounds
-    ]
+
+    def move(start: int, end: int) -> tuple[int, int]:
+        first = min(starts[start], len(text))
+        return first, first + len(text[first : starts[end]].rstrip())
+
+    record.text, record.entities = text, [Mention(*x).moved(move) for x in record.entities]
     return record

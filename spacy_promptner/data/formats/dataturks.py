@@ -27,14 +27,14 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
     entities = []
     for span in get_list(fields, "annotation"):
         points = get(span, "points", kind=list)
-        if len(points) != 1:
-            source.lose(place, "discontinuous spans" if points else "spans that hold no text")
+        if not points:
+            source.lose(place, "spans that hold no text")
             continue
-        start, end = get_offset(points[0], "start"), get_offset(points[0], "end") + 1
+        parts = [(get_offset(point, "start"), get_offset(point, "end") + 1) for point in points]
+        texts = [get_repeated(point, "text") for point in points]
+        text = None if None in texts else " ".join(map(str, texts))
         labels = [span["label"]] if isinstance(span.get("label"), str) else get_list(span, "label")
-        entities += [
-            Mention(start, end, x, get_repeated(points[0], "text")) for x in labels or [""]
-        ]
+        entities += [Mention.from_parts(parts, label, text) for label in labels or [""]]
     details = fields.get("metadata")
     answer = Answer(is_seen=isinstance(details, dict) and details.get("status") == "done")
     yield Record(

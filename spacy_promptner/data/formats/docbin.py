@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ...core.parts import check_parts, entity_keys
 from ..alignment import check_limits
 from ..docbins import load_docs
 from ..records import Record
@@ -26,7 +27,7 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[in
     scripts set `doc.ents` on every Doc, so there the signs of an unfinished project count too.
     """
     docs = list(load_docs(source, vocab))
-    groups = {key for doc in docs for key, group in doc.spans.items() if len(group)}
+    groups = {key for doc in docs for key in entity_keys(doc.spans) if len(doc.spans[key])}
     missing = [key for key in keys if not any(key in doc.spans for doc in docs)]
     n_ents = sum(len(doc.ents) for doc in docs) if missing else 0
     if n_ents:
@@ -43,6 +44,7 @@ def read(source: Source, vocab: Vocab, keys: Sequence[str]) -> Iterator[tuple[in
             source.note(f"doc {number}", what)
         length = doc[-1].idx + len(doc[-1]) if len(doc) else 0
         for key in keys:
+            check_parts(doc, key, source.at(f"doc {number}"))
             bounds = ((span.start, span.end) for span in doc.spans.get(key, ()))
             check_limits(source, f"doc {number}", length, bounds)
         if source.options.empty == "skip" and not any(doc.spans.get(key) for key in keys):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...core.entities import Bounds
 from ..records import Mention, Record
 from ..source import Source
 from ..xml_files import XmlParser
@@ -35,6 +36,7 @@ class _Handler:
         self.runs: list[list[str]] = []  # its text, from one tag to the next
         self.length = 0
         self.mentions: list[Mention] = []
+        self.pieces: list[Bounds] = []  # the untyped terms that a coordination is made of
         self.parser = XmlParser(source)
 
     @property
@@ -45,7 +47,7 @@ class _Handler:
         self.n_articles += tag == "article"
         if tag == "sentence" and self.sentence is None:
             self.sentence = (len(self.unclosed), self.place)
-            self.runs, self.length, self.mentions = [], 0, []
+            self.runs, self.length, self.mentions, self.pieces = [], 0, [], []
         elif self.sentence and tag not in (*_TERMS, "w", "tok"):
             self.source.lose(self.place, f"<{tag}> elements, which are not GENIA's terms")
         self.unclosed.append((tag, self.length, attributes.get("sem")))
@@ -78,9 +80,28 @@ class _Handler:
     def _add_term(self, start: int, label: str | None) -> None:
         if self.sentence is None:
             self.source.lose(self.place, "terms outside any sentence")
+        elif not label and any(sem and sem[0] == "(" for *_, sem in self.unclosed):
+            self.pieces = [*(x for x in self.pieces if x[0] < start), (start, self.length)]
         elif not label:
-            self.source.lose(self.place, "parts of coordinated terms, which have no type")
+            self.source.lose(self.place, "spans without a label")
         elif label.startswith("("):
-            self.source.lose(self.place, "coordinations, whose terms are discontinuous")
+            self._add_coordination(start, label)
         else:
             self.mentions.append(Mention(start, self.length, label, place=self.place))
+
+    def _add_coordination(self, start: int, sem: str) -> None:
+        """In `[human] and [mouse] [genes]`, a piece that touches the first or last is shared."""
+        text, labels = "".join(map("".join, self.runs)), sem.strip("()").split()[1:]
+        runs: list[list[Bounds]] = []
+        for piece in (piece for piece in self.pieces if piece[0] >= start):
+            if not runs or text[runs[-1][-1][1] : piece[0]].strip():
+                runs.append([])
+            runs[-1].append(piece)
+        self.pieces = [piece for piece in self.pieces if piece[0] < start]
+        if "(" in sem[1:] or len(runs) != len(labels) or len(runs) < 2:
+            self.source.lose(self.place, "coordinations whose terms cannot be told apart")
+            return
+        before, after = runs[0][:-1], runs[-1][1:]
+        for own, label in zip([runs[0][-1:], *runs[1:-1], runs[-1][:1]], labels, strict=True):
+            parts = *before, *own, *after
+            self.mentions.append(Mention(parts[0][0], parts[-1][1], label, None, self.place, parts))

@@ -15,6 +15,7 @@ from ..json_records import (
     get_list,
     get_name,
     get_offset,
+    get_parts,
     get_repeated,
     has_own_spans,
     is_filled,
@@ -58,10 +59,10 @@ def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> It
         return
     entities = []
     for span in map(as_span, spans):
-        start, end = _bounds(span, tokens)
+        parts = get_parts(span) or [_bounds(span, tokens)]
         if _is_accepted(span):
             label: Any = span.get("label", span.get("type"))
-            entities.append(Mention(start, end, label, get_repeated(span, "text")))
+            entities.append(Mention.from_parts(parts, label, get_repeated(span, "text")))
         else:
             source.lose(place, "spans that were rejected")
     answer = Answer(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ...core.parts import parts_key
 from ..json_records import (
     Fields,
     any_record,
@@ -49,6 +50,12 @@ def _parse(source: Source, place: str, fields: Fields, key: str) -> Iterator[Rec
     if not (key in groups or source.options.empty == "keep" or source.wants_every_text):
         source.lose(place, f"texts that have no {quote(key)}, and so count as unannotated")
         return
+    if groups.get(parts_key(key)) and not source.wants_every_text:
+        raise source.error(
+            place,
+            f"it has parts under {quote(parts_key(key))}, and Doc.to_json does not keep the ids "
+            "that say whose they are. Save the Docs in a DocBin.",
+        )
     entities = list(map(as_mention, get_list(groups, key)))
     for name in groups.keys() - {key}:
         if others := {x[:3] for x in map(as_mention, get_list(groups, name))} - {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...core.entities import Entity
 from ..json_records import Fields, any_record, as_offset, get, get_list, get_words, read_each
 from ..records import Record
 from ..source import Source
@@ -19,10 +20,6 @@ def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
     get(fields, "ner")
     entities = []
     for entity in get_list(fields, "ner"):
-        index = sorted(set(map(as_offset, get(entity, "index", kind=list))))
-        start = index[0] if index else 0
-        if index and index[-1] - start >= len(index):
-            source.lose(place, "discontinuous spans")
-        else:
-            entities.append((start, start + len(index), get(entity, "type")))
+        words = [(i, i + 1) for i in map(as_offset, get(entity, "index", kind=list))]
+        entities.append(Entity.from_parts(words or [(0, 0)], get(entity, "type")))
     yield Record(place=place, words=get_words(fields, "sentence"), entities=entities)

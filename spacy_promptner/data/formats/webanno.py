@@ -1,9 +1,11 @@
 """WebAnno TSV 3, as INCEpTION exports it: one document, with columns for each layer."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...core.entities import Bounds
 from ..log import quote
 from ..offsets import utf16_length
 from ..records import Answer, Mention, Record
@@ -17,6 +19,8 @@ _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 # DKPro's layers for parts of speech, lemmas, morphology, syntax and spelling
 _GRAMMAR = re.compile(r"\.api\.(lexmorph|segmentation|syntax|transform|anomaly)\.")
 _LABEL_FEATURES = ("value", "label", "labels", "type", "entity", "tag", "category")
+# What people call a relation that joins the parts of a discontinuous entity
+_JOINS = re.compile(r"fragment|discontinu|continu(ation|ed|es)|same[ _-]?span", re.IGNORECASE)
 _WIDEST_GAP = 1000
 
 
@@ -34,6 +38,7 @@ class _Unit(NamedTuple):
     """A token or a part of one, by its characters in the document, with its layers' cells."""
 
     place: str
+    number: str
     start: int
     end: int
     cells: list[str]
@@ -51,8 +56,13 @@ def read(source: Source) -> Iterator[Record]:
     for place, line in lines:
         document.add(place, line)
     chosen = _label_columns(source, columns)
-    mentions = [x for i in chosen for x in _spans(document.units, i, columns[i])]
-    _count_others(source, columns, chosen, document.units)
+    mentions, n_joins = [], Counter[str]()
+    for i in chosen:
+        spans = _spans(document.units, i, columns[i])
+        for layer, first, second in _joins(document.units, columns, columns[i].layer):
+            n_joins[layer] += _join(spans, first, second)
+        mentions += [span for span in spans.values() if isinstance(span, Mention)]
+    _count_others(source, columns, chosen, document.units, n_joins)
     yield Record(
         place="",
         text="".join(document.parts),
@@ -111,7 +121,7 @@ class _Document:
                 self._begin_sentence(offset)
             find = self._find_part if match[2] else self._find_token
             start, end = (self.sentences[-1] + x for x in find(place, cells[2], offset))
-            self.units.append(_Unit(place, start, end, cells[3:]))
+            self.units.append(_Unit(place, match[1], start, end, cells[3:]))
 
     def _begin_sentence(self, offset: int) -> None:
         """The file keeps only the width of what lies between sentences."""
@@ -170,30 +180,72 @@ def _rank(feature: str) -> tuple[bool, bool]:
     return feature not in _LABEL_FEATURES, is_link
 
 
-def _spans(units: list[_Unit], i: int, column: _Column) -> list[Mention]:
-    """The units of a span share a number. A layer that has no features is itself the label."""
-    spans: dict[object, Mention] = {}
+def _spans(units: list[_Unit], i: int, column: _Column) -> dict[str, Mention | str]:
+    """Give the spans by their numbers. One without a number goes by that of its only unit.
+
+    A layer that has no features is itself the label.
+    """
+    found: dict[str, tuple[str, str, list[Bounds]]] = {}
     for unit in units:
         for value, number in _values(unit.cells[i]):
             label = (
                 _unescape(value) if value != "*" else "" if column.feature else column.short_layer
             )
-            new = Mention(unit.start, unit.end, label, None, unit.place)
-            span = spans.setdefault(key := number or object(), new)
-            spans[key] = span._replace(end=unit.end)
-    return list(spans.values())
+            key = number or (f"{unit.number} {len(found)}" if unit.number in found else unit.number)
+            found.setdefault(key, (label, unit.place, []))[2].append((unit.start, unit.end))
+    return {key: Mention.from_parts(x, label, None, at) for key, (label, at, x) in found.items()}
+
+
+def _joins(
+    units: list[_Unit], columns: list[_Column], layer: str
+) -> Iterator[tuple[str, str, str]]:
+    """Yield the layer of each relation that joins two spans of this one, and their keys.
+
+    It stands at its target, and names its source as `1-2`, or with both numbers as `1-2[3_0]`.
+    """
+    for i, column in enumerate(columns):
+        if column.kind != "RL" or column.feature != f"BT_{layer}":
+            continue
+        features = [k for k, x in enumerate(columns) if x.layer == column.layer and k != i]
+        for unit in units:
+            for k, (source, numbers) in enumerate(_values(unit.cells[i])):
+                names = [x for j in features for x, _ in _values(unit.cells[j])[k : k + 1]]
+                if _JOINS.search(" ".join([column.short_layer, *names])):
+                    first, _, second = (x.lstrip("0") for x in numbers.partition("_"))
+                    yield column.layer, first or source, second or unit.number
+
+
+def _join(spans: dict[str, Mention | str], *keys: str) -> bool:
+    """Make one span of two, and leave the key of the first in the second's place."""
+    roots = []
+    for key in keys:
+        while isinstance(next_key := spans.get(key), str):
+            key = next_key
+        roots.append(key)
+    first, second = map(spans.get, roots)
+    if not (isinstance(first, Mention) and isinstance(second, Mention)):
+        return False
+    if first.label and second.label and first.label != second.label:
+        return False
+    spans[roots[1]], label = roots[0], first.label or second.label
+    spans[roots[0]] = Mention.from_parts({*first.bounds, *second.bounds}, label, None, first.place)
+    return True
 
 
 def _count_others(
-    source: Source, columns: list[_Column], chosen: list[int], units: list[_Unit]
+    source: Source,
+    columns: list[_Column],
+    chosen: list[int],
+    units: list[_Unit],
+    n_joins: Counter[str],
 ) -> None:
     counted = {columns[i].layer for i in chosen}
     for i, column in enumerate(columns):
         filled = [unit for unit in units if unit.cells[i] != "_"] if i not in chosen else []
         if filled and column.kind != "SP" and column.layer not in counted:
             counted.add(column.layer)
-            count = sum(len(_values(unit.cells[i])) for unit in filled)
-            source.lose(filled[0].place, "relations and chains, which are not spans", count)
+            if count := sum(len(_values(x.cells[i])) for x in filled) - n_joins[column.layer]:
+                source.lose(filled[0].place, "relations and chains, which are not spans", count)
         elif filled and column.kind == "SP":
             name = quote(f"{column.short_layer} {column.feature}")
             source.note(name, "columns that were not read, which --columns can select")

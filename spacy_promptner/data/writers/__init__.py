@@ -1,6 +1,7 @@
 """Writing tasks for an annotation tool, whole or not at all."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ class Tool(NamedTuple):
     has_suggestions: bool = False
     has_details: bool = False
     has_scores: bool = False
+    has_parts: bool = False
 
     def check(self, output: Path, overwrite: bool) -> None:
         """Nothing is replaced unasked, since people annotate in such files."""
@@ -41,6 +43,7 @@ class Tool(NamedTuple):
         """Count in the log what the format cannot hold."""
         for number, task in enumerate(tasks(), 1):
             self._count_losses(task, f"text {number}", log)
+        tasks = partial(self._holdable, tasks)
         if self.suffixes:
             with writing(output) as write:
                 for parts in minibatch(self.write(tasks, log), 1000):
@@ -51,7 +54,13 @@ class Tool(NamedTuple):
             for name, text in self.write(tasks, log):
                 (folder / name).write_bytes(text.encode())
 
+    def _holdable(self, tasks: Tasks) -> Iterator[Task]:
+        for task in tasks():
+            yield task._replace(spans=[x for x in task.spans if self.has_parts or not x.gaps])
+
     def _count_losses(self, task: Task, place: str, log: Log) -> None:
+        if not self.has_parts and (count := sum(bool(span.gaps) for span in task.spans)):
+            log.lost[f"discontinuous entities, which {self.name} cannot hold"].add(place, count)
         if task.spans and not (task.is_gold or self.has_suggestions):
             what = f"suggestions, which look like a person's spans in {self.name}"
             log.noted[what].add(place, len(task.spans))
@@ -65,8 +74,8 @@ TOOLS = [
     Tool("label-studio", json_tools.label_studio, (".json",), True, True, True),
     Tool("doccano", json_tools.doccano, (".jsonl",), has_details=True),
     Tool("prodigy", json_tools.prodigy, (".jsonl",), True, True, True),
-    Tool("brat", standoff.brat, has_scores=True),
-    Tool("webanno", standoff.webanno),
+    Tool("brat", standoff.brat, has_scores=True, has_parts=True),
+    Tool("webanno", standoff.webanno, has_parts=True),
     # Not .tsv or .csv: a spreadsheet would open those, and take some words for formulas.
     Tool("columns", columns, (".conll", ".iob")),
 ]

@@ -8,12 +8,13 @@ from itertools import accumulate, pairwise
 
 from ..log import Log, quote
 from ..offsets import utf16_length
-from .tasks import Task, Tasks, covering
+from .tasks import Marked, Task, Tasks, covering
 
-_HEADER = (
-    "#FORMAT=WebAnno TSV 3.3\n"
-    "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|value\n\n"
-)
+_LAYER = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
+_HEADER = f"#FORMAT=WebAnno TSV 3.3\n#T_SP={_LAYER}|value\n"
+# INCEpTION has no discontinuous spans, so a relation leads from each part to the next.
+_FRAGMENTS = f"#T_RL=webanno.custom.Fragment|label|BT_{_LAYER}\n"
+_LINE = re.compile(r"[^\n]+")
 _NAMED = {"\t": "t", "\n": "n", "\r": "r", "\f": "f", "\b": "b"}
 _IN_TEXT = re.compile(r"[\\\x00-\x0a\x0c-\x1f]")
 _IN_CELL = re.compile(r"[\\\[\]|_;*\t\n]|-(?=>)")
@@ -29,11 +30,11 @@ def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
         if text != task.text:
             log.noted["texts whose line ends became line feeds"].add(name)
         for i, span in enumerate(task.spans, 1):
-            start, end = (offset - bisect_left(pairs, offset) for offset in span[:2])
+            bounds = ([offset - bisect_left(pairs, offset) for offset in x] for x in span.parts)
             labels.add(label := "_".join(span.label.split()))
             if label != span.label:
                 log.noted["spans whose label got _ for its spaces"].add(quote(span.label))
-            parts = list(re.compile(r"[^\n]+").finditer(text, start, end))
+            parts = [line for start, end in bounds for line in _LINE.finditer(text, start, end)]
             offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
             lines.append(f"T{i}\t{label} {offsets}\t{' '.join(part[0] for part in parts)}\n")
             if span.score is not None:
@@ -53,7 +54,9 @@ def webanno(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
             continue
         if task.text[: task.words()[0][0]].strip(" "):
             log.noted["texts whose opening whitespace became spaces"].add(name)
-        yield name, _HEADER + "".join(_sentences(task))
+        has_parts = any(span.gaps for span in task.spans)
+        header = f"{_HEADER}{_FRAGMENTS * has_parts}\n"
+        yield name, header + "".join(_sentences(task, has_parts))
 
 
 def _name(number: int, task: Task) -> str:
@@ -61,19 +64,28 @@ def _name(number: int, task: Task) -> str:
     return f"text-{number:06}-{zlib.crc32(task.text.encode()):08x}"
 
 
-def _sentences(task: Task) -> Iterator[str]:
+def _sentences(task: Task, has_parts: bool) -> Iterator[str]:
     """A reader puts a line break between sentences, so any other gap goes into the first."""
     text, sentences = task.text, list(task.split())
     units = list(accumulate(map(utf16_length, text), initial=0))
-    covers = iter(covering(task.words(), task.spans))
+    parts = [Marked(*part, span.label) for span in task.spans for part in span.parts]
+    follows = [i > 0 for span in task.spans for i in range(len(span.parts))]
+    covers, openings = iter(covering(task.words(), parts)), dict[int, str]()
     starts = [*(words[0][0] for words in sentences), len(text)]
     for i, (words, (first, last)) in enumerate(zip(sentences, pairwise(starts), strict=True), 1):
         last -= i < len(sentences) and text[last - 1] == "\n"
         yield "".join(f"\n#Text={_escape(_IN_TEXT, x)}" for x in text[first:last].split("\n"))
         for j, (start, end) in enumerate(words, 1):
-            labels = (f"{_escape(_IN_CELL, task.spans[k].label)}[{k + 1}]" for k in next(covers))
+            own = next(covers)
+            linked = [k for k in own if follows[k] and k not in openings]
+            openings |= {k: f"{i}-{j}" for k in own if k not in openings}
+            cells = [[f"{_escape(_IN_CELL, parts[k].label)}[{k + 1}]" for k in own]]
+            if has_parts:
+                cells += [["fragment"] * len(linked)]
+                cells += [[f"{openings[k - 1]}[{k}_{k + 1}]" for k in linked]]
             word = _escape(_IN_CELL, text[start:end]).replace("\r", "\\r")
-            yield f"\n{i}-{j}\t{units[start]}-{units[end]}\t{word}\t{'|'.join(labels) or '_'}\t"
+            yield f"\n{i}-{j}\t{units[start]}-{units[end]}\t{word}\t"
+            yield "".join(f"{'|'.join(cell) or '_'}\t" for cell in cells)
         yield "\n"
 
 

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, Self
 
 from spacy.tokens import Doc
 
+from ...core.entities import Bounds, Entity, Gaps, parts_between
 from ...preprocess.spacing import raw_text, spaces_of
 from ...preprocess.words import guess_starts
-
-Bounds = tuple[int, int]
 
 
 class Marked(NamedTuple):
@@ -17,6 +16,15 @@ class Marked(NamedTuple):
     end: int
     label: str
     score: float | None = None
+    gaps: Gaps = ()
+
+    @classmethod
+    def from_entity(cls, entity: Entity, score: float | None) -> Self:
+        return cls(entity.start, entity.end, entity.label, score, entity.gaps)
+
+    @property
+    def parts(self) -> tuple[Bounds, ...]:
+        return parts_between(self.start, self.end, self.gaps)
 
 
 class Task(NamedTuple):
@@ -38,7 +46,7 @@ class Task(NamedTuple):
     def from_doc(
         cls,
         doc: Doc,
-        spans: Iterable[tuple[int, int, str, float | None]],
+        spans: Iterable[tuple[Entity, float | None]],
         *,
         is_gold: bool,
         details: dict[str, Any],
@@ -47,7 +55,13 @@ class Task(NamedTuple):
         widths = (len(token) + space for token, space in zip(doc, spaces_of(doc), strict=True))
         starts = list(accumulate(widths, initial=0))
         tokens = [(starts[token.i], starts[token.i] + len(token)) for token in doc]
-        marked = [Marked(tokens[a][0], tokens[b - 1][1], *rest) for a, b, *rest in spans if a < b]  # type: ignore[arg-type]
+        marked = [
+            Marked.from_entity(
+                entity.moved(lambda i: tokens[i][0], lambda i: tokens[i - 1][1]), score
+            )
+            for entity, score in spans
+            if entity.start < entity.end
+        ]
         is_split = doc.has_annotation("SENT_START") or doc.has_unknown_spaces
         sentences = [starts[token.i] for token in doc if is_split and token.is_sent_start]
         return cls(raw_text(doc), marked, tokens, sentences, is_gold, details)

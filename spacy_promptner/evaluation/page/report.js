@@ -15,7 +15,8 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const keyOf = (span) => `${span.start} ${span.end} ${span.label}`;
+const partsOf = (span) => span.parts ?? [span];
+const keyOf = (span) => `${partsOf(span).map(({ start, end }) => [start, end])} ${span.label}`;
 const scoreOf = ({ score }) => (score == null ? "" : ` ${score.toFixed(2)}`);
 
 // A box takes the direction around it, so each run of words in the other one needs its own.
@@ -29,9 +30,20 @@ function opposedRuns(characters, direction) {
   return Array.from(runs, (run) => ({ start: run.index, end: run.index + run[0].length, dir }));
 }
 
+// Each part of a discontinuous entity gets a box. Those of one entity have the same letter.
+function asBoxes(marked) {
+  let count = 0;
+  return marked.flatMap((span) => {
+    if (!span.parts) return [{ ...span, entity: span, caption: span.label }];
+    const letter = String.fromCharCode(97 + (count % 26)).repeat(1 + count++ / 26);
+    const caption = (i) => `${span.label} ${letter}${i + 1}/${span.parts.length}`;
+    return span.parts.map((part, i) => ({ ...part, entity: span, caption: caption(i) }));
+  });
+}
+
 // A span that crosses the one before it is drawn in two parts.
 function drawSpans(characters, marked, kinds, direction) {
-  const spans = [...opposedRuns(characters, direction), ...marked];
+  const spans = [...opposedRuns(characters, direction), ...asBoxes(marked)];
   spans.sort((a, b) => a.start - b.start || b.end - a.end);
   const line = element("p", "text");
   line.dir = direction;
@@ -39,11 +51,12 @@ function drawSpans(characters, marked, kinds, direction) {
   const open = [];
   const innermost = () => (open.length ? open.at(-1).node : line);
   const begin = (span) => {
-    const node = element(span.dir ? "span" : "mark", kinds.get(keyOf(span)) ?? "");
+    const node = span.dir ? element("span", "") : element("mark", kinds.get(keyOf(span.entity)) ?? "");
     innermost().append(node);
     open.push({ span, node });
     if (span.dir) return void (node.dir = span.dir);
-    node.title = span.label + scoreOf(span);
+    node.title = span.entity.label + scoreOf(span.entity);
+    node.classList.toggle("part", Boolean(span.entity.parts));
     const depth = open.filter((each) => !each.span.dir).length;
     node.style.paddingBlock = `${Math.max(7 - 2 * depth, 0)}px`;
   };
@@ -54,7 +67,7 @@ function drawSpans(characters, marked, kinds, direction) {
     const first = open.findIndex(({ span }) => span.end === cut);
     for (const { span, node } of first < 0 ? [] : open.splice(first)) {
       if (span.end !== cut) begin(span);
-      else if (!span.dir) node.dataset.label = span.label;
+      else if (!span.dir) node.dataset.label = span.caption;
     }
     while (next < spans.length && spans[next].start === cut) begin(spans[next++]);
     previous = cut;
@@ -64,7 +77,7 @@ function drawSpans(characters, marked, kinds, direction) {
 
 function describe(error, characters) {
   const mention = (span) => [
-    element("bdi", "", characters.slice(span.start, span.end).join("")),
+    element("bdi", "", partsOf(span).map((x) => characters.slice(x.start, x.end).join("")).join(" … ")),
     " ",
     element("bdi", "label", span.label),
   ];

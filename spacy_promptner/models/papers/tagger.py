@@ -133,6 +133,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     encoder, head = cast(EncoderShim, model.layers[0].shims[0]), cast(TorchShim, model.shims[0])
     settings, dropout = model.attrs["settings"], model.attrs["dropout_rate"]
     questions = settings.questions(batch.labels)
+    batch = batch.learnable(discontinuous=False)
     inputs = list(lay_out(encoder.collator, batch, questions, settings.place))
     n_words = len(batch.words.texts)
     probabilities = numpy.zeros((len(questions), n_words, head.cfg["n_tags"]), "float32")

@@ -74,21 +74,22 @@ def lay_out(
     split, texts = collator.split(words.texts), collator.tokenizer.spell(words.texts)
     spans: list[list[tuple[int, int, int]]] = [[] for _ in questions]
     for gold, first in zip(batch.gold, words.bounds, strict=False):
-        for start, end, label in outermost(gold or ()):
+        for start, end, label, _ in outermost(gold or ()):
             question, kind = place(batch.labels.index(label))
             spans[question].append((first + start, first + end, kind))
     tags = [tag_pieces(answers, split.offsets) for answers in spans]
-    gaps = [set(map(place, row.nonzero()[0].tolist())) for row in ~batch.full_label_mask]
 
     for w in encoder_windows(split.sizes, words.starts, room_after(collator, questions)):
         doc = int(numpy.searchsorted(words.bounds, w.start, "right")) - 1
         if batch.gold and batch.gold[doc] is None:
             continue
+        known = batch.known_labels(doc, w.start - words.bounds[doc], w.end - words.bounds[doc])
+        unknown = set(map(place, (~known).nonzero()[0].tolist()))
         body = join(split.window(w), special(suffix))
         spelled = [*chain(*texts[w.start : w.end]), *[SEPARATOR] * len(suffix)]
         for i, (head, head_texts) in enumerate(openings):
             pieces = join(head, with_column(body, TYPE, bool(questions[i].strip())))
             inside = tags[i][split.offsets[w.start] : split.offsets[w.end]]
             padded = numpy.pad(inside, (len(head), len(suffix)))
-            kinds = [kind for question, kind in gaps[doc] if question == i]
+            kinds = [kind for question, kind in unknown if question == i]
             yield TaggerInput(i, pieces, head_texts + spelled, padded, kinds)

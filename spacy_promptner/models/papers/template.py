@@ -66,7 +66,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     if not is_train:
         return Output(_predict(model, batch.docs)), no_backprop
 
-    sequences, gold, owners = [], [], []
+    batch, sequences, gold, known = batch.learnable(discontinuous=False), [], [], []
     for owner, (doc, entities) in enumerate(zip(batch.docs, batch.gold, strict=True)):
         if entities is None:
             continue
@@ -77,7 +77,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
         for window, inside in windows:
             sequences.append(text.sequence(model, window))
             gold.append(_as_tensor(inside, window.start, batch.labels))
-            owners.append(owner)
+            known.append(batch.known_labels(owner, window.start, window.end))
     if not sequences:
         return learn_from(0.0)
 
@@ -86,7 +86,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     with encoder.shim.running(is_train=True, dropout=dropout):
         read = list(encoder.read(sequences))
     with heads.running(is_train=True, dropout=dropout) as network:
-        mask, filled = heads.tensor(batch.full_label_mask[owners]), []
+        mask, filled = heads.tensor(numpy.array(known)), []
         for group, states, pieces in read:
             slots, wanted = network(states, pieces.words), [gold[i] for i in group]
             targets = fill(slots, wanted, filling, mask[group], model.attrs["multilabel"])
@@ -97,7 +97,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
 
 
 def _as_tensor(entities: list[Entity], offset: int, labels: Sequence[str]) -> Tensor:
-    rows = [(s - offset, e - 1 - offset, 1 + labels.index(label)) for s, e, label in entities]
+    rows = [(x.start - offset, x.end - 1 - offset, 1 + labels.index(x.label)) for x in entities]
     return torch.tensor(rows, dtype=torch.long).view(-1, 3)
 
 
@@ -117,7 +117,7 @@ def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
     while places:
         halves = []
         sequences = [texts[i].sequence(model, window) for i, window in places]
-        for place, (spans, scores, ranks), used_up in _read(model, sequences, crowd):
+        for place, (spans, scores, ranks, _), used_up in _read(model, sequences, crowd):
             i, window = places[place]
             if used_up and attrs["settings"].reread:
                 halves += [(i, half) for half in halve(window)]
@@ -127,7 +127,7 @@ def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
                 kept &= spans[:, 1] < window.end  # it may go on, and a larger window has seen it
             found[i].append(Candidates(spans[kept], scores[kept], cast(Any, ranks)[kept]))
         places, halved, crowd = halves, True, _MIN_CROWD
-    joined = [Candidates(*map(numpy.concatenate, zip(*parts, strict=True))) for parts in found]
+    joined = list(map(Candidates.join, found))
     return (
         joined
         if attrs["settings"].decoding == "paper"

@@ -98,7 +98,7 @@ def _report_problems(model: Model, task: Task) -> None:
         n_entities += len(entities)
         words, text = get_words(doc), cut_text(model, doc)
         n_docs, n_sentences = n_docs + bool(words), n_sentences + len(text.bounds) - 1
-        for start, end, _ in collate(model, text, entities)[1]:
+        for start, end, *_ in collate(model, text, entities)[1]:
             untaught.append(doc[words[start].i : words[end - 1].i + 1].text[:60])
     if untaught:
         problem = UNTAUGHT.format(samples=f", such as {untaught[:3]}")

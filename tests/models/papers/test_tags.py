@@ -13,7 +13,7 @@ from spacy_promptner.models.papers.tags import n_tags, read_tags, tag_pieces
 
 def decoded(*tags, n_types=1):
     """Take one list of tags for each question."""
-    spans, scores, _ = read_tags(numpy.eye(n_tags(n_types), dtype="float32")[list(tags)])
+    spans, scores, *_ = read_tags(numpy.eye(n_tags(n_types), dtype="float32")[list(tags)])
     assert (scores.max(1, initial=0) > 0).all()
     return [(*span, kind) for span, kind in zip(spans.tolist(), scores.argmax(1), strict=True)]
 
@@ -39,7 +39,7 @@ def test_b_opens_i_and_e_extend_and_strays_are_ignored(letters):
 )
 def test_the_first_pieces_tags_give_back_the_outermost_mentions(sizes, mentions):
     gold = outermost(Entity(start, min(start + n, 12), kind) for start, n, kind in mentions)
-    offsets = [0, *accumulate(sizes)]
+    gold, offsets = [entity[:3] for entity in gold], [0, *accumulate(sizes)]
     assert decoded(tag_pieces(gold, offsets)[offsets[:-1]], n_types=3) == sorted(gold)
 
 
@@ -60,6 +60,6 @@ def test_a_spans_score_is_its_least_sure_step(opens, extends, goes_on, score, qu
     rows = [[1 - opens, opens, 0, 0], [1 - extends, 0, extends / 2, extends / 2]]
     answers = [[[1, 0, 0, 0]] * 3] * 2
     answers[question] = [*rows, [1 - goes_on, 0, goes_on, 0]]
-    spans, scores, _ = read_tags(numpy.array(answers))
+    spans, scores, *_ = read_tags(numpy.array(answers))
     assert spans.tolist() == [[0, 2]]
     assert scores[0, question] == pytest.approx(score)
