@@ -16,7 +16,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from spacy_promptner.core.entities import contiguous
-from spacy_promptner.core.parts import drop_unused_parts, read_entities, set_entities
+from spacy_promptner.core.parts import read_entities, replace_spans, set_entities
 from spacy_promptner.data.corpus import read_corpus
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.log import Log
@@ -56,8 +56,7 @@ def convert_chia(data: Path, output: Path) -> None:
     numbers = {trial: i for i, trial in enumerate(sorted(set(trials)))}
     splits: dict[str, list[Doc]] = {name: [] for name in SPLITS}
     for doc, trial in zip(docs, trials, strict=True):
-        doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ in CHIA_TYPES.split()]
-        drop_unused_parts(doc, "sc")
+        replace_spans(doc, "sc", [x for x in doc.spans["sc"] if x.label_ in CHIA_TYPES.split()])
         splits[{8: "dev", 9: "test"}.get(numbers[trial] % 10, "train")].append(doc)
     for name, part in splits.items():
         write_docs(part, output / f"{name}.spacy")

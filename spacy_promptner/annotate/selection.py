@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..core.parts import drop_unused_parts
+from ..core.parts import replace_spans
 from ..pipeline.results import spans_to_json
 from ..preprocess.fingerprints import key_of, sentences_of
 from .outputs import Annotated, ForTool, Jsonl
@@ -59,12 +59,12 @@ class Selection:
                 )
                 name, doubt = " ".join(words), span["score"] * (1 - span["score"])
                 doubts[name] = max(doubts.get(name, 0), 4 * doubt / cost)
-            doc.spans[key] = [
+            kept = [
                 span
                 for span, x in zip(doc.spans[key], spans, strict=True)
                 if x["score"] is None or x["score"] >= self.threshold
             ]
-            drop_unused_parts(doc, key)
+            replace_spans(doc, key, kept)
             summary = json.dumps([doubts, sorted(set(_words(doc.text)))])
             lines += [f"{summary}\n".encode(), self.writer.encode([record], key)]
         return b"".join(lines)

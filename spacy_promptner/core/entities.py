@@ -35,6 +35,11 @@ class Entity(NamedTuple):
     def parts(self) -> tuple[Bounds, ...]:
         return parts_between(self.start, self.end, self.gaps)
 
+    @property
+    def size(self) -> int:
+        """Its length, less its gaps."""
+        return self.end - self.start - sum(end - start for start, end in self.gaps)
+
     def moved(self, start: Callable[[int], int], end: Callable[[int], int] | None = None) -> Self:
         """Count in other units, given what becomes of a part's start and, if other, of its end."""
         end = end or start

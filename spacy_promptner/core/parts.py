@@ -6,7 +6,7 @@ one `span.id`. Docs that were joined may repeat an id, so a part must also lie i
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -80,6 +80,8 @@ def check_parts(doc: Doc, key: str, place: str = "") -> None:
             f"{place}: the part {part.text[:60]!r} in doc.spans['{parts_key(key)}'] {problem} "
             f"with its id in doc.spans['{key}']. Give an entity's parts and one span that covers "
             "them the same span.id, or remove the part."
+            + " spaCy's augmenters lose the ids, unless the reader is spacy-promptner.Corpus.v1."
+            * (not part.id)
         )
     for span in (span for span in covers if index.inside(span)):
         entity = _as_entity(span, index)
@@ -110,10 +112,30 @@ def set_entities(doc: Doc, key: str, entities: Iterable[Entity]) -> None:
         doc.spans[parts_key(key)] = parts
 
 
-def drop_unused_parts(doc: Doc, key: str) -> None:
-    """Remove the parts whose covering span has left the group, and label the rest like theirs."""
-    if doc.spans.get(parts_key(key)):
-        doc.spans[parts_key(key)] = list(_used_parts(doc, key))
+def replace_spans(doc: Doc, key: str, spans: list[Span]) -> None:
+    """Set a group. The parts of its old spans leave with them, or take their new labels."""
+    index = _index(doc, key)
+    claimed = {i for span in doc.spans.get(key, ()) for *_, i in index.inside(span)}
+    labels = {i: span.label for span in spans for *_, i in index.inside(span)}
+    doc.spans[key] = spans
+    if claimed:
+        doc.spans[parts_key(key)] = [
+            Span(doc, x.start, x.end, labels.get(i, x.label), kb_id=x.kb_id, span_id=x.id)
+            for i, x in enumerate(index.group)
+            if i in labels or i not in claimed
+        ]
+
+
+def restore_ids(doc: Doc, original: Doc) -> None:
+    """Link parts to their spans again, in a Doc that an augmenter has rebuilt without ids."""
+    for key in (key for key in original.spans if original.spans.get(parts_key(key))):
+        for name in (key, parts_key(key)):
+            new, old = doc.spans.get(name, ()), original.spans[name]
+            if len(new) == len(old) and not any(span.id for span in new):
+                doc.spans[name] = [
+                    Span(doc, x.start, x.end, x.label, kb_id=x.kb_id, span_id=known.id)
+                    for x, known in zip(new, old, strict=True)
+                ]
 
 
 def own_id(span: Span) -> str:
@@ -122,15 +144,8 @@ def own_id(span: Span) -> str:
     return name if name.startswith(_ID) else ""
 
 
-def _used_parts(doc: Doc, key: str) -> Iterator[Span]:
-    index = _index(doc, key)
-    for span in doc.spans[key]:
-        for start, end, _ in index.inside(span):
-            yield Span(doc, start, end, span.label, span_id=span.id)
-
-
 def _as_entity(span: Span, index: _Index) -> Entity:
-    parts = [part[:2] for part in index.inside(span) if part[0] < part[1]]
+    parts = [(a, b) for a, b, _ in index.inside(span) if span.doc[a:b].text.strip()]
     if not parts:
         return Entity(span.start, span.end, span.label_)
     entity = Entity.from_parts(parts, span.label_)

@@ -15,7 +15,7 @@ from spacy.vocab import Vocab
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
-from ..core.parts import set_entities
+from ..core.parts import restore_ids, set_entities
 from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
 from .alignment import MISMATCH, Tokenize, align
@@ -176,12 +176,18 @@ def make_corpus_v1(
         for doc in islice(docs, limit or None):
             for part in split_doc(declare_labels(doc, annotated_labels), max_length):
                 example = to_example(nlp, part, gold_preproc=gold_preproc)
-                yield from augmenter(nlp, example) if augmenter else [example]
+                yield from augmented(nlp, augmenter, example) if augmenter else [example]
         if not reported:
             warn_of(log)
             reported = True
 
     return read
+
+
+def augmented(nlp: Language, augmenter: Callable, example: Example) -> Iterator[Example]:
+    for new in augmenter(nlp, example):
+        restore_ids(new.reference, example.reference)
+        yield new
 
 
 def to_example(nlp: Language, gold: Doc, *, gold_preproc: bool = False) -> Example:

@@ -139,10 +139,16 @@ def as_mention(value: Any) -> Mention:
 
 def get_parts(span: Fields) -> list[Bounds]:
     """Read `parts` as `annotate` writes them, or as pairs of offsets."""
-    return [
-        _get_bounds(x if isinstance(x, dict) else as_span({"span": x}))
-        for x in get_list(span, "parts")
-    ]
+    given = span["parts"] if is_filled(span, "parts") else []
+    objects = [as_span({"span": x}) if isinstance(x, list) else x for x in given]
+    if not all(isinstance(x, dict) and x.keys() & {"start", "start_offset"} for x in objects):
+        return []  # the key means something else
+    parts = list(map(_get_bounds, objects))
+    if parts and span.keys() & {"start", "start_offset"}:
+        start, end = _get_bounds(span)
+        if not all(start <= a and b <= end for a, b in parts):
+            raise FieldError(f"the span from {start} to {end} has a part that lies outside it")
+    return parts
 
 
 def _get_bounds(span: Fields) -> Bounds:

@@ -6,7 +6,7 @@ import numpy
 from spacy.tokens import Doc, Span
 
 from ..core.label_mask import ANNOTATED_LABELS, annotated_labels
-from ..core.parts import drop_unused_parts, read_entities
+from ..core.parts import read_entities, replace_spans
 from .log import Log, quote
 from .options import ReadOptions
 from .records import PLACE
@@ -26,13 +26,13 @@ def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log:
             wanted = [i for i, label in enumerate(labels) if kept is None or label in kept]
             entities = read_entities(doc, key)
             spans = {entities[i]._replace(label=labels[i]): i for i in wanted}
-            doc.spans[key] = [
+            renamed = [
                 Span(
                     doc, old[i].start, old[i].end, labels[i], kb_id=old[i].kb_id, span_id=old[i].id
                 )
                 for i in spans.values()
             ]
-            drop_unused_parts(doc, key)
+            replace_spans(doc, key, renamed)
             if scores is not None and len(scores) == len(old):
                 doc.spans[key].attrs["scores"] = numpy.asarray(scores)[list(spans.values())]
             losses = {

@@ -78,9 +78,9 @@ class CorpusStats:
             self.undeclared |= {entity.label for entity in entities} - covered
         for span in gold.misaligned:
             self.unaligned.add(in_context(span))
-        for start, end, label, _ in entities:
-            self.labels[label] += 1
-            self.lengths[label].append(end - start)
+        for entity in entities:
+            self.labels[entity.label] += 1
+            self.lengths[entity.label].append(entity.size)
         self.self_nesting |= self_nesting(entities)
         self.shows_glue = self.shows_glue or shows_glue(example)
         self.n_inner += len(contiguous(entities)) - len(outermost(entities))

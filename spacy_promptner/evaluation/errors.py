@@ -36,7 +36,7 @@ def find_errors(gold: Set[Entity], predicted: Scored) -> list[Error]:
         true, found = (first, second) if first in missed else (second, first)
         is_related = true.parts == found.parts or true.label == found.label
         if true in missed and found in spurious and is_related and (shared := _shared(true, found)):
-            whole = _shared(true, true) + _shared(found, found) - shared
+            whole = true.size + found.size - shared
             pairs.append((-shared / whole, -predicted[found], true, found))
     errors = []
     for _, _, true, found in sorted(pairs):

@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..core.label_mask import check_known, declare_labels, parse_labels
-from ..core.parts import drop_unused_parts, parts_key
+from ..core.parts import parts_key, replace_spans
 from ..data.corpus import read_for, to_example
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
@@ -78,10 +78,9 @@ def prepare_trial(
         spans = [span for span in doc.spans[key] if span.text.strip()]
         if n_blank := len(doc.spans[key]) - len(spans):
             log.lost["spans that hold no text"].add(doc.user_data[PLACE], n_blank)
-        parts = list(doc.spans.get(parts_key(key), ()))
-        doc.spans[key] = doc.spans[pipe.key] = spans
-        doc.spans[parts_key(pipe.key)] = parts
-        drop_unused_parts(doc, pipe.key)
+        replace_spans(doc, key, spans)
+        doc.spans[pipe.key] = spans
+        doc.spans[parts_key(pipe.key)] = list(doc.spans.get(parts_key(key), ()))
     examples = [example for example in examples if key in example.reference.spans]
 
     notes = log.lines()

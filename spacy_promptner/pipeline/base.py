@@ -20,7 +20,7 @@ from ..core.decoding import Candidates, Scored, decode
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
-from ..core.parts import parts_key, read_entities
+from ..core.parts import entity_parts, parts_key, read_entities
 from ..core.teaching import TAUGHT
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import keep_off_hub_kernels
@@ -215,6 +215,8 @@ class SpanPipe(StoredPipe):
 
     def _replaces(self, typed: Container[Entity], span: Span) -> bool:
         """Other components' spans stay, but for those that this one was given to type."""
+        if self.cfg.get("candidates_key") == self.key and len(entity_parts(span)) > 1:
+            return False  # it was given, and cannot be typed
         return (
             span.label_ in self.cfg["labels"] or Entity(span.start, span.end, span.label_) in typed
         )

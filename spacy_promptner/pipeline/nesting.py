@@ -62,7 +62,7 @@ def _tree(doc: Doc, key: str) -> _Tree:
     parents: dict[int, int] = {}
     for outer, inner in holding(dict.fromkeys(entities)):
         known = entities[parents.setdefault(places[inner], places[outer])]
-        if _size(outer) < _size(known):
+        if outer.size < known.size:
             parents[places[inner]] = places[outer]
     children = defaultdict(list)
     for child, parent in parents.items():
@@ -75,7 +75,3 @@ def _tree(doc: Doc, key: str) -> _Tree:
 
 def _entity(span: Span) -> Entity:
     return Entity.from_parts(((x.start, x.end) for x in entity_parts(span)), span.label_)
-
-
-def _size(entity: Entity) -> int:
-    return sum(end - start for start, end in entity.parts)

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, in_order
-from ..core.parts import drop_unused_parts, make_spans, own_id, parts_key, read_entities
+from ..core.parts import make_spans, own_id, parts_key, read_entities, replace_spans
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
@@ -28,8 +28,7 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
         if not is_replaced(span):
             rows.append((span, scores.get(_place(span), theirs)))
     scores = {place: scores[place] for span, _ in rows if (place := _place(span)) in scores}
-    doc.spans[key] = [span for span, _ in rows]
-    drop_unused_parts(doc, key)
+    replace_spans(doc, key, [span for span, _ in rows])
     spans, parts = make_spans(doc, key, ordered := in_order(scored))
     if parts:
         doc.spans[parts_key(key)] = [*doc.spans.get(parts_key(key), ()), *parts]

@@ -7,6 +7,8 @@ from spacy import util
 from spacy.language import Language
 from spacy.training import Example
 
+from ..data.corpus import augmented
+
 
 def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
     """Copy the settings of the "train" or the "dev" corpus."""
@@ -34,7 +36,7 @@ def augment(nlp: Language, augmenter: Any, examples: list[Example]) -> list[Exam
     """An augmenter gets copies, since it may change what it is given."""
     if augmenter is None:
         return examples
-    return [new for example in examples for new in augmenter(nlp, example.copy())]
+    return [new for example in examples for new in augmented(nlp, augmenter, example.copy())]
 
 
 def resolve(block: Any) -> Any:

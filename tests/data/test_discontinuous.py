@@ -1,6 +1,7 @@
 """Discontinuous entities in the formats that have them."""
 
 import json
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,12 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.training.augment import create_lower_casing_augmenter
 from support import coordinated_docs
 from writers import NLP, lines, mentions_of, read_docs
 
 from spacy_promptner import spans_to_json
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import read_entities, set_entities
+from spacy_promptner.data.corpus import augmented
 from spacy_promptner.data.docbins import dump_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.writers import TOOLS, find_tool
@@ -85,6 +89,54 @@ def test_webanno_joins_parts_by_their_number_or_by_a_relation_that_says_so(read)
     mentions, log = read(header + "".join(f"1-{i}\t{a}\t{b}\t{c}\t\n" for i, (a, b, c) in cells))
     assert mentions == [[("Muscle ~ weakness", "X"), ("Muscle ~ and", "Y"), ("pain", "Z")]]
     assert "relations and chains, which are not spans (1)" in log
+
+
+@pytest.mark.parametrize(
+    ("links", "expected"),
+    [
+        ("_ 1-1 _ 1-1", ["Muscle pain", "Muscle ~ weakness", "and"]),
+        ("1-4 _ 1-4 _", ["Muscle ~ weakness", "and weakness", "pain"]),
+        ("_ 1-1 _ 1-2|1-1", ["Muscle pain ~ weakness", "and"]),
+    ],
+)
+@pytest.mark.parametrize("name", ["fragment", "fragment of"])
+def test_webannos_links_may_fork_and_other_relations_join_nothing(read, links, expected, name):
+    text = "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.Span|label\n#T_RL=a.Link|kind|BT_a.Span\n"
+    text += f"\n#Text={TEXT}\n"
+    for i, (word, link) in enumerate(zip(NLP(TEXT), links.split(), strict=True), 1):
+        kinds = re.sub(r"\d-\d", name, link)
+        text += f"1-{i}\t{word.idx}-{word.idx + len(word)}\t{word}\tX\t{kinds}\t{link}\t\n"
+    (mentions,), _ = read(text)
+    assert {x for x, _ in mentions} == set(expected if name == "fragment" else TEXT.split())
+
+
+@pytest.mark.parametrize("owner", [0, 1])
+def test_biocs_parts_in_two_passages_are_counted(read, owner):
+    places = '<location offset="0" length="6"/><location offset="10" length="8"/>'
+    spans = ["", ""]
+    spans[owner] = f'<annotation><infon key="type">X</infon>{places}</annotation>'
+    passages = zip((0, 10), ("Muscle \u03b2\u03b3", "Weakness was seen in two"), spans, strict=True)
+    body = "".join(
+        f"<passage><offset>{a}</offset><text>{b}</text>{c}</passage>" for a, b, c in passages
+    )
+    mentions, log = read(f"<collection><document>{body}</document></collection>")
+    assert mentions == [[], []] and "parts in several passages (1)" in log
+
+
+def test_a_part_outside_its_json_span_stops_and_another_use_of_the_key_is_ignored(read):
+    span = {"start": 0, "end": 11, "label": "X"}
+    with pytest.raises(ValueError, match=r"line 1: .*a part that lies outside"):
+        read(lines([{"text": TEXT, "spans": [span | {"parts": [[0, 6], [16, 24]]}]}]))
+    record = {"text": TEXT, "spans": [span | {"parts": ["Muscle", "pain"]}]}
+    assert read(lines([record]))[0] == [[("Muscle pain", "X")]]
+
+
+def test_they_survive_spacys_augmenters():
+    (doc,) = coordinated_docs(1)
+    lower = create_lower_casing_augmenter(1.0)
+    (example,) = augmented(NLP, lower, Example(NLP(doc.text), doc))
+    assert mentions_of(example.reference) == [(x.lower(), label) for x, label in mentions_of(doc)]
+    assert doc.spans["sc_parts"]
 
 
 @pytest.mark.parametrize("key", ["spans", "entities"])

@@ -74,7 +74,8 @@ def test_conllu_keeps_its_spacing_and_its_contractions(read):
 
 def test_conllus_brackets_nest_and_come_in_parts(read):
     rows = ["1 Bank Entity=(e1-org-1", "2 of _", "3 Oslo Entity=(e11-place-1)e1)"]
-    rows += ["4 a Entity=(e3[1/2]-x)", "5 or Entity=(e4[1/2]-y)", "6 b Entity=(e3[2/2]-x)"]
+    rows += ["4 a Entity=(e3[1/2]-x)", "5 or Entity=(e4[2/3]-y)", "6 b Entity=(e3[2/2]-x)"]
+    rows += ["7 c Entity=(e4[3/3]-y)"]
     mentions, log = read("# global.Entity = eid-etype-head\n" + conllu(*rows))
     assert mentions == [[("Bank of Oslo", "org"), ("Oslo", "place"), ("a ~ b", "x")]]
     assert "lack a part in their sentence (1). See corpus, line 6" in log

@@ -6,7 +6,7 @@ import pyarrow
 import pytest
 import spacy
 from pyarrow import parquet
-from spacy.tokens import DocBin
+from spacy.tokens import DocBin, Span
 from support import (
     COORDINATED,
     EXPECTED,
@@ -76,12 +76,13 @@ def test_other_models_say_who_learns_them_and_do_not_take_them_for_negatives(for
 
 def test_one_whose_parts_lie_too_far_apart_is_counted(encoder):
     nlp = build("promptner_default", encoder)
-    far = nlp.make_doc("Ada " + "met " * MAX_COVER + "Boris")
+    far = nlp.make_doc("Ada " + "met " * 3 * MAX_COVER + "Boris")
     set_entities(far, "sc", [Entity(0, len(far), "PER", ((1, len(far) - 1),))])
     with pytest.warns(
         UserWarning, match=f"1 discontinuous entities run over more than {MAX_COVER}"
     ):
         fit(nlp, examples_of(nlp, [far, *coordinated_docs(3)]), 1)
+    assert nlp.get_pipe("promptner").model.attrs["reach"] == 256
 
 
 def test_each_has_its_own_score_and_a_second_call_doubles_nothing(nlp):
@@ -96,6 +97,17 @@ def test_each_has_its_own_score_and_a_second_call_doubles_nothing(nlp):
     assert len(set(scores)) == 3
     assert [span._.entity_score for span in stored.spans["sc"]][1:] == pytest.approx(scores)
     assert ["parts" in span for span in spans_to_json(doc)] == [True, False, True, True]
+
+
+def test_other_spans_and_parts_stay_where_a_model_finds_none_or_types_given_spans(nlp, released):
+    doc = nlp(COORDINATED)
+    doc.spans["sc_parts"].append(Span(doc, 1, 2, "MINE"))
+    settings = {"components.splitner.candidates_key": "sc"}
+    with pytest.warns(UserWarning, match="does not type the discontinuous"):
+        doc = spacy.load(released("splitner_default"), vocab=nlp.vocab, config=settings)(doc)
+    assert found(doc) >= set(IN_PARTS)
+    doc = spacy.load(released("promptner_default"), vocab=nlp.vocab)(doc)
+    assert [span.label_ for span in doc.spans["sc_parts"]] == ["MINE"]
 
 
 def test_any_batch_and_an_export_give_the_same(nlp, tmp_path):

@@ -90,6 +90,7 @@ def test_the_earlier_run_stays_until_a_new_one_has_finished(train, monkeypatch, 
     assert visible(contents(OUT)) == old
 
 
+@pytest.mark.slow
 def test_a_first_run_that_is_killed_at_any_stage_resumes_with_its_own_options(train):
     with kills(OUT) as states:
         train("--component", "splitner", "--seed", 7, epochs=2)

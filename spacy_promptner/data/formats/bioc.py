@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 
 from ..log import quote
+from ..offsets import repeats_text
 from ..records import Mention, Record
 from ..source import Source
 from ..xml_files import XmlParser
@@ -42,13 +43,16 @@ def _read_document(source: Source, name: str, document: Element) -> Iterator[Rec
             source.lose(place, "annotations that are not on a passage's text")
             continue
         base = starts[i] if starts[i] <= min(parts)[0] else 0  # some count within the passage
-        parts = [(start - base, end - base) for start, end in parts]
-        if len(parts) > 1 and max(parts)[0] > len(units[i].findtext("text", "").encode()):
-            source.lose(place, "entities with parts in several passages")
-            continue
         infons = {x.get("key", "").lower(): x.text for x in annotation.iter("infon")}
         label, text = infons.get("type") or "", annotation.findtext("text") or None
-        found[i].append(Mention.from_parts(parts, label, text, place))
+        mention = Mention.from_parts([(a - base, b - base) for a, b in parts], label, text, place)
+        passages = {bisect_right(starts, start) for start, _ in parts}
+        if len(passages) > 1 and not (
+            text and repeats_text(mention, units[i].findtext("text", ""))
+        ):
+            source.lose(place, "entities with parts in several passages")
+        else:
+            found[i].append(mention)
     for unit, start, mentions in zip(units, starts, found, strict=True):
         place, text = f"{name}, offset {start}", unit.findtext("text", "")
         yield Record(place=place, text=text, entities=mentions, document=name)

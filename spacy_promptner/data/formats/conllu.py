@@ -15,7 +15,7 @@ _WORD = re.compile(r"\d[\d.-]*(\s+\S+){9}")
 _KEYS = r"ner?|ner_?tags?|name|named_?entity|entity"
 _MARKED = re.compile(rf"[\t |]({_KEYS})=(\(|[BIESLU]-|O\b)", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
-_PART = re.compile(r"(.*)\[(\d+)/(\d+)\]")
+_PART = re.compile(r"(.*)\[\d+/(\d+)\]")
 _SETTING = re.compile(r"#\s*(newdoc|global\.Entity)\b[^=]*=?\s*(.*)")
 
 
@@ -123,7 +123,7 @@ def _bracketed(source: Source, words: list[_Word], fields: str) -> Iterator[Ment
                 if earlier := begun.pop(part[1], None):
                     parts = *earlier.bounds, *mention.bounds
                     mention = Mention.from_parts(parts, earlier.label, place=earlier.place)
-                if part[2] != part[3] or (part[3] != "1" and not earlier):
+                if str(len(mention.bounds)) != part[2]:
                     begun[part[1]] = mention
                     continue
             yield mention

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.entities import Bounds
+from ..links import can_join, join_spans
 from ..log import quote
 from ..offsets import utf16_length
 from ..records import Answer, Mention, Record
@@ -20,7 +21,7 @@ _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 _GRAMMAR = re.compile(r"\.api\.(lexmorph|segmentation|syntax|transform|anomaly)\.")
 _LABEL_FEATURES = ("value", "label", "labels", "type", "entity", "tag", "category")
 # What people call a relation that joins the parts of a discontinuous entity
-_JOINS = re.compile(r"fragment|discontinu|continu(ation|ed|es)|same[ _-]?span", re.IGNORECASE)
+_JOINS = re.compile(r"fragment|discontinuous|continuation|same[ _-]?span", re.IGNORECASE)
 _WIDEST_GAP = 1000
 
 
@@ -56,12 +57,15 @@ def read(source: Source) -> Iterator[Record]:
     for place, line in lines:
         document.add(place, line)
     chosen = _label_columns(source, columns)
-    mentions, n_joins = [], Counter[str]()
+    mentions, n_joins = list[Mention](), Counter[str]()
     for i in chosen:
         spans = _spans(document.units, i, columns[i])
-        for layer, first, second in _joins(document.units, columns, columns[i].layer):
-            n_joins[layer] += _join(spans, first, second)
-        mentions += [span for span in spans.values() if isinstance(span, Mention)]
+        joins = _joins(document.units, columns, columns[i].layer)
+        links = [(layer, a, b) for layer, a, b in joins if can_join(spans.get(a), spans.get(b))]
+        n_joins.update(layer for layer, _, _ in links)
+        mentions += join_spans(source, spans, (link[1:] for link in links))
+    if n_joins:
+        source.note("", "relations that were read as joining an entity's parts", n_joins.total())
     _count_others(source, columns, chosen, document.units, n_joins)
     yield Record(
         place="",
@@ -180,7 +184,7 @@ def _rank(feature: str) -> tuple[bool, bool]:
     return feature not in _LABEL_FEATURES, is_link
 
 
-def _spans(units: list[_Unit], i: int, column: _Column) -> dict[str, Mention | str]:
+def _spans(units: list[_Unit], i: int, column: _Column) -> dict[str, Mention]:
     """Give the spans by their numbers. One without a number goes by that of its only unit.
 
     A layer that has no features is itself the label.
@@ -210,26 +214,9 @@ def _joins(
         for unit in units:
             for k, (source, numbers) in enumerate(_values(unit.cells[i])):
                 names = [x for j in features for x, _ in _values(unit.cells[j])[k : k + 1]]
-                if _JOINS.search(" ".join([column.short_layer, *names])):
+                if any(_JOINS.fullmatch(_unescape(x)) for x in (column.short_layer, *names)):
                     first, _, second = (x.lstrip("0") for x in numbers.partition("_"))
                     yield column.layer, first or source, second or unit.number
-
-
-def _join(spans: dict[str, Mention | str], *keys: str) -> bool:
-    """Make one span of two, and leave the key of the first in the second's place."""
-    roots = []
-    for key in keys:
-        while isinstance(next_key := spans.get(key), str):
-            key = next_key
-        roots.append(key)
-    first, second = map(spans.get, roots)
-    if not (isinstance(first, Mention) and isinstance(second, Mention)):
-        return False
-    if first.label and second.label and first.label != second.label:
-        return False
-    spans[roots[1]], label = roots[0], first.label or second.label
-    spans[roots[0]] = Mention.from_parts({*first.bounds, *second.bounds}, label, None, first.place)
-    return True
 
 
 def _count_others(
