@@ -1,5 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
+# For `make test-gpu`: the folder with LitBank, and one to work in.
+DATA ?= project/assets
+OUTPUT ?= project/training/benchmarks
 RUN = $(VENV)/bin/python
 INSTALLED = $(VENV)/.installed
 # Tiny models gain nothing from threads. The tests of a group share a worker, and so its fixtures.
@@ -8,7 +11,7 @@ PYTEST = OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses 2 --dist loadgroup
 # The install compiles nothing, so Python must keep what it compiles, or each process does it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-all lint configs
+.PHONY: install demo test test-all test-gpu lint configs
 
 install: $(INSTALLED)
 
@@ -25,6 +28,12 @@ test: $(INSTALLED)
 
 test-all: test
 	$(PYTEST) -m slow
+
+# It stops first if the GPU cannot be used, since the tests would skip themselves.
+test-gpu: $(INSTALLED)
+	$(RUN) -c "from spacy_promptner.util.gpus import use_gpu; use_gpu(0)"
+	$(RUN) -m pytest -m gpu
+	$(RUN) benchmarks/gpu.py run $(DATA) $(OUTPUT)
 
 lint: $(INSTALLED)
 	$(RUN) -m ruff check .

@@ -75,18 +75,24 @@ def untrained_spancat(name: str, float32: bool) -> Contender:
 
 def encoder(name: str, float32: bool) -> Contender:
     """The transformer alone, on pieces that are already batched by length as ours are."""
+    from thinc.api import get_torch_default_device
     from transformers import AutoModel, AutoTokenizer
 
-    from spacy_promptner.core.grouping import batch_by_size
+    from spacy_promptner.core.grouping import GPU_SCALE, batch_by_size
     from spacy_promptner.models.precision import choose_dtype
 
-    dtype = choose_dtype("float32" if float32 else "auto", torch.device("cpu"))
+    device = get_torch_default_device()
+    dtype = choose_dtype("float32" if float32 else "auto", device)
     model, split = AutoModel.from_pretrained(name, dtype=dtype), AutoTokenizer.from_pretrained(name)
+    model.to(device)
+    scale = GPU_SCALE if device.type == "cuda" else 1
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
     def prepare(sentences: Sentences) -> list[Any]:
         rows = split(sentences, is_split_into_words=True)["input_ids"]
-        groups = batch_by_size(list(map(len, rows)), 2048, waste=48)
-        return [split.pad({"input_ids": [rows[i] for i in g]}, return_tensors="pt") for g in groups]
+        groups = batch_by_size(list(map(len, rows)), 2048, waste=48, scale=scale)
+        batches = ({"input_ids": [rows[i] for i in group]} for group in groups)
+        return [split.pad(batch, return_tensors="pt").to(device) for batch in batches]
 
     @torch.no_grad()
     def run(batches: list[Any]) -> None:
@@ -152,6 +158,7 @@ def measure(contender: Contender, sentences: Sentences) -> dict[str, float]:
     hooks = [
         register(lambda *_: marks.append(time.perf_counter()))
         for module in contender.encoders
+        if not torch.cuda.is_initialized()  # a GPU works on after a call has returned
         for register in (module.register_forward_pre_hook, module.register_forward_hook)
     ]
     taken = seconds(contender, sentences)
@@ -171,13 +178,19 @@ def seconds(contender: Contender, sentences: Sentences) -> float:
     inputs = contender.prepare(sentences)
     started = time.perf_counter()
     contender.run(inputs)
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return time.perf_counter() - started
 
 
 def serve() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # libraries print
-    kind, source, float32, sentences = json.loads(input())
+    kind, source, float32, gpu_id, sentences = json.loads(input())
+    if gpu_id >= 0:
+        from spacy_promptner.cli.messages import set_up
+
+        set_up(None, gpu_id)
     contender = KINDS[kind](source, float32)
     seconds(contender, sentences[:30])
     print("{}", file=answers)

@@ -28,7 +28,7 @@ from spacy_promptner.evaluation.sweep import THRESHOLDS
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
 from spacy_promptner.preprocess.words import by_letters
 from spacy_promptner.training.batching import batch_by_length
-from spacy_promptner.training.presets import size_schedule
+from spacy_promptner.training.sizing import size_schedule
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
 ARITHMETIC = Path(__file__).with_name("peer_arithmetic.py")

@@ -33,6 +33,7 @@ def main(
     every: Annotated[int, typer.Option(help="Time one sentence in this many.")] = 1,
     float32: Annotated[bool, typer.Option(help="Even where the CPU has bfloat16.")] = False,
     score: Annotated[bool, typer.Option(help="Give F1, at the default precision.")] = True,
+    gpu_id: int = -1,
     peers_python: Annotated[
         str, typer.Option(help="For span_marker and gliner, which need transformers 4.")
     ] = sys.executable,
@@ -50,7 +51,7 @@ def main(
                 python = peers_python if kind in ("span_marker", "gliner") else sys.executable
                 process = Popen([python, WORKER], stdin=PIPE, stdout=PIPE, text=True)
                 workers[title] = stack.enter_context(process)
-                ask(process, [kind, source, float32, sentences])
+                ask(process, [kind, source, float32, gpu_id, sentences])
             turns = [{x: ask(worker, None) for x, worker in workers.items()} for _ in range(rounds)]
         results = {title: summarise([turn[title] for turn in turns]) for title in sources}
         for title, (kind, source) in sources.items():

@@ -13,6 +13,8 @@ import re
 import shlex
 import shutil
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +39,7 @@ MARK = re.compile(r"needs a (GPU|download)", re.IGNORECASE)
 # Outside a block, `spacy promptner train` only names a command. With an argument, it is one.
 COMMAND = re.compile(r"(spacy (promptner |project )?+\S+|python|pip|pytest|make) \S")
 OUTPUT_LANGUAGES = {"text", "json", "ini"}
-SLOW = re.compile(r"promptner export|--ray|--workers|import ray|^python ")
+SLOW = re.compile(r"promptner export|--ray|--workers|import ray|^python |^torchrun")
 
 # The pages take these as trained already, unless they train them first.
 GIVEN_MODELS = ["output/model-best", "news/model-best", "old/model-best", "large/model-best"]
@@ -169,10 +171,21 @@ def run_command(command, encoder, offline):
         return run(*arguments, env=offline)
     if program == "cp":
         return shutil.copy(*arguments)
+    if program == "torchrun":
+        flags = toy_flags(arguments[arguments.index("spacy") + 1 :], encoder)
+        return run_without_network("-m", "torch.distributed.run", *arguments, *flags)
     assert program == "spacy", f"Run `{command}` here, or mark it as needing a GPU or a download."
     if "--ray" in arguments:  # Ray reads its environment on import
         return run("-m", "spacy", *arguments, env=offline)
     return cli(*arguments, *toy_flags(arguments, encoder))
+
+
+def run_without_network(*arguments):
+    """`torchrun` listens on every interface, so give it a namespace that has loopback alone."""
+    alone = ["-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run(["unshare", *alone, "true"]).returncode:
+        pytest.skip("needs unshare and ip")
+    return run(*alone, sys.executable, *arguments, python="unshare")
 
 
 def run_example(code, names, encoder, offline):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import spacy
+import torch
 from support import (
     EXPECTED,
     ROOT,
@@ -15,9 +16,12 @@ from support import (
     read_jsonl,
     run,
     size_flags,
+    toy_docs,
     train_flags,
 )
+from teams import run_team
 from thinc.compat import has_cupy_gpu
+from writers import lines, save
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")]
 
@@ -66,3 +70,18 @@ def test_annotate_runs_on_a_gpu(toy_model, tmp_path, flags):
     run("-m", "spacy", "promptner", *job, *flags)
     (record,) = read_jsonl(tmp_path / "out.jsonl")
     assert [(span["text"], span["label"]) for span in record["spans"]] == EXPECTED
+
+
+def test_distill_runs_on_a_gpu(released, encoder, tmp_path):
+    texts = save(tmp_path, lines({"text": doc.text} for doc in toy_docs(300)), "raw.jsonl")
+    job = [released("promptner_default"), texts, tmp_path / "out", "--encoder", encoder]
+    run("-m", "spacy", "promptner", "distill", *job, "--epochs", 10, "--gpu-id", 0)
+    assert found(spacy.load(tmp_path / "out/model-best")(TEXT)) == EXPECTED
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_two_gpus_train_one_model(nested_corpus, encoder, tmp_path):
+    job = [*nested_corpus, tmp_path / "out", "--encoder", encoder, "--epochs", 10, "--gpu-id", 0]
+    leader, other = run_team(2, tmp_path, "promptner", "train", *job)
+    assert (leader.code, other.code) == (0, 0), leader.said
+    assert found(spacy.load(tmp_path / "out/model-best")(TEXT)) == EXPECTED

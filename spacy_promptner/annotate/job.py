@@ -9,8 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from spacy.util import minibatch
 from tqdm import tqdm
 
+from ..models.batch_scale import batch_scale
 from ..util.threads import set_thread_count, thread_count
 from .annotator import Annotator
 from .clusters import connected
@@ -18,7 +20,7 @@ from .inputs import Inputs
 from .journal import Journal
 from .on_processes import run_on_processes
 from .settings import Workers
-from .work import Result, Work
+from .work import GPU_CHUNKS, Result, Work
 
 Results = Generator[Result, None, None]
 
@@ -53,7 +55,8 @@ def compute(
     else:
         if workers.threads:
             set_thread_count(workers.threads)
-        yield from (work.do(annotator, chunk) for chunk in chunks)
+        for group in minibatch(chunks, GPU_CHUNKS if batch_scale(annotator.pipe.model) > 1 else 1):
+            yield from work.do(annotator, *group)
 
 
 def record(results: Results, journal: Journal, total: int) -> None:

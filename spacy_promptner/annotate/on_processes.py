@@ -52,4 +52,4 @@ def _end_with_parent() -> None:
 
 
 def _do(work: Work, chunk: Chunk) -> Result:
-    return work.do(_annotator, chunk)
+    return work.do(_annotator, chunk)[0]

@@ -7,21 +7,22 @@ from typing import Any
 
 import pyarrow
 import ray
-import spacy
 from ray.data import ActorPoolStrategy, DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
 from ..pipeline.results import spans_to_json
+from ..util.gpus import use_gpu
 from ..util.threads import set_thread_count
 from .annotator import Annotator, Parcel
 from .inputs import Inputs
 from .outputs import spans_type
 from .records import RejectedError, check_text, text_field
 from .settings import Settings, Workers
-from .work import Result, Work
+from .work import GPU_CHUNKS, Result, Work
 
 _BATCH_ROWS = 256
+_RETRIES = 3  # Ray's own have no limit, so a text that kills its worker would never stop a job
 
 
 def run_on_ray(
@@ -41,7 +42,8 @@ def run_on_ray(
             rows = ray.data.read_datasource(
                 _Chunks(inputs, skip), num_cpus=0, override_num_blocks=1, label_selector=here
             )
-            done = _map(rows, _ChunkWorker, parcel, work, workers, batch_size=None)
+            size = GPU_CHUNKS if workers.gpus else None
+            done = _map(rows, _ChunkWorker, parcel, work, workers, batch_size=size)
         batch: pyarrow.Table
         for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for result in map(pickle.loads, batch["data"].to_pylist()):
@@ -53,13 +55,15 @@ def run_on_ray(
 
 
 def map_dataset(dataset: Dataset, parcel: Parcel, settings: Settings, workers: Workers) -> Dataset:
-    return _map(dataset, _RowWorker, parcel, settings, workers, batch_size=_BATCH_ROWS)
+    size = _BATCH_ROWS * (GPU_CHUNKS if workers.gpus else 1)
+    return _map(dataset, _RowWorker, parcel, settings, workers, batch_size=size)
 
 
 def _map(
     rows: Dataset, worker: type, parcel: Parcel, task: Any, workers: Workers, batch_size: int | None
 ) -> Dataset:
     threads, stored = workers.threads or 1, ray.put(parcel)
+    _check_room(threads, workers.gpus)
     pool = ActorPoolStrategy(size=workers.size) if workers.size else ActorPoolStrategy()
     return rows.map_batches(
         worker,
@@ -69,7 +73,21 @@ def _map(
         compute=pool,
         num_cpus=threads,
         num_gpus=workers.gpus,
+        max_restarts=_RETRIES,
+        max_task_retries=_RETRIES,
     )
+
+
+def _check_room(threads: int, gpus: float) -> None:
+    """Ray would only warn, and wait. A cluster that has no CPU yet adds its nodes on demand."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    sizes = [(node.get("CPU", 0), node.get("GPU", 0)) for node in nodes]
+    fits = any(n_cpus >= threads and n_gpus >= gpus for n_cpus, n_gpus in sizes)
+    if not fits and (gpus or any(n_cpus for n_cpus, _ in sizes)):
+        raise ValueError(
+            f"No node of the Ray cluster has room for a worker with threads = {threads} and gpus = "
+            f"{gpus:g}. Ask for fewer, or start such a node first. `ray status` lists the nodes."
+        )
 
 
 class _Chunks(Datasource):
@@ -93,22 +111,29 @@ class _Chunks(Datasource):
 
 class _Worker:
     def __init__(self, stored: list[Any], task: Any, threads: int, has_gpu: bool) -> None:
-        if has_gpu:  # Ray shows a worker its own GPU alone
-            spacy.require_gpu()
+        self.has_gpu = has_gpu
+        self.take_gpu()
         self.annotator: Annotator = ray.get(stored[0]).unpack()
         self.task = task
         set_thread_count(threads)
 
+    def take_gpu(self) -> None:
+        """Ray shows a worker its own GPU alone, and calls it on another thread than made it."""
+        if self.has_gpu:
+            use_gpu(0)
+
 
 class _ChunkWorker(_Worker):
     def __call__(self, batch: pyarrow.Table) -> pyarrow.Table:
-        chunks = map(pickle.loads, batch["data"].to_pylist())
-        do = self.task.do
-        return _as_rows([x if isinstance(x, Exception) else do(self.annotator, x) for x in chunks])
+        self.take_gpu()
+        items = list(map(pickle.loads, batch["data"].to_pylist()))
+        chunks = [item for item in items if not isinstance(item, Exception)]  # which comes last
+        return _as_rows([*self.task.do(self.annotator, *chunks), *items[len(chunks) :]])
 
 
 class _RowWorker(_Worker):
     def __call__(self, batch: pyarrow.Table) -> pyarrow.Table:
+        self.take_gpu()
         settings: Settings = self.task
         error_field = f"{settings.spans_field}_error"
         texts: list[str | RejectedError] = []

@@ -1,13 +1,19 @@
 """What every worker does: a chunk in, the bytes to write out."""
 
 import json
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple
+
+from spacy.tokens import Doc
 
 from .annotator import Annotator
 from .inputs import Chunk
 from .outputs import Annotated, Writer
 from .records import RejectedError, check_text, parse, text_field
 from .settings import Settings
+
+GPU_CHUNKS = 16  # that a GPU gets at once: 4,096 sentences fill its batches
 
 
 class Result(NamedTuple):
@@ -25,7 +31,18 @@ class Work(NamedTuple):
     settings: Settings
     writer: Writer
 
-    def do(self, annotator: Annotator, chunk: Chunk) -> Result:
+    def do(self, annotator: Annotator, *chunks: Chunk) -> list[Result]:
+        """Annotate the texts of some chunks together, and give each chunk's result."""
+        read = list(map(self._read, chunks))
+        with annotator.nlp.memory_zone():
+            docs = iter(annotator.annotate([text for texts, _ in read for text in texts]))
+            return [
+                self._result(chunk, others, islice(docs, len(texts)), annotator.key)
+                for chunk, (texts, others) in zip(chunks, read, strict=True)
+            ]
+
+    def _read(self, chunk: Chunk) -> tuple[list[str | RejectedError], list[dict[str, Any]]]:
+        """Give each record's text, and its other fields."""
         texts: list[str | RejectedError] = []
         others: list[dict[str, Any]] = []
         for entry in chunk.entries:
@@ -37,16 +54,23 @@ class Work(NamedTuple):
             except RejectedError as error:
                 texts.append(error)
             others.append(fields)
+        return texts, others
 
-        with annotator.nlp.memory_zone():
-            records, reasons = {}, {}
-            for i, doc in enumerate(annotator.annotate(texts)):
-                if isinstance(doc, RejectedError):
-                    reasons[i] = str(doc)
-                else:
-                    records[i] = Annotated(chunk.entries[i], others[i], doc)
-            data = self._encode(records, reasons, annotator.key)
-            n_spans = sum(len(record.doc.spans[annotator.key]) for record in records.values())
+    def _result(
+        self,
+        chunk: Chunk,
+        others: list[dict[str, Any]],
+        docs: Iterable[Doc | RejectedError],
+        key: str,
+    ) -> Result:
+        records, reasons = {}, {}
+        for i, doc in enumerate(docs):
+            if isinstance(doc, RejectedError):
+                reasons[i] = str(doc)
+            else:
+                records[i] = Annotated(chunk.entries[i], others[i], doc)
+        data = self._encode(records, reasons, key)
+        n_spans = sum(len(record.doc.spans[key]) for record in records.values())
 
         rejects = []
         for i, reason in sorted(reasons.items()):

@@ -12,7 +12,7 @@ from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
 from . import options
-from .messages import parse_overrides, plain_messages, set_up
+from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
 from .tables import show, show_table
 
@@ -71,9 +71,10 @@ def distill(
     from ..training.config import Options
     from ..training.run_folder import RunFolder
     from .progress import check_start, train_to_end
+    from .teams import leading
 
     disable_progress_bar()
-    with plain_messages():
+    with leading(code, gpu_id) as team:
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
         chosen = replace(
@@ -100,8 +101,7 @@ def distill(
         request.check_apart(folder, source)
         with folder.locked():
             check_start(folder, resume, overwrite)
-            set_up(code, gpu_id)
-            job = Job(request, chosen, folder, show)
+            job = Job(request, chosen, folder, team, show)
             try:
                 job.teach()
             except KeyboardInterrupt:

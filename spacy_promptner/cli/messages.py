@@ -9,11 +9,12 @@ from typing import Any
 
 import typer
 from catalogue import RegistryError
-from spacy.cli._util import parse_config_overrides, setup_gpu
+from spacy.cli._util import parse_config_overrides
 from spacy.util import import_file
 from thinc.api import set_gpu_allocator
 from tqdm import tqdm
 
+from ..util.gpus import use_gpu
 from .tables import printable
 
 
@@ -24,7 +25,7 @@ def set_up(code: Path | None, gpu_id: int = -1) -> None:
             raise ValueError(f"--code is {code}, and there is no such Python file. Correct it.")
         import_file("python_code", code)
     if gpu_id >= 0:
-        setup_gpu(gpu_id, silent=True)
+        use_gpu(gpu_id)
         set_gpu_allocator("pytorch")
 
 

@@ -3,12 +3,15 @@
 import time
 from pathlib import Path
 
+import torch
 import typer
 from tqdm import tqdm
 
 from ..training.checkpoints import BEST, LAST
-from ..training.loop import Run, train
+from ..training.followers import invite
+from ..training.loop import train
 from ..training.run_folder import RunFolder
+from ..training.steps import Run
 from .tables import show
 
 
@@ -26,6 +29,7 @@ def train_to_end(run: Run, folder: RunFolder, n_words: int) -> None:
     """n_words: Those of an epoch."""
     output = folder.output
     try:
+        invite(run)
         _show_progress(run, n_words)
     except KeyboardInterrupt:
         typer.echo(f"Interrupted. {_kept(run, output)} Add --resume to go on.", err=True)
@@ -34,6 +38,11 @@ def train_to_end(run: Run, folder: RunFolder, n_words: int) -> None:
         if not (run.output / LAST).exists():
             folder.discard()
         raise FloatingPointError(f"{error}\n{_kept(run, output)}") from error
+    except torch.OutOfMemoryError as error:
+        raise OSError(
+            f"{error}\n{_kept(run, output)} To need less memory, train again with "
+            "--training.accumulate_gradient 4, which reads each batch in four parts."
+        ) from error
     except OSError as error:
         raise OSError(f"{error}\n{_kept(run, output)} Add --resume to go on.") from error
     folder.finish()
@@ -53,6 +62,8 @@ def _show_progress(run: Run, n_words: int) -> None:
         f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).",
         f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}.",
     )
+    if (n_shares := run.state["shares"]) > 1:
+        show(f"Batches in an update: {n_shares}. Processes: {run.team.size}.")
     if run.state["kept"]:
         show(f"Kept as the source has them: {', '.join(run.state['kept'])}.")
     titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]

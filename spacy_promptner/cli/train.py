@@ -11,7 +11,7 @@ from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
 from . import options
-from .messages import parse_overrides, plain_messages, set_up
+from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
 from .tables import show
 
@@ -52,9 +52,10 @@ def train(
     from ..training.setup import resume_run, start_run
     from ..training.warm_start import check_source_apart
     from .progress import check_start, train_to_end
+    from .teams import leading
 
     disable_progress_bar()
-    with plain_messages():
+    with leading(code, gpu_id) as team:
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
         chosen = replace(
@@ -68,8 +69,8 @@ def train(
         folder = RunFolder(output)
         with folder.locked():
             check_start(folder, resume, overwrite)
-            set_up(code, gpu_id)
-            run = (resume_run if resume else start_run)(train, dev, folder, chosen, epochs)
+            begin = resume_run if resume else start_run
+            run = begin(train, dev, folder, chosen, epochs, team=team)
             if resume and not run.state["step"]:
                 show(f"{output} has no checkpoint, so training starts from the beginning.")
             train_to_end(run, folder, sum(map(len, run.train)))

@@ -17,7 +17,7 @@ from ..core.label_mask import declare_labels
 from ..core.parts import set_entities
 from ..core.teaching import TAUGHT, Taught
 from ..data.alignment import align
-from ..data.corpus import to_doc, tokenize_with
+from ..data.corpus import retokenized, to_doc, tokenize_with
 from ..data.log import Tally, quote
 from ..data.records import PLACE
 from ..data.records import Record as TextRecord
@@ -107,21 +107,22 @@ class TaughtCorpus:
 
 
 def mixed_examples(
-    nlp: Language,
     corpus: TaughtCorpus,
-    gold: Sequence[Example],
+    gold: Sequence[Doc],
+    nlp: Language,
     epoch: int,
+    share: slice,
     *,
     key: str,
     labels: Sequence[str],
     soft: bool,
 ) -> Iterator[list[Example]]:
-    """Yield an epoch a buffer at a time. Each has an even part of the gold."""
+    """Yield a share of an epoch, a buffer at a time. Each has an even part of the gold."""
     seed = f"{nlp.config['system']['seed']}/{epoch}"
-    gold = random.Random(seed).sample(gold, len(gold))
+    gold = random.Random(seed).sample(gold, len(gold))[share]
     for i, records in enumerate(corpus.shuffled(seed)):
-        taught = [to_example(nlp, record, key, labels, soft=soft) for record in records]
-        yield [*taught, *gold[i :: corpus.n_buffers]]
+        taught = [to_example(nlp, record, key, labels, soft=soft) for record in records[share]]
+        yield [*taught, *(retokenized(nlp, doc) for doc in gold[i :: corpus.n_buffers])]
 
 
 def to_example(

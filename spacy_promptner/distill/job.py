@@ -18,9 +18,10 @@ from ..preprocess.fingerprints import sentence_keys
 from ..training.checkpoints import LAST
 from ..training.config import ConfigBuilder, Options
 from ..training.holdout import unseen_parts
-from ..training.loop import Run
-from ..training.presets import batch_words, size_schedule
 from ..training.run_folder import RunFolder
+from ..training.sizing import device_batch_words, size_schedule
+from ..training.steps import Run
+from ..training.team import Team
 from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
 from .checks import check_dev, check_same_job, check_student
@@ -66,11 +67,17 @@ class Job:
     facts: TeacherFacts
 
     def __init__(
-        self, request: Request, options: Options, folder: RunFolder, say: Callable[..., None]
+        self,
+        request: Request,
+        options: Options,
+        folder: RunFolder,
+        team: Team,
+        say: Callable[..., None],
     ) -> None:
         if not (options.lang or options.source):
             options = replace(options, lang=teacher_language(request.teacher))
         self.request, self.options, self.folder, self.say = request, options, folder, say
+        self.team = team
         check_dev(request.dev)
         inputs = find_inputs(request.texts, request.settings, log := Log())
         builder = ConfigBuilder(options)
@@ -138,7 +145,9 @@ class Job:
         data = self.corpus, self.facts.labels, self.train, self.dev
         student = Student(self.labelling, *data, self.key, self._sample)
         soft, resume = self.request.soft, self.request.resume
-        return student.start(self.folder, self.options, schedule, soft=soft, resume=resume)
+        return student.start(
+            self.folder, self.options, schedule, self.team, soft=soft, resume=resume
+        )
 
     def score_student(self, model: Path) -> Score:
         """Score on dev data, or else on the teacher's labels for the held-out passages."""
@@ -181,8 +190,9 @@ class Job:
             self._estimate(facts)
 
     def _estimate(self, facts: TeacherFacts) -> None:
-        batch = batch_words(self.schedule.n_words, _BATCH_WORDS)
-        steps = size_schedule(ceil(self.schedule.n_words / batch), self.schedule.epochs).max_steps
+        _, n_words, epochs = self.schedule
+        batch = device_batch_words(n_words, _BATCH_WORDS, epochs, self.team.size)
+        steps = size_schedule(ceil(n_words / batch / self.team.size), epochs).max_steps
         training = _duration(steps * batch / self._speed)
         if self.labelling.path.exists():
             self.say(f"The teacher has labelled them before. Training will take about {training}.")

@@ -21,10 +21,11 @@ from ..pipeline.base import SpanPipe
 from ..pipeline.card import data_facts
 from ..preprocess.spacing import raw_text
 from ..training.config import Options
-from ..training.loop import Run
 from ..training.run_folder import RunFolder
 from ..training.setup import resume_run, start_run
 from ..training.splits import fingerprint
+from ..training.steps import Run
+from ..training.team import Team
 from .corpus import TaughtCorpus, mixed_examples, to_gold
 from .passages import count_words
 from .teaching import Labelling, short_hash
@@ -105,7 +106,14 @@ class Student(NamedTuple):
     sample: Path
 
     def start(
-        self, folder: RunFolder, options: Options, schedule: Schedule, *, soft: bool, resume: bool
+        self,
+        folder: RunFolder,
+        options: Options,
+        schedule: Schedule,
+        team: Team,
+        *,
+        soft: bool,
+        resume: bool,
     ) -> Run:
         """Set the run up on a sample of the data, and then have it stream the whole."""
         labels = [
@@ -123,7 +131,8 @@ class Student(NamedTuple):
         unset: dict[str, Any] = dict.fromkeys(["annotated_labels", *options.reading.given()])
         options = replace(options, **unset)  # the two files have been read with these already
         arguments = sample, str(dev) if self.dev.docs else "none", folder, options
-        run = (resume_run if resume else start_run)(*arguments, schedule.epochs, schedule.n_words)
+        begin = resume_run if resume else start_run
+        run = begin(*arguments, schedule.epochs, schedule.n_words, team=team)
         if soft and run.state["tune"] and not (self.dev.docs or options.source):
             run.nlp.get_pipe_config(run.name)["threshold"] = self.corpus.threshold
         if (misfits := self.corpus.misfits(run.nlp)).count:
@@ -132,13 +141,12 @@ class Student(NamedTuple):
                 f"one of the student's tokens, and are not learned. See {misfits}",
                 stacklevel=1,
             )
-        parts = (part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS))
-        gold = [retokenized(run.nlp, part) for part in parts]
-        facts = data_facts(CorpusStats(self.key, gold)) | {"taught words": self.corpus.n_words}
+        parts = [part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS)]
+        stats = CorpusStats(self.key, (retokenized(run.nlp, part) for part in parts))
+        facts = data_facts(stats) | {"taught words": self.corpus.n_words}
         cast(SpanPipe, run.nlp.get_pipe(run.name)).cfg["facts"] |= facts
-        gold *= schedule.gold_weight
-        run.train = []
+        gold, run.train = parts * schedule.gold_weight, []
         run.stream = partial(
-            mixed_examples, run.nlp, self.corpus, gold, key=self.key, labels=labels, soft=soft
+            mixed_examples, self.corpus, gold, key=self.key, labels=labels, soft=soft
         )
         return run

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from math import ceil
 from typing import Any, cast
 
 from spacy.language import Language
@@ -12,6 +13,7 @@ from spacy.util import minibatch
 from ..core.decoding import Candidates, Scored
 from ..core.entities import Entity
 from ..core.metrics import Counts, count
+from ..models.batch_scale import batch_scale
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.words import letter_offsets
 
@@ -28,7 +30,7 @@ class Sweep:
         self._candidates: list[Candidates] = []
         self._stages: Counter[str] = Counter()
         from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
-        for batch in minibatch(examples, nlp.batch_size):
+        for batch in minibatch(examples, ceil(nlp.batch_size * batch_scale(self.pipe.model))):
             ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
             self._candidates += self.pipe.propose(ready)
             self._stages += self.pipe._count_stages(_paired(ready, batch))

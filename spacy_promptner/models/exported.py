@@ -47,7 +47,7 @@ class OnnxHeadShim(GraphShim):
     """
 
     graphs: Sequence[Graphs] = ()
-    stretch_words = 1_500
+    stretch_words, scale = 1_500, 1.0
 
     def part(self, number: int) -> "OnnxHeadShim":
         if not number:

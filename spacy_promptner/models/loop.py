@@ -36,8 +36,13 @@ class EncoderRunner(Protocol):
 
 
 class Runner(Protocol):
-    stretch_words: int
-    """How many words' features to make in one call."""
+    @property
+    def stretch_words(self) -> int:
+        """How many words' features to make in one call."""
+
+    @property
+    def scale(self) -> float:
+        """The size of its batches, as a multiple of that on a CPU."""
 
     def zeros(self, *shape: int) -> Array: ...
 
@@ -91,7 +96,7 @@ def score_windows(
     runner: Runner, states: Array, words: Words, *, reach: int, floor: float, n_scores: int
 ) -> Candidates:
     """Find the spans of each Doc that have a score above the floor."""
-    batches = _tidily(doc_windows(words, reach), words)
+    batches = _tidily(doc_windows(words, reach, runner.scale), words)
     calls = ((batch, (runner.take(states, batch.places), *batch.inputs)) for batch in batches)
     return gather(runner, runner.run_each("score_windows", calls), floor=floor, n_scores=n_scores)
 

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
 from torch import Tensor, nn
 
+from ..core.grouping import GPU_SCALE
 from ..nn.dropout import pack_dropout
 from ..nn.linear import round_rows
 from ..util.threads import keep_forks_on_one_thread
 from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
+_STRETCH_WORDS = 20_000
 
 
 class TorchShim(Shim):
@@ -30,8 +32,6 @@ class TorchShim(Shim):
     build: Makes the module from `cfg`, which is saved beside the weights.
     rate_scale: This module's learning rate, as a multiple of the optimizer's.
     """
-
-    stretch_words = 20_000
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class TorchShim(Shim):
         self._precision = precision
         self._rate_scale = rate_scale
         self._float16_scale = _FLOAT16_SCALE
+        self.gpu_scale = GPU_SCALE
         self._restart = False
         self._reduced: nn.Module | None = None
         self._tables: dict[str, Tensor] = {}
@@ -79,6 +80,18 @@ class TorchShim(Shim):
         return next(self._model.parameters()).device
 
     @property
+    def is_on_gpu(self) -> bool:
+        return self._model is not None and self.device.type == "cuda"
+
+    @property
+    def scale(self) -> float:
+        return self.gpu_scale if self.is_on_gpu else 1.0
+
+    @property
+    def stretch_words(self) -> int:
+        return round(min(self.scale, 1) * _STRETCH_WORDS)
+
+    @property
     def dtype(self) -> torch.dtype:
         return choose_dtype(self._precision, self.device)
 
@@ -86,7 +99,15 @@ class TorchShim(Shim):
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._make(cfg) if module is None else module
         self.cfg, self._reduced, self._tables = cfg, None, {}
-        self._model = round_rows(pack_dropout(module)).to(get_torch_default_device()).eval()
+        self._model = round_rows(pack_dropout(module)).eval()
+        self._move(get_torch_default_device())
+
+    def _move(self, device: torch.device) -> None:
+        self._model.to(device)
+        if device.type == "cuda":
+            # cuDNN's attention builds a plan for each new shape, and our batches have ever new
+            # ones. The setting is the process's, so it reaches a shared transformer too.
+            torch.backends.cuda.enable_cudnn_sdp(False)
 
     def _make(self, cfg: dict[str, Any]) -> nn.Module:
         sizes = signature(self._build).parameters  # the rest of `cfg` is for the model
@@ -113,6 +134,7 @@ class TorchShim(Shim):
             return self
         shim = TorchShim(self._build, precision=self._precision)
         shim.cfg, shim._model = self.cfg["branches"][number - 1], self._model.branches[number - 1]
+        shim.gpu_scale = self.gpu_scale
         return shim
 
     def tensor(self, array: Any) -> Tensor:
@@ -254,7 +276,7 @@ class TorchShim(Shim):
     def to_device(self, device_type: str, device_id: int) -> None:
         self._reduced, self._tables = None, {}
         if self._model is not None:
-            self._model.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
+            self._move(torch.device("cpu" if device_type == "cpu" else f"cuda:{device_id}"))
 
     def to_bytes(self) -> bytes:
         weights = None

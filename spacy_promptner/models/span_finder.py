@@ -83,7 +83,8 @@ def detect_spans(model: Model, batch: Batch, is_train: bool) -> tuple[Detection,
 def _train(shim: "TorchShim", batch: Batch, states: Array, tags: Array, reach: int) -> Detection:
     """Sum the losses for each gold entity. Keep any spans that are found, for a classifier."""
     targets, loss, found = SpanTargets(batch), 0.0, []
-    for windows, *gold in targets.collate(reach, with_gaps=bool(shim.cfg.get("n_sharing"))):
+    with_gaps = bool(shim.cfg.get("n_sharing"))
+    for windows, *gold in targets.collate(reach, with_gaps=with_gaps, scale=shim.scale):
         own_tags, own_states = (shim.take(each, windows.places) for each in (tags, states))
         part, spans = shim.run("window_loss", own_tags, *gold, own_states, *windows.inputs)
         loss += part

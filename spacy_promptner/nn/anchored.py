@@ -12,7 +12,7 @@ from .inputs import Found, Targets, Windows
 from .interaction import Interaction
 from .losses import type_loss, type_probabilities
 from .lstm import SentenceLSTM
-from .matching import match
+from .matching import match_each
 from .network import SpanNetwork
 from .proposer import Proposals, Proposer
 from .spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
@@ -184,21 +184,15 @@ def set_loss(prompts: Prompts, gold: Targets, *, multilabel: bool, typed: bool =
 
     Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
     """
-    labels = torch.zeros_like(prompts.types, dtype=gold.labels.dtype)
-    loss, probabilities = prompts.types.new_zeros(()), gold.probabilities
     costs = matching_cost(prompts, gold, multilabel=multilabel).cpu().numpy()
-    taken = torch.zeros_like(prompts.mask, dtype=torch.long)
-    weights = torch.zeros_like(prompts.mask, dtype=probabilities.dtype)
-    for window, cost in enumerate(costs):
-        matched, targets = (torch.as_tensor(side, device=labels.device) for side in match(cost))
-        first, last = gold.spans[window, targets].unbind(-1)
-        labels[window, matched] = gold.labels[window, targets]
-        edges = prompts.starts[window, matched, first] + prompts.ends[window, matched, last]
-        loss = loss - (edges * probabilities[window, targets]).sum()
-        taken[window, matched], weights[window, matched] = targets, probabilities[window, targets]
+    taken = torch.as_tensor(match_each(costs), device=prompts.mask.device)
+    is_matched, taken = taken >= 0, taken.clamp(min=0)
+    spans, labels = pick(gold.spans, taken), pick(gold.labels, taken) * is_matched[..., None]
+    losses = -prompts.starts.gather(2, spans[..., :1]) - prompts.ends.gather(2, spans[..., 1:])
+    losses = losses[..., 0].where(is_matched, 0)  # an unmatched prompt's may be infinite
     if prompts.gaps is not None and gold.in_gap is not None:
-        covers, in_gap = pick(gold.spans, taken), pick(gold.in_gap, taken)
-        loss = loss + (gap_loss(prompts.gaps(covers), covers, in_gap) * weights).sum()
+        losses = losses + gap_loss(prompts.gaps(spans), spans, pick(gold.in_gap, taken))
+    loss = (losses * pick(gold.probabilities, taken) * is_matched).sum()
     if not typed:
         return loss
     mask, label_mask = prompts.mask, None

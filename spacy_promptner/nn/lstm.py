@@ -48,13 +48,13 @@ def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
 
 
 def _read_packed(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:
-    # Packing pads every sequence to the longest, so pack their places and not their states.
-    places = torch.arange(len(states), device=states.device).split(list(lengths))
-    packed = pack_sequence(places, enforce_sorted=False)
+    # Packing copies each sequence on its own, so pack their places, and do that on the host.
+    packed = pack_sequence(torch.arange(len(states)).split(list(lengths)), enforce_sorted=False)
+    places, back = torch.stack([packed.data, packed.data.argsort()]).to(states.device)
     if lstm.training:  # it rebinds the weights, which threads that predict must not do
         lstm.flatten_parameters()
-    output = lstm(PackedSequence(states[packed.data], packed.batch_sizes))[0].data
-    return output[packed.data.argsort()]
+    output = lstm(PackedSequence(states.index_select(0, places), packed.batch_sizes))[0].data
+    return output.index_select(0, back)
 
 
 def _read_padded(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:

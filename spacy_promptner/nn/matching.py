@@ -19,3 +19,12 @@ def match(cost: NDArray[numpy.floating]) -> tuple[NDArray[numpy.intp], NDArray[n
     prompts, targets = linear_sum_assignment(numpy.where(allowed, cost, penalty))
     kept = allowed[prompts, targets]
     return prompts[kept], targets[kept]
+
+
+def match_each(costs: NDArray[numpy.floating]) -> NDArray[numpy.int64]:
+    """Give each of the (windows, prompts) its target, or -1, from a cost matrix for each window."""
+    taken = numpy.full(costs.shape[:2], -1, "int64")
+    for row, cost in zip(taken, costs, strict=True):
+        prompts, targets = match(cost)
+        row[prompts] = targets
+    return taken

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
-from ..core.grouping import batch_by_size
+from ..core.grouping import GPU_SCALE, batch_by_size
 from .lstm import read_both_ways
 
 _LETTER_WIDTH = 50
@@ -46,8 +46,8 @@ class LetterCNN(nn.Module):
         lengths = (letters > 0).sum(1).clamp(min=MIN_LETTERS)
         if torch.onnx.is_in_onnx_export():
             return self._look_up(letters, lengths).index_select(0, rows)
-        sizes = lengths.tolist()
-        groups = list(batch_by_size(sizes, 4096, waste=512))
+        sizes, scale = lengths.tolist(), 1 if letters.is_cpu else GPU_SCALE
+        groups = list(batch_by_size(sizes, 4096, waste=512, scale=scale))
         vectors = [self._convolve(letters[g, : sizes[g[0]]], lengths[g]) for g in groups]
         places = rows.new_tensor([i for group in groups for i in group]).argsort()
         return torch.cat(vectors).index_select(0, places[rows])

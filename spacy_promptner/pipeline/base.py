@@ -23,6 +23,7 @@ from ..core.label_mask import annotated_labels, check_known
 from ..core.parts import entity_parts, parts_key, read_entities
 from ..core.teaching import TAUGHT
 from ..data.stats import CorpusStats
+from ..models.batch_scale import batch_scale, predict_in_batches
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import SpanModel, Task, owned_labels
 from ..preprocess.batch import Batch, by_tokens
@@ -48,6 +49,7 @@ DEFAULTS = {
 }
 OWN_ENCODER = {"@architectures": "spacy-promptner.Encoder.v1"}
 SCORE_WEIGHTS: dict[str, Any] = {f"spans_{SPANS_KEY}_{x}": float(x == "f") for x in "fpr"}
+_USUAL_BATCH = 128  # spaCy's default for a component
 
 
 class SpanPipe(StoredPipe):
@@ -163,6 +165,14 @@ class SpanPipe(StoredPipe):
             )
         self._kept, self._teacher = labels, source() if labels and len(self.parts) == 1 else None
 
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = _USUAL_BATCH) -> Iterator[Doc]:
+        """A GPU gets as many Docs as fill it, unless the caller asks for small batches."""
+        if batch_size >= _USUAL_BATCH and (scale := batch_scale(self.model)) > 1:
+            for docs in by_tokens(stream, scale):
+                yield from super().pipe(docs, batch_size=len(docs))
+        else:
+            yield from super().pipe(stream, batch_size=batch_size)
+
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
         """Give each Doc's scored entities, best first. Their offsets count tokens."""
         return [self.decode(candidates, self.cfg["threshold"]) for candidates in self.propose(docs)]
@@ -170,8 +180,8 @@ class SpanPipe(StoredPipe):
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
         self._require_model()
-        for batch in map(self._batch_to_predict, by_tokens(docs)):
-            found, words, n_before = self.model.predict(batch).candidates, batch.words, 0
+        for batch, output in predict_in_batches(self.model, docs, self._batch_to_predict):
+            found, words, n_before = output.candidates, batch.words, 0
             for doc, candidates, first in zip(batch.docs, found, words.bounds, strict=False):
                 yield candidates.on_tokens(words.tokens[first:], n_before)
                 n_before += len(doc)

@@ -126,15 +126,15 @@ class Batch:
         return numpy.concatenate([own + first for own, first in pairs])
 
 
-def by_tokens(texts: Iterable[Item]) -> Iterator[list[Item]]:
+def by_tokens(texts: Iterable[Item], scale: float = 1.0) -> Iterator[list[Item]]:
     """Group Docs or examples, in order, into as many as a model should predict at once."""
     batch: list[Item] = []
     size = 0
     for text in texts:
-        if batch and size + len(text) > _PREDICT_TOKENS:
+        if batch and size + len(text) > scale * _PREDICT_TOKENS:
             yield batch
             batch, size = [], 0
         batch.append(text)
-        size += len(text)
+        size += len(text) or 1
     if batch:
         yield batch

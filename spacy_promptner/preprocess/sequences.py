@@ -76,12 +76,14 @@ class Collator(NamedTuple):
     max_pieces: The most in one sequence, special tokens included.
     batch_pieces: The most in one call of the encoder.
     width: That of the encoder's states.
+    scale: The device's factor for `batch_pieces`.
     """
 
     tokenizer: Tokenizer
     max_pieces: int
     batch_pieces: int
     width: int
+    scale: float = 1.0
 
     @property
     def room(self) -> int:
@@ -111,7 +113,8 @@ class Collator(NamedTuple):
         """Yield batches with little padding, each after the indices of its sequences."""
         # A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder.
         waste = round(48 * max(384 / self.width, 1))
-        for group in batch_by_size(list(map(len, sequences)), self.batch_pieces, waste=waste):
+        sizes = list(map(len, sequences))
+        for group in batch_by_size(sizes, self.batch_pieces, waste=waste, scale=self.scale):
             yield group, self.pad([sequences[i] for i in group])
 
     def pad(self, sequences: Sequence[Pieces]) -> PaddedPieces:

@@ -37,14 +37,14 @@ def reach_for(longest_entity: int) -> int:
     return max(WINDOW_WORDS, 2 * longest_entity)
 
 
-def doc_windows(words: Words, reach: int) -> Iterator[WindowBatch]:
+def doc_windows(words: Words, reach: int, scale: float = 1.0) -> Iterator[WindowBatch]:
     """Cut each Doc on its own."""
     texts = [numpy.arange(start, end) for start, end in pairwise(words.bounds)]
-    return batch_windows(words, texts, reach)
+    return batch_windows(words, texts, reach, scale)
 
 
 def batch_windows(
-    words: Words, texts: list[NDArray[numpy.int64]], reach: int
+    words: Words, texts: list[NDArray[numpy.int64]], reach: int, scale: float = 1.0
 ) -> Iterator[WindowBatch]:
     """Cut texts, each of which lists its words, and group the windows by length."""
     opens = numpy.zeros(len(words.texts), "bool")
@@ -56,7 +56,8 @@ def batch_windows(
             len(text), opens[text].nonzero()[0].tolist(), WINDOW_WORDS, reach
         )
     ]
-    for group in batch_by_size([len(own) for _, own in cut], _BATCH_WORDS, waste=WINDOW_WORDS):
+    sizes = [len(own) for _, own in cut]
+    for group in batch_by_size(sizes, _BATCH_WORDS, waste=WINDOW_WORDS, scale=scale):
         windows, rows = zip(*(cut[i] for i in group), strict=True)
         is_word = numpy.arange(len(rows[0])) < numpy.array(list(map(len, rows)))[:, None]
         places = numpy.zeros(is_word.shape, "int64")

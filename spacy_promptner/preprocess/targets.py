@@ -58,12 +58,12 @@ class SpanTargets:
         return tags.clip(max=1)
 
     def collate(
-        self, reach: int, *, with_gaps: bool = False
+        self, reach: int, *, with_gaps: bool = False, scale: float = 1.0
     ) -> Iterator[tuple[WindowBatch, Spans, Mask, Mask | None, Mask | None]]:
         """Yield batches of windows, each with its `Targets`, but for their negative weights."""
         firsts, lasts, _ = self.entities.T
         reach = max(reach, int((lasts + 1 - firsts).max(initial=0)))
-        for batch in batch_windows(self._words, [self.places], reach):
+        for batch in batch_windows(self._words, [self.places], reach, scale):
             owned = [(w.core_start <= firsts) & (firsts < w.core_end) for w in batch.windows]
             shape = len(owned), max(1, *(int(row.sum()) for row in owned))
             spans = numpy.zeros((*shape, 2), "int64")

@@ -7,16 +7,18 @@ from typing import Any
 import safetensors.numpy
 import srsly
 from spacy.language import Language
-from thinc.api import Model, Optimizer, get_current_ops, to_numpy
+from thinc.api import Optimizer, get_current_ops, to_numpy
 
 from ..pipeline.folders import pipeline_files, save_pipeline
 from ..pipeline.storage import checksum, loading, verified
 from ..util.atomic import explained, replacing
+from .weights import named_weights
 
 BEST = "model-best"
 LAST = "model-last"
 COMMAND = ".command.json"  # what a run was started with, until `LAST` holds that
 FORMAT_VERSION = 2
+_UNSTORED_IN_1 = {"format": 1, "filters_dev": False, "shares": 1}
 _STATE = "resume.json"
 _MOMENTS = "resume.safetensors"
 
@@ -32,7 +34,7 @@ def save_best(nlp: Language, output: Path) -> None:
 
 def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output: Path) -> None:
     moments, updates = {}, {}
-    for name, key in _optimizer_keys(nlp).items():
+    for name, (key, *_) in named_weights(nlp):
         if key in optimizer.mom1:
             moments[f"{name}/1"] = to_numpy(optimizer.mom1[key])
             moments[f"{name}/2"] = to_numpy(optimizer.mom2[key])
@@ -56,7 +58,7 @@ def load_state(output: Path) -> dict[str, Any] | None:
             "Train again with --overwrite, or into another folder."
         )
     with loading(str(path)):
-        state = {"format": 1, "filters_dev": False, **srsly.read_json(path)}  # type: ignore[dict-item]
+        state: dict[str, Any] = {**_UNSTORED_IN_1, **srsly.read_json(path)}  # type: ignore[dict-item]
     if state["format"] > FORMAT_VERSION:
         raise ValueError(f"Cannot resume: a newer spacy-promptner began {output}. Upgrade.")
     return state
@@ -65,7 +67,7 @@ def load_state(output: Path) -> dict[str, Any] | None:
 def restore_moments(
     nlp: Language, optimizer: Optimizer, state: dict[str, Any], output: Path
 ) -> None:
-    ops, keys = get_current_ops(), _optimizer_keys(nlp)
+    ops, keys = get_current_ops(), {name: weight.key for name, weight in named_weights(nlp)}
     with loading(str(output / LAST / _MOMENTS)):
         data = verified((output / LAST / _MOMENTS).read_bytes(), state.get("checksum"))
         moments: dict[str, Any] = safetensors.numpy.load(data)
@@ -73,17 +75,3 @@ def restore_moments(
             optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
             optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())
             optimizer.nr_update[keys[name]] = updates
-
-
-def _optimizer_keys(nlp: Language) -> dict[str, tuple[int, str]]:
-    """Name each weight in a way that outlives the process, which thinc's ids do not."""
-    keys = {}
-    for pipe_name, pipe in nlp.pipeline:
-        model = getattr(pipe, "model", None)
-        for i, node in enumerate(model.walk() if isinstance(model, Model) else ()):
-            for name in node.param_names:
-                keys[f"{pipe_name}/{i}/{name}"] = (node.id, name)
-            for j, shim in enumerate(node.shims):
-                for name, _ in shim._model.named_parameters():
-                    keys[f"{pipe_name}/{i}/{j}/{name}"] = (shim.id, name)
-    return keys

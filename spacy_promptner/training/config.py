@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import asdict, dataclass, field, replace
+from math import ceil
 from typing import Any
 
 from spacy import util
@@ -22,10 +23,12 @@ from ..pipeline.warm_start import SourceModel, check_design, load_source
 from ..preprocess.infixes import add_infixes
 from ..util.configs import parse_config
 from .examples import read_examples, resolve
-from .presets import batch_words, defaults_of, load_preset, size_schedule
+from .presets import defaults_of, load_preset
+from .sizing import batch_words, device_batch_words, grown_rate, size_schedule
 from .tokenizer import needed_infixes
 from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
+_WORDS, _PEAK = "training.batcher.words", "training.optimizer.learn_rate.peak"
 _OVERLAPS = ["flat", "nested", "free"]
 _FROZEN = {
     "@callbacks": "spacy-promptner.freeze_first.v1",
@@ -140,9 +143,14 @@ class ConfigBuilder:
             self.settings[f"components.{self.name}.threshold"] = settings["threshold"]
 
     def fit_data(
-        self, nlp: Language, examples: list[Example], epochs: int | None, n_words: int | None = None
+        self,
+        nlp: Language,
+        examples: list[Example],
+        epochs: int | None,
+        n_words: int | None = None,
+        n_processes: int = 1,
     ) -> int:
-        """Set the overlap, the batch size and the schedule.
+        """Set the overlap, the batch size, the rate for that size, and the schedule.
 
         n_words: Those of an epoch, if the examples are only a sample of it.
         RETURNS: The updates in an epoch.
@@ -159,13 +167,14 @@ class ConfigBuilder:
             self.follow_source(overlap)
         if locates_only(stats.labels):
             self._warm_up()
-        if most := self._preset["training"]["batcher"].get("words"):
-            self.settings["training.batcher.words"] = batch_words(n_words or n_sampled, most)
+        epochs = epochs or self.defaults.epochs
+        self._fit_batch(n_words or n_sampled, epochs, n_processes)
         batcher = resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
         if n_words:
             steps_per_epoch = max(round(steps_per_epoch * n_words / n_sampled), 1)
-        self.settings |= schedule_settings(steps_per_epoch, epochs or self.defaults.epochs)
+        steps_per_epoch = ceil(steps_per_epoch / n_processes)
+        self.settings |= schedule_settings(steps_per_epoch, epochs)
         return steps_per_epoch
 
     def fit_dev(self) -> None:
@@ -182,6 +191,17 @@ class ConfigBuilder:
                 f"annotated for those too. If it is not, give its labels as a list in --{setting}.",
                 stacklevel=2,
             )
+
+    def _fit_batch(self, n_words: int, epochs: int | None, n_processes: int) -> None:
+        """An update that has more words than it would have on one CPU gets a higher rate."""
+        growth: float = n_processes
+        most = self._preset["training"]["batcher"].get("words")
+        if most and _WORDS not in self.options.overrides:
+            self.settings[_WORDS] = words = device_batch_words(n_words, most, epochs, n_processes)
+            growth *= words / batch_words(n_words, most)
+        if growth > 1:
+            usual = self._preset["training"]["optimizer"]["learn_rate"]["peak"]
+            self.settings[_PEAK] = grown_rate(self.settings.get(_PEAK, usual), growth)
 
     def _keep_layers(self, count: int) -> None:
         settings = util.dict_to_dot({"components": self._preset["components"]})
@@ -205,7 +225,7 @@ class ConfigBuilder:
         if rate <= self.defaults.keeps_rate_up_to:
             return
         peak = self._preset["training"]["optimizer"]["learn_rate"]["peak"]
-        self.settings["training.optimizer.learn_rate.peak"] = rate
+        self.settings[_PEAK] = rate
         for setting, scale in util.dict_to_dot(self._preset["components"][self.name]).items():
             if setting.endswith("rate_scale"):
                 scale = max(round(scale * peak / rate, 2), 1.0)

@@ -16,9 +16,9 @@ from ..pipeline.storage import checksum
 from ..util.atomic import write_files
 from .checkpoints import BEST
 from .config import Options
-from .loop import Run
 from .run_folder import RunFolder
 from .setup import resume_run
+from .steps import Run
 
 
 class Experiments(NamedTuple):

@@ -1,10 +1,9 @@
-"""The shipped configs, and a schedule sized from the data."""
+"""The shipped configs."""
 
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
 from inspect import signature
-from math import ceil
 from typing import Any, NamedTuple
 
 from spacy.language import Language
@@ -14,11 +13,6 @@ from thinc.api import Config
 from ..core.defaults import ENCODER
 
 _CONFIGS = files(__package__) / "configs"
-_MIN_BATCH_WORDS = 100
-_EPOCHS = 5
-_MAX_EPOCHS = 60
-_MIN_STEPS = 500
-_MAX_STEPS_UNSAVED = 500
 
 
 class PresetDefaults(NamedTuple):
@@ -93,22 +87,3 @@ def _with_defaults(block: dict[str, Any]) -> dict[str, Any]:
         usual |= {"name": "${paths.encoder}"} if "name" in usual else {}
         block = {"@architectures": name} | usual | block
     return {key: _with_defaults(x) if isinstance(x, dict) else x for key, x in block.items()}
-
-
-def batch_words(n_words: int, most: int) -> int:
-    """Small corpora get small batches, and so more updates from each pass."""
-    return min(max(n_words // 30, _MIN_BATCH_WORDS), most)
-
-
-class Schedule(NamedTuple):
-    max_steps: int
-    eval_frequency: int
-
-
-def size_schedule(steps_per_epoch: int, epochs: int | None) -> Schedule:
-    """Plan the updates and checkpoints. Small corpora get more epochs unless told otherwise."""
-    if epochs is None:
-        epochs = min(max(_EPOCHS, ceil(_MIN_STEPS / steps_per_epoch)), _MAX_EPOCHS)
-    steps = epochs * steps_per_epoch
-    checkpoints = max(min(epochs, 10), ceil(steps / _MAX_STEPS_UNSAVED))
-    return Schedule(steps, steps // checkpoints)

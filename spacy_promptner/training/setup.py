@@ -22,9 +22,10 @@ from ..util.configs import read_config
 from . import checkpoints
 from .config import ConfigBuilder, Options, schedule_settings
 from .examples import augment, augmenter_of, read_examples
-from .loop import Run
 from .run_folder import CONFIG, RunFolder
 from .splits import SPLIT_FILES, Splits, fingerprint, parse_dev, unseen_examples, write_split
+from .steps import Run
+from .team import ALONE, Team
 from .warm_start import check_source_apart
 
 
@@ -35,6 +36,8 @@ def start_run(
     options: Options,
     epochs: int | None,
     n_words: int | None = None,
+    *,
+    team: Team = ALONE,
 ) -> Run:
     """Fill a preset from the data, initialise its pipeline, and save the config.
 
@@ -51,10 +54,10 @@ def start_run(
         builder = ConfigBuilder(options)
         name, reading = builder.name, options.reading
         data = [fingerprint(source, reading) for source in (train, dev_source)]
-        builder.settings |= _device_settings(builder.config())
+        builder.settings |= device_settings(builder.config())
         if isinstance(dev_source, float):
-            blank, source = builder.build(), builder.source
-            write_split(blank, train, dev_source, stage, reading=reading, source=source)
+            blank = builder.build()
+            write_split(blank, train, dev_source, stage, reading=reading, source=builder.source)
             staged, splits = Splits.within(stage), Splits.within(folder.output)
         else:
             staged = splits = Splits(train, dev_source, reading)
@@ -66,7 +69,7 @@ def start_run(
         examples = read_examples(blank, "train")
         fix_random_seed(builder.seed)
         augmented = augment(blank, augmenter_of(blank, "train"), examples)
-        steps_per_epoch = builder.fit_data(blank, augmented, epochs, n_words)
+        steps_per_epoch = builder.fit_data(blank, augmented, epochs, n_words, team.size)
         seen = builder.source and builder.source.pipe.seen
         dev_examples = _read_dev(blank, splits, examples, seen or set())
         stats = CorpusStats(blank.get_pipe_config(name)["spans_key"], dev_examples)
@@ -95,8 +98,11 @@ def start_run(
         "options": asdict(builder.options),
         "data": data,
         "filters_dev": True,
+        "shares": team.size,
     }
-    return Run(_portable(nlp), name, examples, dev_examples, folder.current, state)
+    current = folder.current
+    source = Splits.within(current).train if is_share else train
+    return Run(_portable(nlp), name, examples, source, dev_examples, current, state, team)
 
 
 def resume_run(
@@ -106,6 +112,8 @@ def resume_run(
     options: Options,
     epochs: int | None,
     n_words: int | None = None,
+    *,
+    team: Team = ALONE,
 ) -> Run:
     """Take up the latest run; more epochs extend it. Without a checkpoint, it starts again."""
     command, current, output = folder.command(), folder.current, folder.output
@@ -114,7 +122,12 @@ def resume_run(
         if command:
             options = replace(Options(**command["options"]), **options.given())
             epochs = epochs or command["epochs"]
-        return start_run(train, dev, folder, options, epochs, n_words)
+        return start_run(train, dev, folder, options, epochs, n_words, team=team)
+    if team.size > state["shares"]:
+        raise ValueError(
+            f"Cannot resume {output} on {team.size} processes: it was started on "
+            f"{state['shares']}. Give at most that many, or train again with --overwrite."
+        )
     saved = state["options"] = {**asdict(options), **state["options"]}
     for option, value in options.given().items():
         if value != saved[option]:
@@ -150,15 +163,10 @@ def resume_run(
     checkpoint = current / checkpoints.LAST
     with loading(str(checkpoint / CONFIG)):
         last = read_config(checkpoint / CONFIG)
-        settings |= _device_settings(last) | _keep_first_stage(last, settings)
+        settings |= device_settings(last) | _keep_first_stage(last, settings)
     nlp = load_pipeline(str(checkpoint.absolute()), settings)
     name = saved["component"]
-    pipe = cast(SpanPipe, nlp.get_pipe(name))
-    pipe._keep(state["kept"], lambda: load_source(saved["source"], name))
-    shims = [shim for node in pipe.model.walk() for shim in node.shims]
-    if state["kept"] and len(pipe.parts) == 1 and any(shim.cfg.get("added") for shim in shims):
-        for shim in (shim for shim in shims if isinstance(shim, EncoderShim)):
-            shim.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
+    pipe = restore_pipe(nlp, state)
     examples = read_examples(nlp, "train")
     seen = (pipe.seen or set()) if state["filters_dev"] else None
     dev_examples = _read_dev(nlp, splits, examples, seen)
@@ -166,7 +174,20 @@ def resume_run(
     if CONFIG in own:
         config = read_config(current / CONFIG, settings | splits.settings())
         folder.write_config(current, config, splits=isinstance(dev_source, float))
-    return Run(_portable(nlp), name, examples, dev_examples, current, state)
+    return Run(_portable(nlp), name, examples, staged.train, dev_examples, current, state, team)
+
+
+def restore_pipe(nlp: Language, state: dict[str, Any]) -> SpanPipe:
+    """Give a loaded pipe what it had from its initialisation, and does not save."""
+    name = state["options"]["component"]
+    pipe = cast(SpanPipe, nlp.get_pipe(name))
+    pipe._keep(state["kept"], lambda: load_source(state["options"]["source"], name))
+    pipe._seen_gold = True  # so a first batch without any is no error
+    shims = [shim for node in pipe.model.walk() for shim in node.shims]
+    if state["kept"] and len(pipe.parts) == 1 and any(shim.cfg.get("added") for shim in shims):
+        for shim in (shim for shim in shims if isinstance(shim, EncoderShim)):
+            shim.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
+    return pipe
 
 
 def _read_dev(
@@ -191,7 +212,7 @@ def _keep_first_stage(config: Config, settings: dict[str, Any]) -> dict[str, Any
     return {"training.optimizer.learn_rate.frozen": min(share, 1.0)}
 
 
-def _device_settings(config: Config) -> dict[str, Any]:
+def device_settings(config: Config) -> dict[str, Any]:
     """Our own encoder picks its precision as it runs, but spacy-transformers has to be told."""
     if "transformer" not in config["components"]:
         return {}

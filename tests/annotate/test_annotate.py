@@ -167,7 +167,7 @@ def test_the_vocabulary_does_not_grow(toy_model, texts):
     texts.write_text(json.dumps({"text": "Words that are new: qwe asd zxc."}))
     (chunk,) = find_inputs(texts, Settings(), Log()).chunks()
     before = set(annotator.nlp.vocab.strings)
-    assert Work(Settings(), outputs.Jsonl("spans")).do(annotator, chunk).n_records == 1
+    assert Work(Settings(), outputs.Jsonl("spans")).do(annotator, chunk)[0].n_records == 1
     assert set(annotator.nlp.vocab.strings) == before
 
 

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import threading
 from contextlib import suppress
 
 import psutil
@@ -10,6 +11,10 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 from support import EXPECTED, TEXT, cli, run, start, wait_for
+from thinc.compat import has_cupy_gpu
+
+from spacy_promptner.annotate.annotator import Annotator
+from spacy_promptner.annotate.settings import Settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("commands")]
 
@@ -25,6 +30,11 @@ with connected("local"):
     for row in annotate_dataset(rows, sys.argv[1], workers=1).take_all():
         spans = row["spans"] and [(span["text"], span["label"]) for span in row["spans"]]
         print(row["id"], spans, row["spans_error"])
+    for needs in {"gpus": 0.5}, {"threads": 10_000}:
+        try:
+            annotate_dataset(rows, sys.argv[1], **needs)
+        except ValueError as error:
+            print(error)
 """
 
 
@@ -67,3 +77,18 @@ def test_a_dataset_gains_spans_or_the_reason_for_none(toy_model, offline):
     output = run("-c", DATASET, toy_model, TEXT, env=offline)
     assert f"1 {EXPECTED} None" in output
     assert "2 None Its text is None" in output
+    assert "room for a worker with threads = 10000" in output
+    assert has_cupy_gpu or "room for a worker with threads = 1 and gpus = 0.5" in output
+
+
+def test_a_worker_takes_its_gpu_in_the_thread_that_predicts(released, monkeypatch):
+    from spacy_promptner.annotate import on_ray
+
+    threads, parcel = [], Annotator.load(str(released("promptner_default")), None, 100).pack()
+    monkeypatch.setattr(on_ray, "use_gpu", lambda _: threads.append(threading.current_thread()))
+    monkeypatch.setattr(on_ray.ray, "get", lambda stored: stored)
+    worker = on_ray._RowWorker([parcel], Settings(), 1, has_gpu=True)
+    caller = threading.Thread(target=worker, args=[pyarrow.table({"text": [TEXT]})])
+    caller.start()
+    caller.join()
+    assert threads == [threading.current_thread(), caller]

@@ -19,7 +19,7 @@ def test_every_form_reaches_a_worker_and_fills_a_docbin(trained, expected, tmp_p
     (tmp_path / "in.jsonl").write_text(json.dumps({"id": "a", "text": TEXT}))
     (chunk,) = find_inputs(tmp_path / "in.jsonl", Settings(), Log()).chunks()
     annotator, format = Annotator.load(str(trained), None, 1000), outputs.DocBins(in_parts=False)
-    result = Work(Settings(), format).do(annotator.pack().unpack(), chunk)
+    (result,) = Work(Settings(), format).do(annotator.pack().unpack(), chunk)
     (tmp_path / "draft").write_bytes(result.data)
     format.finish(tmp_path / "draft", tmp_path / "out.spacy")
     (doc,) = read_docs(tmp_path / "out.spacy", Vocab())

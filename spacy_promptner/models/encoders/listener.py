@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any
 
 import torch
@@ -31,14 +32,16 @@ def listen(
 ) -> tuple[Tensor, Callable]:
     """Give what `word_states` does, from a layer that makes thinc's arrays for each Doc."""
     arrays, backprop = encoder(docs, is_train)
-    inputs = [xp2torch(array, device=reader.device).requires_grad_(is_train) for array in arrays]
+    joined = encoder.ops.xp.concatenate(arrays)
+    inputs = xp2torch(joined, device=reader.device).requires_grad_(is_train)
 
     def pass_on(_: Any) -> list[Doc]:
-        gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]
-        return backprop([torch2xp(gradient, ops=encoder.ops) for gradient in gradients])
+        gradient = torch.zeros_like(inputs) if inputs.grad is None else inputs.grad
+        rows, bounds = torch2xp(gradient, ops=encoder.ops), accumulate(map(len, docs), initial=0)
+        return backprop([rows[start:end] for start, end in pairwise(bounds)])
 
     # In prediction, the closure would keep the arrays alive.
-    return reader.take(torch.cat(inputs), words.tokens), pass_on if is_train else no_backprop
+    return reader.take(inputs, words.tokens), pass_on if is_train else no_backprop
 
 
 @registry.architectures("spacy-promptner.Listener.v1")
@@ -73,14 +76,14 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
                 "The Doc's tokens have changed since the 'transformer' component read it. Put "
                 "components that merge or split tokens before that one, or after its listeners."
             )
-        unread = (~vectors.any(axis=1)).nonzero()[0].tolist()
-        if any(doc[i].is_alpha for i in unread):
-            warnings.warn(
-                "The 'transformer' component gave some words no vector, most likely because it "
-                "cut a window that had too many word pieces. In its [model.get_spans] section, "
-                'set @span_getters = "spacy-promptner.windows.v1", or lower max_bytes.',
-                stacklevel=1,
-            )
+    is_unread = (~model.ops.xp.concatenate(states).any(axis=1)).tolist()
+    if any(token.is_alpha for token in compress(chain(*docs), is_unread)):
+        warnings.warn(
+            "The 'transformer' component gave some words no vector, most likely because it "
+            "cut a window that had too many word pieces. In its [model.get_spans] section, "
+            'set @span_getters = "spacy-promptner.windows.v1", or lower max_bytes.',
+            stacklevel=1,
+        )
     return states, backprop
 
 

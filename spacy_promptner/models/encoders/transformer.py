@@ -90,7 +90,11 @@ class EncoderShim(TorchShim):
         window = self.settings.window
         width = transformer.config.hidden_size * (1 + len(self.module.branches))
         most = min(window, position_limit(transformer) or window)
-        self.collator = Collator(tokenizer, most, self.settings.batch_pieces, width)
+        self._collator = Collator(tokenizer, most, self.settings.batch_pieces, width)
+
+    @property
+    def collator(self) -> Collator:
+        return self._collator._replace(scale=self.scale)
 
     def can_branch(self) -> bool:
         """Tell whether the layers stand in a list, and pass plain states on. XLNet's do not."""

@@ -1,0 +1,34 @@
+"""The start of a command that can train on several processes."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from ..training.followers import follow
+from ..training.team import StoppedError, Team, join_team
+from .messages import plain_messages, set_up
+
+
+@contextmanager
+def leading(code: Path | None, gpu_id: int) -> Iterator[Team]:
+    """Run the body in the leader alone. Under `torchrun`, the others train along, and then exit.
+
+    The processes of a machine take its GPUs in order, from `gpu_id` on.
+    """
+    # The leader tells of its error before it hangs up, since that ends the others.
+    with plain_messages(), join_team(on_gpus=gpu_id >= 0) as team, plain_messages():
+        try:
+            with team.together():
+                set_up(code, gpu_id + team.local_rank if gpu_id >= 0 else -1)
+            if not team.leads:
+                with warnings.catch_warnings(action="ignore"):
+                    follow(team)
+                raise typer.Exit
+        except StoppedError:
+            if team.leads:
+                raise
+            raise typer.Exit(1) from None
+        yield team

@@ -1,0 +1,41 @@
+"""Choosing a GPU, or saying why it cannot be used."""
+
+import sys
+
+import spacy
+from thinc import compat
+
+
+def use_gpu(gpu_id: int) -> None:
+    """The choice holds for the calling thread alone."""
+    if sys.platform != "darwin" and compat.has_torch:
+        _check_cuda(gpu_id)
+    spacy.require_gpu(gpu_id)
+
+
+def _check_cuda(gpu_id: int) -> None:
+    import torch
+
+    if torch.version.cuda is None:
+        raise ValueError(
+            f"Cannot use a GPU: torch {torch.__version__} is built without CUDA. Install a build "
+            "with it, as pytorch.org/get-started describes, or run on the CPU."
+        )
+    if gpu_id >= (count := torch.cuda.device_count()):
+        raise ValueError(
+            f"Cannot use GPU {gpu_id}: torch sees {count} on this machine, numbered from 0. Check "
+            "nvidia-smi and CUDA_VISIBLE_DEVICES. Under torchrun, each process needs its own."
+        )
+    if not compat.has_cupy_gpu:
+        try:
+            import cupy
+
+            cupy.cuda.runtime.getDeviceCount()
+            cause = "thinc cannot use it"
+        except Exception as error:  # thinc has hidden it
+            cause = " ".join(str(error).split())[:300]
+        build = f"cupy-cuda{torch.version.cuda.partition('.')[0]}x"
+        raise ValueError(
+            f"Cannot use a GPU without a working CuPy ({cause}). This torch has CUDA "
+            f"{torch.version.cuda}, so remove any other CuPy and run: pip install {build}"
+        )
