@@ -11,12 +11,14 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
 from spacy.cli import app
+from thinc.compat import has_cupy_gpu
 from torch.distributed import TCPStore
 
 import spacy_promptner.cli  # noqa: F401
 
-_CONTEXT = multiprocessing.get_context("forkserver")  # which imports these once
-_CONTEXT.set_forkserver_preload(
+# A server imports these once. But thinc starts CUDA on import, and no fork can use it after that.
+_CONTEXT = multiprocessing.get_context("spawn" if has_cupy_gpu else "forkserver")
+multiprocessing.set_forkserver_preload(
     [
         "spacy_promptner.cli.teams",
         "spacy_promptner.distill.job",

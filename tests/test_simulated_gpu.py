@@ -30,12 +30,15 @@ from spacy_promptner.models.batch_scale import batch_scale
 from spacy_promptner.nn import proposer
 from spacy_promptner.nn.encoder import WordEncoder
 from spacy_promptner.training.examples import augment, augmenter_of
+from spacy_promptner.training.presets import load_preset
+from spacy_promptner.training.setup import device_settings
 from spacy_promptner.training.sizing import device_batch_words
 
 pytestmark = [
     pytest.mark.skipif(compat.has_torch_cuda_gpu, reason="test_gpu.py has a real one"),
     pytest.mark.filterwarnings("ignore:.*(CUDA|cuda|cuDNN)"),
 ]
+MIXED = "components.transformer.model.mixed_precision"
 BRIEF = ["--training.max_steps", 2, "--training.eval_frequency", 2, "--gpu-id", 0]
 
 
@@ -143,6 +146,19 @@ def test_a_long_run_gets_larger_batches_and_a_higher_rate(encoder, nested_corpus
         assert device_batch_words(170_000, 400, 5, 2) == 400
 
 
+def test_a_shared_transformer_has_mixed_precision_only_with_one_batch_in_an_update():
+    def is_mixed(n_shares, overrides):
+        config = load_preset("promptner", "listener", overrides)
+        return device_settings(config, n_shares, overrides)[MIXED]
+
+    assert not is_mixed(1, {})
+    with simulated_gpu():
+        assert is_mixed(1, {})
+        assert not is_mixed(2, {})
+        assert not is_mixed(1, {"training.accumulate_gradient": 4})
+        assert not is_mixed(1, {MIXED: False})
+
+
 def test_batches_fill_across_docs_unless_small_ones_are_asked_for(released, calls, tmp_path):
     texts, model = [TEXT] * 1000, released("promptner_default")
     with simulated_gpu():
@@ -174,6 +190,7 @@ def test_a_batch_that_has_no_memory_is_halved_and_stays_so(released, calls):
     ("cuda", "gpu_id", "message"),
     [
         (None, 0, "is built without CUDA"),
+        ("99.0", 0, "driver does not run CUDA 99.0"),
         ("13.0", 2, "Cannot use GPU 2: torch sees 2"),
         ("13.0", 1, "pip install cupy-cuda13x"),
         ("12.8", 0, "pip install cupy-cuda12x"),
@@ -182,6 +199,7 @@ def test_a_batch_that_has_no_memory_is_halved_and_stays_so(released, calls):
 def test_a_gpu_that_cannot_be_used_stops_at_the_start(cuda, gpu_id, message, monkeypatch, tmp_path):
     monkeypatch.setattr(torch.version, "cuda", cuda)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda != "99.0")
     job = ["train", "no-file", "none", tmp_path / "out", "--gpu-id", gpu_id]
     assert message in cli("promptner", *job, fails=True)
     assert not (tmp_path / "out").exists()

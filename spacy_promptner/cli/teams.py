@@ -26,9 +26,11 @@ def leading(code: Path | None, gpu_id: int) -> Iterator[Team]:
             if not team.leads:
                 with warnings.catch_warnings(action="ignore"):
                     follow(team)
-                raise typer.Exit
         except StoppedError:
             if team.leads:
                 raise
             raise typer.Exit(1) from None
-        yield team
+        if team.leads:
+            yield team
+    if not team.leads:
+        raise typer.Exit

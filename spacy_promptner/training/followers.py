@@ -30,10 +30,13 @@ def follow(team: Team) -> None:
 
 def _copy_run(team: Team) -> Run:
     text, data, fields = team.from_leader()
-    settings = device_settings(parse_config(text)) | {"paths.train": str(fields["source"])}
+    state = fields["state"]
+    settings = device_settings(parse_config(text), state["shares"], state["options"]["overrides"])
+    settings["paths.train"] = str(fields["source"])
     nlp = util.load_model_from_config(parse_config(text, settings)).from_bytes(data)
     run = Run(nlp, team=team, **fields)
-    restore_pipe(nlp, run.state)
+    restore_pipe(nlp, state)
+    util.fix_random_seed((state["options"]["seed"] + team.rank) % 2**32)
     if run.stream is None:
         run.train = read_examples(nlp, "train")
     return run

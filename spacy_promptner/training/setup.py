@@ -54,7 +54,7 @@ def start_run(
         builder = ConfigBuilder(options)
         name, reading = builder.name, options.reading
         data = [fingerprint(source, reading) for source in (train, dev_source)]
-        builder.settings |= device_settings(builder.config())
+        builder.settings |= device_settings(builder.config(), team.size, options.overrides)
         if isinstance(dev_source, float):
             blank = builder.build()
             write_split(blank, train, dev_source, stage, reading=reading, source=builder.source)
@@ -163,7 +163,8 @@ def resume_run(
     checkpoint = current / checkpoints.LAST
     with loading(str(checkpoint / CONFIG)):
         last = read_config(checkpoint / CONFIG)
-        settings |= device_settings(last) | _keep_first_stage(last, settings)
+        settings |= device_settings(last, state["shares"], saved["overrides"])
+        settings |= _keep_first_stage(last, settings)
     nlp = load_pipeline(str(checkpoint.absolute()), settings)
     name = saved["component"]
     pipe = restore_pipe(nlp, state)
@@ -212,12 +213,18 @@ def _keep_first_stage(config: Config, settings: dict[str, Any]) -> dict[str, Any
     return {"training.optimizer.learn_rate.frozen": min(share, 1.0)}
 
 
-def device_settings(config: Config) -> dict[str, Any]:
-    """Our own encoder picks its precision as it runs, but spacy-transformers has to be told."""
+def device_settings(config: Config, n_shares: int, overrides: dict[str, Any]) -> dict[str, Any]:
+    """Our own encoder picks its precision as it runs, but spacy-transformers has to be told.
+
+    Its mixed precision suits one batch in an update alone. thinc unscales the whole gradient after
+    each batch, and skips a step only in the process that has overflowed.
+    """
     if "transformer" not in config["components"]:
         return {}
-    on_cuda = get_torch_default_device().type == "cuda"
-    return {"components.transformer.model.mixed_precision": on_cuda}
+    is_one_batch = n_shares == config["training"]["accumulate_gradient"] == 1
+    is_mixed = is_one_batch and get_torch_default_device().type == "cuda"
+    setting = "components.transformer.model.mixed_precision"
+    return {setting: overrides.get(setting, is_mixed)}
 
 
 def _portable(nlp: Language) -> Language:

@@ -98,8 +98,11 @@ def join_team(*, on_gpus: bool) -> Iterator[Team]:
         )
     try:
         yield Team(dist.get_rank(), size, int(os.environ["LOCAL_RANK"]), group)
-    finally:
-        dist.destroy_process_group()
+    except BaseException:
+        if not has_nccl:  # which would wait for the others, while they wait for this one to end
+            dist.destroy_process_group()
+        raise
+    dist.destroy_process_group()
 
 
 @contextmanager
@@ -108,6 +111,8 @@ def _connected() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError:
         raise
+    except dist.DistBackendError as error:  # NCCL's, and maybe this process's own
+        raise OSError(f"The processes cannot exchange their gradients: {error}") from error
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0]
         raise StoppedError(f"Another process has stopped, or cannot be reached: {cause}") from error

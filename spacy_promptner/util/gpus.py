@@ -1,6 +1,7 @@
 """Choosing a GPU, or saying why it cannot be used."""
 
 import sys
+from importlib import import_module
 
 import spacy
 from thinc import compat
@@ -26,10 +27,14 @@ def _check_cuda(gpu_id: int) -> None:
             f"Cannot use GPU {gpu_id}: torch sees {count} on this machine, numbered from 0. Check "
             "nvidia-smi and CUDA_VISIBLE_DEVICES. Under torchrun, each process needs its own."
         )
+    if not torch.cuda.is_available():  # the count is NVML's, which works with an old driver too
+        raise ValueError(
+            f"Cannot use a GPU: the NVIDIA driver does not run CUDA {torch.version.cuda}. "
+            "Update the driver, or install a torch for the CUDA version that nvidia-smi shows."
+        )
     if not compat.has_cupy_gpu:
         try:
-            import cupy
-
+            cupy, *_ = map(import_module, ("cupy", "cupy.cublas", "cupyx"))
             cupy.cuda.runtime.getDeviceCount()
             cause = "thinc cannot use it"
         except Exception as error:  # thinc has hidden it

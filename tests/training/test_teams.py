@@ -7,7 +7,7 @@ import pytest
 import spacy
 import srsly
 import torch
-from support import EXPECTED, TEXT, cli, examples_of, found, same, toy_docs, weights
+from support import EXPECTED, TEXT, cli, examples_of, found, toy_docs, weights
 from teams import run_team
 from writers import lines, save
 
@@ -63,10 +63,10 @@ CNN |= {"window_size": 1, "maxout_pieces": 2, "subword_features": False, "pretra
 
 @pytest.fixture
 def job(encoder, tmp_path):
-    def job(docs, *flags, output="out", dev="none"):
+    def job(docs, *flags, dev="none"):
         if not (path := tmp_path / "train.spacy").exists():
             write_docs(docs, path)
-        return ["promptner", "train", path, dev, tmp_path / output, "--encoder", encoder, *flags]
+        return ["promptner", "train", path, dev, tmp_path / "out", "--encoder", encoder, *flags]
 
     return job
 
@@ -77,6 +77,15 @@ def steps(n, period=None):
 
 def learned(folder):
     return weights(spacy.load(folder / "model-last").get_pipe("promptner"))
+
+
+@pytest.fixture(scope="module")
+def unbroken(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    write_docs(toy_docs(40), folder / "train.spacy")
+    job = [folder / "train.spacy", "none", folder / "out", "--encoder", encoder]
+    run_team(2, folder, "promptner", "train", *job, *FLOAT32, *steps(6, 2))
+    return learned(folder / "out")
 
 
 def test_two_processes_train_one_model_and_one_of_them_speaks(job, tmp_path):
@@ -126,7 +135,7 @@ def test_the_gradient_is_the_mean_of_one_process_reading_both_batches(flags, job
     ids=["a follower is killed", "the leader is killed", "one loss is not finite"],
 )
 def test_a_mishap_in_one_process_stops_all_and_the_run_resumes(
-    rank, mishap, message, job, tmp_path
+    rank, mishap, message, job, unbroken, tmp_path
 ):
     code = save(tmp_path, MISHAP.format(rank=rank, mishap=mishap), "mishap.py")
     flags = [toy_docs(40), *FLOAT32, *steps(6, 2)]
@@ -136,10 +145,9 @@ def test_a_mishap_in_one_process_stops_all_and_the_run_resumes(
     assert spacy.load(tmp_path / "out/model-best").pipe_labels["promptner"] == ["LOC", "PER"]
     if rank:  # on one process, which then reads both shares
         assert "(6 updates, 2 done)" in cli(*job(*flags, "--resume"))
-        return
-    assert [x.code for x in run_team(2, tmp_path, *job(*flags, "--resume"))] == [0, 0]
-    run_team(2, tmp_path, *job(*flags, output="unbroken"))
-    assert same(learned(tmp_path / "out"), learned(tmp_path / "unbroken"))
+    else:
+        assert [x.code for x in run_team(2, tmp_path, *job(*flags, "--resume"))] == [0, 0]
+    torch.testing.assert_close(learned(tmp_path / "out"), unbroken)
 
 
 def test_shares_that_are_empty_or_have_no_gold_do_not_hang(job, tmp_path):
