@@ -10,6 +10,7 @@ from .spans import N_BUCKETS, bucket, pick, top
 
 _WIDTH = 64
 _PRIOR = (-4.0, 1.0)  # few words open a gap, and most gaps have several words
+_GAIN = 3.0  # larger inputs let the output layer grow sure from few examples
 _SPARE_PRIOR = -3.0  # few covering spans have a second entity
 
 
@@ -34,6 +35,8 @@ class GapHead(nn.Module):
         self.norm = nn.LayerNorm(_WIDTH)
         self.output = nn.Linear(_WIDTH, 2)
         self.output.bias.data = torch.tensor(_PRIOR)
+        self.norm.weight.data *= _GAIN
+        self.output.weight.data /= _GAIN
 
     def add_prompts(
         self, proposals: Proposals, is_likely: Tensor, chosen: Tensor, mask: Tensor

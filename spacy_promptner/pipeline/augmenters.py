@@ -1,4 +1,4 @@
-"""The registered augmenter that stands in for a component that finds spans."""
+"""The registered augmenters."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,7 +7,8 @@ from spacy.tokens import Span
 from spacy.training import Example
 from spacy.util import registry
 
-from ..core.parts import entity_parts
+from ..core.defaults import SPANS_KEY
+from ..core.parts import entity_parts, parts_key
 
 
 @registry.augmenters("spacy-promptner.give_spans.v1")
@@ -26,3 +27,19 @@ def make_give_spans_v1(
         yield example
 
     return give_spans
+
+
+@registry.augmenters("spacy-promptner.repeat_discontinuous.v1")
+def make_repeat_discontinuous_v1(
+    times: int = 4, spans_key: str = SPANS_KEY
+) -> Callable[[Language, Example], Iterator[Example]]:
+    """Give an example several times if it has a discontinuous entity, since those are rare."""
+    if times < 1:
+        raise ValueError(f"The augmenter has times = {times}. Set at least 1.")
+
+    def repeat_discontinuous(nlp: Language, example: Example) -> Iterator[Example]:
+        yield example
+        if example.reference.spans.get(parts_key(spans_key)):
+            yield from (example.copy() for _ in range(times - 1))
+
+    return repeat_discontinuous

@@ -13,6 +13,7 @@ from thinc.api import Config
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.entities import locates_only
 from ..core.label_mask import check_known
+from ..core.parts import parts_key
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.stats import CorpusStats
 from ..models.encoders.pretrained import check_layers, load_config, suggested_rate
@@ -22,13 +23,14 @@ from ..pipeline.labels import inherited_labels
 from ..pipeline.warm_start import SourceModel, check_design, load_source
 from ..preprocess.infixes import add_infixes
 from ..util.configs import parse_config
-from .examples import read_examples, resolve
+from .examples import augment, augmenter_of, read_examples, resolve
 from .presets import defaults_of, load_preset
-from .sizing import batch_words, device_batch_words, grown_rate, size_schedule
+from .sizing import batch_words, device_batch_words, grown_rate, repeats, size_schedule
 from .tokenizer import needed_infixes
 from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
 
 _WORDS, _PEAK = "training.batcher.words", "training.optimizer.learn_rate.peak"
+_AUGMENTER = "corpora.train.augmenter"
 _OVERLAPS = ["flat", "nested", "free"]
 _FROZEN = {
     "@callbacks": "spacy-promptner.freeze_first.v1",
@@ -169,6 +171,8 @@ class ConfigBuilder:
             self._warm_up()
         epochs = epochs or self.defaults.epochs
         self._fit_batch(n_words or n_sampled, epochs, n_processes)
+        if stats.n_discontinuous and n_words is None:
+            examples = self._repeat_discontinuous(nlp, examples)
         batcher = resolve(self.config().interpolate()["training"]["batcher"])
         steps_per_epoch = sum(1 for _ in batcher(examples))
         if n_words:
@@ -202,6 +206,19 @@ class ConfigBuilder:
         if growth > 1:
             usual = self._preset["training"]["optimizer"]["learn_rate"]["peak"]
             self.settings[_PEAK] = grown_rate(self.settings.get(_PEAK, usual), growth)
+
+    def _repeat_discontinuous(self, nlp: Language, examples: list[Example]) -> list[Example]:
+        """Set the augmenter for a model that learns those, unless there is one. Give an epoch."""
+        pipe: Any = nlp.get_pipe(self.name)
+        is_taken = _AUGMENTER in self.options.overrides or augmenter_of(nlp, "train")
+        if is_taken or pipe.model.name != "promptner-anchored":
+            return examples
+        n_rare = sum(len(x) for x in examples if x.reference.spans.get(parts_key(pipe.key)))
+        if (times := repeats(n_rare, sum(map(len, examples)))) == 1:
+            return examples
+        name = "spacy-promptner.repeat_discontinuous.v1"
+        self.settings[_AUGMENTER] = {"@augmenters": name, "times": times, "spans_key": pipe.key}
+        return augment(nlp, resolve(self.settings[_AUGMENTER]), examples)
 
     def _keep_layers(self, count: int) -> None:
         settings = util.dict_to_dot({"components": self._preset["components"]})

@@ -12,6 +12,7 @@ _MIN_STEPS = 500
 _MAX_STEPS_UNSAVED = 500
 _MOST_GROWTH = 4  # of a GPU's batch, and of the batch whose rate is followed
 _ENOUGH_STEPS = 1000
+_MOST_REPEATS = 4
 
 
 def batch_words(n_words: int, most: int) -> int:
@@ -31,6 +32,11 @@ def device_batch_words(n_words: int, most: int, epochs: int | None, n_processes:
 def grown_rate(rate: float, growth: float) -> float:
     """Adam's rate follows the square root of the batch (Malladi et al. 2022)."""
     return float(f"{rate * min(growth, _MOST_GROWTH) ** 0.5:.2g}")
+
+
+def repeats(n_rare: int, n_words: int) -> int:
+    """Say how often to read some rare words, so that they come to about a quarter of an epoch."""
+    return min(max(round((n_words - n_rare) / (3 * n_rare)), 1), _MOST_REPEATS)
 
 
 class Schedule(NamedTuple):

@@ -20,6 +20,7 @@ from support import (
     read_jsonl,
     toy_docs,
     unpack,
+    watch_updates,
 )
 from writers import lines, mentions_of, read_docs, save
 
@@ -49,6 +50,26 @@ def test_the_default_preset_learns_entities_that_share_parts_or_a_covering_span(
     examples = examples_of(nlp, coordinated_docs(8))
     fit(nlp, examples, 75, rate=2e-3)
     assert nlp.evaluate(examples)["spans_sc_discontinuous_f"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("flags", "n_plain", "times"),
+    [
+        ([], 20, 4),
+        ([], 1, 1),
+        (["--component", "splitner"], 20, 1),
+        (["--corpora.train.augmenter", "null"], 20, 1),
+    ],
+)
+def test_train_repeats_them_where_they_are_rare_and_learned(
+    flags, n_plain, times, encoder, tmp_path, monkeypatch
+):
+    plain, (rare,), seen = toy_docs(n_plain), coordinated_docs(1), watch_updates(monkeypatch)
+    write_docs([*plain, rare], tmp_path / "train.spacy")
+    job = [tmp_path / "train.spacy", "none", tmp_path / "out", "--encoder", encoder, *flags]
+    cli("promptner", "train", *job, "--epochs", 1)
+    assert rare.spans["sc_parts"]
+    assert sorted(seen) == sorted(doc.text for doc in [*plain, *[rare] * times])
 
 
 def test_without_them_in_the_gold_nothing_is_added(encoder, tmp_path):
