@@ -1,7 +1,7 @@
 """What `select` and `audit` are worth, and whether `report --against` tells two models apart.
 
 python benchmarks/loop.py select DATA OUTPUT [--seed 0]
-python benchmarks/loop.py select-cost OUTPUT [--seed 0]
+python benchmarks/loop.py select-cost DATA OUTPUT
 python benchmarks/loop.py planted DATA OUTPUT [--seed 0]
 python benchmarks/loop.py corrected DATA OUTPUT
 python benchmarks/loop.py against DATA OUTPUT genia MODEL
@@ -30,24 +30,15 @@ app = typer.Typer()
 def select(data: Path, output: Path, seed: int = 0) -> None:
     """Add as many words to GENIA's first sentences by `select` and at random, and train on each."""
     docs, home = convert("genia", data, output), output / f"select-{seed}"
-    train, dev = (shuffled(read(docs / f"{name}.spacy"), seed) for name in ("train", "dev"))
-    start, pool = train[:N_START], {raw_text(doc): doc for doc in train[N_START:]}
-
-    def model(name: str, added: list[Doc]) -> Path:
-        files = home / f"{name}.spacy", home / "dev.spacy"
-        write_docs(start + added, files[0])
-        write_docs(dev[:N_DEV], files[1])
-        run = home / name
-        run_spacy(["promptner", "train", *files, run, f"--seed={seed}", "--overwrite"], run)
-        return run / "model-best"
+    start, pool, dev = draw(docs, seed)
 
     def picked() -> list[Doc]:
-        texts = run_select(model("start", []), pool, home / "pick")
+        texts = run_select(train_on(start, dev, home / "start", seed), pool, home / "pick")
         return [pool[record["text"]] for record in srsly.read_jsonl(texts)]
 
     def measure(name: str, ranked: Iterable[Doc]) -> Row:
         added = list(first_words(ranked, ADDED_WORDS))
-        nlp = spacy.load(model(name, added))
+        nlp = spacy.load(train_on(start + added, dev, home / name, seed))
         return {
             "sentences": len(added),
             "words": sum(map(len, added)),
@@ -61,15 +52,16 @@ def select(data: Path, output: Path, seed: int = 0) -> None:
 
 
 @app.command()
-def select_cost(output: Path, seed: int = 0) -> None:
-    """Repeat the pick that `select` made, from a tenth of the texts."""
+def select_cost(data: Path, output: Path) -> None:
+    """Measure a pick from the rest of GENIA's sentences, and one from a tenth of them."""
 
     def measure() -> Row:
-        home = output / f"select-{seed}"
-        texts = [record["text"] for record in srsly.read_jsonl(home / "pick/texts.jsonl")]
-        run_select(home / "start/model-best", tenth := texts[::10], home / "tenth")
-        runs = {len(tenth): home / "tenth", len(texts): home / "pick"}
-        return {str(n): run_spacy([], run) for n, run in runs.items()}
+        start, pool, dev = draw(convert("genia", data, output), 0)
+        model, row = train_on(start, dev, output / "select-0/start", 0), {}
+        for texts in (list(pool)[::10], list(pool)):
+            run_select(model, texts, run := output / f"select-cost-{len(texts)}")
+            row[str(len(texts))] = run_spacy([], run)
+        return row
 
     print(stored("loop", {"job": "select-cost"}, measure))
 
@@ -130,6 +122,20 @@ def against(data: Path, output: Path, corpus: str, model: Path) -> None:
         return {key: percent(scores[key]) for key in ("f", "other_f", "difference", "low", "high")}
 
     print(stored("loop", {"job": "against", "corpus": corpus}, measure))
+
+
+def draw(docs: Path, seed: int) -> tuple[list[Doc], dict[str, Doc], list[Doc]]:
+    """Give the first gold, the other training sentences by their text, and the dev sentences."""
+    train, dev = (shuffled(read(docs / f"{name}.spacy"), seed) for name in ("train", "dev"))
+    return train[:N_START], {raw_text(doc): doc for doc in train[N_START:]}, dev[:N_DEV]
+
+
+def train_on(gold: list[Doc], dev: list[Doc], run: Path, seed: int) -> Path:
+    files = run.with_suffix(".spacy"), run.with_name("dev.spacy")
+    write_docs(gold, files[0])
+    write_docs(dev, files[1])
+    run_spacy(["promptner", "train", *files, run, f"--seed={seed}", "--overwrite"], run)
+    return run / "model-best"
 
 
 def run_select(model: Path, texts: Iterable[str], home: Path) -> Path:

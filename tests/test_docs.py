@@ -87,7 +87,18 @@ def pages_to_run():
             steps = [step for step in steps if not step.code.startswith("make ")]
         if steps and page != TUTORIAL:
             is_slow = any(SLOW.search(step.code) for step in steps)
-            yield pytest.param(steps, id=page, marks=[pytest.mark.slow] * is_slow)
+            group = pytest.mark.xdist_group("exports" if exports(steps) else "commands")
+            yield pytest.param(steps, id=page, marks=[group, *[pytest.mark.slow] * is_slow])
+
+
+def exports(steps):
+    return any("promptner export" in step.code for step in steps)
+
+
+@pytest.fixture
+def given_model(steps, released, request):
+    """To export is quick for a model that other tests have traced."""
+    return released("promptner_default") if exports(steps) else request.getfixturevalue("toy_model")
 
 
 @pytest.fixture
@@ -199,17 +210,16 @@ def run_example(code, names, encoder, offline):
         exec(code, names)
 
 
-@pytest.mark.xdist_group("commands")
 @pytest.mark.usefixtures("reader_files")
 @pytest.mark.parametrize("steps", list(pages_to_run()))
-def test_a_page_runs_from_top_to_bottom(steps, toy_model, encoder, offline, request):
+def test_a_page_runs_from_top_to_bottom(steps, given_model, encoder, offline, request):
     if any(step.shown for step in steps if not step.is_python):  # it has the real word counts
         request.getfixturevalue("all_special_cases")
     names = {}
     for step in steps:
         for model in GIVEN_MODELS:
             if model in step.code and not Path(model).exists():
-                shutil.copytree(toy_model, model)
+                shutil.copytree(given_model, model)
         if step.is_python:
             run_example(step.code, names, encoder, offline)
         else:

@@ -48,7 +48,7 @@ def update(nlp, docs):
 
 
 def predict(nlp, docs):
-    examples = augment(nlp, augmenter_of(nlp, "train"), examples_of(nlp, docs))
+    examples = augment(nlp, augmenter_of(nlp, "dev"), examples_of(nlp, docs))
     return list(map(offsets, nlp.pipe(example.predicted for example in examples)))
 
 
