@@ -26,8 +26,8 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(PYTEST) -m "not slow"
 
-test-all: test
-	$(PYTEST) -m slow
+test-all: $(INSTALLED)
+	$(PYTEST)
 
 # It stops first if the GPU cannot be used, since the tests would skip themselves.
 test-gpu: $(INSTALLED)
