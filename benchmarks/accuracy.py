@@ -1,4 +1,4 @@
-"""Train with `spacy promptner train`, then score the test split: the tables of docs/results.md.
+"""Train with `spacy promptner train`, then score the test split as raw text.
 
     python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5
     python benchmarks/accuracy.py DATA OUTPUT litbank --epochs 5 --preset listener
@@ -16,15 +16,17 @@ from typing import Annotated
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, count_listed_names, join, outcomes, percent, predict, train
+from runs import convert, count_listed_names, join, outcomes, percent, predict_raw, train
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from spacy_promptner.core.defaults import ENCODER
+from spacy_promptner.core.entities import Entity
 from spacy_promptner.data.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
-from spacy_promptner.pipeline.scorer import score_spans
+from spacy_promptner.pipeline.scorer import entities_of, score_spans
+from spacy_promptner.preprocess.words import by_letters
 
 STAGES = ("detector_sc_f", "classifier_sc_acc")
 
@@ -64,8 +66,8 @@ def main(
 
 
 def score(nlp: Language, component: str, test: list[Doc]) -> Row:
-    examples = predict(nlp, test)
-    joined = predict(nlp, join(test, 80))
+    examples = predict_raw(nlp, test)
+    joined = predict_raw(nlp, join(test, 80))
     scores = nlp.get_pipe(component).score(examples)  # type: ignore[attr-defined]
     return {
         "threshold": nlp.get_pipe_config(component)["threshold"],
@@ -90,9 +92,9 @@ def is_inner(span: Span) -> bool:
 def recall(examples: list[Example], wanted: Callable[[Span], bool]) -> str:
     hits = []
     for example in examples:
-        found = {(span.start, span.end, span.label_) for span in example.predicted.spans["sc"]}
-        gold = filter(wanted, example.reference.spans["sc"])
-        hits += [(span.start, span.end, span.label_) in found for span in gold]
+        found, spans = entities_of(example.predicted, "sc"), example.reference.spans["sc"]
+        gold = (Entity(span.start, span.end, span.label_) for span in filter(wanted, spans))
+        hits += [entity in found for entity in by_letters(example.reference, gold)]
     return f"{percent(sum(hits) / max(len(hits), 1))} ({sum(hits)} of {len(hits)})"
 
 

@@ -15,7 +15,7 @@ from typing import Annotated
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, percent, predict, read, run_spacy
+from runs import convert, percent, predict_raw, read, run_spacy
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.pipeline.scorer import score_spans
@@ -58,7 +58,7 @@ def main(
         cost = fit(train, folder, given)
         seen = {doc.text for doc in read(train)} if name else set()
         gold = [doc for doc in read(test) if doc.text not in seen]
-        examples = predict(spacy.load(folder / "model-best"), gold)
+        examples = predict_raw(spacy.load(folder / "model-best"), gold)
         score = percent(score_spans(examples, spans_key="sc")["spans_sc_f"])
         return {"dev F1" if name else "test F1": score, **cost}
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import spacy
 import typer
 from ledger import Row, stored
-from runs import convert, percent, predict, run_spacy
+from runs import SPLITS, convert, percent, predict_raw, read, run_spacy, scored_entities, spaced
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import load_config
@@ -23,10 +23,9 @@ from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.metrics import count
 from spacy_promptner.data.corpus import make_corpus_v1
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.docbins import read_docs, write_docs
 from spacy_promptner.evaluation.sweep import THRESHOLDS
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
-from spacy_promptner.preprocess.words import by_letters
 from spacy_promptner.training.batching import batch_by_length
 from spacy_promptner.training.sizing import size_schedule
 
@@ -52,7 +51,7 @@ def main(
     run |= {"mixed": True} if mixed else {}
 
     def measure() -> Row:
-        docs = convert(corpus, data, output)
+        docs = with_spaces(convert(corpus, data, output))
         folder = output / "-".join(["spancat", *(Path(str(part)).name for part in run.values())])
         config = make_config(docs, run)
         folder.mkdir(exist_ok=True)
@@ -64,12 +63,20 @@ def main(
         if nlp.meta["performance"]["spans_sc_f"] < 0.05:  # it returns most n-grams, or none
             return {"dev F1": percent(nlp.meta["performance"]["spans_sc_f"]), **cost}
         results = tune(nlp, list(read_docs(docs / "dev.spacy", nlp.vocab)))
-        test = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
+        test = predict_raw(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
         results["test F1"] = percent(score_spans(test, spans_key="sc")["spans_sc_f"])
         nlp.to_disk(folder / "model-tuned")
         return results | cost
 
     print(stored("spancat", run, measure))
+
+
+def with_spaces(docs: Path) -> Path:
+    """Copy a converted corpus for `span_finder`, which wants the same spaces in gold and text."""
+    copy = docs.with_name(f"{docs.name}-spaced")
+    for name in SPLITS:
+        write_docs(map(spaced, read(docs / f"{name}.spacy")), copy / f"{name}.spacy")
+    return copy
 
 
 def make_config(docs: Path, run: Row) -> Any:
@@ -79,8 +86,8 @@ def make_config(docs: Path, run: Row) -> Any:
     config["system"]["seed"] = run["seed"]
     components, training = config["components"], config["training"]
 
-    read = make_corpus_v1(docs / "train.spacy", config["corpora"]["train"]["max_length"])
-    batches = batch_by_length(read(spacy.blank("en")), training["batcher"]["words"])
+    corpus = make_corpus_v1(docs / "train.spacy", config["corpora"]["train"]["max_length"])
+    batches = batch_by_length(corpus(spacy.blank("en")), training["batcher"]["words"])
     steps, period = size_schedule(sum(1 for _ in batches), run["epochs"])
     # spaCy evaluates after step 0 and then each period, and stops after step `max_steps`.
     training |= {"max_steps": steps, "eval_frequency": period}
@@ -116,7 +123,7 @@ def tune(nlp: Language, dev: list[Doc]) -> Row:
         if finder:
             finder.cfg["threshold"] = finding
         spancat.cfg |= {"threshold": min(THRESHOLDS), "max_positive": None}
-        texts = [scored_entities(example.predicted) for example in predict(nlp, dev)]
+        texts = [scored_entities(example.predicted) for example in predict_raw(nlp, dev)]
         for threshold, most in product(THRESHOLDS, (None, 1)):
             found = (returned(scored, threshold, most) for scored in texts)
             f1 = count(zip(gold, found, strict=True))[0].to_dict()["f"]
@@ -126,11 +133,6 @@ def tune(nlp: Language, dev: list[Doc]) -> Row:
     if finder:
         finder.cfg["threshold"] = finding
     return {"dev F1": percent(f1), **decoding, **({"finder threshold": finding} if finder else {})}
-
-
-def scored_entities(doc: Doc) -> Scored:
-    spans = doc.spans["sc"]
-    return dict(zip(by_letters(doc, spans), spans.attrs.get("scores", ()), strict=True))
 
 
 def returned(scored: Scored, threshold: float, most: int | None) -> set[Entity]:

@@ -15,6 +15,7 @@ import spacy
 import typer
 from ledger import Row, stored
 from runs import (
+    OWN_TOKENS,
     SPLITS,
     convert,
     f1,
@@ -34,7 +35,6 @@ from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.corpus import retokenized
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.stats import CorpusStats
-from spacy_promptner.preprocess.spacing import raw_text
 
 
 def main(
@@ -46,7 +46,7 @@ def main(
     own_tokens: bool = False,
 ) -> None:
     """With --own-tokens, it trains on the corpus's tokens."""
-    flags = [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")] * own_tokens
+    flags = OWN_TOKENS * own_tokens
 
     def measure() -> Row:
         docs = (convert_resumes if corpus == "resume-zh" else convert)(corpus, data, output)
@@ -89,7 +89,7 @@ def on_lines(nlp: Language, docs: Path, examples: list[Example]) -> Row:
 def wrapped(nlp: Language, test: list[Doc]) -> Row:
     """Join 20 sentences to a paragraph, and score it on one line and at three widths."""
     gold, row = join(test, 20), {}
-    texts = [" ".join(map(raw_text, test[i : i + 20])) for i in range(0, len(test), 20)]
+    texts = [doc.text for doc in gold]
     for width in (None, 60, 70, 80):
         lines = [textwrap.fill(text, width) if width else text for text in texts]
         examples = [Example(*pair) for pair in zip(nlp.pipe(lines), gold, strict=True)]

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from shutil import unpack_archive
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -15,18 +16,21 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
-from spacy_promptner.core.entities import contiguous
+from spacy_promptner.core.decoding import Scored
+from spacy_promptner.core.entities import Entity, contiguous
 from spacy_promptner.core.parts import read_entities, replace_spans, set_entities
 from spacy_promptner.data.corpus import read_corpus
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.records import PLACE
-from spacy_promptner.pipeline.scorer import score_spans
-from spacy_promptner.preprocess.spacing import raw_text
+from spacy_promptner.pipeline.scorer import entities_of, score_spans
+from spacy_promptner.preprocess.spacing import raw_text, spaces_of
+from spacy_promptner.preprocess.words import by_letters
 
 SCRIPTS = Path(__file__).parents[1] / "project/scripts"
 COST = Path(__file__).with_name("cost.py")
 SPLITS = ("train", "dev", "test")
+OWN_TOKENS = [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")]
 CHIA_TYPES = (
     "Condition Qualifier Value Drug Procedure Temporal Measurement Person Observation "
     "Reference_point Negation Multiplier Mood Device Visit"
@@ -93,8 +97,16 @@ def run_spacy(arguments: list[str | Path], run: Path) -> dict[str, float]:
     return json.loads(cost.read_text())
 
 
+def spaced(doc: Doc) -> Doc:
+    """Copy gold that has only tokens, and give it the spaces of its raw text."""
+    starts: Any = [token.is_sent_start for token in doc]
+    copy = Doc(doc.vocab, [token.text for token in doc], spaces_of(doc), sent_starts=starts)
+    set_entities(copy, "sc", read_entities(doc, "sc"))
+    return copy
+
+
 def join(docs: Iterable[Doc], n: int) -> list[Doc]:
-    return [Doc.from_docs(run, exclude=["user_data"]) for run in minibatch(docs, n)]  # type: ignore[call-arg]
+    return [Doc.from_docs(run) for run in minibatch(map(spaced, docs), n)]
 
 
 def predict(nlp: Language, gold: list[Doc]) -> list[Example]:
@@ -113,14 +125,20 @@ def f1(examples: list[Example], labels: Container[str] | None = None) -> float:
     return percent(score_spans(examples, spans_key="sc", own_labels=labels)["spans_sc_f"])
 
 
+def scored_entities(doc: Doc) -> Scored:
+    """Offsets count letters, so that they compare between two ways to tokenize a text."""
+    spans = doc.spans["sc"]
+    entities = by_letters(doc, (Entity(span.start, span.end, span.label_) for span in spans))
+    return dict(zip(entities, map(float, spans.attrs.get("scores", ())), strict=True))
+
+
 def outcomes(examples: list[Example]) -> tuple[list[float], list[bool]]:
     """Give the score of each returned span, and whether it is right."""
     scores, right = [], []
     for example in examples:
-        gold = {(span.start, span.end, span.label_) for span in example.reference.spans["sc"]}
-        found = example.predicted.spans["sc"]
-        scores += found.attrs["scores"].tolist()
-        right += [(span.start, span.end, span.label_) in gold for span in found]
+        gold, found = entities_of(example.reference, "sc"), scored_entities(example.predicted)
+        scores += found.values()
+        right += [entity in gold for entity in found]
     return scores, right
 
 

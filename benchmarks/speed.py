@@ -18,7 +18,7 @@ from typing import Annotated, Any
 import spacy
 import typer
 from ledger import Row, stored
-from runs import percent, predict, read
+from runs import percent, predict_raw, read
 
 from spacy_promptner.pipeline.scorer import score_spans
 
@@ -56,7 +56,7 @@ def main(
         results = {title: summarise([turn[title] for turn in turns]) for title in sources}
         for title, (kind, source) in sources.items():
             if score and kind in ("pipeline", "spancat"):
-                examples = predict(spacy.load(source), read(docs))
+                examples = predict_raw(spacy.load(source), read(docs))
                 results[title]["F1"] = percent(score_spans(examples, spans_key="sc")["spans_sc_f"])
         return {"words": sum(map(len, sentences)), "contenders": results}
 

@@ -14,7 +14,7 @@ from typing import Annotated
 import spacy
 import srsly
 import typer
-from runs import convert, percent, predict, train
+from runs import OWN_TOKENS, convert, percent, predict, train
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.docbins import read_docs
@@ -61,7 +61,7 @@ def main(
         stages = [""] if system.startswith("single") else [".detector", ".classifier"]
         flags += [f"{MODEL}{stage}.rate_scale={NEW_LAYER_RATE / rate:g}" for stage in stages]
         flags += [f"--training.optimizer.learn_rate.peak={rate}"]
-        cost = train(docs, run, flags)
+        cost = train(docs, run, [*flags, *OWN_TOKENS])
         nlp = spacy.load(run / "model-best")
         test = list(read_docs(docs / "test.spacy", nlp.vocab))
         started = time.monotonic()

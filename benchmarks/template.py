@@ -11,7 +11,7 @@ from typing import Annotated
 
 import spacy
 import typer
-from runs import convert, count_listed_names, percent, predict, train
+from runs import OWN_TOKENS, convert, count_listed_names, percent, predict, train
 from spacy.vocab import Vocab
 
 from spacy_promptner.data.docbins import read_docs, write_docs
@@ -40,7 +40,8 @@ def main(
     docs = keep_short(convert("litbank", data, output), output / "litbank-short")
     for variant in variants or VARIANTS:
         run = output / f"litbank-short-{variant}-{epochs}-{seed}"
-        cost = train(docs, run, [*VARIANTS[variant], f"--epochs={epochs}", f"--seed={seed}"])
+        flags = [*VARIANTS[variant], *OWN_TOKENS, f"--epochs={epochs}", f"--seed={seed}"]
+        cost = train(docs, run, flags)
         nlp = spacy.load(run / "model-best")
         examples = predict(nlp, list(read_docs(docs / "test.spacy", nlp.vocab)))
         dev = percent(nlp.meta["performance"]["spans_sc_f"])
