@@ -6,7 +6,8 @@ OUTPUT ?= project/training/benchmarks
 RUN = $(VENV)/bin/python
 INSTALLED = $(VENV)/.installed
 # Tiny models gain nothing from threads. The tests of a group share a worker, and so its fixtures.
-PYTEST = OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses 2 --dist loadgroup
+PYTEST = OMP_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/tests/startup" \
+	$(RUN) -m pytest --numprocesses 2 --dist loadgroup
 
 # The install compiles nothing, so Python must keep what it compiles, or each process does it anew.
 unexport PYTHONDONTWRITEBYTECODE
