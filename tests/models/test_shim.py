@@ -84,7 +84,12 @@ def test_bfloat16_is_automatic_only_where_it_is_native(monkeypatch, avx512_bf16,
 @pytest.mark.parametrize("reduced", ["bfloat16", "float16"])
 def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     nlp = build("promptner_default", encoder, pipe__model__encoder__precision=reduced)
-    fit(nlp, examples_of(nlp, toy_docs(64)), 50)
+    examples = examples_of(nlp, toy_docs(64))
+    optimizer = fit(nlp, examples, 30)
+    # At a constant rate the loss spikes, and the CPU's rounding decides at which update.
+    for rate in numpy.linspace(1e-3, 0, 20):
+        optimizer.learn_rate = float(rate)
+        nlp.update(examples, sgd=optimizer)
     full = build("promptner_default", encoder).from_bytes(nlp.to_bytes())
     docs = [nlp(TEXT), full(TEXT)]
     assert found(docs[0]) == found(docs[1]) == EXPECTED
