@@ -134,7 +134,8 @@ def scored_entities(doc: Doc) -> Scored:
 
 def outcomes(examples: list[Example]) -> tuple[list[float], list[bool]]:
     """Give the score of each returned span, and whether it is right."""
-    scores, right = [], []
+    scores: list[float] = []
+    right: list[bool] = []
     for example in examples:
         gold, found = entities_of(example.reference, "sc"), scored_entities(example.predicted)
         scores += found.values()
