@@ -25,9 +25,10 @@ from .log import Log, quote
 from .merging import merge_copies
 from .offsets import recount
 from .options import UNSETTLED, ReadOptions
+from .other_fields import gather_fields
 from .places import line_jumps
 from .reading import is_folder, open_corpus
-from .records import DOCUMENT, LINES, PLACE
+from .records import DOCUMENT, FIELDS, LINES, PLACE
 from .relabelling import check_names, relabel
 from .source import Source, Sourced
 from .splitting import split_doc
@@ -101,7 +102,8 @@ def _read_docs(
             recount(records, source)
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
         texts += [Sourced(unread, record) for record in records]
-    for source, record in settle_empty(merge_copies(texts, path, reading), reading.empty):
+    gather_fields(texts, merged := merge_copies(texts, path, reading))
+    for source, record in settle_empty(merged, reading.empty):
         annotated, name = align(record, source, tokenize), names[source.path]
         if not annotated.words:
             source.lose(record.place, "records without text")
@@ -110,6 +112,8 @@ def _read_docs(
         doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
         if record.document is not None:
             doc.user_data[DOCUMENT] = f"{name}, {record.document}"
+        if record.fields:
+            doc.user_data[FIELDS] = record.fields
         if record.word_places:
             doc.user_data[LINES] = line_jumps(record)
         if record.labels is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.entities import Bounds
 from .log import quote
+from .other_fields import count_attributes, other_fields
 from .records import Mention, Record
 from .source import Source
 
@@ -13,6 +14,8 @@ Fields = dict[str, Any]
 _DOCUMENT = ("doc_id", "doc_key", "document_id", "org_id", "orig_id")
 SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "ner_tags", "entity_mentions")
 _OTHER_ANNOTATIONS = ("relations", "relation_mentions", "event_mentions", "golden-event-mentions")
+_OF_TASKS = {"text", "tokens", "answer", "_input_hash", "_task_hash", "_view_id", "_timestamp"}
+_OF_TASKS |= {"_annotator_id", "_session_id", "_is_binary"}
 
 SUGGESTED = "texts with unreviewed suggestions, which become gold if their 'score' is removed"
 
@@ -30,8 +33,12 @@ def read_each(
     parse: Callable[[Source, str, Fields], Iterable[Record]],
     layout: str,
     keys: Collection[str],
+    read: Collection[str] = _OF_TASKS,
 ) -> Iterator[Record]:
-    """Parse each record. Spans that are not under one of the `keys` are counted as lost."""
+    """Parse each record. Spans that are not under one of the `keys` are counted as lost.
+
+    read: The format's other keys. Any further one becomes a field of the record.
+    """
     if not source.json:
         raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
     source.check_table()
@@ -46,7 +53,12 @@ def read_each(
         for name in SPAN_KEYS:
             if name not in keys and is_filled(fields, name):
                 source.lose(place, f"records' '{name}', which is a key of another format")
+        for name in keys if records else ():
+            count_attributes(source, place, fields[name] if is_filled(fields, name) else ())
+        lists = [x for x in (*keys, *SPAN_KEYS, *_OTHER_ANNOTATIONS) if is_filled(fields, x)]
+        others = other_fields(source, place, fields, {*read, *lists})
         for record in records:
+            record.fields = dict(others)
             record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
             yield record
 

@@ -1,8 +1,8 @@
 """What a format's reader yields, before its offsets have been checked."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 from ..core.entities import Bounds, Entity
 
@@ -12,6 +12,7 @@ MAX_NESTING = 100
 PLACE = "promptner.place"
 DOCUMENT = "promptner.document"
 LINES = "promptner.lines"  # `places.line_jumps`
+FIELDS = "promptner.fields"  # `Record.fields`, if it has any
 
 
 class Mention(NamedTuple):
@@ -77,6 +78,7 @@ class Record:
     answer: Set by the readers of tools' exports, whose copies of a text are merged.
     labels: Those that the text was annotated for, if not all.
     word_places: In a file with a word on each line, the "line 12" of each.
+    fields: Its id and whatever else the file says of it, as JSON's values.
     """
 
     place: str
@@ -88,6 +90,7 @@ class Record:
     answer: Answer | None = None
     labels: list[str] | None = None
     word_places: list[str] | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.entities = [

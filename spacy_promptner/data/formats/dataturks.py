@@ -20,7 +20,8 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{content, annotation: [{label, points: [{start, end}]}]}", [])
+    layout = "{content, annotation: [{label, points: [{start, end}]}]}"
+    return read_each(source, _parse, layout, ["annotation"], ["content"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

@@ -24,6 +24,7 @@ from ..source import Source
 
 _TEXT = ("text", "data")
 _SPANS = ("entities", "label", "labels", "annotations")
+_OWN_KEYS = (*_TEXT, "offsets", "annotator", "annotator_id", "annotation_approver", "is_confirmed")
 
 
 def recognise(source: Source) -> bool:
@@ -35,7 +36,7 @@ def read(source: Source) -> Iterator[Record]:
         any_record(source, lambda fields: _spans(fields) and not is_suggested(_spans(fields)))
     )
     parse = partial(_parse, is_predicted=is_predicted)
-    return read_each(source, parse, "{text, label: [[start, end, label]]}", _SPANS)
+    return read_each(source, parse, "{text, label: [[start, end, label]]}", _SPANS, _OWN_KEYS)
 
 
 def _spans(fields: Fields) -> list[Any]:

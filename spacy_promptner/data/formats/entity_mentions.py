@@ -23,9 +23,8 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(
-        source, _parse, "{tokens, entity_mentions: [{start, end, entity_type, text}]}", _KEYS
-    )
+    layout = "{tokens, entity_mentions: [{start, end, entity_type, text}]}"
+    return read_each(source, _parse, layout, _KEYS, ["tokens", "words"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

@@ -13,7 +13,8 @@ def recognise(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Record]:
     layout = "{tokenized_text, ner: [[first, last, label]]}"
-    return read_each(source, _parse, layout, ["ner", "label", "labels"])  # which name the types
+    keys = ["ner", "label", "labels"]  # the last two name the types
+    return read_each(source, _parse, layout, keys, ["tokenized_text"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

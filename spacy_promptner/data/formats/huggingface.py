@@ -40,7 +40,7 @@ def read(source: Source) -> Iterator[Record]:
             entities += reader.entities((place, tag.strip()) for tag in named)
         yield Record(place=place, words=words, entities=entities)
 
-    yield from read_each(source, parse, "{tokens, ner_tags}", _TAGS)
+    yield from read_each(source, parse, "{tokens, ner_tags}", _TAGS, [*_WORDS, _INNER])
     reader.finish()
 
 

@@ -19,6 +19,7 @@ from ..json_records import (
     read_each,
 )
 from ..offsets import same_text
+from ..other_fields import count_attributes
 from ..records import Answer, Mention, Record
 from ..rendering import Rendered, part_blocks, render_dialogue, render_html
 from ..source import Source
@@ -27,6 +28,10 @@ _LINK = re.compile(r"(\w+://|/data/)\S+")
 _ID = "annotation_id"
 _LABELS = ("labels", "hypertextlabels", "paragraphlabels")
 _OWN_KEYS = {"annotator", _ID, "created_at", "updated_at"}  # of JSON-MIN
+_BOOKKEEPING = {*_OWN_KEYS, "annotations", "completions", "predictions", "drafts", "lead_time"}
+_BOOKKEEPING |= {"project", "inner_id", "file_upload", "updated_by", "is_labeled", "overlap"}
+_BOOKKEEPING |= {"total_annotations", "cancelled_annotations", "total_predictions", "allow_skip"}
+_BOOKKEEPING |= {"comment_count", "unresolved_comment_count", "last_comment_updated_at"}
 
 
 def recognise(source: Source) -> bool:
@@ -36,13 +41,18 @@ def recognise(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     tasks = _Tasks(source)
     layout = "{data: {text}, annotations: [{result: [{value: {start, end, labels}}]}]}"
-    records = list(read_each(source, tasks.parse, layout, SPAN_KEYS))
+    records = list(read_each(source, tasks.parse, layout, SPAN_KEYS, _BOOKKEEPING))
     # A task without spans does not show which of its fields is the text, but the others do.
     for record, pages in tasks.without_spans:
         if source.wants_every_text and len(pages) > 1 and not (tasks.fields or "text" in pages):
             raise source.error(record.place, f"which of {list(pages)} is the text? Call it 'text'.")
         field = max(pages, key=lambda k: (tasks.fields[k], k == "text", len(pages[k].text)))
         record.text = tasks.as_text(pages[field], [])[0]
+        tasks.read_from.append((record, field))
+    for record, field in tasks.read_from:
+        record.fields = {
+            key: x for key, x in record.fields.items() if key != field and not _regions({key: x})
+        }
     yield from records
 
 
@@ -50,6 +60,7 @@ class _Tasks:
     def __init__(self, source: Source) -> None:
         self.fields: Counter[str] = Counter()
         self.without_spans: list[tuple[Record, dict[str, Rendered]]] = []
+        self.read_from: list[tuple[Record, str]] = []
         # JSON-MIN has a row for each annotation of a task, and one for a task without any.
         self.has_ids = any_record(source, lambda row: row.get(_ID))
         self.is_html = any_record(source, _is_on_html)
@@ -81,7 +92,9 @@ class _Tasks:
             for field, mentions in by_field.items():
                 self.fields[field] += 1
                 text, mentions = self.as_text(pages[field], mentions)
-                yield Record(place=place, text=text, entities=mentions, answer=answer)
+                record = Record(place=place, text=text, entities=mentions, answer=answer)
+                self.read_from.append((record, field))
+                yield record
             if not by_field:
                 self.without_spans.append((Record(place=place, entities=[], answer=answer), pages))
                 yield self.without_spans[-1][0]
@@ -110,6 +123,7 @@ def _by_target(source: Source, place: str, results: list[Any]) -> dict[str, list
     for result in results:
         if _is_region(as_object(result).get("value")):
             by_target[str(result.get("to_name"))].append(result["value"])
+            count_attributes(source, place, [{"meta": result.get("meta")}])
         else:
             source.lose(place, "choices, relations and other results that are not spans of text")
     return by_target

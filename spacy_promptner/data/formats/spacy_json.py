@@ -15,8 +15,11 @@ from ..json_records import (
     read_each,
 )
 from ..log import quote
+from ..other_fields import count_attributes
 from ..records import Record
 from ..source import Source
+
+_OWN_KEYS = ("text", "spans", "ents", "tokens", "sents")
 
 
 def recognise(source: Source) -> bool:
@@ -37,7 +40,7 @@ def read(source: Source) -> Iterator[Record]:
     if filled and key not in filled and not source.wants_every_text:
         raise source.error("", f"its spans are under {filled}. Name one with --spans-key.")
     layout = "{text, spans: {KEY: [{start, end, label}]}}"
-    return read_each(source, partial(_parse, key=key), layout, [])
+    return read_each(source, partial(_parse, key=key), layout, [], _OWN_KEYS)
 
 
 def _groups(fields: Fields) -> Fields:
@@ -57,6 +60,7 @@ def _parse(source: Source, place: str, fields: Fields, key: str) -> Iterator[Rec
             "that say whose they are. Save the Docs in a DocBin.",
         )
     entities = list(map(as_mention, get_list(groups, key)))
+    count_attributes(source, place, get_list(groups, key))
     for name in groups.keys() - {key}:
         if others := {x[:3] for x in map(as_mention, get_list(groups, name))} - {
             x[:3] for x in entities

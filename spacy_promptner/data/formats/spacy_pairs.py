@@ -6,6 +6,7 @@ from typing import Any
 from ..json_records import FieldError, as_mention, get_list
 from ..json_values import is_pair
 from ..log import quote
+from ..other_fields import count_attributes, other_fields
 from ..records import Record
 from ..source import Source
 
@@ -25,8 +26,10 @@ def read(source: Source) -> Iterator[Record]:
             elif not is_pair(pair):
                 raise FieldError(f"{quote(pair)} is not a text with its annotations")
             else:
-                entities = list(map(as_mention, _spans(source, place, pair[1])))
-                yield Record(place=place, text=pair[0], entities=entities)
+                count_attributes(source, place, spans := _spans(source, place, pair[1]))
+                entities = list(map(as_mention, spans))
+                fields = other_fields(source, place, pair[1], _KEYS)
+                yield Record(place=place, text=pair[0], entities=entities, fields=fields)
         except FieldError as error:
             raise source.error(place, f"{error}. Correct it to the form {_LAYOUT}.") from error
 

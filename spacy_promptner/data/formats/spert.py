@@ -26,7 +26,8 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{tokens, entities: [{start, end, type}]}", ["entities"])
+    layout = "{tokens, entities: [{start, end, type}]}"
+    return read_each(source, _parse, layout, ["entities"], ["tokens"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:

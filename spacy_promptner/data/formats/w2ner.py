@@ -13,7 +13,8 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_each(source, _parse, "{sentence: [tokens], ner: [{index, type}]}", ["ner"])
+    layout = "{sentence: [tokens], ner: [{index, type}]}"
+    return read_each(source, _parse, layout, ["ner"], ["sentence"])
 
 
 def _parse(source: Source, place: str, fields: Fields) -> Iterator[Record]:
