@@ -190,8 +190,13 @@ def save_tiny_bert(
     return str(folder)
 
 
+def pinned_set(version):
+    """version: The number of a pipeline format, or the commit of a release."""
+    return ROOT / "tests/released" / (f"format-{version}" if isinstance(version, int) else version)
+
+
 def unpack(name, folder, version=1):
-    with tarfile.open(ROOT / f"tests/released/format-{version}/{name}.tar.xz") as archive:
+    with tarfile.open(pinned_set(version) / f"{name}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / name
 

@@ -1,11 +1,10 @@
 """Save tiny pipelines, and what they predict, for every later release to open.
 
-Run it with a release's own package and tests on the path, and never over an earlier format:
+Run it with a release's own package and tests on the path, and never over an earlier set:
 
-    PYTHONPATH=RELEASE:RELEASE/tests python tests/released/pin.py tests/released/format-N
+    PYTHONPATH=RELEASE:RELEASE/tests python tests/released/pin.py tests/released/COMMIT
 
-Name presets after the folder to save those alone, with an added label and the exports. Name
-`discontinuous` to save only a pipeline that finds such entities, and its export.
+To save only some of `MAKERS`, name them after the folder, each after the pipeline that it needs.
 """
 
 import json
@@ -13,6 +12,8 @@ import os
 import shutil
 import sys
 import tarfile
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -95,13 +96,14 @@ def keep(name):
     return name
 
 
-def make_pipelines(forms):
-    for form in forms:
-        train = write("train.jsonl", toy_docs(600, seed=1, flat=form in FLAT))
-        dev = write("dev.jsonl", toy_docs(30, seed=2, flat=form in FLAT))
-        cli("promptner", "train", train, dev, "out", "--overwrite", "--epochs=10", *flags(form))
-        yield keep(form)
+def train_preset(form):
+    train = write("train.jsonl", toy_docs(600, seed=1, flat=form in FLAT))
+    dev = write("dev.jsonl", toy_docs(30, seed=2, flat=form in FLAT))
+    cli("promptner", "train", train, dev, "out", "--overwrite", "--epochs=10", *flags(form))
+    return keep(form)
 
+
+def add_label(name):
     docs = toy_docs(100, seed=3)
     for doc in docs:
         doc.spans["sc"] = [
@@ -109,47 +111,73 @@ def make_pipelines(forms):
         ]
     added = ["--from", "promptner_default", "--annotated-labels", "TIME", "--epochs=30"]
     cli("promptner", "train", write("time.jsonl", docs), "none", "out", "--overwrite", *added)
-    yield keep("added_label")
-
-    for component in ("promptner", "splitner"):
-        dev = write("dev.jsonl", toy_docs(30, seed=2))
-        options = ["--dev", dev, "--precision", "int8"]
-        cli("promptner", "export", f"{component}_default", f"{component}_export", *options)
-        yield f"{component}_export"
+    return keep(name)
 
 
-def make_discontinuous():
+def train_discontinuous(name):
     write_docs([*coordinated_docs(500, seed=1), *toy_docs(200, seed=1)], Path("train.spacy"))
-    write_docs([*coordinated_docs(30, seed=2), *toy_docs(10, seed=2)], Path("dev.spacy"))
-    options = [*flags("promptner_default"), "--epochs=12"]
+    write_docs([*coordinated_docs(30, seed=2), *toy_docs(10, seed=2)], Path("parts.spacy"))
+    options = [*flags("promptner_default"), "--epochs=12", "--overwrite"]
     options += ["--components.promptner.model.characters=false"]
-    cli("promptner", "train", "train.spacy", "dev.spacy", "out", *options)
-    yield keep("discontinuous")
-    options = ["--dev", "dev.spacy", "--precision", "int8"]
-    cli("promptner", "export", "discontinuous", "discontinuous_export", *options)
-    yield "discontinuous_export"
+    cli("promptner", "train", "train.spacy", "parts.spacy", "out", *options)
+    return keep(name)
 
 
-def interrupt_run():
-    Path("interrupted_run").mkdir()
+def export(model, dev, name):
+    write("dev.jsonl", toy_docs(30, seed=2))
+    cli("promptner", "export", model, name, "--dev", dev, "--precision", "int8")
+    return name
+
+
+@contextmanager
+def interrupted(folder, *failure):
+    Path(folder).mkdir()
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir("interrupted_run")
+        patch.chdir(folder)
+        fail_on_call(patch, *failure)
         shutil.copytree("../encoder", "encoder")
-        fail_on_call(patch, SpanPipe, "update", 80, KeyboardInterrupt)
-        train = write("train.jsonl", toy_docs(120, seed=4))
-        options = [*flags("promptner_default"), "--epochs=8"]
-        options += [f"--components.promptner.model.{x}=false" for x in ("characters", "lstm")]
-        cli("promptner", "train", train, 0.2, "out", *options, fails=True)
+        yield
         shutil.rmtree("encoder")
 
 
-def interrupt_job():
-    Path("interrupted_job").mkdir()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir("interrupted_job")
+def plain_flags():
+    off = [f"--components.promptner.model.{x}=false" for x in ("characters", "lstm")]
+    return [*flags("promptner_default"), *off]
+
+
+def interrupt_run(name):
+    with interrupted(name, SpanPipe, "update", 80, KeyboardInterrupt):
+        train = write("train.jsonl", toy_docs(120, seed=4))
+        cli("promptner", "train", train, 0.2, "out", *plain_flags(), "--epochs=8", fails=True)
+    return f"{name}/out/model-last"
+
+
+def interrupt_job(name):
+    with interrupted(name, Journal, "add", 2, OSError("Stopped")):
         Path("texts.jsonl").write_text(lines({"id": i, "text": TEXT} for i in range(300)))
-        fail_on_call(patch, Journal, "add", 2, OSError("Stopped"))
         cli("promptner", "annotate", "../promptner_default", "texts.jsonl", "out.jsonl", fails=True)
+
+
+def interrupt_distill(name):
+    with interrupted(name, SpanPipe, "update", 30, KeyboardInterrupt):
+        Path("texts.jsonl").write_text(lines({"text": x.text} for x in toy_docs(150, seed=5)))
+        steps = ["--training.max_steps=40", "--training.eval_frequency=20"]
+        arguments = ["../promptner_default", "texts.jsonl", "out", *plain_flags(), *steps]
+        cli("promptner", "distill", *arguments, fails=True)
+        shutil.rmtree("out/model-best")
+
+
+# Each gives the pipeline whose predictions to record, if there is one.
+MAKERS = dict.fromkeys(PRESETS, train_preset) | {
+    "added_label": add_label,
+    "promptner_export": partial(export, "promptner_default", "dev.jsonl"),
+    "splitner_export": partial(export, "splitner_default", "dev.jsonl"),
+    "discontinuous": train_discontinuous,
+    "discontinuous_export": partial(export, "discontinuous", "parts.spacy"),
+    "interrupted_run": interrupt_run,
+    "interrupted_job": interrupt_job,
+    "interrupted_distill": interrupt_distill,
+}
 
 
 def pack(name, folder):
@@ -160,7 +188,7 @@ def pack(name, folder):
         archive.add(name, filter=anonymous)
 
 
-def main(folder, forms):
+def main(folder, names):
     folder.mkdir()
     precision._cpu_has_bfloat16 = lambda: False
     quantising._SMALLEST = 500
@@ -169,16 +197,9 @@ def main(folder, forms):
     with TemporaryDirectory() as workshop:
         os.chdir(workshop)
         save_encoder()
-        names = (
-            make_discontinuous() if "discontinuous" in forms else make_pipelines(forms or PRESETS)
-        )
-        expected = {name: predictions(name) for name in names}
-        if not forms:
-            interrupt_run()
-            interrupt_job()
-            expected["interrupted_run"] = predictions("interrupted_run/out/model-last")
-            pack("interrupted_job", folder)
-        for name in expected:
+        models = {name: MAKERS[name](name) for name in names or MAKERS}
+        expected = {name: predictions(model) for name, model in models.items() if model}
+        for name in models:
             pack(name, folder)
     rows = ",\n".join(f" {json.dumps(name)}: {json.dumps(x)}" for name, x in expected.items())
     (folder / "predictions.json").write_text(f"{{\n{rows}\n}}\n")

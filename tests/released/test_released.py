@@ -1,6 +1,7 @@
 """What an earlier release saved still opens, and predicts what it did then."""
 
 import json
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -8,13 +9,15 @@ import pytest
 import spacy
 import support
 from released import updates
-from support import TEXT, cli, read_jsonl, toy_docs
+from support import TEXT, cli, pinned_set, read_jsonl, toy_docs
 from writers import as_export, save
 
 HERE = Path(__file__).parent
-PINNED = {n: json.loads((HERE / f"format-{n}/predictions.json").read_text()) for n in (1, 2, 3)}
+SETS = [1, 2, 3, "bf29aaf"]
+WITH_RUNS = pytest.mark.parametrize("version", [1, "bf29aaf"])
+PINNED = {n: json.loads((pinned_set(n) / "predictions.json").read_text()) for n in SETS}
 UPDATES = json.loads((HERE / "format-1/updates.json").read_text())
-SAVED = [(name, n) for n, names in PINNED.items() for name in names if name != "interrupted_run"]
+SAVED = [(name, n) for n, names in PINNED.items() for name in names if "interrupted" not in name]
 EXPORTS = [(name, version) for name, version in SAVED if name.endswith("_export")]
 PIPELINES = [each for each in SAVED if each not in EXPORTS]
 
@@ -72,9 +75,10 @@ def test_an_update_has_the_same_loss_and_gradients(unpack, key):
         assert now[layer] == pytest.approx([length, projection], abs=1e-3 * length + 1e-5), layer
 
 
-def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch):
-    monkeypatch.chdir(unpack("interrupted_run"))
-    assert_unchanged("out/model-last", "interrupted_run")
+@WITH_RUNS
+def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch, version):
+    monkeypatch.chdir(unpack("interrupted_run", version=version))
+    assert_unchanged("out/model-last", "interrupted_run", version)
     split = [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())]
     output = cli("promptner", "train", "train.jsonl", 0.2, "out", "--resume")
     assert "(96 updates, 72 done)" in output
@@ -82,21 +86,39 @@ def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch):
     assert [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())] == split
 
 
-def test_a_new_run_knows_the_files_of_an_old_one_for_its_own(unpack, monkeypatch, encoder):
-    monkeypatch.chdir(unpack("interrupted_run"))
+@WITH_RUNS
+def test_a_new_run_knows_the_files_of_an_old_one_for_its_own(unpack, monkeypatch, encoder, version):
+    monkeypatch.chdir(unpack("interrupted_run", version=version))
     flags = ["--overwrite", "--encoder", encoder, "--epochs", 1]
     assert "Saved" in cli("promptner", "train", "train.jsonl", 0.2, "out", *flags)
 
 
-def test_an_interrupted_job_resumes(unpack, monkeypatch):
-    model = unpack("promptner_default")
-    monkeypatch.chdir(unpack("interrupted_job"))
+@WITH_RUNS
+def test_an_interrupted_job_resumes(unpack, monkeypatch, version):
+    model = unpack("promptner_default", version=version)
+    monkeypatch.chdir(unpack("interrupted_job", version=version))
     cli("promptner", "annotate", model, "texts.jsonl", "out.jsonl", "--resume")
     records = read_jsonl(Path("out.jsonl"))
     assert [record["id"] for record in records] == list(range(300))
     for record in records:
         spans = {(span["start"], span["end"], span["label"]) for span in record["spans"]}
-        assert spans == pinned("promptner_default")[TEXT].keys()
+        assert spans == pinned("promptner_default", version)[TEXT].keys()
+
+
+def test_an_interrupted_student_resumes_on_the_teacher_s_stored_labels(
+    unpack, monkeypatch, encoder
+):
+    teacher = unpack("promptner_default", version="bf29aaf")
+    monkeypatch.chdir(unpack("interrupted_distill", version="bf29aaf"))
+    shutil.copytree(encoder, "encoder")
+    (path,) = Path("out/teacher").glob("labels-*.jsonl")
+    labels = path.read_bytes()
+    arguments = ["promptner", "distill", teacher, "texts.jsonl"]
+    assert "(40 updates, 20 done)" in cli(*arguments, "out", "--resume")
+    flags = ["--cache", "out/teacher", "--encoder", "encoder", "--training.max_steps", 2]
+    assert "has labelled them before" in cli(*arguments, "second", *flags)
+    assert list(Path("out/teacher").glob("labels-*.jsonl")) == [path]
+    assert path.read_bytes() == labels
 
 
 def test_a_source_that_does_not_record_its_texts_needs_a_dev_file(unpack, tmp_path):
