@@ -1,6 +1,7 @@
 """Ray Data, with a model in each worker: the command's job, and a user's own Dataset."""
 
 import pickle
+from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import islice
 from typing import Any
@@ -22,7 +23,7 @@ from .settings import Settings, Workers
 from .work import GPU_CHUNKS, Result, Work
 
 _BATCH_ROWS = 256
-_RETRIES = 3  # Ray's own have no limit, so a text that kills its worker would never stop a job
+_RETRIES = 3  # or a text that kills its worker would never stop a job
 
 
 def run_on_ray(
@@ -37,10 +38,9 @@ def run_on_ray(
         context.execution_options.preserve_order = True
         context.enable_progress_bars = False
         context.target_max_block_size = context.target_min_block_size = 1
-        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
         with DataContext.current(context):
             rows = ray.data.read_datasource(
-                _Chunks(inputs, skip), num_cpus=0, override_num_blocks=1, label_selector=here
+                _Chunks(inputs, skip), num_cpus=0, override_num_blocks=1, label_selector=_here()
             )
             size = GPU_CHUNKS if workers.gpus else None
             done = _map(rows, _ChunkWorker, parcel, work, workers, batch_size=size)
@@ -65,17 +65,40 @@ def _map(
     threads, stored = workers.threads or 1, ray.put(parcel)
     _check_room(threads, workers.gpus)
     pool = ActorPoolStrategy(size=workers.size) if workers.size else ActorPoolStrategy()
+    starts: Any = ray.remote(_counter()).options(num_cpus=0, label_selector=_here()).remote()
     return rows.map_batches(
         worker,
-        fn_constructor_args=([stored], task, threads, bool(workers.gpus)),
+        fn_constructor_args=([stored], task, threads, bool(workers.gpus), starts),
         batch_size=batch_size,
         batch_format="pyarrow",
         compute=pool,
         num_cpus=threads,
         num_gpus=workers.gpus,
-        max_restarts=_RETRIES,
-        max_task_retries=_RETRIES,
     )
+
+
+def _here() -> dict[str, str]:
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+
+def _counter() -> type:
+    """Ray sends a local class whole, so that its process need not import spaCy and torch."""
+
+    class Starts:
+        def __init__(self) -> None:
+            self._counts: Counter[str] = Counter()
+
+        def add(self, worker: str) -> int:
+            self._counts[worker] += 1
+            return self._counts[worker]
+
+    return Starts
+
+
+def _count_start(starts: Any) -> None:
+    """Ray restarts a dead worker for ever, unless that fails with an error."""
+    if ray.get(starts.add.remote(ray.get_runtime_context().get_actor_id())) > 1 + _RETRIES:
+        raise OSError(f"A worker was killed {1 + _RETRIES} times, perhaps for memory.")
 
 
 def _check_room(threads: int, gpus: float) -> None:
@@ -110,7 +133,10 @@ class _Chunks(Datasource):
 
 
 class _Worker:
-    def __init__(self, stored: list[Any], task: Any, threads: int, has_gpu: bool) -> None:
+    def __init__(
+        self, stored: list[Any], task: Any, threads: int, has_gpu: bool, starts: Any
+    ) -> None:
+        _count_start(starts)
         self.has_gpu = has_gpu
         self.take_gpu()
         self.annotator: Annotator = ray.get(stored[0]).unpack()

@@ -19,13 +19,14 @@ from spacy_promptner.annotate.settings import Settings
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("commands")]
 
 DATASET = """
-import sys
+import sys, warnings
 from spacy_promptner import annotate_dataset
 from spacy_promptner.annotate.clusters import connected
 
 with connected("local"):
     import ray
 
+    warnings.filterwarnings("error", ".*ray_remote_args")  # Ray 2.64 drops them
     rows = ray.data.from_items([{"id": 1, "text": sys.argv[2]}, {"id": 2, "text": None}])
     for row in annotate_dataset(rows, sys.argv[1], workers=1).take_all():
         spans = row["spans"] and [(span["text"], span["label"]) for span in row["spans"]]
@@ -35,6 +36,17 @@ with connected("local"):
             annotate_dataset(rows, sys.argv[1], **needs)
         except ValueError as error:
             print(error)
+"""
+FATAL = """
+import os
+from spacy_promptner.annotate.annotator import Annotator
+
+def die(self, texts):
+    with open(os.environ["DEATHS"], "a") as file:
+        file.write("x")
+    os._exit(1)
+
+Annotator.annotate = die
 """
 
 
@@ -73,6 +85,18 @@ def test_a_worker_that_is_killed_loses_and_doubles_nothing(toy_model, records, t
     assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening)
 
 
+def test_a_text_that_kills_every_worker_stops_the_job(released, tmp_path, offline):
+    (tmp_path / "in.txt").write_text(TEXT)
+    (tmp_path / "fatal.py").write_text(FATAL)
+    job = [released("promptner_default"), tmp_path / "in.txt", tmp_path / "out.jsonl"]
+    job += ["--ray", "local", "--workers", 1, "--code", tmp_path / "fatal.py"]
+    environment = offline | {"DEATHS": str(tmp_path / "deaths")}
+    said = run("-m", "spacy", "promptner", "annotate", *job, env=environment, fails=True)
+    assert "Error: Ray stopped the job" in said and "A worker was killed 4 times" in said
+    assert "ray_remote_args" not in said
+    assert (tmp_path / "deaths").read_text() == "xxxx"
+
+
 def test_a_dataset_gains_spans_or_the_reason_for_none(toy_model, offline):
     output = run("-c", DATASET, toy_model, TEXT, env=offline)
     assert f"1 {EXPECTED} None" in output
@@ -87,7 +111,8 @@ def test_a_worker_takes_its_gpu_in_the_thread_that_predicts(released, monkeypatc
     threads, parcel = [], Annotator.load(str(released("promptner_default")), None, 100).pack()
     monkeypatch.setattr(on_ray, "use_gpu", lambda _: threads.append(threading.current_thread()))
     monkeypatch.setattr(on_ray.ray, "get", lambda stored: stored)
-    worker = on_ray._RowWorker([parcel], Settings(), 1, has_gpu=True)
+    monkeypatch.setattr(on_ray, "_count_start", lambda _: None)
+    worker = on_ray._RowWorker([parcel], Settings(), 1, has_gpu=True, starts=None)
     caller = threading.Thread(target=worker, args=[pyarrow.table({"text": [TEXT]})])
     caller.start()
     caller.join()
