@@ -15,11 +15,14 @@ from thinc.api import set_gpu_allocator
 from tqdm import tqdm
 
 from ..util.gpus import use_gpu
+from ..util.threads import follow_cpu_quota
+from .noise import without_noise
 from .tables import printable
 
 
 def set_up(code: Path | None, gpu_id: int = -1) -> None:
     """Act on --code and --gpu-id."""
+    follow_cpu_quota()
     if code is not None:
         if not (code.is_file() and code.suffix == ".py"):
             raise ValueError(f"--code is {code}, and there is no such Python file. Correct it.")
@@ -43,7 +46,7 @@ def parse_overrides(arguments: list[str]) -> dict[str, Any]:
 def plain_messages() -> Iterator[None]:
     """Print warnings without their source line, and stop on bad input without a traceback."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), without_noise():
             warnings.showwarning = lambda message, *_: _tell("Warning", message)  # type: ignore[assignment]
             yield
     except (

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from ..core.grouping import GPU_SCALE
 from ..nn.dropout import pack_dropout
 from ..nn.linear import round_rows
-from ..util.threads import keep_forks_on_one_thread
+from ..util.threads import follow_cpu_quota, keep_forks_on_one_thread
 from .precision import Precision, choose_dtype, with_weights_in
 
 _FLOAT16_SCALE = 1024.0
@@ -49,6 +49,7 @@ class TorchShim(Shim):
         self._restart = False
         self._reduced: nn.Module | None = None
         self._tables: dict[str, Tensor] = {}
+        follow_cpu_quota()
         keep_forks_on_one_thread()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,6 +64,7 @@ class TorchShim(Shim):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A spawned worker of `nlp.pipe` keeps to one thread, as a forked one does."""
         vars(self).update(state["attributes"])
+        follow_cpu_quota()
         keep_forks_on_one_thread()
         if state["is_worker"]:
             torch.set_num_threads(1)

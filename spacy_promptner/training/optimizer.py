@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-import numpy
 import torch
-from thinc.api import Optimizer, registry, torch2xp, xp2torch
+from thinc.api import Optimizer, registry, torch2xp
 from thinc.backends import get_array_ops
 from thinc.types import Generator
 from torch import Tensor
@@ -18,6 +17,10 @@ class FusedAdam(Optimizer):
 
     It keeps its moments where thinc's Adam does, and serves any component.
     """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._tensors: dict[tuple[int, str], list[Tensor]] = {}
 
     def __call__(
         self, key: tuple[int, str], weights: Any, gradient: Any, *, lr_scale: float = 1.0
@@ -36,10 +39,7 @@ class FusedAdam(Optimizer):
         self, pairs: dict[tuple[int, str], tuple[Tensor, Tensor]], *, factor: float, lr_scale: float
     ) -> None:
         """Update many weights in place at once, each by its gradient times the factor."""
-        for key, (weight, _) in pairs.items():
-            if key not in self.mom1:
-                for moments in (self.mom1, self.mom2):
-                    moments[key] = torch2xp(weight.new_zeros(weight.numel()))  # type: ignore[assignment]
+        moments = {key: self._moments(key, weight) for key, (weight, _) in pairs.items()}
         for decays in (False, True):
             keys = [key for key, (weight, _) in pairs.items() if (weight.ndim > 1) == decays]
             if not keys:
@@ -49,8 +49,8 @@ class FusedAdam(Optimizer):
             adamw(
                 weights,
                 slopes,
-                [_shared(self.mom1[key]) for key in keys],
-                [_shared(self.mom2[key]) for key in keys],
+                [moments[key][0] for key in keys],
+                [moments[key][1] for key in keys],
                 [],
                 list(steps.unbind()),
                 fused=True,
@@ -66,10 +66,19 @@ class FusedAdam(Optimizer):
         for key in pairs:
             self.nr_update[key] += 1
 
+    def _moments(self, key: tuple[int, str], weight: Tensor) -> list[Tensor]:
+        """Give both as tensors, which share their memory with the arrays that are saved."""
+        if key not in self.mom1:
+            self._tensors[key] = [weight.new_zeros(weight.numel()) for _ in range(2)]
+            self.mom1[key], self.mom2[key] = map(torch2xp, self._tensors[key])  # type: ignore[assignment]
+        elif key not in self._tensors:  # they come from a checkpoint
+            self._tensors[key] = [_shared(self.mom1[key]), _shared(self.mom2[key])]
+        return self._tensors[key]
+
 
 def _shared(array: Any) -> Tensor:
-    """On an Apple GPU, thinc's arrays are NumPy's, and it would hand torch copies of them."""
-    return torch.from_numpy(array) if isinstance(array, numpy.ndarray) else xp2torch(array)
+    """thinc's `xp2torch` makes a copy on an Apple GPU, and has CuPy warn on any other."""
+    return torch.from_dlpack(array)
 
 
 @registry.optimizers("spacy-promptner.FusedAdam.v1")
