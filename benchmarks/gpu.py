@@ -3,6 +3,7 @@
     python benchmarks/gpu.py run DATA OUTPUT [--encoder NAME] [--gpu-id 0]
     python benchmarks/gpu.py pieces DATA OUTPUT
 
+With `--gpu-id -1`, `run` takes the same steps on the CPU.
 `pieces` needs no GPU. It counts what each call of the encoder gets with a GPU's batch sizes.
 """
 
@@ -36,31 +37,35 @@ def run(
     encoder: str = "FacebookAI/roberta-base",
     epochs: int = 2,
     gpu_id: int = 0,
+    rounds: int = 3,
 ) -> None:
     """Train both on LitBank, score our model on each device, and time all three."""
-    docs, home = convert("litbank", data, output), output / f"gpu-{Path(encoder).name}-{epochs}"
-    device, flag = torch.cuda.get_device_name(gpu_id), f"--gpu-id={gpu_id}"
+    docs = convert("litbank", data, output)
+    on_gpu, flag = gpu_id >= 0, f"--gpu-id={gpu_id}"
+    device = torch.cuda.get_device_name(gpu_id) if on_gpu else "CPU"
+    home = output / f"{'gpu' if on_gpu else 'cpu'}-{Path(encoder).name}-{epochs}"
     settings = {"encoder": encoder, "epochs": epochs}
 
     def measure() -> Row:
         ours = train(docs, home / "promptner", [f"--encoder={encoder}", f"--epochs={epochs}", flag])
         rate = suggested_rate(load_config(encoder))
         theirs = settings | {"rate": rate, "seed": 0, "widest": 30, "finder": 0.03}
-        config = peer.make_config(docs, theirs)
-        config["components"]["transformer"]["model"]["mixed_precision"] = True
+        config = peer.make_config(peer.with_spaces(docs), theirs)
+        config["components"]["transformer"]["model"]["mixed_precision"] = on_gpu
         config.to_disk(path := home / "spancat.cfg")
         cost = run_spacy(["train", path, "--output", home / "spancat", flag], home / "spancat")
         model, test = home / "promptner/model-best", read(docs / "test.spacy")
         scores = {"test F1 on the CPU": f1(predict_raw(spacy.load(model), test))}
-        use_gpu(gpu_id)
-        scores["test F1 on the GPU"] = f1(predict_raw(spacy.load(model), test))
+        if on_gpu:
+            use_gpu(gpu_id)
+        scores["test F1 on the device"] = f1(predict_raw(spacy.load(model), test))
         return scores | {"minutes": ours["minutes"], "spancat's minutes": cost["minutes"]}
 
     print(stored("gpu", {"device": device, **settings}, measure))
     contenders = [f"encoder=encoder:{encoder}"]
     contenders += [f"{name}={home / name}/model-best" for name in ("promptner", "spancat")]
     timed = [f"{device}, {encoder}", str(docs / "train.spacy"), *contenders, flag, "--no-score"]
-    subprocess.run([sys.executable, SPEED, *timed], check=True)
+    subprocess.run([sys.executable, SPEED, *timed, f"--rounds={rounds}"], check=True)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """What the benchmarks share: converting a corpus, one measured training run, and scoring."""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -37,6 +38,10 @@ CHIA_TYPES = (
 )
 FIRST_NAMES = "Anne Charles Edith George Harriet James Lucy Martin Oliver Rachel Susan Walter Emma"
 SURNAMES = "Abbott Barlow Carver Dawson Ellis Fletcher Gibbs Hobson Irving Jarvis Kemp Lowe Marsh"
+
+# On a GPU, a peer's transformer would fetch native code from the Hub, and fail without a network.
+# Every process that a benchmark starts inherits this.
+os.environ["USE_HUB_KERNELS"] = "NO"
 
 
 def convert(corpus: str, data: Path, output: Path) -> Path:

@@ -1,16 +1,21 @@
-"""Each use of a GPU runs in a process of its own, since it changes thinc's global state."""
+"""Each use of a GPU runs in a process of its own, since it changes thinc's global state.
+
+Every test also runs once on the CPU, so that a fault of its own shows without a GPU.
+"""
 
 import json
+import shutil
 
 import pytest
 import spacy
 import torch
+from spacy.tokens import Doc
 from support import (
     EXPECTED,
+    FORMS,
     ROOT,
     TEXT,
     enough,
-    every_form,
     found,
     offsets,
     read_jsonl,
@@ -23,28 +28,44 @@ from teams import run_team
 from thinc.compat import has_cupy_gpu
 from writers import lines, save
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")]
+from spacy_promptner.core.parts import read_entities, set_entities
+from spacy_promptner.data.docbins import write_docs
+
+GPU = [pytest.mark.gpu, pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")]
+TWO_GPUS = [*GPU, pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")]
 
 PREDICT = """
-import json, sys, spacy
-spacy.require_gpu()
-groups = [doc.spans["sc"] for doc in spacy.load(sys.argv[1]).pipe(sys.argv[3:])]
+import gc, json, sys, spacy
+model, output, gpu_id, *texts = sys.argv[1:]
+if int(gpu_id) >= 0:
+    spacy.require_gpu(int(gpu_id))
+docs = list(spacy.load(model).pipe(texts))  # a SpanGroup does not keep its Doc alive
+groups = [doc.spans["sc"] for doc in docs]
+gc.collect()
 rows = [([(s.start, s.end, s.label_) for s in g], g.attrs["scores"].tolist()) for g in groups]
-with open(sys.argv[2], "w") as file:
+with open(output, "w") as file:
     json.dump(rows, file)
 """
 
 
-@every_form
-def test_a_model_trained_on_a_gpu_loads_on_a_cpu(form, corpus, encoder, tmp_path, expected):
+def on_devices(name=None, values=(), marks=GPU):
+    """Give `gpu_id`, with each value of `name` on a GPU, and with the first on the CPU."""
+    rows = [[value] for value in values] or [[]]
+    cases = [pytest.param(-1, *rows[0], marks=pytest.mark.slow)]
+    cases += [pytest.param(0, *row, marks=marks) for row in rows]
+    return pytest.mark.parametrize(["gpu_id", *filter(None, [name])], cases)
+
+
+@on_devices("form", FORMS)
+def test_a_model_trained_on_a_gpu_loads_on_a_cpu(gpu_id, form, corpus, encoder, tmp_path, expected):
     flags = train_flags(*corpus, encoder, tmp_path, enough(form, 200)) + size_flags(form)
-    run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", 0)
+    run("-m", "spacy", "train", ROOT / f"configs/{form}.cfg", *flags, "--gpu-id", gpu_id)
     assert found(spacy.load(tmp_path / "model-best")(TEXT)) == expected
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
-def test_each_precision_learns(precision, nested_corpus, encoder, tmp_path):
-    flags = ["--encoder", encoder, "--epochs", 10, "--gpu-id", 0]
+@on_devices("precision", ["float32", "bfloat16", "float16"])
+def test_each_precision_learns(gpu_id, precision, nested_corpus, encoder, tmp_path):
+    flags = ["--encoder", encoder, "--epochs", 10, "--gpu-id", gpu_id]
     flags += ["--components.promptner.model.encoder.precision", precision]
     run("-m", "spacy", "promptner", "train", *nested_corpus, tmp_path, *flags)
     assert (
@@ -52,10 +73,10 @@ def test_each_precision_learns(precision, nested_corpus, encoder, tmp_path):
     )
 
 
-@every_form
-def test_a_gpu_agrees_with_the_cpu(nlp, trained, toy, tmp_path):
+@on_devices("form", FORMS)
+def test_a_gpu_agrees_with_the_cpu(gpu_id, nlp, trained, toy, tmp_path):
     texts = ["", *(doc.text for doc in toy(20, seed=5))]
-    run("-c", PREDICT, trained, tmp_path / "found.json", *texts)
+    run("-c", PREDICT, trained, tmp_path / "found.json", gpu_id, *texts)
     on_gpu = json.loads((tmp_path / "found.json").read_text())
     for doc, (spans, scores) in zip(nlp.pipe(texts), on_gpu, strict=True):
         assert list(map(tuple, spans)) == offsets(doc)
@@ -63,8 +84,9 @@ def test_a_gpu_agrees_with_the_cpu(nlp, trained, toy, tmp_path):
 
 
 @pytest.mark.xdist_group("commands")
-@pytest.mark.parametrize("flags", [["--gpu-id", 0], ["--ray", "local", "--gpus", 0.5]])
-def test_annotate_runs_on_a_gpu(toy_model, tmp_path, flags):
+@on_devices("on_ray", [False, True])
+def test_annotate_runs_on_a_gpu(gpu_id, on_ray, toy_model, tmp_path):
+    flags = ["--ray", "local", "--gpus", 0.5] if on_ray else ["--gpu-id", gpu_id]
     (tmp_path / "in.txt").write_text(TEXT)
     job = ["annotate", toy_model, tmp_path / "in.txt", tmp_path / "out.jsonl"]
     run("-m", "spacy", "promptner", *job, *flags)
@@ -72,16 +94,36 @@ def test_annotate_runs_on_a_gpu(toy_model, tmp_path, flags):
     assert [(span["text"], span["label"]) for span in record["spans"]] == EXPECTED
 
 
-def test_distill_runs_on_a_gpu(released, encoder, tmp_path):
+@on_devices()
+def test_distill_runs_on_a_gpu(gpu_id, released, encoder, tmp_path):
     texts = save(tmp_path, lines({"text": doc.text} for doc in toy_docs(300)), "raw.jsonl")
     job = [released("promptner_default"), texts, tmp_path / "out", "--encoder", encoder]
-    run("-m", "spacy", "promptner", "distill", *job, "--epochs", 10, "--gpu-id", 0)
+    run("-m", "spacy", "promptner", "distill", *job, "--epochs", 10, "--gpu-id", gpu_id)
     assert found(spacy.load(tmp_path / "out/model-best")(TEXT)) == EXPECTED
 
 
-@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
-def test_two_gpus_train_one_model(nested_corpus, encoder, tmp_path):
-    job = [*nested_corpus, tmp_path / "out", "--encoder", encoder, "--epochs", 10, "--gpu-id", 0]
-    leader, other = run_team(2, tmp_path, "promptner", "train", *job)
+@on_devices(marks=TWO_GPUS)
+def test_two_gpus_train_one_model(gpu_id, nested_corpus, encoder, tmp_path):
+    job = [*nested_corpus, tmp_path / "out", "--encoder", encoder, "--epochs", 10]
+    leader, other = run_team(2, tmp_path, "promptner", "train", *job, "--gpu-id", gpu_id)
     assert (leader.code, other.code) == (0, 0), leader.said
     assert found(spacy.load(tmp_path / "out/model-best")(TEXT)) == EXPECTED
+
+
+@on_devices()
+def test_the_benchmark_runs_at_a_toy_size(gpu_id, encoder, tmp_path):
+    """It runs in a copy, since it stores its results beside itself."""
+    scripts = tmp_path / "benchmarks"
+    shutil.copytree(ROOT / "benchmarks", scripts, ignore=shutil.ignore_patterns("results"))
+    for seed, (name, size) in enumerate({"train": 200, "dev": 10, "test": 10}.items()):
+        docs = toy_docs(size, seed)  # as in LitBank, there are tokens and no text
+        bare = [Doc(doc.vocab, [token.text for token in doc]) for doc in docs]
+        for doc, copy in zip(docs, bare, strict=True):
+            set_entities(copy, "sc", read_entities(doc, "sc"))
+        write_docs(bare, tmp_path / f"litbank/{name}.spacy")
+    flags = ["--encoder", encoder, "--epochs", 5, "--gpu-id", gpu_id, "--rounds", 1]
+    run(scripts / "gpu.py", "run", tmp_path / "unused", tmp_path, *flags)
+    (scores,), (speeds,) = (read_jsonl(scripts / f"results/{x}.jsonl") for x in ("gpu", "speed"))
+    assert min(scores["test F1 on the CPU"], scores["test F1 on the device"]) > 90
+    timed = [name for name, row in speeds["contenders"].items() if row["words/s"] > 0]
+    assert timed == ["encoder", "promptner", "spancat"]
