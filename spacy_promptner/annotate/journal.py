@@ -9,7 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..util.atomic import explained, move_file
+from ..util.access import make_draft_file
+from ..util.atomic import explained, has_files, move_file
+from ..util.places import companion
 from .inputs import Chunk
 from .outputs import Writer
 from .work import Result
@@ -44,11 +46,11 @@ class Journal:
     """Results reach the disk before the progress that counts them, so a kill loses none."""
 
     def __init__(self, output: Path, job: dict[str, Any]) -> None:
-        self.output = output
-        self.draft = output.with_name(f"{output.name}.partial")
-        self.rejects = output.with_name(f"{output.name}.rejects.jsonl")
-        self._rejects_draft = output.with_name(f".{output.name}.rejects.partial")
-        self._saved = output.with_name(f".{output.name}.progress")
+        self.output, name = output, output.absolute().name
+        self.draft = companion(output, f"{name}.partial")
+        self.rejects = companion(output, f"{name}.rejects.jsonl")
+        self._rejects_draft = companion(output, f".{name}.rejects.partial")
+        self._saved = companion(output, f".{name}.progress")
         self.progress = Progress(job)
 
     @property
@@ -56,26 +58,38 @@ class Journal:
         """Those that it writes beside the output."""
         return [self.draft, self.rejects, self._rejects_draft]
 
-    def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
-        """Take up the saved job, having checked it against the input, or else begin a new one."""
-        has_output = self._has_output()
+    @property
+    def has_output(self) -> bool:
+        own = [*self.files, self._saved, self._saved.with_suffix(".next")]
+        return self.output.is_file() or has_files(self.output, but=[path.name for path in own])
+
+    def check(self, *, resume: bool, overwrite: bool) -> None:
+        """Refuse to write over what is the user's, or over an earlier job unasked."""
         if self.rejects.is_file() and self.rejects.stat().st_size:
             with self.rejects.open("rb") as file:
                 if file.read(9) != b'{"place":':
                     raise ValueError(f"{self.rejects} is not from a job. Name another OUTPUT.")
-        strays = [path for path in self.files if path.exists() and not self._saved.exists()]
+        is_known = self._saved.exists()
+        if self.draft.exists() and not is_known:
+            raise ValueError(f"{self.draft} is not from a job. Move it, or name another OUTPUT.")
+        if overwrite or (resume and is_known):
+            return
+        if self.draft.exists():
+            raise ValueError(f"{self.output} is partly written. Add --resume, or {_AFRESH}.")
+        strays = [path for path in self.files if path.exists() and not is_known]
+        if taken := [self.output] * self.has_output + strays:
+            raise ValueError(f"{taken[0]} exists. Name another OUTPUT, or {_AFRESH}.")
+
+    def start(self, chunks: Iterable[Chunk], *, resume: bool, overwrite: bool) -> None:
+        """Take up the saved job, having checked it against the input, or else begin a new one."""
+        self.check(resume=resume, overwrite=overwrite)
         if resume and self._saved.exists():
             self.progress = self._checked(chunks)
             if self.draft.exists() and self.rejects.exists() and not self._rejects_draft.exists():
                 self.rejects.rename(self._rejects_draft)  # as a job of the first release has it
-        elif not overwrite and self.draft.exists():
-            raise ValueError(f"{self.output} is partly written. Add --resume, or {_AFRESH}.")
-        elif not overwrite and (has_output or strays):
-            taken = self.output if has_output else strays[0]
-            raise ValueError(f"{taken} exists. Name another OUTPUT, or {_AFRESH}.")
         else:
             self._save(self.progress)
-        if self.progress.is_complete and has_output and not self.draft.exists():
+        if self.progress.is_complete and self.has_output and not self.draft.exists():
             return
         sizes = {
             self._rejects_draft: self.progress.rejects_size,
@@ -85,8 +99,10 @@ class Journal:
             if size > (path.stat().st_size if path.exists() else 0):
                 raise ValueError(f"Cannot resume: {path} is gone or cut short. So {_AFRESH}.")
         for path, size in sizes.items():
-            with explained(path), path.open("ab") as file:
-                file.truncate(size)
+            with explained(path):
+                if not size:
+                    make_draft_file(path, self.output)
+                os.truncate(path, size)
 
     def add(self, result: Result) -> None:
         for path, data in ((self.draft, result.data), (self._rejects_draft, result.rejects)):
@@ -108,7 +124,7 @@ class Journal:
 
     def finish(self, writer: Writer) -> None:
         """Put the results in place, unless every record was rejected and others are there."""
-        if self.progress.n_rejected and not self.progress.n_records and self._has_output():
+        if self.progress.n_rejected and not self.progress.n_records and self.has_output:
             first = self.first_reject()
             for path in (self._saved, self.draft, self._rejects_draft):
                 path.unlink(missing_ok=True)
@@ -126,11 +142,6 @@ class Journal:
             with path.open("rb") as file:
                 return "The first is {place}: {reason}".format(**json.loads(file.readline()))
         return ""
-
-    def _has_output(self) -> bool:
-        if self.output.is_dir():
-            return any(self.output.iterdir())
-        return self.output.is_file()
 
     def _checked(self, chunks: Iterable[Chunk]) -> Progress:
         try:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -14,13 +15,14 @@ from ..data.log import Log
 from ..data.writers import Tool
 from ..data.writers.tasks import Task
 from ..pipeline.results import pack_scores, spans_to_json
-from ..util.atomic import draft_of, explained, move_file, replacing, write_files
+from ..util.atomic import drafting, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
 from .inputs import Entry, Inputs
 from .records import text_field
 
 _PART_TOKENS = 200_000
 _GROUP_BYTES = 2**24
+_SCORES = b"promptner.scores"  # the key that `pack_scores` sets
 
 
 class Annotated(NamedTuple):
@@ -113,8 +115,7 @@ class Parquet:
         import pyarrow
         from pyarrow import parquet
 
-        whole = draft_of(output)
-        with explained(output), whole.open("wb") as file:
+        with drafting(output) as whole, explained(output), whole.open("wb") as file:
             with parquet.ParquetWriter(file, self.schema) as writer:
                 group, size = [self.schema.empty_table()], 0
                 for frame in _frames(draft):
@@ -125,7 +126,6 @@ class Parquet:
                     size += len(frame)
                 writer.write_table(pyarrow.concat_tables(group))
             file.flush()
-        move_file(whole, output)
         draft.unlink()
 
 
@@ -154,22 +154,26 @@ class ForTool:
         draft.unlink()
 
 
-def choose_writer(output: Path, inputs: Inputs, *, has_parts: bool) -> Writer:
+def check_output(output: Path, *, is_filled: bool) -> None:
     suffix = output.suffix.lower()
-    if output.is_dir() and not suffix and any(output.iterdir()) and not any(part_files(output)):
-        raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")
     if output.exists() and not (output.is_file() if suffix else output.is_dir()):
         raise ValueError(f"{output} is no {'file' if suffix else 'folder'}. Name another OUTPUT.")
-    if suffix in (".jsonl", ".ndjson"):
-        return Jsonl(inputs.settings.spans_field)
-    if suffix in (".spacy", ""):
-        return DocBins(in_parts=not suffix)
+    if is_filled and not suffix and not any(part_files(output)):
+        raise ValueError(f"{output} holds other files. Name a new folder, or a .jsonl file.")
+    if suffix not in (".jsonl", ".ndjson", ".spacy", ".parquet", ""):
+        raise ValueError(
+            f"OUTPUT is {output}. Name a file that ends in .jsonl, .spacy or .parquet, or a folder "
+            "without a suffix for .spacy files."
+        )
+
+
+def choose_writer(output: Path, inputs: Inputs, *, has_parts: bool) -> Writer:
+    suffix = output.suffix.lower()
     if suffix == ".parquet":
         return Parquet(_output_schema(inputs, has_parts))
-    raise ValueError(
-        f"OUTPUT is {output}. Name a file that ends in .jsonl, .spacy or .parquet, or a folder "
-        "without a suffix for .spacy files."
-    )
+    if suffix in (".spacy", ""):
+        return DocBins(in_parts=not suffix)
+    return Jsonl(inputs.settings.spans_field)
 
 
 def spans_type(has_parts: bool) -> Any:
@@ -201,7 +205,12 @@ def _output_schema(inputs: Inputs, has_parts: bool) -> Any:
 
 
 def part_files(folder: Path) -> Iterator[Path]:
-    return folder.glob(f"part-{'[0-9]' * 6}.spacy")
+    """A part of ours has packed scores on its Docs, unless it is the empty one of an empty job."""
+    for path in filter(Path.is_file, folder.glob(f"part-{'[0-9]' * 6}.spacy")):
+        with suppress(ValueError, LookupError, TypeError):
+            docs = DocBin().from_disk(path)
+            if not len(docs) or _SCORES in (docs.user_data[0] or b""):
+                yield path
 
 
 def _frame(data: bytes) -> bytes:

@@ -14,6 +14,8 @@ from spacy.tokens import Doc
 from ..core.parts import replace_spans
 from ..pipeline.results import spans_to_json
 from ..preprocess.fingerprints import key_of, sentences_of
+from ..util.access import make_draft_file
+from ..util.atomic import explained
 from .outputs import Annotated, ForTool, Jsonl
 
 LOWEST_SCORE = 0.1  # of a span that the model is asked for
@@ -80,11 +82,16 @@ class Selection:
             raise ValueError("Every text is in --exclude or was trained on. Give other TEXTS.")
         self.counts["picked"] = len(offsets)
         chosen = draft.with_name(f".{draft.name}.picked")
-        with draft.open("rb") as source, chosen.open("wb") as file:
-            for offset in offsets:
-                source.seek(offset)
-                file.write(source.readline())
-        self.writer.finish(chosen, output)
+        try:
+            with explained(output):
+                make_draft_file(chosen, output)
+                with draft.open("rb") as source, chosen.open("wb") as file:
+                    for offset in offsets:
+                        source.seek(offset)
+                        file.write(source.readline())
+            self.writer.finish(chosen, output)
+        finally:
+            chosen.unlink(missing_ok=True)
         draft.unlink()
 
     def _is_new(self, doc: Doc) -> bool:

@@ -1,5 +1,6 @@
 """`spacy promptner annotate`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,6 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
-from ..util.atomic import check_apart, check_outputs
 from ..util.extras import require_extra
 from . import jobs
 from .messages import plain_messages, set_up
@@ -54,13 +54,14 @@ def annotate(
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
     team = Workers(workers, threads, gpus)
-    with plain_messages():
+    with plain_messages(), ExitStack() as stack:
         _check_devices(team, ray, gpu_id)
+        tool, given = find_tool(to) if to else None, [input, Path(model), code]
+        stack.enter_context(jobs.reserved(output, tool, given, resume=resume, overwrite=overwrite))
         set_up(code, gpu_id)
         inputs = find_inputs(input, settings, log, format)
-        check_apart(output, [input, Path(model), code])
-        if tool := find_tool(to) if to else None:
-            tool.check(output, overwrite=True)  # which the journal decides
+        if not tool:
+            choose_writer(output, inputs, has_parts=False)  # which may refuse the input
         annotator = Annotator.load(model, component, max_characters)
         if tool:
             work = Work(settings, ForTool(tool, unwritten))
@@ -68,7 +69,6 @@ def annotate(
             work = Work(settings, choose_writer(output, inputs, has_parts=annotator.finds_parts))
         journal = Journal(output, describe(annotator, inputs) | {"--to": tool and tool.name})
         show(*log.lines())
-        check_outputs(journal.files, [input, Path(model), code])
         jobs.run_job(
             annotator,
             work,

@@ -15,6 +15,7 @@ from ..data.writers import Tool, find_tool
 from ..data.writers.tasks import Task
 from ..util.atomic import check_apart, check_kind, check_outputs, locked, write_files
 from ..util.extras import require_full
+from ..util.places import companion
 from . import options
 from .experiments import Resume, plan, read_annotated
 from .messages import parse_overrides, plain_messages, set_up
@@ -92,7 +93,8 @@ def _find_listing(output: Path, tool: Tool | None, overwrite: bool) -> Path | No
             raise ValueError(f"OUTPUT is {output}. Name a file that ends in .jsonl, or add --to.")
         return output
     tool.check(output, overwrite)
-    return None if tool.has_details else output.resolve().with_name(f"{output.name}.findings.jsonl")
+    name = f"{output.absolute().name}.findings.jsonl"
+    return None if tool.has_details else companion(output.resolve(), name)
 
 
 def _is_listing(path: Path) -> bool:
@@ -105,5 +107,5 @@ def _as_task(suspect: "Suspect", tool: Tool) -> Task:
     task, findings = suspect.task, suspect.main_findings
     if tool.has_details and findings:
         reasons = " ".join(f"{finding.reason} {finding.fix}" for finding in findings)
-        task = task._replace(details={"place": findings[0].place, "reason": reasons})
+        task = task._replace(place=findings[0].place, reason=reasons)
     return task._replace(spans=suspect.fixed(), is_gold=False) if tool.has_suggestions else task

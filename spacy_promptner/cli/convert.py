@@ -13,17 +13,18 @@ from spacy.vocab import Vocab, create_vocab
 from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
-from ..core.label_mask import ANNOTATED_LABELS, declare_labels, parse_labels
+from ..core.label_mask import declare_labels, parse_labels
 from ..core.parts import entity_keys, read_entities
 from ..data.corpus import read_corpus, tokenize_with
-from ..data.docbins import dump_docs, first_user_data, read_docs
+from ..data.docbins import first_user_data, read_docs, write_docs
 from ..data.log import Log
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files
 from ..data.records import DOCUMENT, PLACE
-from ..data.writers import Tool, find_tool
+from ..data.writers import find_tool
 from ..data.writers.tasks import Task
-from ..util.atomic import check_apart, check_kind, check_outputs, locked, write_files
+from ..data.writers.unseen import settle_unseen
+from ..util.atomic import check_apart, check_kind, check_outputs, locked
 from .messages import plain_messages, set_up
 from .options import AnnotatedLabels, Code, Data, Lang, Overwrite, SpansKey
 from .reading import reads_annotations
@@ -69,13 +70,15 @@ def convert(
             check_apart(output, [input, code])
             tool.check(output, overwrite)
         else:
-            check_docbin(output, input)
+            check_docbin(output, input, overwrite)
         docs = counted(read_input(input, output, log, reading=reading, lang=lang, key=key))
         if tool:
-            tasks = [_as_task(doc, key, tool, log) for doc in docs]
+            tasks = [_as_task(doc, key) for doc in docs]
+            if reading.empty != "keep":
+                tasks = settle_unseen(tasks, tool, log)
             tool.save(lambda: tasks, output, log)
         else:
-            write_docbin(docs, output, overwrite)
+            write_docs(docs, output)
     totals = {"Files": log.n_files, **counts, "Entities": labels.total(), **shapes}
     if len(documents) > 1:
         totals = {"Files": log.n_files, "Documents": len(documents), **totals}
@@ -92,20 +95,20 @@ def convert(
     show(f"Saved {output}")
 
 
-def _as_task(doc: Doc, key: str, tool: Tool, log: Log) -> Task:
+def _as_task(doc: Doc, key: str) -> Task:
     """A span group with scores is a model's, and a Doc without the group has no answer yet."""
-    place, group = doc.user_data[PLACE], doc.spans.get(key)
-    if doc.user_data.get(ANNOTATED_LABELS) is not None:
-        log.lost[f"lists of the labels that a text covers, which {tool.name} cannot hold"].add(
-            place
-        )
+    group = doc.spans.get(key)
     scores = list(group.attrs.get("scores", ())) if group is not None else []
     is_gold = group is not None and "scores" not in group.attrs
     spans = [
         (entity, round(float(score), 4) if score >= 0 else None)
         for entity, score in zip(read_entities(doc, key), chain(scores, repeat(-1)), strict=False)
     ]
-    return Task.from_doc(doc, spans, is_gold=is_gold, details={"place": place})
+    task = Task.from_doc(doc, spans, is_gold=is_gold, details={})
+    task = task._replace(place=doc.user_data[PLACE])
+    if group is None or (task.labels == [] and not spans):
+        return task._replace(is_gold=False, is_seen=False, labels=None)
+    return task
 
 
 def _is_made_from(folder: Path, docbin: Path) -> bool:
@@ -122,16 +125,12 @@ def _texts(docbins: Iterable[Path]) -> set[str]:
     return {doc.text for path in docbins for doc in read_docs(path, Vocab())}
 
 
-def check_docbin(output: Path, input: Path) -> None:
+def check_docbin(output: Path, input: Path, overwrite: bool) -> None:
     if output.suffix != ".spacy":
         raise ValueError(f"OUTPUT is {output}. Name a file that ends in .spacy.")
     check_outputs([output], [input], partial(_is_made_from, input))
-
-
-def write_docbin(docs: Iterable[Doc], output: Path, overwrite: bool) -> None:
-    data, kind = dump_docs(docs), "a DocBin from `convert` or `sample`"
+    kind = "a DocBin from `convert` or `sample`"
     check_kind(output, lambda path: PLACE in first_user_data(path), kind, overwrite)
-    write_files({output: data})
 
 
 def read_input(

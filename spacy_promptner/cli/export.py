@@ -1,13 +1,14 @@
 """`spacy promptner export`."""
 
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from ..data.options import UNSETTLED, ReadOptions
-from ..util.atomic import check_apart, explained, locked, recover, replacing
+from ..util.atomic import check_apart, explained, has_files, locked, recover, replacing
 from ..util.extras import require_extra, require_full
 from .messages import plain_messages, set_up
 from .options import AnnotatedLabels, Code, GoldKey, Model, Pipe
@@ -31,7 +32,7 @@ def export(
     code: Code = None,
 ) -> None:
     """Write a faster copy of a pipeline, which runs on a CPU without torch."""
-    with plain_messages():
+    with plain_messages(), ExitStack() as stack:
         require_full("export")
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
         from ..evaluation.trial import choose_pipe, prepare_trial
@@ -39,19 +40,19 @@ def export(
         from ..export.pipeline import check_exportable
         from ..pipeline.folders import load_pipeline, pipeline_files
 
+        check_apart(output, [Path(model), dev, code])
+        stack.enter_context(locked(output))
+        recover(output, pipeline_files)
+        _check_output(output, overwrite)
         set_up(code)
         copy = load_pipeline(model)
         name = choose_pipe(copy, model, component, spans_key)
         check_exportable(copy, name)
         trial = prepare_trial(model, dev, name, spans_key, reading, annotated_labels)
-        check_apart(output, [Path(model), dev, code, *trial.files])
-        show(*trial.notes)
-        with locked(output):
-            recover(output, pipeline_files)
-            _check_output(output, overwrite)
-            show("Tracing the network. That takes a minute or two.")
-            with replacing(output, pipeline_files) as folder, explained(output):
-                results = write_export(copy, trial, folder, precision)
+        check_apart(output, trial.files)
+        show(*trial.notes, "Tracing the network. That takes a minute or two.")
+        with replacing(output, pipeline_files) as folder, explained(output):
+            results = write_export(copy, trial, folder, precision)
         show_table(["", "F1", "Words/s"], ([x, *row[1:]] for x, row in results.items()))
         *_, saved = results
         before, after = results["Original"], results[saved]
@@ -67,7 +68,7 @@ def export(
 
 def _check_output(output: Path, overwrite: bool) -> None:
     folder = output.resolve()
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    if not folder.exists() or (folder.is_dir() and not has_files(folder)):
         return
     if not all((folder / name).is_file() for name in ("meta.json", "config.cfg", "tokenizer")):
         raise ValueError(f"{output} exists, and is no pipeline. Name a new or empty folder.")

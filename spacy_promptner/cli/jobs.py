@@ -1,13 +1,15 @@
 """What `annotate` and `select` share: their options, and running a job to its end."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..annotate.settings import Workers
-from ..data.writers import task_files
-from ..util.atomic import locked, recover
+from ..data.writers import Tool, task_files
+from ..util.atomic import check_apart, check_outputs, locked, recover
 from .tables import show
 
 if TYPE_CHECKING:
@@ -26,6 +28,32 @@ SpansField = Annotated[str, Option(help="The field to add.")]
 MaxCharacters = Annotated[int, Option(min=1, help="Reject a longer text.")]
 
 
+@contextmanager
+def reserved(
+    output: Path, tool: Tool | None, given: list[Path | None], *, resume: bool, overwrite: bool
+) -> Iterator[None]:
+    """Lock OUTPUT, and refuse now whatever would keep a job from writing it.
+
+    given: The paths that the command reads.
+    """
+    from ..annotate.journal import Journal
+    from ..annotate.outputs import check_output, part_files
+
+    if resume and overwrite:
+        raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
+    check_apart(output, given)
+    with locked(output):
+        journal = Journal(output, {})
+        recover(output, lambda folder: [*task_files(folder), *part_files(folder)])
+        if tool:
+            tool.check(output, overwrite=True)  # which the journal decides
+        else:
+            check_output(output, is_filled=journal.has_output)
+        check_outputs(journal.files, given)
+        journal.check(resume=resume, overwrite=overwrite)
+        yield
+
+
 def run_job(
     annotator: "Annotator",
     work: "Work",
@@ -38,26 +66,22 @@ def run_job(
     ray: str | None = None,
     code: Path | None = None,
 ) -> None:
+    """Call this while the output is `reserved`."""
     from ..annotate.job import compute, record
-    from ..annotate.outputs import part_files
 
-    if resume and overwrite:
-        raise ValueError("--resume keeps what is written, and --overwrite does not. Give one.")
-    with locked(journal.output):
-        recover(journal.output, lambda folder: [*task_files(folder), *part_files(folder)])
-        journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
-        skip = journal.progress.n_chunks
-        try:
-            if not journal.progress.is_complete:
-                results = compute(
-                    annotator, work, inputs, skip=skip, workers=workers, ray=ray, code=code
-                )
-                record(results, journal, sum(inputs.sizes.values()))
-            journal.finish(work.writer)
-        except (OSError, MemoryError) as error:
-            cause = str(error) or "The machine ran out of memory."
-            kept = f"{journal.progress.n_records:,} records are kept"
-            raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
+    journal.start(inputs.chunks(), resume=resume, overwrite=overwrite)
+    skip = journal.progress.n_chunks
+    try:
+        if not journal.progress.is_complete:
+            results = compute(
+                annotator, work, inputs, skip=skip, workers=workers, ray=ray, code=code
+            )
+            record(results, journal, sum(inputs.sizes.values()))
+        journal.finish(work.writer)
+    except (OSError, MemoryError) as error:
+        cause = str(error) or "The machine ran out of memory."
+        kept = f"{journal.progress.n_records:,} records are kept"
+        raise OSError(f"{cause}\n{kept}. To go on, run it again with --resume.") from error
 
 
 def show_rejects(journal: "Journal") -> None:

@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from ..core.defaults import SPANS_KEY
+from ..data.docbins import write_docs
 from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.sampling import sample_shots
 from ..util.atomic import locked
 from . import options
-from .convert import check_docbin, read_input, write_docbin
+from .convert import check_docbin, read_input
 from .messages import plain_messages, set_up
 from .reading import reads_annotations
 from .tables import show, show_table
@@ -33,13 +34,13 @@ def sample(
     key, log = spans_key or SPANS_KEY, Log()
     with plain_messages(), locked(output):
         set_up(code)
-        check_docbin(output, input)
+        check_docbin(output, input, overwrite)
         docs = list(read_input(input, output, log, reading=reading, lang=lang, key=key))
         texts = [Counter(span.label_ for span in doc.spans.get(key, ())) for doc in docs]
         chosen = sample_shots(texts, shots, seed or 0)
         if not chosen:
             raise ValueError(f"{input} has no entity to draw. If it has some, try --format.")
-        write_docbin((docs[i] for i in chosen), output, overwrite)
+        write_docs((docs[i] for i in chosen), output)
     totals = Counter(label for text in texts for label in text.elements())
     drawn = Counter(label for i in chosen for label in texts[i].elements())
     show(f"Drew {len(chosen):,} of {len(docs):,} texts.")

@@ -1,5 +1,6 @@
 """`spacy promptner select`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,6 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
-from ..util.atomic import check_apart, check_outputs
 from . import jobs
 from .messages import plain_messages, set_up
 from .options import Code, GpuId, Model, Pipe
@@ -50,13 +50,11 @@ def select(
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
-    with plain_messages():
-        given = [texts, Path(model), code, *(exclude or ())]
-        check_apart(output, given)
-        if tool := find_tool(to) if to else None:
-            tool.check(output, overwrite=True)  # which the journal decides
-        elif output.suffix.lower() != ".jsonl" or output.is_dir():
+    with plain_messages(), ExitStack() as stack:
+        tool, given = find_tool(to) if to else None, [texts, Path(model), code, *(exclude or ())]
+        if not tool and (output.suffix.lower() != ".jsonl" or output.is_dir()):
             raise ValueError(f"OUTPUT is {output}. Name a file that ends in .jsonl, or add --to.")
+        stack.enter_context(jobs.reserved(output, tool, given, resume=resume, overwrite=overwrite))
         set_up(code, gpu_id)
         inputs = find_inputs(texts, settings, log, format)
         known = [text for path in exclude or () for text in all_texts(path, settings)]
@@ -73,7 +71,6 @@ def select(
         }
         journal = Journal(output, describe(annotator, inputs) | flags)
         show(*log.lines())
-        check_outputs(journal.files, given)
         work = Work(settings, selection)
         jobs.run_job(
             annotator, work, inputs, journal, resume=resume, overwrite=overwrite, workers=Workers()

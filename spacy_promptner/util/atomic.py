@@ -1,5 +1,6 @@
 """The one way to write: apart from the inputs, locked, and whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,7 +10,12 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock, Timeout
 
+from . import in_place
+from .access import copy_access, inherit_access, make_draft_file, make_draft_folder
+from .places import LOCK, beside, companion, is_confined, is_fixed, is_writable, one_mount
+
 README = "README.md"
+_UNRENAMABLE = (errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS)
 
 Made = Callable[[Path], Iterable[Path]]
 """Lists the files of ours in a folder. Whatever else is there is the user's."""
@@ -63,16 +69,25 @@ def check_kind(path: Path, is_own: Callable[[Path], bool], kind: str, overwrite:
         )
 
 
+def has_files(folder: Path, but: Iterable[str] = ()) -> bool:
+    """Tell whether this is a folder that holds anything but a lock and what a new disk has."""
+    others = {LOCK, "lost+found", *but}
+    return folder.is_dir() and any(path.name not in others for path in folder.iterdir())
+
+
 @contextmanager
 def locked(output: Path, *, inside: bool = False) -> Iterator[None]:
     """Keep a second run off an output. The system lifts the lock if the process is killed.
 
+    Also refuse an output that cannot be written, and mend a file that a killed run left half done.
     inside: For a folder that is changed in place, whose parent need not be writable.
     """
     target = output.resolve()
-    path = target / ".lock" if inside else _beside(target, "lock")
     with ExitStack() as stack:
         with explained(output):
+            if (target.is_dir() or not is_writable(target.parent)) and target.exists():
+                _check_writable(target)
+            path = target / LOCK if inside or is_confined(target) else _hidden(target, "lock")
             for folder in reversed([parent for parent in path.parents if not parent.exists()]):
                 folder.mkdir(exist_ok=True)
                 stack.callback(_tidy, folder.rmdir)
@@ -82,7 +97,8 @@ def locked(output: Path, *, inside: bool = False) -> Iterator[None]:
                 raise ValueError(
                     f"Another job is writing {output}. Stop it, or name another OUTPUT."
                 ) from error
-        stack.callback(_tidy, path.unlink)
+            stack.callback(_tidy, path.unlink)
+            in_place.settle_file(target)
         yield
 
 
@@ -96,84 +112,155 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[bytes], None]]:
     """Yield a function that adds to a draft, which takes the file's place if the block succeeds."""
-    draft = draft_of(path)
 
     def write(content: bytes) -> None:
         with explained(path):
             file.write(content)
             file.flush()
 
-    with ExitStack() as stack:
+    with drafting(path) as draft:
         with explained(path):
-            draft.parent.mkdir(parents=True, exist_ok=True)
             file = draft.open("wb")
-        stack.callback(draft.unlink, missing_ok=True)
         try:
             yield write
             with explained(path):
                 os.fsync(file.fileno())
         finally:
             _tidy(file.close)  # closing retries a write that has failed
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield an empty file, which takes another's place if the block succeeds."""
+    with explained(path):
+        draft = draft_of(path)
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        make_draft_file(draft, path)
+    try:
+        yield draft
         move_file(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def draft_of(path: Path) -> Path:
-    return _beside(path.resolve(), "new")
+    target = path.resolve()
+    return target / in_place.DRAFT if is_fixed(target) else _hidden(target, "new")
 
 
 def move_file(draft: Path, path: Path) -> None:
     """Put a file in another's place, with its permissions, and through it if it is a link."""
+    file = path.resolve()
     with explained(path):
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path.resolve())
+        if file.exists():
+            copy_access(file, draft)
+        try:
+            draft.replace(file)
+        except OSError as error:
+            if error.errno not in _UNRENAMABLE:
+                raise
+            if draft == draft_of(file):
+                if not file.exists():
+                    raise
+                in_place.copy_over(draft, file)
+            else:
+                with draft.open("rb") as source, writing(path) as write:
+                    while block := source.read(2**20):
+                        write(block)
+                draft.unlink()
+        in_place.ready_of(file).unlink(missing_ok=True)
 
 
 @contextmanager
 def replacing(target: Path, made: Made) -> Iterator[Path]:
     """Yield a folder to write to, which takes the target's place only once it is complete."""
-    new = draft_of(target)
-    shutil.rmtree(new, ignore_errors=True)
-    try:
-        with explained(target):
-            new.mkdir(parents=True)
+    recover(target, made)
+    with _drafting(draft_of(target), target) as new:
         yield new
         move_folder(new, target, made)
-    finally:
-        shutil.rmtree(new, ignore_errors=True)
 
 
 def move_folder(new: Path, target: Path, made: Made) -> None:
-    """Put a folder in another's place, and keep the user's files."""
-    recover(target, made)
+    """Put a folder in another's place, with its permissions, and keep the user's files."""
+    folder = target.resolve()
     with explained(target):
-        folder = target.resolve()
-        if (folder / README).exists() and folder / README not in set(made(folder)):
-            (new / README).unlink(missing_ok=True)  # the user's own wins over a model card
-        if os.path.ismount(folder):  # which cannot be renamed
-            stale = [x for x in made(folder) if not (new / x.relative_to(folder)).exists()]
-            shutil.copytree(new, folder, dirs_exist_ok=True)
-            for path in stale:
-                path.unlink(missing_ok=True)
-            shutil.rmtree(new)
-            return
-        try:
-            if folder.exists():
-                folder.rename(_beside(folder, "old"))
-            shutil.move(new, folder)
-        finally:
-            recover(target, made)
+        _settle(folder, made)
+        ours = set(made(folder))
+        _spare(new, folder, ours, set(made(new)))
+        inherit_access(new, folder)
+        if new.parent == folder:
+            in_place.move_in(folder, ours)
+        elif is_fixed(folder) or not one_mount(new, folder.parent) or not _swap(new, folder, made):
+            near = folder / in_place.DRAFT if folder.exists() else beside(folder, "new")
+            with _drafting(near, target):
+                shutil.copytree(new, near, dirs_exist_ok=True)
+                move_folder(near, target, made)
+            # A kill must not leave half of it under its own name, to be moved in again.
+            shutil.rmtree(new.rename(beside(new, "new")))
 
 
 def recover(target: Path, made: Made) -> None:
-    """Finish or undo a `move_folder` that was cut off."""
+    """Finish or undo a `move_folder` that was cut off, and clear its draft away."""
     folder = target.resolve()
-    old = _beside(folder, "old")
+    with explained(target):
+        _settle(folder, made)
+    for draft in (folder / in_place.DRAFT, beside(folder, "new")):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def _drafting(draft: Path, target: Path) -> Iterator[Path]:
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        with explained(target):
+            make_draft_folder(draft, target)
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _spare(new: Path, folder: Path, ours: set[Path], coming: set[Path]) -> None:
+    """Refuse to write over what is the user's. Their own README wins over a model card."""
+    for path in list(new.iterdir()):
+        place = folder / path.name
+        if place in ours or not place.exists():
+            continue
+        if path.name == README:
+            path.unlink()
+        elif path.is_dir() != place.is_dir() or path in coming:
+            raise ValueError(
+                f"{place} is not from an earlier run of this command, which would write over it. "
+                "Move it away, or name another OUTPUT."
+            )
+
+
+def _swap(new: Path, folder: Path, made: Made) -> bool:
+    """RETURNS: Whether the folder could be renamed, which one of a container's image cannot."""
+    try:
+        if folder.exists():
+            try:
+                folder.rename(beside(folder, "old"))
+            except OSError as error:
+                if error.errno in _UNRENAMABLE:
+                    return False
+                raise
+        new.rename(folder)
+    finally:
+        _settle(folder, made)
+    return True
+
+
+def _settle(folder: Path, made: Made) -> None:
+    old = beside(folder, "old")
     if old.is_dir() and not folder.exists():
         old.rename(folder)
     elif old.is_dir():
         _carry_over(old, folder, set(made(old)))
-        shutil.rmtree(old)
+        # While it is deleted, `made` would no longer know its files for ours.
+        shutil.rmtree(gone := beside(folder, "gone"), ignore_errors=True)
+        old.rename(gone)
+    shutil.rmtree(beside(folder, "gone"), ignore_errors=True)
+    in_place.settle_folder(folder)
 
 
 def _carry_over(old: Path, new: Path, made: set[Path]) -> None:
@@ -183,7 +270,9 @@ def _carry_over(old: Path, new: Path, made: set[Path]) -> None:
         if is_folder and (place.is_dir() or any(path in file.parents for file in made)):
             _carry_over(path, place, made)
         elif path not in made and not place.exists():
-            new.mkdir(parents=True, exist_ok=True)
+            if not new.exists():
+                new.mkdir(parents=True)
+                copy_access(old, new)
             path.rename(place)
 
 
@@ -213,8 +302,13 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _beside(path: Path, suffix: str) -> Path:
-    return path.with_name(f".{path.name}.{suffix}")
+def _check_writable(path: Path) -> None:
+    if not is_writable(path):
+        raise PermissionError(errno.EACCES, "It is read-only")
+
+
+def _hidden(path: Path, suffix: str) -> Path:
+    return companion(path, beside(path, suffix).name)
 
 
 def _tidy(step: Callable[[], object]) -> None:

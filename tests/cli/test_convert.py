@@ -83,5 +83,5 @@ def test_bad_input_stops_with_its_cause_and_writes_nothing(
 ):
     files = {"good": doccano(RECORDS), "bad": doccano(RECORDS) + "{}", "old.spacy": "earlier"}
     monkeypatch.chdir(save(tmp_path, files))
-    assert message in cli("promptner", "convert", *arguments, fails=True)
+    assert message in cli("promptner", "convert", *arguments, "--overwrite", fails=True)
     assert {path.name: path.read_text(encoding="utf-8") for path in Path().iterdir()} == files

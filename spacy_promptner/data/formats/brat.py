@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from ..brat_labels import from_brat
 from ..log import quote
 from ..records import Answer, Mention, Record
 from ..source import Source
 
+SETTINGS = ("annotation.conf", "visual.conf")
 _ANNOTATIONS = (".ann", ".a1", ".a2")
 _SPAN = re.compile(
     r"T\S*\s+(\S+)\s+(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s(.*))?", re.IGNORECASE
@@ -25,6 +27,8 @@ def read(source: Source) -> Iterator[Record]:
     document = source.beside("{}.txt")
     if document is None:
         raise source.error("", "the .txt file of the same name is missing. Put it beside this one.")
+    for settings in filter(None, map(source.beside, SETTINGS)):
+        settings.claim()
     files = _standoff(source)
     if not (files or source.wants_every_text):
         source.lose("", "texts without an .ann file")
@@ -53,7 +57,7 @@ def _spans(source: Source) -> Iterator[Mention]:
         if match := _SPAN.fullmatch(line):
             offsets = [int(number) for number in re.findall(r"\d+", match[2])]
             parts = zip(offsets[::2], offsets[1::2], strict=True)
-            yield Mention.from_parts(parts, match[1], match[3], place)
+            yield Mention.from_parts(parts, from_brat(match[1]), match[3], place)
         elif _OTHER.match(line):
             source.lose(place, "relations, events, attributes and notes, which are not spans")
         elif line:

@@ -1,5 +1,6 @@
 """WebAnno TSV 3, as INCEpTION exports it: one document, with columns for each layer."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ _LABEL_FEATURES = ("value", "label", "labels", "type", "entity", "tag", "categor
 # What people call a relation that joins the parts of a discontinuous entity
 _JOINS = re.compile(r"fragment|discontinuous|continuation|same[ _-]?span", re.IGNORECASE)
 _WIDEST_GAP = 1000
+GAP = "#Whitespace.after="  # a sentence, as JSON. We write it, and INCEpTION passes over it.
+_GAP = re.compile(rf'{re.escape(GAP)}("(?: |\\[tnrf]|\\u[0-3f][0-9a-f]{{3}})*")')
 
 
 class _Column(NamedTuple):
@@ -69,13 +72,17 @@ def read(source: Source) -> Iterator[Record]:
     _count_others(source, columns, chosen, document.units, n_joins)
     yield Record(
         place="",
-        text="".join(document.parts),
+        text="".join([*document.parts, document.gap]),
         words=document.words,
         word_places=document.places,
         sentences=document.sentences,
         entities=mentions,
         answer=_answer(source),
     )
+
+
+def usual_gap(width: int) -> str:
+    return (" " * min(width, _WIDEST_GAP)).replace(" ", "\n", 1)
 
 
 def _declared(line: str) -> list[_Column]:
@@ -103,6 +110,7 @@ class _Document:
         self.places: list[str] = []
         self.sentences: list[int] = []
         self.units: list[_Unit] = []
+        self.gap = self._next_gap = ""  # after the last sentence, and after the one that begins
         self._lines: list[str] = []
         self._sentence, self._cursor = "", 0
         self._length = self._given_length = 0  # in characters, and as the file counts
@@ -111,6 +119,8 @@ class _Document:
     def add(self, place: str, line: str) -> None:
         if line.startswith("#Text="):
             self._lines.append(_unescape(line.removeprefix("#Text=")))
+        elif match := _GAP.match(line):
+            self._next_gap = json.loads(match[1])
         elif line.strip() and not line.startswith("#"):
             match = _TOKEN.match(line)
             cells = line.rstrip(" \t").split("\t") if "\t" in line else line.split()
@@ -129,8 +139,10 @@ class _Document:
 
     def _begin_sentence(self, offset: int) -> None:
         """The file keeps only the width of what lies between sentences."""
-        gap = " " * min(offset - self._given_length, _WIDEST_GAP)
-        gap = gap.replace(" ", "\n", bool(self.parts))
+        width = offset - self._given_length
+        gap = self.gap if len(self.gap) == width else usual_gap(width)
+        gap = gap if self.parts else " " * len(gap)
+        self.gap, self._next_gap = self._next_gap, ""
         self._sentence, self._cursor, self._lines = "\n".join(self._lines), 0, []
         self.parts += [gap, self._sentence]
         self.sentences.append(self._length + len(gap))

@@ -7,15 +7,21 @@ from typing import Any, NamedTuple
 
 from spacy.util import minibatch
 
-from ...util.atomic import explained, recover, replacing, writing
+from ...util.atomic import explained, has_files, recover, replacing, writing
+from ..formats.brat import SETTINGS
 from ..log import Log, quote
-from . import json_tools, standoff
+from . import json_tools
+from .brat import brat, brat_files
 from .columns import columns
 from .tasks import Task, Tasks
+from .webanno import webanno, webanno_files
 
 
 class Tool(NamedTuple):
-    """write: Yields the parts of a file; or with no `suffixes`, the files of a folder."""
+    """write: Yields the parts of a file; or with no `suffixes`, the files of a folder.
+
+    is_editor: Whether people annotate in the format, and do not only train on it.
+    """
 
     name: str
     write: Callable[[Tasks, Log], Iterator[Any]]
@@ -24,9 +30,10 @@ class Tool(NamedTuple):
     has_details: bool = False
     has_scores: bool = False
     has_parts: bool = False
+    is_editor: bool = True
 
     def check(self, output: Path, overwrite: bool) -> None:
-        """Nothing is replaced unasked, since people annotate in such files."""
+        """Nothing is replaced unasked, since people annotate in such files. Hold the lock."""
         if self.suffixes and (output.suffix.lower() not in self.suffixes or output.is_dir()):
             raise ValueError(
                 f"OUTPUT is {output}. For {self.name}, name a file that ends in "
@@ -34,7 +41,8 @@ class Tool(NamedTuple):
             )
         if not self.suffixes and (output.is_file() or (output.suffix and not output.exists())):
             raise ValueError(f"OUTPUT is {output}. For {self.name}, name a folder, with no suffix.")
-        if not overwrite and (output.is_file() or any(output.glob("*"))):
+        recover(output, task_files)
+        if not overwrite and (output.is_file() or has_files(output)):
             raise ValueError(
                 f"{output} exists. Add --overwrite to replace it, or use another name."
             )
@@ -42,17 +50,21 @@ class Tool(NamedTuple):
     def save(self, tasks: Tasks, output: Path, log: Log) -> None:
         """Count in the log what the format cannot hold."""
         for number, task in enumerate(tasks(), 1):
-            self._count_losses(task, f"text {number}", log)
+            self._count_losses(task, task.place or f"text {number}", log)
         tasks = partial(self._holdable, tasks)
         if self.suffixes:
             with writing(output) as write:
                 for parts in minibatch(self.write(tasks, log), 1000):
                     write("".join(parts).encode())
             return
-        recover(output, task_files)
         with replacing(output, task_files) as folder, explained(output):
             for name, text in self.write(tasks, log):
-                (folder / name).write_bytes(text.encode())
+                path = output / name
+                if name in SETTINGS and path.exists() and path not in set(brat_files(output)):
+                    what = "settings of your own, which stay. They must list every label"
+                    log.noted[what].add(str(path))
+                else:
+                    (folder / name).write_bytes(text.encode())
 
     def _holdable(self, tasks: Tasks) -> Iterator[Task]:
         for task in tasks():
@@ -66,18 +78,21 @@ class Tool(NamedTuple):
             log.noted[what].add(place, len(task.spans))
             if not self.has_scores:
                 log.lost[f"scores, which {self.name} cannot hold"].add(place, len(task.spans))
-        if task.details.keys() - {"place"} and not self.has_details:
+        if task.details and not self.has_details:
             log.lost[f"the other fields of texts, which {self.name} cannot hold"].add(place)
+        if task.labels is not None:
+            what = f"lists of the labels that a text covers, which {self.name} cannot hold"
+            log.lost[what].add(place)
 
 
 TOOLS = [
     Tool("label-studio", json_tools.label_studio, (".json",), True, True, True),
     Tool("doccano", json_tools.doccano, (".jsonl",), has_details=True),
     Tool("prodigy", json_tools.prodigy, (".jsonl",), True, True, True),
-    Tool("brat", standoff.brat, has_scores=True, has_parts=True),
-    Tool("webanno", standoff.webanno, has_parts=True),
+    Tool("brat", brat, has_scores=True, has_parts=True),
+    Tool("webanno", webanno, has_parts=True),
     # Not .tsv or .csv: a spreadsheet would open those, and take some words for formulas.
-    Tool("columns", columns, (".conll", ".iob")),
+    Tool("columns", columns, (".conll", ".iob"), is_editor=False),
 ]
 
 
@@ -89,4 +104,4 @@ def find_tool(name: str) -> Tool:
 
 
 def task_files(folder: Path) -> list[Path]:
-    return [*folder.glob(f"text-{'[0-9]' * 6}*.*"), *folder.glob("annotation.conf")]
+    return [*brat_files(folder), *webanno_files(folder)]

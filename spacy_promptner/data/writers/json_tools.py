@@ -1,18 +1,18 @@
 """Tasks for Label Studio, doccano and Prodigy."""
 
 import json
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from ..json_records import SPAN_KEYS
 from ..log import Log
+from ..other_fields import as_text
 from .tasks import Tasks
 
 _MODEL = "spacy-promptner"
-_DOCCANOS = {*SPAN_KEYS, "annotations", "offsets", "text"}
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -35,8 +35,8 @@ def label_studio(tasks: Tasks, log: Log) -> Iterator[str]:
             scores = [span.score for span in task.spans if span.score is not None]
             answer |= {"model_version": _MODEL} | ({"score": min(scores)} if scores else {})
         key = "annotations" if task.is_gold else "predictions"
-        fields = {"data": {**task.details, "text": task.text}, key: [answer]}
-        yield ("," if number else "") + "\n" + json.dumps(fields, ensure_ascii=False)
+        fields = {"data": {**task.shown("text"), "text": task.text}, key: [answer] * task.is_seen}
+        yield ("," if number else "") + "\n" + _dump(fields)
     yield "\n]\n"
 
 
@@ -53,12 +53,18 @@ def labelling_config(labels: Iterable[str]) -> list[str]:
 
 
 def doccano(tasks: Tasks, log: Log) -> Iterator[str]:
-    """Its page counts as a browser does. It keeps other keys, and exports them again."""
-    for task in tasks():
+    """Its page counts as a browser does. It keeps other keys, and exports them again.
+
+    Its import fails unless all records have the same keys. It guesses the encoding, hence ASCII.
+    """
+    for number, task in enumerate(tasks(), 1):
+        if not task.text:
+            log.lost["records without text"].add(f"text {number}")
+            continue
         wide = [match.start() for match in _ASTRAL.finditer(task.text)]
         spans = [[*(i + bisect_left(wide, i) for i in span[:2]), span.label] for span in task.spans]
-        details = {f"given {k}" if k in _DOCCANOS else k: v for k, v in task.details.items()}
-        yield _line({**details, "text": task.text, "label": spans, "offsets": "utf-16"})
+        fields = {"text": task.text, "label": spans, "offsets": "utf-16", "meta": task.shown()}
+        yield _dump(fields, in_ascii=True) + "\n"
 
 
 def prodigy(tasks: Tasks, log: Log) -> Iterator[str]:
@@ -77,10 +83,26 @@ def prodigy(tasks: Tasks, log: Log) -> Iterator[str]:
             for a, b, label, score, _ in task.spans
         ]
         answer = {"answer": "accept"} if task.is_gold else {}
-        yield _line(
-            {"text": task.text, "tokens": tokens, "spans": spans, "meta": task.details} | answer
-        )
+        fields = {"text": task.text, "tokens": tokens, "spans": spans, "meta": task.shown()}
+        yield _dump(fields | answer) + "\n"
 
 
-def _line(fields: dict[str, Any]) -> str:
-    return json.dumps(fields, ensure_ascii=False) + "\n"
+def _dump(fields: dict[str, Any], *, in_ascii: bool = False) -> str:
+    try:
+        return json.dumps(fields, ensure_ascii=in_ascii, allow_nan=False)
+    except (ValueError, TypeError):
+        return json.dumps(_strict(fields), ensure_ascii=in_ascii)
+
+
+def _strict(value: Any) -> Any:
+    """A NaN, as pandas leaves in an empty cell, becomes null. What JSON lacks becomes text."""
+    match value:
+        case float():
+            return value if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+        case list() | tuple():
+            return list(map(_strict, value))
+        case dict():
+            return {as_text(key): _strict(item) for key, item in value.items()}
+    return _strict(value.tolist()) if hasattr(value, "tolist") else as_text(value)

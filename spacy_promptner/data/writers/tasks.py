@@ -1,14 +1,21 @@
 """A text and its spans as any annotation tool is given them."""
 
+import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from spacy.tokens import Doc
 
 from ...core.entities import Bounds, Entity, Gaps, parts_between
+from ...core.label_mask import annotated_labels
 from ...preprocess.spacing import raw_text, spaces_of
 from ...preprocess.words import guess_starts
+from ..records import FIELDS
+
+_STEM = re.compile(r"text-[0-9]{6,}-[0-9a-f]{8}")
 
 
 class Marked(NamedTuple):
@@ -32,7 +39,10 @@ class Task(NamedTuple):
 
     sentences: Where they start, if that is known.
     is_gold: Whether a person gave the spans. If not, they are suggestions.
-    details: What to show beside the text, such as where it is from.
+    details: The record's id and other fields.
+    place, reason: Where the text is from, and why it is listed.
+    is_seen: Whether a person or a model has looked for spans in it.
+    labels: Those that it was annotated for, if not all.
     """
 
     text: str
@@ -41,6 +51,10 @@ class Task(NamedTuple):
     sentences: list[int]
     is_gold: bool
     details: dict[str, Any]
+    place: str = ""
+    reason: str = ""
+    is_seen: bool = True
+    labels: list[str] | None = None
 
     @classmethod
     def from_doc(
@@ -64,12 +78,30 @@ class Task(NamedTuple):
         ]
         is_split = doc.has_annotation("SENT_START") or doc.has_unknown_spaces
         sentences = [starts[token.i] for token in doc if is_split and token.is_sent_start]
-        return cls(raw_text(doc), marked, tokens, sentences, is_gold, details)
+        task = cls(raw_text(doc), marked, tokens, sentences, is_gold, _fields_of(doc) | details)
+        labels = annotated_labels(doc)
+        return task._replace(labels=None if labels is None else sorted(labels))
 
     @classmethod
     def from_json(cls, values: list[Any]) -> Self:
         task = cls(*values)
         return task._replace(spans=[Marked(*span) for span in task.spans])
+
+    def shown(self, *taken: str) -> dict[str, Any]:
+        """Give what to show beside the text. A field whose name is `taken` gets another.
+
+        A record's own `place` wins, since it may be the one that an earlier conversion gave it.
+        """
+        taken += ("reason",) * bool(self.reason)
+        fields = dict(self.details)
+        for name in taken:
+            free = name
+            while free in fields:
+                free = f"given {free}"
+            if name in fields:
+                fields[free] = fields.pop(name)
+        own = {"place": self.place, "reason": self.reason}
+        return {name: value for name, value in own.items() if value} | fields
 
     def words(self) -> list[Bounds]:
         return [(start, end) for start, end in self.tokens if not self.text[start:end].isspace()]
@@ -91,6 +123,28 @@ class Task(NamedTuple):
 
 Tasks = Callable[[], Iterable[Task]]
 """Gives the tasks anew at each call, so that a writer can go through them twice."""
+
+
+def _fields_of(doc: Doc) -> dict[str, Any]:
+    """Those of a record that was read, and those that `annotate` or a user put on the Doc."""
+    named = {k: x for k, x in doc.user_data.items() if isinstance(k, str)}
+    return {k: x for k, x in named.items() if not k.startswith("promptner.")} | named.get(
+        FIELDS, {}
+    )
+
+
+def file_stem(number: int, text: str) -> str:
+    """The hash lets the files of several runs share a folder."""
+    return f"text-{number:06}-{crc_of(text)}"
+
+
+def crc_of(text: str) -> str:
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def named_files(folder: Path, suffix: str) -> list[Path]:
+    """List the files that are named as by `file_stem`."""
+    return [x for x in folder.glob(f"text-*{suffix}") if _STEM.fullmatch(x.stem) and x.is_file()]
 
 
 def covering(words: Sequence[Bounds], spans: Sequence[Marked]) -> list[list[int]]:

@@ -1,54 +1,32 @@
-"""Tasks for brat and for INCEpTION, which take a folder with a file for each text."""
+"""Tasks for INCEpTION: a folder with a file of WebAnno TSV for each text."""
 
+import json
 import re
-import zlib
-from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
+from pathlib import Path
 
-from ..log import Log, quote
+from ..formats.webanno import GAP, usual_gap
+from ..log import Log
 from ..offsets import utf16_length
-from .tasks import Marked, Task, Tasks, covering
+from .tasks import Marked, Task, Tasks, covering, file_stem, named_files
 
 _LAYER = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 _HEADER = f"#FORMAT=WebAnno TSV 3.3\n#T_SP={_LAYER}|value\n"
 # INCEpTION has no discontinuous spans, so a relation leads from each part to the next.
 _FRAGMENTS = f"#T_RL=webanno.custom.Fragment|label|BT_{_LAYER}\n"
-_LINE = re.compile(r"[^\n]+")
+# INCEpTION refuses a token or a sentence that starts or ends in one of these.
+_FILLED = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff](?s:.*[^\s\u200b-\u200f\u2060\ufeff])?")
 _NAMED = {"\t": "t", "\n": "n", "\r": "r", "\f": "f", "\b": "b"}
 _IN_TEXT = re.compile(r"[\\\x00-\x0a\x0c-\x1f]")
 _IN_CELL = re.compile(r"[\\\[\]|_;*\t\n]|-(?=>)")
 
 
-def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
-    """Yield each file's name and text. A suggestion's score goes in a note."""
-    labels: set[str] = set()
-    for number, task in enumerate(tasks(), 1):
-        name, lines = _name(number, task), []
-        text = task.text.replace("\r\n", "\n").replace("\r", "\n")
-        pairs = [match.start() for match in re.finditer("\r\n", task.text)]
-        if text != task.text:
-            log.noted["texts whose line ends became line feeds"].add(name)
-        for i, span in enumerate(task.spans, 1):
-            bounds = ([offset - bisect_left(pairs, offset) for offset in x] for x in span.parts)
-            labels.add(label := "_".join(span.label.split()))
-            if label != span.label:
-                log.noted["spans whose label got _ for its spaces"].add(quote(span.label))
-            parts = [line for start, end in bounds for line in _LINE.finditer(text, start, end)]
-            offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
-            lines.append(f"T{i}\t{label} {offsets}\t{' '.join(part[0] for part in parts)}\n")
-            if span.score is not None:
-                lines.append(f"#{i}\tAnnotatorNotes T{i}\tscore {span.score}\n")
-        yield f"{name}.txt", text
-        yield f"{name}.ann", "".join(lines)
-    sections = ["[entities]", *sorted(labels), "[relations]"]
-    sections += ["<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"]  # spans may nest
-    yield "annotation.conf", "\n".join([*sections, "[events]", "[attributes]", ""])
-
-
 def webanno(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
     for number, task in enumerate(tasks(), 1):
-        name = f"{_name(number, task)}.tsv"
+        name = f"{file_stem(number, task.text)}.tsv"
+        trimmed = (_FILLED.search(task.text, start, end) for start, end in task.tokens)
+        task = task._replace(tokens=[match.span() for match in trimmed if match])
         if not task.words():
             log.lost["records without text"].add(name)
             continue
@@ -59,21 +37,27 @@ def webanno(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
         yield name, header + "".join(_sentences(task, has_parts))
 
 
-def _name(number: int, task: Task) -> str:
-    """The hash lets the files of several runs share a folder."""
-    return f"text-{number:06}-{zlib.crc32(task.text.encode()):08x}"
+def webanno_files(folder: Path) -> Iterator[Path]:
+    for path in named_files(folder, ".tsv"):
+        with path.open("rb") as file:
+            if file.read(len(_HEADER)) == _HEADER.encode():
+                yield path
 
 
 def _sentences(task: Task, has_parts: bool) -> Iterator[str]:
-    """A reader puts a line break between sentences, so any other gap goes into the first."""
+    """The format keeps only the width of what follows a sentence, so a comment has the rest."""
     text, sentences = task.text, list(task.split())
     units = list(accumulate(map(utf16_length, text), initial=0))
     parts = [Marked(*part, span.label) for span in task.spans for part in span.parts]
     follows = [i > 0 for span in task.spans for i in range(len(span.parts))]
     covers, openings = iter(covering(task.words(), parts)), dict[int, str]()
     starts = [*(words[0][0] for words in sentences), len(text)]
-    for i, (words, (first, last)) in enumerate(zip(sentences, pairwise(starts), strict=True), 1):
-        last -= i < len(sentences) and text[last - 1] == "\n"
+    for i, (words, (first, following)) in enumerate(
+        zip(sentences, pairwise(starts), strict=True), 1
+    ):
+        last = words[-1][1]
+        if (gap := text[last:following]) != usual_gap(len(gap) * (i < len(sentences))):
+            yield f"\n{GAP}{json.dumps(gap)}"
         yield "".join(f"\n#Text={_escape(_IN_TEXT, x)}" for x in text[first:last].split("\n"))
         for j, (start, end) in enumerate(words, 1):
             own = next(covers)

@@ -1,0 +1,71 @@
+"""Tasks for brat: a folder with two files for each text, and the collection's settings."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..brat_labels import to_brat
+from ..formats.brat import SETTINGS
+from ..log import Log, quote
+from .tasks import Tasks, crc_of, file_stem, named_files
+
+_MARK = "# spacy-promptner replaces this file, unless you have changed it. {}\n"
+_LINE = re.compile("[^\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")  # brat's lines end at any of these
+_OVERLAP = "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"  # spans may nest
+_COLOURS = "SPAN_DEFAULT\tfgColor:black, bgColor:lightgreen, borderColor:darken"
+
+
+def brat(tasks: Tasks, log: Log) -> Iterator[tuple[str, str]]:
+    """Yield each file's name and text. A suggestion's score goes in a note."""
+    labels: dict[str, str] = {}
+    for number, task in enumerate(tasks(), 1):
+        text = task.text.replace("\r\n", "\n").replace("\r", "\n")
+        name, lines = file_stem(number, text), []
+        pairs = [match.start() for match in re.finditer("\r\n", task.text)]
+        if text != task.text:
+            log.noted["texts whose line ends became line feeds"].add(name)
+        for i, span in enumerate(task.spans, 1):
+            bounds = ([offset - bisect_left(pairs, offset) for offset in x] for x in span.parts)
+            parts = [line for start, end in bounds for line in _LINE.finditer(text, start, end)]
+            if not parts:
+                log.lost["spans that are only a line break"].add(name)
+                continue
+            labels[label := to_brat(span.label)] = span.label
+            if label != span.label:
+                what = "spans whose label is respelled for brat, and reads back as it was"
+                log.noted[what].add(f"{quote(span.label)} as {quote(label)}")
+            offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
+            lines.append(f"T{i}\t{label} {offsets}\t{' '.join(part[0] for part in parts)}\n")
+            if span.score is not None:
+                lines.append(f"#{i}\tAnnotatorNotes T{i}\tscore {span.score}\n")
+        yield f"{name}.txt", text
+        yield f"{name}.ann", "".join(lines)
+    sections = ["[entities]", *sorted(labels), "[relations]", _OVERLAP, "[events]", "[attributes]"]
+    yield SETTINGS[0], _signed("\n".join([*sections, ""]))
+    if shown := [f"{name} | {_as_term(x)}" for name, x in sorted(labels.items()) if name != x]:
+        yield SETTINGS[1], _signed("\n".join(["[labels]", *shown, "[drawing]", _COLOURS, ""]))
+
+
+def brat_files(folder: Path) -> Iterator[Path]:
+    """List the texts and settings that are as we wrote them, and those texts' annotations."""
+    for path in named_files(folder, ".txt"):
+        texts = (_read(path).replace("\n", end) for end in ("\n", "\r\n"))
+        if any(path.stem.endswith(crc_of(text)) for text in texts):
+            yield from (path, path.with_suffix(".ann"))
+    for path in (folder / name for name in SETTINGS):
+        if path.is_file() and (text := _read(path)) == _signed(text.partition("\n")[2]):
+            yield path
+
+
+def _as_term(label: str) -> str:
+    """Keep a label that brat shows from being read as its syntax, or as markup."""
+    return "".join(x if x.isprintable() and x not in "|<>&\"'!" else "_" for x in label)
+
+
+def _signed(text: str) -> str:
+    return _MARK.format(crc_of(text)) + text
+
+
+def _read(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace")
