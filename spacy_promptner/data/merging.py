@@ -2,40 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import accumulate, combinations
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from ..core.entities import Entity
 from .alignment import trim
 from .log import quote
 from .options import ReadOptions
+from .passes import Copy, Passes
 from .records import Answer, Mention, Record
 from .source import Source, Sourced
 from .unfinished import find_sign
 
-_FEWEST_IN_PASS = 5  # texts, for two annotators of the same tasks to be sharing out the labels
-
-
-class _Copy(NamedTuple):
-    """One answer to a text.
-
-    name: The annotator's, or else that of the file where there are several.
-    related: The labels that share an answer with its own, anywhere in the corpus.
-    """
-
-    source: Source
-    record: Record
-    answer: Answer
-    name: str | None
-    spans: frozenset[Entity]
-    related: frozenset[str] = frozenset()
-
-    @property
-    def labels(self) -> set[str]:
-        return {span.label for span in self.spans}
+_MANY_EMPTIED, _MANY_EMPTIED_SHARE = 5, 0.2  # texts, which are more than second thoughts
 
 
 def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list[Sourced]:
@@ -48,32 +29,26 @@ def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list
     picked = _pick(reading.annotator, copies, root)
     if not are_answers:
         return [Sourced(x.source, x.record) for x in copies if not picked or x.name in picked]
-    together: dict[str, set[str]] = defaultdict(set)  # the labels that share an answer
+    groups: dict[tuple[str | None, str], list[Copy]] = defaultdict(list)
     for copy in copies:
-        for label in copy.labels if not picked or copy.name in picked else ():
-            together[label] |= copy.labels
-    groups: dict[tuple[str | None, str], list[_Copy]] = defaultdict(list)
-    for copy in copies:
-        related = frozenset(x for label in copy.labels for x in together.get(label, ()))
-        key = copy.answer.file, (copy.record.text or "").rstrip()
-        groups[key].append(copy._replace(related=related))
+        groups[copy.answer.file, (copy.record.text or "").rstrip()].append(copy)
     tasks = [sorted(copies, key=lambda copy: copy.answer.time) for copies in groups.values()]
     if picked:
         tasks = [own for copies in tasks if (own := _copies_by(picked, copies))]
-    merger = _Merger(tasks)
+    merger = _Merger(tasks, reading.empty)
     merged = [merger.merge(copies) for copies in tasks]
-    merger.declare_passes(merged, tasks, reading.empty)
+    merger.declare_passes(merged, tasks)
     return merged
 
 
-def _as_copy(source: Source, record: Record, root: Path | None) -> _Copy:
+def _as_copy(source: Source, record: Record, root: Path | None) -> Copy:
     answer = record.answer or Answer()
     name = answer.annotator
     if name is None and root is not None:
         path = PurePosixPath(source.path.relative_to(root).as_posix().removesuffix(".gz"))
         name = "/".join(path.parent.parts if answer.file else path.with_suffix("").parts) or None
     entities = record.entities if record.answer else ()
-    return _Copy(
+    return Copy(
         source, record, answer, name, frozenset(_as_span(record, Mention(*x)) for x in entities)
     )
 
@@ -83,7 +58,7 @@ def _as_span(record: Record, mention: Mention) -> Entity:
     return trim(mention, record.text or "")
 
 
-def _pick(annotator: str | None, copies: list[_Copy], root: Path) -> set[str]:
+def _pick(annotator: str | None, copies: list[Copy], root: Path) -> set[str]:
     """Find the names that --annotator means. There are none in data that names nobody.
 
     Prodigy puts the dataset's name in front of a person's, and a file has its folders.
@@ -104,7 +79,7 @@ def _pick(annotator: str | None, copies: list[_Copy], root: Path) -> set[str]:
     return picked
 
 
-def _copies_by(names: set[str], copies: list[_Copy]) -> list[_Copy]:
+def _copies_by(names: set[str], copies: list[Copy]) -> list[Copy]:
     """Where only others have spans, an empty copy does not show that this annotator saw it."""
     own = [copy for copy in copies if copy.name in names]
     if any(copy.spans for copy in copies):
@@ -117,29 +92,46 @@ def _copies_by(names: set[str], copies: list[_Copy]) -> list[_Copy]:
 
 
 class _Merger:
-    def __init__(self, tasks: list[list[_Copy]]) -> None:
-        self.labels: dict[str | None, set[str]] = defaultdict(set)
-        self.n_texts: Counter[str | None] = Counter()
+    def __init__(self, tasks: list[list[Copy]], empty: str | None) -> None:
+        self.passes, self.empty = Passes(tasks), empty
         self.n_passes: Counter[int] = Counter()
-        for copy in (copy for copies in tasks for copy in copies if copy.spans):
-            self.labels[copy.name] |= copy.labels
-            self.n_texts[copy.name] += 1
-        self.has_passes = any(map(_shows_passes, tasks))
+        # In a person's passes, an empty answer is a pass that found nothing.
+        self.withdraws = not self.passes.are_own and self._are_withdrawals(tasks)
 
-    def merge(self, copies: list[_Copy]) -> Sourced:
+    def _are_withdrawals(self, tasks: list[list[Copy]]) -> bool:
+        """Judge the empty answers that follow a person's spans. Many may be a fruitless pass."""
+        emptied = [found[0][1] for copies in tasks if (found := _withdrawn(copies))]
+        n_marked = sum(any(copy.spans for copy in copies) for copies in tasks)
+        if len(emptied) < max(_MANY_EMPTIED, _MANY_EMPTIED_SHARE * n_marked):
+            return True
+        if self.empty is None:
+            raise emptied[0].source.error(
+                emptied[0].record.place,
+                f"in {len(emptied):,} of {n_marked:,} texts, a person marked spans and later "
+                "answered with none. Add --empty keep if those spans are withdrawn. Add --empty "
+                "skip if it was a pass for another label: that keeps them, and leaves out the "
+                "texts that have no span.",
+            )
+        return self.empty == "keep"
+
+    def merge(self, copies: list[Copy]) -> Sourced:
         """Make one record of the copies, which come oldest first."""
         last = copies[-1]
         if len(copies) == 1:
             return Sourced(last.source, last.record)
         last.source.note(last.record.place, "copies of a text, which were merged", len(copies) - 1)
+        if self.withdraws:
+            copies = _without(copies, _withdrawn(copies), "spans that their annotator withdrew")
         decisions = [copy for copy in copies if copy.answer.is_partial]
         whole = [copy for copy in copies if not copy.answer.is_partial]
-        answers = _unrevised([copy for copy in whole if copy.spans or copy.answer.is_truth])
+        answers = [copy for copy in whole if copy.spans or copy.answer.is_truth]
+        answers = _without(answers, self._revised(answers), "spans that their annotator revised")
         if answers and any(x.answer.is_seen and not (x.spans or x.answer.is_truth) for x in whole):
             last.source.note(last.record.place, "empty answers, which gave way to another's spans")
-        passes = _clusters(answers, self._are_rivals)
+        passes = self.passes.split(answers)
         if len(passes) > 1:
             self.n_passes[len(whole)] += 1
+            last.source.note(last.record.place, "texts whose passes for other labels were added up")
         spans = {span for rivals in passes for span in _decide(rivals)}
         decided = {label for rivals in passes for copy in rivals for label in copy.labels}
         spans.update(x for copy in decisions for x in copy.spans if x.label not in decided)
@@ -148,28 +140,30 @@ class _Merger:
         record = replace(base.record, entities=_mentions(spans, base, copies), answer=answer)
         return Sourced(base.source, record)
 
-    def _are_rivals(self, first: _Copy, second: _Copy) -> bool:
-        """Whether two answers are to the same question, and not passes over different labels."""
-        if _collide(first, second) or not (first.spans and second.spans):
-            return True
-        if first.name == second.name or None in (first.name, second.name):
-            return _share_task(first, second) and first.answer.annotator is None
-        n_texts = min(self.n_texts[first.name], self.n_texts[second.name])
-        if _share_task(first, second) and n_texts < _FEWEST_IN_PASS:
-            return True
-        if self.has_passes:
-            return bool(first.related & second.labels)
-        return bool(self.labels[first.name] & self.labels[second.name])
+    def _revised(self, answers: list[Copy]) -> list[tuple[Copy, Copy]]:
+        """Pair each answer that its own annotator has since given again with the later one."""
+        pairs = []
+        for own in (own for own in _by_person(answers) if len(own) > 1):
+            later: dict[Hashable, Copy] = {}
+            rest = []
+            for copy in reversed(own):
+                if shared := later.keys() & copy.claims:
+                    pairs.append((copy, later[min(shared, key=str)]))
+                else:
+                    rest.append(copy)
+                later |= dict.fromkeys(copy.claims, copy)
+            pairs += [
+                (x, rivals[-1]) for rivals in self.passes.split(rest[::-1]) for x in rivals[:-1]
+            ]
+        return pairs
 
-    def declare_passes(
-        self, merged: list[Sourced], tasks: list[list[_Copy]], empty: str | None
-    ) -> None:
+    def declare_passes(self, merged: list[Sourced], tasks: list[list[Copy]]) -> None:
         """Leave a text that a pass has not reached open for that pass's labels."""
         if self.n_passes.total() < 2:
             return
         ((usual, _),) = self.n_passes.most_common(1)
-        every = set().union(*self.labels.values())
-        passes = {name: own for name, own in self.labels.items() if own < every}
+        every, empty = self.passes.every, self.empty
+        passes = {name: own for name, own in self.passes.by_name.items() if own != every}
         by_name: dict[str | None, list[Sourced]] = defaultdict(list)
         for copy in (copy for copies in tasks for copy in copies if copy.name in passes):
             by_name[copy.name].append(Sourced(copy.source, copy.record))
@@ -178,66 +172,50 @@ class _Merger:
         }
         for (source, record), copies in zip(merged, tasks, strict=True):
             done = [x for x in copies if x.spans or x.answer.is_seen or x.name not in unfinished]
-            labels = {label for x in done for label in (*x.related, *passes.get(x.name, ()))}
-            if len(done) < usual and labels < every:
-                record.labels = sorted(labels)
+            labels = 0
+            for copy in done:
+                labels |= self.passes.related(copy) | passes.get(copy.name, 0)
+            if len(done) < usual and labels != every:
+                record.labels = self.passes.spell(labels)
                 source.note(record.place, "texts that a pass has not reached, left open for it")
 
 
-def _share_task(first: _Copy, second: _Copy) -> bool:
-    return first.source is second.source and first.record.place == second.record.place
-
-
-def _collide(first: _Copy, second: _Copy) -> bool:
-    """Whether two answers share a label or a span, or overlap with labels of one pass."""
-    bounds = {span.parts for span in first.spans}
-    if first.labels & second.labels or any(span.parts in bounds for span in second.spans):
-        return True
-    return bool(first.related & second.labels and _covered(first.spans) & _covered(second.spans))
-
-
-def _by_person(copies: list[_Copy]) -> list[list[_Copy]]:
+def _by_person(copies: list[Copy]) -> list[list[Copy]]:
     """Group each named annotator's copies, in the order of their latest. Others stand alone."""
-    own: dict[str | int, list[_Copy]] = {}
+    own: dict[str | int | None, list[Copy]] = {}
     for i, copy in enumerate(copies):
-        key = i if copy.answer.annotator is None or copy.answer.is_truth else copy.answer.annotator
+        key = copy.answer.annotator if copy.is_personal else i
         own[key] = own.pop(key, [])
         own[key].append(copy)
     return list(own.values())
 
 
-def _shows_passes(copies: list[_Copy]) -> bool:
-    groups = _by_person([copy for copy in copies if copy.spans])
-    return any(not _collide(own[0], own[-1]) for own in groups)
-
-
-def _unrevised(copies: list[_Copy]) -> list[_Copy]:
-    """Leave out an answer that its own annotator has since given again."""
-    kept: set[int] = set()
+def _withdrawn(copies: list[Copy]) -> list[tuple[Copy, Copy]]:
+    """Pair each answer with spans with an empty one that its annotator submitted later."""
+    pairs = []
     for own in _by_person(copies):
-        current: list[_Copy] = []
-        for copy in own:
-            revised = {span for old in current if _collide(old, copy) for span in old.spans}
-            if n_lost := len(revised - copy.spans):
-                copy.source.lose(copy.record.place, "spans that their annotator revised", n_lost)
-            current = [*(old for old in current if not _collide(old, copy)), copy]
-        kept.update(map(id, current))
-    return [copy for copy in copies if id(copy) in kept]
+        empty = None
+        for copy in reversed(own):
+            if copy.spans and empty:
+                pairs.append((copy, empty))
+            elif copy.answer.is_seen and not (copy.spans or copy.answer.is_partial):
+                empty = copy
+    return pairs
 
 
-def _clusters(copies: list[_Copy], are_rivals: Callable[[_Copy, _Copy], bool]) -> list[list[_Copy]]:
-    """Group the answers that a chain of rivals joins, each group in the order given."""
-    clusters: list[list[int]] = []
-    for i, copy in enumerate(copies):
-        joined = [c for c in clusters if any(are_rivals(copies[j], copy) for j in c)]
-        clusters = [c for c in clusters if not any(c is other for other in joined)]
-        first, *rest = joined or [[]]
-        first.extend([*(j for cluster in rest for j in cluster), i])
-        clusters.append(first)
-    return [[copies[i] for i in sorted(cluster)] for cluster in clusters]
+def _without(copies: list[Copy], replaced: list[tuple[Copy, Copy]], reason: str) -> list[Copy]:
+    """Leave out the first of each pair, and count its spans that the person no longer has."""
+    gone = {id(old) for old, _ in replaced}
+    kept = [copy for copy in copies if id(copy) not in gone]
+    known = {(copy.name, span) for copy in kept if replaced for span in copy.spans}
+    for old, new in replaced:
+        if lost := {(old.name, span) for span in old.spans} - known:
+            new.source.lose(new.record.place, reason, len(lost))
+            known |= lost
+    return kept
 
 
-def _decide(rivals: list[_Copy]) -> frozenset[Entity]:
+def _decide(rivals: list[Copy]) -> frozenset[Entity]:
     """Take the ground truth; or else the majority; or else the latest answer, whole."""
     rivals = [
         own[-1]._replace(spans=frozenset(span for copy in own for span in copy.spans))
@@ -266,20 +244,23 @@ def _majority(answers: Sequence[frozenset[Entity]]) -> frozenset[Entity]:
     if any(2 * n == len(answers) for n in votes.values()):
         return frozenset()
     won = frozenset(span for span, n in votes.items() if 2 * n > len(answers))
-    marks = Counter(i for spans in answers for i in _covered(spans))
-    is_split = {i for i, n in marks.items() if 2 * n > len(answers)} - _covered(won)
-    return frozenset() if is_split else won
+    # A span that has won outweighs all the answers, so its words never count as marked by most.
+    weighed = [(spans, 1) for spans in answers] + [(won, -len(answers))]
+    steps: Counter[int] = Counter()
+    for spans, weight in weighed:
+        parts = [part for span in spans for part in span.parts]
+        for start, end in Entity.from_parts(parts, "").parts if parts else ():
+            steps[start] += weight
+            steps[end] -= weight
+    marks = accumulate(steps[offset] for offset in sorted(steps))
+    return frozenset() if 2 * max(marks, default=0) > len(answers) else won
 
 
-def _covered(spans: Iterable[Entity]) -> set[int]:
-    return {i for span in spans for part in span.parts for i in range(*part)}
-
-
-def _mentions(spans: set[Entity], base: _Copy, copies: list[_Copy]) -> list[Mention]:
+def _mentions(spans: set[Entity], base: Copy, copies: list[Copy]) -> list[Mention]:
     """Find each span as a file gave it, so that a message about it names the right place."""
     found: dict[Entity, Mention] = {}
     for copy in [base, *copies]:
-        for entity in copy.record.entities if copy.spans & (spans - found.keys()) else ():
+        for entity in copy.record.entities if (copy.spans & spans).difference(found) else ():
             mention = Mention(*entity)
             span = _as_span(copy.record, mention)
             where = "" if copy.source is base.source else f"{copy.source.path.name} "

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.entities import Bounds
@@ -123,7 +124,7 @@ def _by_word_boundaries(records: list[Record], counting: Counting, source: Sourc
     """A record that fits one way alone is read that way. The others go with most of the file."""
     lead, undecided, unfit = 0, [], []
     for record in records:
-        if not re.search(counting.pattern, record.text or ""):
+        if not _surplus(record.text or "", counting)[0]:
             continue
         plain, moved = record.entities, _move(record, counting)
         if moved == plain:
@@ -215,10 +216,7 @@ def _move(record: Record, counting: Counting) -> list[Mention]:
     mentions = [Mention(*entity) for entity in record.entities]
     if counting is _TOKENS and record.text is not None:
         return _from_tokens(record.text, record.words, mentions)
-    ends, surplus = [], [0]
-    for match in re.finditer(counting.pattern, record.text or ""):
-        surplus.append(surplus[-1] + counting.width(match[0]) - len(match[0]))
-        ends.append(match.end() + surplus[-1])
+    ends, surplus = _surplus(record.text or "", counting)
 
     def move(start: int, end: int) -> Bounds:
         start, end = start - counting.start_shift, end - counting.end_shift
@@ -227,12 +225,28 @@ def _move(record: Record, counting: Counting) -> list[Mention]:
     return [mention.moved(move) for mention in mentions]
 
 
-def _from_tokens(text: str, words: list[str] | None, mentions: list[Mention]) -> list[Mention]:
-    """Count the record's own tokens, or else what whitespace separates."""
+@lru_cache(maxsize=len(_COUNTINGS))  # a task gives a record for each annotator, all with its text
+def _surplus(text: str, counting: Counting) -> tuple[list[int], list[int]]:
+    """Give the end of each match in that counting, and how far ahead the count is after each."""
+    ends, surplus = [], [0]
+    for match in re.finditer(counting.pattern, text):
+        surplus.append(surplus[-1] + counting.width(match[0]) - len(match[0]))
+        ends.append(match.end() + surplus[-1])
+    return ends, surplus
+
+
+@lru_cache(maxsize=1)
+def _token_edges(text: str, words: tuple[str, ...]) -> tuple[list[int], list[int]]:
     starts, ends = [], [0]
     for word in words or text.split():
         starts.append(max(text.find(word, ends[-1]), ends[-1]))
         ends.append(starts[-1] + len(word))
+    return starts, ends
+
+
+def _from_tokens(text: str, words: list[str] | None, mentions: list[Mention]) -> list[Mention]:
+    """Count the record's own tokens, or else what whitespace separates."""
+    starts, ends = _token_edges(text, tuple(words or ()))
 
     def move(start: int, end: int) -> Bounds:
         if 0 <= start < end <= len(starts):

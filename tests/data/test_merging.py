@@ -109,16 +109,120 @@ def test_each_annotators_file_may_list_the_others_texts_as_empty(read, write):
     assert "texts that --annotator did not annotate (20)" in log
 
 
-@pytest.mark.parametrize("names", [(None, None), ("a", "a"), ("a", "b")])
+def on_texts(numbers, *mentions, **fields):
+    return [task(*mentions, text=f"{TEXT} {i}", **fields) for i in numbers]
+
+
+pairs_of_names = pytest.mark.parametrize("names", [(None, None), ("a", "a"), ("a", "b")])
+
+
+@pairs_of_names
 def test_passes_over_different_labels_add_up(read, names):
-    mentions, log = read(lines([task(IDA, by=names[0]), task(VARDE, BRENNA, by=names[1])]))
-    assert mentions == [[IDA, VARDE, BRENNA]]
-    assert "disagree" not in log
+    tasks = on_texts([0, 1], IDA, by=names[0]) + on_texts([0, 1], VARDE, BRENNA, by=names[1])
+    mentions, log = read(lines(tasks))
+    assert mentions == [[IDA, VARDE, BRENNA]] * 2
+    assert "disagree" not in log and "passes for other labels were added up (2)" in log
+
+
+@pairs_of_names
+def test_one_text_is_no_evidence_of_a_pass(read, names):
+    tasks = on_texts(range(6), IDA, by=names[0]) + on_texts([0], VARDE, by=names[1])
+    mentions, log = read(lines(tasks))
+    assert mentions == [[VARDE]] + [[IDA]] * 5
+    assert "revised (1)" in log if names == ("a", "a") else "the latest answer (1)" in log
+
+
+@tools
+@pytest.mark.parametrize("dissent", [("Holm", "SHIP"), ("sailed", "EVENT")])
+@pytest.mark.parametrize("name", "abc")
+def test_a_lone_dissenter_with_another_label_is_outvoted(read, write, dissent, name):
+    mentions, log = read(write(dict.fromkeys("abc", (IDA, VARDE)) | {name: [dissent]}))
+    assert mentions == [[IDA, VARDE]]
+    assert "settled by the majority (1)" in log
+
+
+def test_dissenters_are_outvoted_among_passes_and_in_several_texts(read):
+    agreed = [x for name in "ab" for x in on_texts(range(3), IDA, by=name)]
+    dissents = on_texts([0], ("Holm", "SHIP"), by="c") + on_texts([1], ("Ida", "TOWN"), by="d")
+    assert read(lines(agreed + dissents))[0] == [[IDA]] * 3
+    places = on_texts(range(3), VARDE, by="e")
+    assert read(lines(agreed + dissents + places))[0] == [[IDA, VARDE]] * 3
+
+
+@pairs_of_names
+def test_answers_that_happen_to_share_no_label_are_rivals_if_others_have_both(read, names):
+    tasks = [x for name in names for x in on_texts(range(2, 20), IDA, VARDE, by=name)]
+    tasks += on_texts([0, 1], IDA, by=names[0]) + on_texts([0, 1], VARDE, by=names[1])
+    assert read(lines(tasks))[0] == [[IDA, VARDE]] * 18 + [[VARDE]] * 2
+
+
+@pytest.mark.parametrize("name", [None, "a"])
+def test_one_answer_with_the_labels_of_two_passes_does_not_undo_them(read, name):
+    tasks = on_texts(range(8), IDA, by=name) + on_texts(range(1, 8), VARDE, by=name)
+    assert read(lines(tasks + on_texts([0], IDA, VARDE, by=name)))[0] == [[IDA, VARDE]] * 8
+
+
+def test_passes_may_nest(read):
+    tasks = on_texts([0, 1], IDA, by="a") + on_texts([0, 1], ("Holm", "SURNAME"), by="b")
+    assert read(lines(tasks))[0] == [[IDA, ("Holm", "SURNAME")]] * 2
 
 
 def test_annotators_of_one_pass_do_not_undo_another(read):
-    tasks = [task(IDA, by="a"), task(VARDE, by="a"), task(FIRST_NAME, by="b")]
-    assert read(lines(tasks))[0] == [[FIRST_NAME, VARDE]]
+    tasks = on_texts([0, 1], IDA, by="a") + on_texts([0, 1], VARDE, by="a")
+    mentions, _ = read(lines(tasks + on_texts([0], FIRST_NAME, by="b")))
+    assert mentions == [[FIRST_NAME, VARDE], [IDA, VARDE]]
+
+
+@pytest.mark.parametrize("annotator", [None, "a"])
+def test_a_persons_later_empty_answer_withdraws_their_spans(read, annotator):
+    tasks = [task(by="a", _timestamp=10), task(IDA, VARDE, by="a", _timestamp=9)]
+    mentions, log = read(lines(tasks), annotator=annotator)
+    assert mentions == [[]]
+    assert "spans that their annotator withdrew (2)" in log and "gave way" not in log
+
+
+def test_a_withdrawal_is_the_persons_own_and_can_be_taken_back(read):
+    assert read(lines([task(VARDE, by="b"), task(IDA, by="a"), task(by="a")]))[0] == [[VARDE]]
+    assert read(lines([task(IDA, by="a"), task(by="a"), task(VARDE, by="a")]))[0] == [[VARDE]]
+    assert read(lines([task(IDA), task()]))[0] == [[IDA]]
+    done = [([{"value": spans([IDA])[0] | {"labels": ["PER"]}}], "2031-01"), ([], "2031-02")]
+    done = [{"completed_by": 1, "result": x, "updated_at": time} for x, time in done]
+    assert read(json.dumps([{"data": {"text": TEXT}, "annotations": done}]))[0] == [[]]
+
+
+def test_many_emptied_answers_may_be_a_pass_that_found_nothing(read):
+    content = lines(on_texts(range(8), IDA, by="a") + on_texts(range(6), by="a"))
+    with pytest.raises(ValueError, match=r"line 9: in 6 of 8 texts.*--empty keep.*--empty skip"):
+        read(content)
+    assert read(content, empty="keep")[0] == [[]] * 6 + [[IDA]] * 2
+    assert read(content, empty="skip")[0] == [[IDA]] * 8
+
+
+@given(
+    st.lists(st.sets(st.sampled_from([IDA, VARDE])), min_size=2, max_size=12),
+    st.sampled_from([(None, None), ("a", "a"), ("a", "b")]),
+)
+def test_a_pass_that_finds_nothing_in_a_text_withdraws_nothing(gold, names):
+    gold = [*gold, {IDA, VARDE}, {IDA}, {VARDE}]
+    tasks = [
+        task(*own & {mention}, text=f"{TEXT} {i}", by=name)
+        for mention, name in zip((IDA, VARDE), names, strict=True)
+        for i, own in enumerate(gold)
+    ]
+    with TemporaryDirectory() as folder:
+        docs, _ = read_docs(save(Path(folder), lines(tasks)))
+    assert [{(span.text, span.label_) for span in doc.spans["sc"]} for doc in docs] == gold
+
+
+def test_thousands_of_copies_with_a_label_each_give_one_answer(read):
+    tasks = [task((["Ida", "Holm", "Varde"][i % 3], f"L{i}"), by=f"p{i}") for i in range(2000)]
+    assert read(lines(tasks))[0] == [[("Holm", "L1999")]]
+
+
+def test_too_many_labels_to_merge_are_refused(read, monkeypatch):
+    monkeypatch.setattr("spacy_promptner.data.passes.MAX_LABELS", 1)
+    with pytest.raises(ValueError, match="2 labels, and the limit for merging them is 1"):
+        read(lines([task(IDA), task(VARDE)]))
 
 
 def test_annotators_of_one_task_are_not_taken_for_passes(read):
@@ -220,3 +324,34 @@ def test_an_annotators_own_name_wins_over_a_longer_one_and_picks_a_column_file(r
 def test_an_unanswered_span_that_names_its_source_is_a_suggestion(read):
     suggested = {"text": f"{TEXT} Again.", "spans": spans([VARDE], source="en_core_web_sm")}
     assert read(lines([task(IDA), suggested]))[0] == [[IDA]]
+
+
+def test_a_suggestion_for_an_answered_text_is_not_counted_as_a_lost_text(read):
+    mentions, log = read(lines([{"text": TEXT, "spans": spans([VARDE], score=0.2)}, task(IDA)]))
+    assert mentions == [[IDA]]
+    assert log.startswith("Not kept: suggestions, where a person's answer") and "texts" not in log
+
+
+def as_rows(*rows):
+    header = "text,start,end,label,annotator,score\n"
+    return header + "".join(f"{row}\n" for row in [*rows, "Bo came.,0,2,PER,al,"])
+
+
+@pytest.mark.parametrize("name", ["al", "model", ""])
+@pytest.mark.parametrize("step", [1, -1])
+def test_one_suggested_row_keeps_its_whole_text_out(read, name, step):
+    rows = [f"{TEXT},0,8,PER,al,", f"{TEXT},21,26,LOC,{name},0.7", f"{TEXT},30,36,LOC,{name},0"]
+    mentions, log = read(as_rows(*rows[::step]), "spans.csv")
+    assert mentions == [[("Bo", "PER")]]
+    assert "Not kept: texts with unreviewed suggestions" in log and "removed (1)" in log
+
+
+def test_a_person_overrules_a_suggested_row(read):
+    own, other = f"{TEXT},0,8,PER,al,", f"{TEXT},21,26,LOC,model,0.7"
+    for content, annotator in (
+        (as_rows(own, f"{TEXT},0,8,ORG,,0.7"), None),
+        (as_rows(own, other), "al"),
+    ):
+        mentions, log = read(content, "spans.csv", annotator=annotator)
+        assert mentions == [[IDA], [("Bo", "PER")]]
+        assert "a person's answer to the same text was kept (1)" in log and "texts" not in log

@@ -26,6 +26,7 @@ from ..log import quote
 from ..records import Answer, Mention, Record
 from ..source import Source
 
+OVERRULED = "suggestions, where a person's answer to the same text was kept"
 _OWN_KEYS = {"spans", "answer", "_input_hash"}
 
 
@@ -35,15 +36,22 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Record]:
-    def is_telling(fields: Fields) -> bool:
-        is_accepted = str(fields.get("answer")).strip().lower() == "accept"
-        return is_accepted or (is_filled(fields, "spans") and is_suggested(fields["spans"]))
-
-    parse = partial(_parse, needs_answer=any_record(source, is_telling))
+    tasks = [fields for _, fields in source.json if isinstance(fields, dict)]
+    accepted = {
+        str(fields.get("text"))
+        for fields in tasks
+        if str(fields.get("answer")).strip().lower() == "accept"
+    }
+    is_telling = bool(accepted) or any(
+        is_filled(fields, "spans") and is_suggested(fields["spans"]) for fields in tasks
+    )
+    parse = partial(_parse, needs_answer=is_telling, accepted=accepted)
     return read_each(source, parse, "{text, spans: [{start, end, label}]}", ["spans"])
 
 
-def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> Iterator[Record]:
+def _parse(
+    source: Source, place: str, fields: Fields, needs_answer: bool, accepted: set[str]
+) -> Iterator[Record]:
     """Read a task. In a file with answers or suggestions, a bare one `needs_answer`."""
     text, tokens = get(fields, "text", kind=str), get_list(fields, "tokens")
     if source.wants_every_text:
@@ -55,7 +63,12 @@ def _parse(source: Source, place: str, fields: Fields, needs_answer: bool) -> It
     spans, is_answered = get_list(fields, "spans"), bool(fields.get("answer"))
     is_made = is_suggested(spans) or any(isinstance(x, dict) and x.get("source") for x in spans)
     if not is_answered and needs_answer and (not spans or is_made):
-        source.lose(place, SUGGESTED if spans else "tasks that were skipped or never annotated")
+        if not spans:
+            source.lose(place, "tasks that were skipped or never annotated")
+        elif text in accepted:
+            source.lose(place, OVERRULED, len(spans))
+        else:
+            source.lose(place, SUGGESTED)
         return
     entities = []
     for span in map(as_span, spans):

@@ -4,12 +4,14 @@ A row with no text has that of the row above.
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from ..json_records import SUGGESTED, FieldError, Fields, as_offset
 from ..records import Answer, Mention, Record
 from ..source import Source
 from ..tags import is_tag
+from .prodigy import OVERRULED
 
 _COLUMNS = {
     "text": ("content", "sentence", "document", "text"),
@@ -42,19 +44,47 @@ def read(source: Source) -> Iterator[Record]:
     if not names:
         raise source.error("", f"it is no table with the columns {', '.join(_COLUMNS)}. Name them.")
     records: dict[tuple, Record] = {}
+    suggestions: dict[str, list[Record]] = defaultdict(list)
     source.check_table()
     text = ""
     for place, row in source.rows:
         text = str(row[names["text"]]) if _is_filled(row[names["text"]]) else text
-        if _is_filled(row.get("score")) and not source.wants_every_text:
-            source.lose(place, SUGGESTED)
-            continue
         answer = Answer(str(row["annotator"]) if row.get("annotator") else None)
-        new = Record(place=place, text=text, entities=[], answer=answer)
-        record = records.setdefault((text, answer), new)
-        if any(_is_filled(row.get(names[x])) for x in ("start", "end", "label")):
-            record.entities += [_mention(source, place, row, names)]  # type: ignore[operator]
-    yield from records.values()
+        has_span = any(_is_filled(row.get(names[x])) for x in ("start", "end", "label"))
+        mentions = [_mention(source, place, row, names)] if has_span else []
+        new = Record(place=place, text=text, entities=mentions, answer=answer)
+        if (
+            any(_is_filled(row.get(x)) for x in ("score", "pattern"))
+            and not source.wants_every_text
+        ):
+            suggestions[text].append(new)
+        elif (record := records.setdefault((text, answer), new)) is not new:
+            record.entities += mentions  # type: ignore[operator]
+    unreviewed = _unreviewed(source, records.values(), suggestions)
+    yield from (record for record in records.values() if record.text not in unreviewed)
+
+
+def _unreviewed(
+    source: Source, records: Iterable[Record], suggestions: dict[str, list[Record]]
+) -> set[str]:
+    """Give the texts with a suggestion on words that no person's row decides on.
+
+    With --annotator, a suggestion counts only if it stands among a person's own rows.
+    """
+    decided: dict[str | None, set[tuple]] = defaultdict(set)
+    people = set()
+    for record in records:
+        decided[record.text].update(mention[:2] for mention in record.entities)
+        people.add((record.text, record.answer))
+    texts = set()
+    for text, rows in suggestions.items():
+        own = [x for x in rows if source.options.annotator is None or (text, x.answer) in people]
+        if text in decided and all(m[:2] in decided[text] for x in own for m in x.entities):
+            source.lose(rows[0].place, OVERRULED, len(rows))
+        else:
+            source.lose(rows[0].place, SUGGESTED)
+            texts.add(text)
+    return texts
 
 
 def _is_filled(cell: object) -> bool:
