@@ -9,6 +9,7 @@ from ...core.entities import Entity
 from ...preprocess.words import guess_starts
 from ..layout import check_layers, check_widths, find_layout
 from ..log import quote
+from ..punctuation import detach_punctuation
 from ..records import Record
 from ..source import Source
 from ..table import Row, choose_split, is_marker, read_rows
@@ -54,27 +55,42 @@ def read(source: Source) -> Iterator[Record]:
     tags.finish()
     check_widths(source, layout, sentences)
     check_layers(source, layout, layers)
+    records = [
+        Record(
+            place=sentence[0].place,
+            words=[cells[layout.token] for _, cells in sentence],
+            entities=[entity for entities in layer for entity in entities],
+            document=document,
+            word_places=[row.place for row in sentence],
+        )
+        for (document, sentence), layer in zip(numbered, layers, strict=True)
+    ]
     has_breaks = len({document for document, _ in numbered}) < len(numbered)
-    for (document, sentence), layer in zip(numbered, layers, strict=True):
-        words = [cells[layout.token] for _, cells in sentence]
-        entities = [entity for entities in layer for entity in entities]
-        cuts = [0] if has_breaks or _find(_SENTENCE_ID, header) else _guess_cuts(words, entities)
-        if len(cuts) > 1:
-            what = "sentences that were told by their punctuation, for want of empty lines"
-            source.note(sentence[0].place, what, len(cuts))
-        by_part: list[list[Entity]] = [[] for _ in cuts]
-        for start, end, label, _ in entities:
-            i = bisect_right(cuts, start) - 1
-            by_part[i].append(Entity(start - cuts[i], end - cuts[i], label))
-        for (start, end), part in zip(pairwise([*cuts, len(words)]), by_part, strict=True):
-            places = [row.place for row in sentence[start:end]]
-            yield Record(
-                place=places[0],
-                words=words[start:end],
-                entities=part,
-                document=document,
-                word_places=places,
-            )
+    if has_breaks or _find(_SENTENCE_ID, header):
+        yield from detach_punctuation(records, source)
+        return
+    for record in detach_punctuation(records, source, to_find_sentences=True):
+        yield from _cut(record, source)
+
+
+def _cut(record: Record, source: Source) -> Iterator[Record]:
+    words, places = record.words or [], record.word_places or []
+    entities = [Entity(*mention[:3]) for mention in record.entities]
+    if len(cuts := _guess_cuts(words, entities)) > 1:
+        what = "sentences that were told by their punctuation, for want of empty lines"
+        source.note(record.place, what, len(cuts))
+    by_part: list[list[Entity]] = [[] for _ in cuts]
+    for start, end, label, _ in entities:
+        i = bisect_right(cuts, start) - 1
+        by_part[i].append(Entity(start - cuts[i], end - cuts[i], label))
+    for (start, end), part in zip(pairwise([*cuts, len(words)]), by_part, strict=True):
+        yield Record(
+            place=places[start],
+            words=words[start:end],
+            entities=part,
+            document=record.document,
+            word_places=places[start:end],
+        )
 
 
 def _guess_cuts(words: list[str], entities: list[Entity]) -> list[int]:
