@@ -45,6 +45,11 @@ def find_problems(train: CorpusStats, dev: CorpusStats | None) -> Iterator[str]:
     for name, part in {"training": train, "dev": dev}.items():
         if part is not None:
             yield from _problems_within(name, part)
+    if train.is_term_list:
+        yield (
+            f"{train.bare.count:,} of the {train.n_docs:,} training texts are one entity and "
+            "nothing else, so `train` will stop. Give them to `distill` as a term list."
+        )
     counts = {label: len(lengths) for label, lengths in train.lengths.items()}
     if rare := [f"{quote(label)} ({n})" for label, n in counts.items() if n < _FEW_EXAMPLES]:
         yield (

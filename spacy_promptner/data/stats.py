@@ -16,10 +16,15 @@ from ..core.label_mask import annotated_labels
 from ..core.parts import entity_keys
 from ..preprocess.gold import align_gold, in_context
 from ..preprocess.spacing import shows_glue
-from ..preprocess.words import read_words
+from ..preprocess.words import get_words, read_words
 from .corpus import retokenized
 from .log import Tally, quote
 from .records import PLACE
+
+TEACHERS_LABELS = "the teacher's labels"
+"""The place of a Doc whose spans are a teacher's."""
+_LONGEST_NAME = 20  # words
+_FEWEST_BARE, _ENOUGH_IN_CONTEXT = 5, 20  # texts
 
 Phrase = tuple[str, ...]
 
@@ -49,6 +54,9 @@ class CorpusStats:
         self.label_sets: Counter[frozenset[str] | None] = Counter()  # None stands for all labels
         self.undeclared: set[str] = set()  # labels of spans in Docs that are not annotated for them
         self.unaligned = Tally()  # spans that do not fit the example's words, with their context
+        self.bare = Tally()  # texts that are one entity and nothing else
+        self.n_in_context = 0  # the other texts that have an entity
+        self.is_taught = False
         self.n_discontinuous = 0
         self.n_sharing = 0  # the most entities on the covering span of a discontinuous one
         self.far_apart, self.crowded = Tally(), Tally()  # those past the two limits of a model
@@ -81,6 +89,7 @@ class CorpusStats:
         for entity in entities:
             self.labels[entity.label] += 1
             self.lengths[entity.label].append(entity.size)
+        self._add_context(example, entities)
         self.self_nesting |= self_nesting(entities)
         self.shows_glue = self.shows_glue or shows_glue(example)
         self.n_inner += len(contiguous(entities)) - len(outermost(entities))
@@ -89,6 +98,15 @@ class CorpusStats:
         if discontinuous := [entity for entity in entities if entity.gaps]:
             self._add_discontinuous(example, discontinuous, entities)
         return entities
+
+    def _add_context(self, example: Example, entities: list[Entity]) -> None:
+        self.is_taught |= example.reference.user_data.get(PLACE) == TEACHERS_LABELS
+        if len({entity.parts for entity in entities}) == 1 and entities[0].size <= _LONGEST_NAME:
+            words, (start, end, *_) = get_words(example.predicted), entities[0]
+            if all(word.is_punct for word in words[:start] + words[end:]):
+                self.bare.add(quote(example.text))
+                return
+        self.n_in_context += bool(entities)
 
     def _add_discontinuous(self, example: Example, own: list[Entity], every: list[Entity]) -> None:
         self.n_discontinuous += len(own)
@@ -136,6 +154,14 @@ class CorpusStats:
     @property
     def longest_entity(self) -> int:
         return max(map(max, self.lengths.values()), default=0)
+
+    @property
+    def is_term_list(self) -> bool:
+        """Whether most texts are bare names, and too few show an entity among other words."""
+        n_bare, n_annotated = self.bare.count, self.n_docs - self.n_unannotated
+        is_mostly_bare = n_bare >= _FEWEST_BARE and 2 * n_bare > n_annotated
+        has_context = self.n_in_context >= min(_ENOUGH_IN_CONTEXT, n_bare / 10)
+        return is_mostly_bare and not (has_context or self.is_taught)
 
     @property
     def declared(self) -> set[str]:

@@ -39,6 +39,18 @@ def require_gold(stats: CorpusStats, name: str, role: str) -> None:
     )
 
 
+def require_context(stats: CorpusStats, name: str) -> None:
+    """Stop at a term list in the form of annotations, which cannot teach where an entity ends."""
+    if stats.is_term_list:
+        raise ValueError(
+            f"'{name}' cannot learn to find names in text: {stats.bare.count:,} of the "
+            f"{stats.n_docs:,} training texts are one entity and nothing else, such as "
+            f"{stats.bare.places[0]}. Annotate whole sentences. Or save the names as a term list, "
+            "with term,label on each line, and have it label raw text: spacy promptner distill "
+            "TERMS TEXTS OUTPUT"
+        )
+
+
 def warn_of_losses(stats: CorpusStats, name: str, overlap: Overlap) -> None:
     """Report every gold span that training will not teach."""
     key = stats.spans_key
