@@ -22,10 +22,12 @@ from ..data.log import Tally, quote
 from ..data.records import PLACE
 from ..data.records import Record as TextRecord
 from ..data.source import Source
+from ..data.stats import TEACHERS_LABELS
 from ..evaluation.sweep import THRESHOLDS
 from ..preprocess.words import get_words
 from .labels import Record, read_records
 from .passages import draw
+from .renaming import Renaming
 
 _BLOCK, _BUFFER = 20, 50  # passages that are read together, and blocks that are shuffled together
 _HELD_OUT, _MOST_HELD_OUT = 0.05, 10_000  # a share of the words, and a number
@@ -40,8 +42,10 @@ class TaughtCorpus:
     holds_out: Keep some passages from training, to measure agreement on.
     """
 
-    def __init__(self, path: Path, n_words: int, dev_keys: set[str], *, holds_out: bool) -> None:
-        self._path, self._dev_keys = path, dev_keys
+    def __init__(
+        self, path: Path, renaming: Renaming, n_words: int, dev_keys: set[str], *, holds_out: bool
+    ) -> None:
+        self._path, self._renaming, self._dev_keys = path, renaming, dev_keys
         self._share = min(_HELD_OUT, _MOST_HELD_OUT / n_words) * holds_out
         self._blocks: list[int] = []
         self.n_words = self.n_in_dev = 0
@@ -50,7 +54,7 @@ class TaughtCorpus:
         self.held_out: list[Record] = []
         self._mistakes = numpy.zeros(len(THRESHOLDS))  # of each, in telling what was returned
         n_discontinuous = 0
-        for i, (offset, record) in enumerate(read_records(path)):
+        for i, (offset, record) in enumerate(self._read()):
             text, labels = record.passage.text, [x.label for x in record.labelled.entities]
             self._blocks += [offset] * (not i % _BLOCK)
             if self._is_trained(record):
@@ -75,6 +79,10 @@ class TaughtCorpus:
         fits = self._mistakes <= self._mistakes.min() + 0.01 * self.labels.total()
         return min(compress(THRESHOLDS, fits), key=lambda threshold: abs(threshold - 0.5))
 
+    def _read(self, start: int = 0) -> Iterator[tuple[int, Record]]:
+        for offset, (passage, labelled) in read_records(self._path, start):
+            yield offset, Record(passage, self._renaming.answer(labelled))
+
     def _is_trained(self, record: Record) -> bool:
         passage = record.passage
         is_dev = not self._dev_keys.isdisjoint(passage.sentences)
@@ -83,7 +91,7 @@ class TaughtCorpus:
     def misfits(self, nlp: Language) -> Tally:
         """Count the teacher's entities that cut one of the student's tokens."""
         tally = Tally()
-        for _, record in read_records(self._path):
+        for _, record in self._read():
             if record.labelled.entities and self._is_trained(record):
                 text = record.passage.text
                 starts, ends = _edges(get_words(nlp.tokenizer(text)))
@@ -97,7 +105,7 @@ class TaughtCorpus:
         rng = random.Random(seed)
         blocks = rng.sample(self._blocks, len(self._blocks))
         for i in range(self.n_buffers):
-            own = (islice(read_records(self._path, x), _BLOCK) for x in blocks[i :: self.n_buffers])
+            own = (islice(self._read(x), _BLOCK) for x in blocks[i :: self.n_buffers])
             records = [record for block in own for _, record in block if self._is_trained(record)]
             yield rng.sample(records, len(records))
 
@@ -158,7 +166,7 @@ def to_gold(nlp: Language, record: Record, key: str, path: Path) -> Doc:
     """Make a Doc whose tokens are cut at the teacher's entities, as a reader cuts them at gold."""
     text = TextRecord(place="", text=record.passage.text, entities=record.labelled.entities)
     doc = to_doc(align(text, Source(path), tokenize_with(nlp)), nlp.vocab, [key])
-    doc.user_data[PLACE] = "the teacher's labels"
+    doc.user_data[PLACE] = TEACHERS_LABELS
     return doc
 
 

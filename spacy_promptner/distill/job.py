@@ -26,6 +26,7 @@ from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
 from .checks import check_dev, check_same_job, check_student
 from .corpus import TaughtCorpus, to_gold
+from .renaming import Renaming
 from .scores import Score, score, training_speed
 from .student import Student, plan_schedule, read_gold
 from .teachers import pipeline_teacher, teacher_language
@@ -50,6 +51,19 @@ class Request(NamedTuple):
     soft: bool
     resume: bool
 
+    def check_flags(self, options: Options) -> None:
+        """Refuse a flag that would have no effect."""
+        if self.gold_weight is not None and not self.train:
+            raise ValueError("--gold-weight needs gold to learn from. Add --train, or remove it.")
+        of_gold = [name for name in options.reading.given() if name not in ("labels", "map")]
+        of_gold += ["annotated-labels"] * bool(options.annotated_labels)
+        if of_gold and not (self.train or self.dev):
+            raise ValueError(
+                f"--{of_gold[0]} describes annotated data, and there is none. Add --train or "
+                "--dev, or remove it. TEXTS is read by --lines and --text-field, and the teacher's "
+                "labels are chosen by --labels."
+            )
+
     def check_apart(self, folder: RunFolder, source: str | None) -> None:
         """Refuse to write over an input, or into a folder that is read."""
         inputs = [path for path in (self.texts, self.train, self.dev) if path and path.exists()]
@@ -65,6 +79,7 @@ class Job:
     """Making one reads the inputs, and tries the student's options."""
 
     facts: TeacherFacts
+    labels: list[str]  # the teacher's, after --map and --labels
 
     def __init__(
         self,
@@ -79,6 +94,7 @@ class Job:
         self.request, self.options, self.folder, self.say = request, options, folder, say
         self.team = team
         check_dev(request.dev)
+        request.check_flags(options)
         inputs = find_inputs(request.texts, request.settings, log := Log())
         builder = ConfigBuilder(options)
         check_student(builder, request.teacher)
@@ -90,16 +106,10 @@ class Job:
             log.lost["records that cannot be read"] = rejected
         say(*log.lines())
         self.train, self.dev = (
-            read_gold(
-                path,
-                self.labelling.nlp,
-                self.key,
-                options.reading,
-                options.annotated_labels,
-                check_labels=check,
-            )
-            for path, check in ((request.train, True), (request.dev, not request.train))
+            read_gold(path, self.labelling.nlp, self.key, options.reading, options.annotated_labels)
+            for path in (request.train, request.dev)
         )
+        self.renaming = Renaming(options.reading, self.train.own_labels | self.dev.own_labels)
         both = sorted({*self.train.labels, *self.dev.labels})
         for gold, labels in (self.train, self.train.labels), (self.dev, both):
             for doc in gold.docs:
@@ -108,26 +118,23 @@ class Job:
         unseen = [part for doc in self.dev.docs for part in unseen_parts(doc, seen)[0]]
         self.scored = unseen if any(doc.spans.get(self.key) for doc in unseen) else self.dev.docs
         self._plan(self.labelling.n_words)
-        choices = [self.train.digest, self.dev.digest, self.key, request.gold_weight, request.soft]
-        path = self.labelling.path
-        self._sample = path.with_name(f"{path.stem}-{short_hash(choices)}-sample.spacy")
         self._is_begun = request.resume and (folder.current / LAST).exists()
-        if self._is_begun:
-            check_same_job(folder, self._sample)
-        else:
+        if not self._is_begun:
             texts = map(str.split, self.labelling.first_texts(100))
             batch = next(iter(minibatch_by_words(texts, _BATCH_WORDS)))
             self._speed = training_speed(options, [" ".join(words) for words in batch])
             gc.collect()
 
     def teach(self) -> None:
-        dev_hash = short_hash([self.dev.digest, self.train.digest])
-        self.facts = self.labelling.run(self.scored, dev_hash, self.key, self._announce)
+        digests = [self.dev.digest, self.train.digest]  # which cover --map and --labels
+        digests += ["renamed"] * bool(self.dev.docs and self.renaming.is_given)
+        arguments = self.scored, short_hash(digests), self.key, self.renaming
+        self.facts = self.labelling.run(*arguments, self._meet)
 
     def start_student(self) -> Run:
         keys = {key.hex() for key in sentence_keys(self.dev.docs)}
         path, n_words = self.labelling.path, self.labelling.n_words
-        self.corpus = TaughtCorpus(path, n_words, keys, holds_out=not self.dev.docs)
+        self.corpus = TaughtCorpus(path, self.renaming, n_words, keys, holds_out=not self.dev.docs)
         if self.corpus.n_in_dev:
             self.say(
                 f"Left out: passages that hold a sentence of --dev ({self.corpus.n_in_dev:,})."
@@ -142,7 +149,7 @@ class Job:
         schedule = self.schedule
         if self._is_begun:  # its length is saved with it
             schedule = schedule._replace(epochs=self.request.epochs)
-        data = self.corpus, self.facts.labels, self.train, self.dev
+        data = self.corpus, self.labels, self.train, self.dev
         student = Student(self.labelling, *data, self.key, self._sample)
         soft, resume = self.request.soft, self.request.resume
         return student.start(
@@ -154,7 +161,7 @@ class Job:
         nlp, path = self.labelling.nlp, self.labelling.path
         docs = self.scored or [to_gold(nlp, x, self.key, path) for x in self.corpus.held_out]
         for doc in () if self.scored else docs:
-            declare_labels(doc, self.facts.labels)
+            declare_labels(doc, self.labels)
         student = pipeline_teacher(load_pipeline(str(model.absolute())), str(model), self.key)
         return score(
             student, docs or list(map(nlp.tokenizer, self.labelling.first_texts(20))), self.key
@@ -166,12 +173,28 @@ class Job:
             n_raw, self.train.n_words, request.gold_weight, request.epochs, self.options.layers
         )
 
+    def _meet(self, facts: TeacherFacts) -> None:
+        """Settle what depends on the teacher's labels, before it labels any text."""
+        request, path = self.request, self.labelling.path
+        self.labels, changes = (
+            self.renaming.labels(facts.labels),
+            self.renaming.changes(facts.labels),
+        )
+        choices = [self.train.digest, self.dev.digest, self.key, request.gold_weight, request.soft]
+        name = short_hash([*choices, changes] if changes else choices)
+        self._sample = path.with_name(f"{path.stem}-{name}-sample.spacy")
+        if self._is_begun:
+            check_same_job(self.folder, self._sample)
+        self._announce(facts)
+
     def _announce(self, facts: TeacherFacts) -> None:
         n_all, n_raw = self.labelling.survey.n_words, self.labelling.n_words
         self.say(f"TEXTS has {n_all:,} words. The teacher's labels: {', '.join(facts.labels)}.")
+        if self.labels != facts.labels:
+            self.say(f"After --map and --labels, it teaches {', '.join(self.labels)}.")
         if n_raw < n_all:
             self.say(f"An even sample of about {n_raw:,} is used. For more, raise --max-words.")
-        gold, ours = set(self.train.labels or self.dev.labels), set(facts.labels)
+        gold, ours = set(self.train.labels or self.dev.labels), set(self.labels)
         for labels, has, lacks in (
             (ours - gold, "teacher", "gold"),
             (gold - ours, "gold", "teacher"),

@@ -36,11 +36,15 @@ _GOLD_TOKENS = 100
 
 
 class Gold(NamedTuple):
-    """An annotated corpus, the labels that it has, and a hash of it and of how it was read."""
+    """An annotated corpus, the labels that it has, and a hash of it and of how it was read.
+
+    own_labels: Those before --map and --labels, if either is given.
+    """
 
     docs: list[Doc]
     labels: list[str]
     digest: str
+    own_labels: set[str]
 
     @property
     def n_words(self) -> int:
@@ -53,20 +57,18 @@ def read_gold(
     key: str,
     reading: ReadOptions,
     labels: list[str] | None,
-    *,
-    check_labels: bool = True,
 ) -> Gold:
     """labels: Those that the user says it covers."""
     if path is None:
-        return Gold([], [], "")
+        return Gold([], [], "", set())
     log = Log()
-    docs = read_for(nlp, path, log, keys=[key], reading=reading, check_labels=check_labels)
+    docs = read_for(nlp, path, log, keys=[key], reading=reading, check_labels=False)
     warn_of(log)
     found = sorted({span.label_ for doc in docs for span in doc.spans.get(key, ())})
     if not found:
         raise ValueError(f"{path} has no entity under '{key}'. Annotate some, or set --spans-key.")
     digest = short_hash([fingerprint(path, reading), key, reading.given(), labels])
-    return Gold(docs, found, digest)
+    return Gold(docs, found, digest, log.labels)
 
 
 class Schedule(NamedTuple):

@@ -46,14 +46,19 @@ def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -
     sample: Passages of the raw text, for a teacher that must see what is usual there.
     """
     path = Path(name)
+    if not path.is_file() and ((path / "config.cfg").is_file() or util.is_package(name)):
+        return pipeline_teacher(load_pipeline(name), name, key)
+    if path.suffix.lower() in _LIST_SUFFIXES and not path.exists():
+        raise ValueError(f"There is no file {name}. Correct TEACHER.")
+    if key is not None:
+        raise ValueError(
+            f"The teacher '{name}' is no spaCy pipeline, so it has no span groups. Remove "
+            "--teacher-key. To learn only some of its labels, give --labels."
+        )
     if path.is_file():
         from .terms import TermTeacher
 
         return TermTeacher(path, lang, sample)
-    if (path / "config.cfg").is_file() or util.is_package(name):
-        return pipeline_teacher(load_pipeline(name), name, key)
-    if path.suffix.lower() in _LIST_SUFFIXES and not path.exists():
-        raise ValueError(f"There is no file {name}. Correct TEACHER.")
     from .token_classifier import TokenClassifier
 
     return TokenClassifier(name, lang)

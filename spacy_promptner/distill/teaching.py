@@ -18,6 +18,7 @@ from ..util.atomic import locked, write_files
 from ..util.memory import release_freed_memory
 from .labels import FORMAT_VERSION, label_texts, passages_of
 from .passages import plain_tokenizer, survey
+from .renaming import RenamedTeacher, Renaming
 from .scores import Score, score
 from .teachers import fingerprint, load_teacher, seen_by
 
@@ -25,6 +26,7 @@ from .teachers import fingerprint, load_teacher, seen_by
 class TeacherFacts(NamedTuple):
     """What is kept of a teacher, so that a later run need not load it.
 
+    labels: Its own, before --map and --labels.
     n_seen: The dev sentences with entities that it was trained on.
     """
 
@@ -66,10 +68,12 @@ class Labelling:
         dev: list[Doc],
         dev_hash: str,
         spans_key: str,
+        renaming: Renaming,
         announce: Callable[[TeacherFacts], None],
     ) -> TeacherFacts:
         """Do whatever the cache lacks, and free the teacher.
 
+        dev_hash: Covers all that decides the score.
         announce: Called before any labelling.
         """
         saved = self.path.with_name(f"{self.path.stem}-scores-{dev_hash}.json")
@@ -77,14 +81,17 @@ class Labelling:
             if self.path.exists() and saved.exists():
                 with loading(str(saved)):
                     labels, numbers, n_seen = json.loads(saved.read_bytes())
+                renaming.check(labels)
                 announce(facts := TeacherFacts(labels, Score(*numbers), n_seen))
                 return facts
             sample = (x.text for x in passages_of(self.nlp, self.inputs, self._share))
             teacher = load_teacher(self.teacher, self.key, self.lang, sample)
+            renaming.check(teacher.labels)
             docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
             seen = seen_by(teacher)
             n_seen = sum(x.has_spans and x.key in seen for doc in dev for x in sentences_of(doc))
-            facts = TeacherFacts(list(teacher.labels), score(teacher, docs, spans_key), n_seen)
+            result = score(RenamedTeacher(teacher, renaming), docs, spans_key)
+            facts = TeacherFacts(list(teacher.labels), result, n_seen)
             announce(facts)
             write_files({saved: json.dumps(facts).encode()})
             if not self.path.exists():

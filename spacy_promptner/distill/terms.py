@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Token
 
 from ..core.decoding import outermost
 from ..core.entities import Entity
+from ..data.limits import tokenizer_problem
 from ..data.term_lists import read_terms
 from ..preprocess.surface import letter_case
 from .passages import draw, plain_tokenizer
@@ -37,6 +38,8 @@ class TermTeacher:
             try:
                 if not isinstance(term.pattern, str):
                     tokens.add(term.label, [term.pattern])
+                elif problem := tokenizer_problem(term.pattern):
+                    raise ValueError(f"the term is past a limit, with {problem}")
                 elif term.is_exact:
                     exact.add(term.label, [self._nlp.tokenizer(term.pattern)])
                 elif term.pattern.islower():

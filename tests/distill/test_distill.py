@@ -27,6 +27,7 @@ from support import (
 from writers import as_export, lines, save
 
 from spacy_promptner.annotate.journal import Journal
+from spacy_promptner.core.teaching import TAUGHT
 from spacy_promptner.distill.student import plan_schedule
 from spacy_promptner.distill.teachers import PipelineTeacher
 from spacy_promptner.pipeline.base import SpanPipe
@@ -134,6 +135,61 @@ def test_a_second_student_reuses_the_labels_and_none_meets_its_teacher(
     assert "already holds a model" in distill(teacher, texts, *BRIEF, fails=True)
 
 
+@pytest.fixture
+def taught(monkeypatch):
+    """The labels of the spans, and of the soft targets, that a student is updated on."""
+    labels, update = {"spans": set(), "soft": set()}, SpanPipe.update
+
+    def watch(self, examples, **options):
+        for gold in (x.reference for x in examples if TAUGHT in x.reference.user_data):
+            labels["spans"].update(span.label_ for span in gold.spans["sc"])
+            labels["soft"].update(entity.label for entity in gold.user_data[TAUGHT].soft)
+        return update(self, examples, **options)
+
+    monkeypatch.setattr(SpanPipe, "update", watch)
+    return labels
+
+
+def test_the_flags_relabel_a_teacher_and_leave_its_cached_labels_alone(
+    distill, teacher, texts, taught, tmp_path, monkeypatch
+):
+    said = distill(teacher, texts, *BRIEF, "--map", "PER=NAME,LOC=NAME")
+    assert "it teaches NAME." in said and taught == {"spans": {"NAME"}, "soft": {"NAME"}}
+    assert {x[2] for record in labelled(tmp_path / "out") for x in record["entities"]} == {
+        "LOC",
+        "PER",
+    }
+    monkeypatch.setattr("spacy_promptner.distill.teaching.load_teacher", None)
+    flags = [*BRIEF, "--map", "LOC=CITY", "--labels", "CITY"]
+    assert "other options" in distill(teacher, texts, *flags, "--resume", fails=True)
+    assert "has labelled them before" in distill(teacher, texts, *flags, "--overwrite")
+    assert taught == {"spans": {"NAME", "CITY"}, "soft": {"NAME", "CITY"}}
+    assert spacy.load(tmp_path / "out/model-best").pipe_labels["promptner"] == ["CITY"]
+
+
+def test_a_teacher_is_scored_under_its_new_labels(distill, texts, taught, tmp_path):
+    terms = save(tmp_path, "Ada,person\nBoris,person\nOslo,city\nLima,city", "terms.csv")
+    gold = [{"text": f"So {x} left.", "label": [[3, 3 + len(x), "WHO"]]} for x in ("Ada", "Bo")]
+    train, dev = (save(tmp_path, lines([x]), f"{i}.jsonl") for i, x in enumerate(gold[::-1]))
+    flags = [*BRIEF, "--train", train, "--dev", dev, "--map"]
+    said = distill(terms, texts, *flags, "WHO=PER", "--labels", "PER", fails=True)
+    assert "--labels keeps none of the teacher's labels, which are city, person" in said
+    assert float(row(distill(terms, texts, *flags, "WHO=PER"), "Teacher")[0]) == 0
+    taught["spans"].clear()
+    said = distill(terms, texts, *flags, "WHO=PER,person=PER", "--labels", "PER", "--overwrite")
+    assert float(row(said, "Teacher")[0]) == 100 and "Only the" not in said
+    assert taught["spans"] == {"PER"}
+    assert spacy.load(tmp_path / "out/model-best").pipe_labels["promptner"] == ["PER"]
+
+
+def test_raw_text_and_gold_may_be_bare_names(distill, tmp_path):
+    names = [f"Ada{i}" for i in range(12)]
+    terms = save(tmp_path, "".join(f"{name},PER\n" for name in names), "terms.csv")
+    gold = save(tmp_path, lines({"text": x, "label": [[0, len(x), "PER"]]} for x in names))
+    raw = save(tmp_path, "\n".join(names), "raw.txt")
+    assert "Saved" in distill(terms, raw, "--lines", "--train", gold, *BRIEF)
+
+
 def test_a_term_list_teaches_from_a_sample_of_a_wrapped_book(distill, tmp_path):
     terms = "\n".join([*(f"{x};PER" for x in NAMES), *(f"{x};LOC" for x in PLACES), "of Oslo;X"])
     book = textwrap.fill(" ".join(doc.text for doc in toy_docs(400, seed=8)), 60)
@@ -180,6 +236,13 @@ def test_without_dev_data_a_student_takes_the_teachers_threshold(distill, encode
         ('{"text": "Ada came."}', ["--preset", "template"], "whatever the term list lacks"),
         ('{"text": "Ada came."}', ["--dev", 0.1], "--dev cannot be a share"),
         ('{"text": "Ada came."}', [AUGMENTER], "runs no augmenter"),
+        ('{"text": "Ada came."}', ["--map", "GPE=LOC"], "--map names 'GPE', and no span has"),
+        ('{"text": "Ada came."}', ["--map", "PER=WHO", "--labels", "PER"], "labels are 'WHO'"),
+        ('{"text": "Ada came."}', ["--format", "brat"], "--format describes annotated data"),
+        ('{"text": "Ada came."}', ["--empty", "skip"], "--empty describes annotated data"),
+        ('{"text": "Ada came."}', ["--annotated-labels", "PER"], "--annotated-labels describes"),
+        ('{"text": "Ada came."}', ["--gold-weight", 2], "--gold-weight needs gold"),
+        ('{"text": "Ada came."}', ["--teacher-key", "sc"], "is no spaCy pipeline"),
         ('{"text": "Ada came."}', ["--layers", 2], "has 1 layers, so it cannot keep 2"),
     ],
 )

@@ -10,7 +10,10 @@ from support import EXPECTED, TEXT
 from transformers import AutoConfig, AutoModelForTokenClassification
 from writers import lines, save
 
-from spacy_promptner.distill.teachers import load_teacher
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.data.options import ReadOptions
+from spacy_promptner.distill.renaming import RenamedTeacher, Renaming
+from spacy_promptner.distill.teachers import Labelled, load_teacher
 
 
 def teacher_of(name, key=None, sample=()):
@@ -66,6 +69,39 @@ def test_a_token_classifier_is_read_in_any_scheme_and_past_its_length(classifier
     expected = [("Ada", "PER"), ("Ada Boris", "PER"), ("Lima Lima", "LOC"), *[("Oslo", "LOC")] * 2]
     assert teacher.labels == ["LOC", "PER"]
     assert said(teacher, "Ada Ada Boris met " + "the " * 70 + "Oslo Oslo, Lima Lima") == expected
+
+
+def renamed(teacher, **flags):
+    return RenamedTeacher(teacher, Renaming(ReadOptions(**flags)))
+
+
+def test_a_token_classifiers_labels_are_renamed_and_chosen(classifier):
+    teacher = renamed(teacher_of(classifier), map="PER=LOC,LOC=CITY", labels="LOC")
+    (labelled,) = teacher.label(["Ada met Oslo"])
+    assert teacher.labels == ["LOC"]
+    assert labelled.entities == list(labelled.scores) == [Entity(0, 3, "LOC")]
+
+
+def test_a_term_under_two_labels_is_sure_once_merged_and_stays_under_either(tmp_path):
+    terms = teacher_of(save(tmp_path, "term,label\nOslo,CITY\nOslo,PORT\nAda,PER", "terms.csv"))
+    for flags, label, score in ({"map": "PORT=CITY"}, "CITY", 1), ({"labels": "PORT"}, "PORT", 0.5):
+        (labelled,) = renamed(terms, **flags).label(["to Oslo"])
+        assert labelled.entities == [Entity(3, 7, label)]
+        assert labelled.scores == {Entity(3, 7, label): score}
+
+
+@pytest.mark.parametrize(("scores", "merged"), [((0.5, 0.25), 0.75), ((0.9, 0.8), 0.9)])
+def test_merged_labels_add_their_scores_only_if_they_share_a_probability(scores, merged):
+    old = [Entity(0, 4, "GPE"), Entity(0, 4, "LOC")]
+    renaming = Renaming(ReadOptions(map="GPE=LOC"))
+    given = Labelled(old, dict(zip(old, scores, strict=True)), [(5, 9)])
+    assert renaming.answer(given) == Labelled(old[1:], {old[1]: merged}, [(5, 9)])
+    assert renaming.answer(Labelled(old)) == Labelled(old[1:])
+
+
+def test_a_term_that_would_hold_the_tokenizer_up_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 3: the term is past a limit, with too many colons"):
+        teacher_of(save(tmp_path, f"term,label\nAda,PER\n{'a:' * 20_000},PER", "terms.csv"))
 
 
 def test_remote_code_and_a_bare_encoder_are_refused(classifier, encoder):

@@ -1,0 +1,87 @@
+"""--map and --labels for a teacher.
+
+They apply as its answers are read, so the cache has its own labels and serves any such flags.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ..core.entities import Entity
+from ..data.options import ReadOptions
+from ..data.relabelling import check_names
+from .teachers import Labelled, Teacher
+
+_ONE = 1.01  # the most that probabilities add up to, once they are rounded
+
+
+class Renaming:
+    """gold_labels: Those of --train and --dev, before the flags. A flag may name these too."""
+
+    def __init__(self, reading: ReadOptions, gold_labels: Collection[str] = ()) -> None:
+        self._reading, self._gold_labels = reading, gold_labels
+        self._renames, self._kept = reading.renames, reading.kept_labels
+        self.is_given = bool(self._renames or self._kept)
+
+    def check(self, labels: Sequence[str]) -> None:
+        """Stop if the flags do not fit a teacher with these labels."""
+        check_names(self._reading, {*labels, *self._gold_labels})
+        if labels and not self.labels(labels):
+            raise ValueError(
+                f"--labels keeps none of the teacher's labels, which are {', '.join(labels)}. Add "
+                "some of them, or give them the gold's names with --map."
+            )
+
+    def name(self, label: str) -> str | None:
+        """Give a label's new name, or None if it is left out."""
+        label = self._renames.get(label, label)
+        return label if self._kept is None or label in self._kept else None
+
+    def labels(self, labels: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(self.name, labels))))
+
+    def changes(self, labels: Iterable[str]) -> dict[str, str | None]:
+        return {label: new for label in sorted(labels) if (new := self.name(label)) != label}
+
+    def answer(self, labelled: Labelled) -> Labelled:
+        if not self.is_given:
+            return labelled
+        returned, scores = labelled.entities, labelled.scores
+        entities = [new for old in returned if (new := self._entity(old))]
+        if scores is None:
+            return labelled._replace(entities=list(dict.fromkeys(entities)))
+        merged = self._scores(scores)
+        # A term that a list has under two labels is returned under one, and the other ties with it.
+        left_out = {(x.parts, scores.get(x)) for x in returned if not self.name(x.label)}
+        tied = (self._entity(x) for x, p in scores.items() if p and (x.parts, p) in left_out)
+        entities += filter(None, tied)
+        return Labelled(list(dict.fromkeys(entities)), merged, labelled.unsure)
+
+    def _entity(self, entity: Entity) -> Entity | None:
+        label = self.name(entity.label)
+        return None if label is None else entity._replace(label=label)
+
+    def _scores(self, scores: dict[Entity, float]) -> dict[Entity, float]:
+        """Labels that share one probability add up when merged. Of others, the highest counts."""
+        totals: dict[tuple, float] = defaultdict(float)
+        sources = defaultdict(list)
+        for entity, score in scores.items():
+            totals[entity.parts] += score
+            if new := self._entity(entity):
+                sources[new].append(score)
+        return {
+            entity: min(sum(own), 1.0) if totals[entity.parts] <= _ONE else max(own)
+            for entity, own in sources.items()
+        }
+
+
+class RenamedTeacher(NamedTuple):
+    teacher: Teacher
+    renaming: Renaming
+
+    @property
+    def labels(self) -> list[str]:
+        return self.renaming.labels(self.teacher.labels)
+
+    def label(self, texts: Sequence[str]) -> list[Labelled]:
+        return list(map(self.renaming.answer, self.teacher.label(texts)))
