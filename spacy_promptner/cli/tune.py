@@ -33,6 +33,7 @@ def tune(
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
     from ..evaluation.tuning import calibrate, save_tuning
+    from ..pipeline.cleaning import clean, is_clean
     from ..pipeline.labels import unseen_labels
 
     with plain_messages(), ExitStack() as stack:
@@ -65,6 +66,9 @@ def tune(
                 )
         after = sweep.counts(best).to_dict()
         save_tuning(model, trial.name, sweep.pipe.cfg, best, sweep.scores(best))
+        if not is_clean(model, trial.nlp):
+            clean(model)
+            trial.notes.append("Took out the words and paths that an older release had saved.")
     show(*trial.notes)
     rows = [["Before", f"{saved:g}", *before.values()], ["After", f"{best:g}", *after.values()]]
     show_table(["", "Threshold", "P", "R", "F1"], rows)

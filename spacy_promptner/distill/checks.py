@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..training.checkpoints import LAST
+from ..training.checkpoints import LAST, load_state
 from ..training.config import ConfigBuilder
 from ..training.run_folder import RunFolder
 from ..util.configs import read_config
@@ -37,8 +37,9 @@ def check_dev(dev: Path | None) -> None:
 
 def check_same_job(folder: RunFolder, sample: Path) -> None:
     """A student's sample is named by a hash of all that decides its data."""
-    trained_on = read_config(folder.current / LAST / "config.cfg")["paths"]["train"]
-    if not str(trained_on).endswith(sample.name):
+    state = load_state(folder.current) or {}
+    config = read_config(folder.current / LAST / "config.cfg", state.get("settings"))
+    if not str(config["paths"]["train"]).endswith(sample.name):
         raise ValueError(
             f"Cannot resume {folder.output}: it was begun with another teacher, other texts, other "
             "gold or other options. Repeat the first command, or replace --resume with --overwrite."

@@ -13,6 +13,7 @@ from spacy.util import minibatch
 
 from ..core.metrics import count
 from ..pipeline.scorer import entities_of, judged
+from ..pipeline.warm_start import take_transformer
 from ..preprocess.spacing import raw_text
 from ..training.config import ConfigBuilder, Options
 from .passages import count_words
@@ -53,6 +54,7 @@ def training_speed(options: Options, texts: Sequence[str]) -> float:
             reference = nlp.tokenizer(text)
             reference.spans[key] = [Span(reference, 0, 1, "X")]
             examples.append(Example(nlp.tokenizer(text), reference))
+        take_transformer(builder.source, nlp, builder.name)
         optimizer = nlp.initialize(lambda: examples)
         seconds = []
         for _ in range(3):

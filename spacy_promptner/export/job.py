@@ -25,9 +25,12 @@ def write_export(
     RETURNS: The results of the original and of each precision that was tried. The last is saved.
     """
     name, results = trial.name, {}
-    facts = encoder_facts(copy, name) | cast(SpanPipe, copy.get_pipe(name)).cfg["facts"]
+    facts = cast(SpanPipe, copy.get_pipe(name)).cfg["facts"] | encoder_facts(copy, name)
     to_graphs(copy, name)
     set_requirements(copy)
+    for _, pipe in copy.components:
+        if isinstance(pipe, SpanPipe):
+            pipe.seen = None  # also of the components that stay as they are
     save_pipeline(copy, folder)
     for form in ["int8", "float32"] if precision == "auto" else [precision]:
         nlp = load_pipeline(str(folder.absolute()))

@@ -61,13 +61,13 @@ class SpanPipe(StoredPipe):
                 f"The threshold of '{name}' is {threshold}. Scores are probabilities, so set "
                 f"it between 0 and 1 in [components.{name}]."
             )
+        super().__init__()
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
         self._configured = settings
         self.cfg: dict[str, Any] = blank_state() | self._configured
-        self.seen = None
         self._suggested_rate: float | None = None
         self._teacher: SourceModel | None = None
         self._kept: list[str] = []

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import srsly
 from spacy.language import Language
 from spacy.util import dict_to_dot, load_meta
 
+from ..core.defaults import FACTORIES, LEFT_OUT
 from ..data.stats import CorpusStats
 from ..util.atomic import README, write_files
 from ..util.configs import read_config
+from .private_settings import public_name
 from .storage import checksum
 
 _MARK = "<!-- Saving the pipeline rewrites this card, unless you have changed it. {} -->\n"
@@ -34,7 +36,7 @@ def data_facts(stats: CorpusStats) -> dict[str, Any]:
 
 
 def encoder_facts(nlp: Language, name: str) -> dict[str, Any]:
-    """Name the component's encoders. Of a folder's path, keep only the last part."""
+    """Name the component's encoders. A folder goes unnamed."""
     components = nlp.config.interpolate()["components"]
     shared = [x for x, pipe in nlp.components if name in getattr(pipe, "listening_components", ())]
     encoders = []
@@ -42,8 +44,7 @@ def encoder_facts(nlp: Language, name: str) -> dict[str, Any]:
         for key, path in settings.items():
             if key.endswith(("encoder.name", "model.name")):
                 layers = settings.get(key.removesuffix("name") + "layers")
-                is_folder = Path(path).exists() or Path(path).is_absolute()
-                shown = PureWindowsPath(path).name if is_folder else path
+                shown = "a local model" if public_name(path) == LEFT_OUT else path
                 encoders.append(f"{shown}, cut to {layers} layers" if layers else shown)
     return {"encoder": " and ".join(dict.fromkeys(encoders))}
 
@@ -57,7 +58,7 @@ def write_card(folder: Path) -> None:
     lines: list[str] = []
     for name, settings in read_config(config).interpolate()["components"].items():
         state = folder / name / "cfg"
-        if settings.get("factory") in ("promptner", "splitner") and state.is_file():
+        if settings.get("factory") in FACTORIES and state.is_file():
             lines += _describe(name, settings, srsly.read_json(state), scores)
     if lines:
         text = "\n".join([_TITLE, *lines, ""]).encode(errors="replace")

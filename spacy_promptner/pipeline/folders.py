@@ -13,6 +13,7 @@ from spacy.language import Language
 from ..util.atomic import README, WriteError
 from ..util.configs import config_text, dollar_settings
 from .card import is_card, write_card
+from .private_settings import public_config
 from .storage import NewerFormatError, loading
 
 _READERS: dict[str, Callable[[Path], object]] = {
@@ -30,7 +31,7 @@ _COMPONENT_FILES = ("cfg", "model", "seen")
 
 def save_pipeline(nlp: Language, folder: Path) -> None:
     nlp.to_disk(folder)
-    (folder / "config.cfg").write_text(config_text(nlp.config), encoding="utf-8")
+    (folder / "config.cfg").write_text(config_text(public_config(nlp.config)), encoding="utf-8")
     write_card(folder)  # again, since spaCy's own config doubles a `$`
 
 

@@ -9,15 +9,26 @@ import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
 
+from ..models.graph import is_exported
 from ..models.interface import finds_parts
 from ..preprocess.fingerprints import KEY_BYTES
 from .card import write_card
+from .privacy import save_privately
 from .storage import checksum, dump_state, load_state, loading, verified
+from .vocab import public_vocab
 
 
 class StoredPipe(TrainablePipe):
     _configured: dict[str, Any]  # the settings that the pipe was made with
     seen: set[bytes] | None  # the keys of the sentences that were trained on, if they are known
+
+    def __init__(self) -> None:
+        self.seen = None
+        save_privately()
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)  # type: ignore[misc]
+        save_privately()
 
     @property
     def finds_parts(self) -> bool:
@@ -30,7 +41,7 @@ class StoredPipe(TrainablePipe):
         writers = {name: partial(bytes, data) for name, data in parts.items()}
         others = {
             "cfg": lambda: srsly.json_dumps(state),
-            "vocab": lambda: self.vocab.to_bytes(exclude=exclude),
+            "vocab": lambda: public_vocab(self.vocab, self.cfg["labels"]).to_bytes(exclude=exclude),
         }
         return util.to_bytes({**others, **writers}, exclude)
 
@@ -55,9 +66,13 @@ class StoredPipe(TrainablePipe):
         writers: Any = {name: partial(Path.write_bytes, data=x) for name, x in parts.items()}
         others: dict[str, Any] = {
             "cfg": lambda p: srsly.write_json(p, self._state(sums)),
-            "vocab": lambda p: self.vocab.to_disk(p, exclude=exclude),
+            "vocab": lambda p: public_vocab(self.vocab, self.cfg["labels"]).to_disk(
+                p, exclude=exclude
+            ),
         }
         util.to_disk(folder, {**others, **writers}, exclude)
+        if "seen" not in (*parts, *exclude):
+            (folder / "seen").unlink(missing_ok=True)  # an earlier model's
         write_card(folder.parent)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
@@ -81,7 +96,7 @@ class StoredPipe(TrainablePipe):
     def _parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
         """Serialise the parts that get a checksum."""
         parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
-        if self.seen is not None and "seen" not in exclude:
+        if self.seen is not None and "seen" not in exclude and not is_exported(self.model):
             parts["seen"] = b"".join(sorted(self.seen))
         return parts
 

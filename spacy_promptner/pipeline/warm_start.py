@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from ..core.calibration import Calibration
+from ..core.defaults import FACTORIES, LEFT_OUT
 from ..data.stats import CorpusStats
 from ..models.graph import NO_TRAINING, is_exported
 from .folders import load_pipeline
+from .private_settings import public_name
 from .storage import blank_state
 
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
 _FREE |= {"context", "decoding", "filling", "max_words", "reread", "floor", "loss", "names"}
 _FREE |= {"noise", "upstream"}
-_FACTORIES = ("promptner", "splitner")
 
 
 class SourceModel(NamedTuple):
@@ -40,8 +41,8 @@ class SourceModel(NamedTuple):
 def load_source(path: str, name: str | None) -> SourceModel:
     """Load a pipeline to start from. Of several components, take the one with this name."""
     nlp = load_pipeline(path)
-    names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in _FACTORIES]
-    name = name or _FACTORIES[0]
+    names = [x for x in nlp.component_names if nlp.get_pipe_meta(x).factory in FACTORIES]
+    name = name or FACTORIES[0]
     if name not in names and len(names) != 1:
         raise ValueError(
             f"Cannot start from '{path}', whose components are {nlp.component_names}. It needs "
@@ -79,7 +80,12 @@ def take_weights(source: SourceModel, nlp: Language | None, name: str) -> None:
     if model.has_dim("nO"):
         model.set_dim("nO", len(source.pipe.labels), force=True)
     model.from_bytes(source.pipe.model.to_bytes())
-    if upstream := _upstream(nlp, name):
+    take_transformer(source, nlp, name)
+
+
+def take_transformer(source: SourceModel | None, nlp: Language, name: str) -> None:
+    """Before the pipeline is initialised, this spares it the loading of the pretrained one."""
+    if source and (upstream := _upstream(nlp, name)):
         trained: Any = source.nlp.get_pipe(str(source.upstream))
         nlp.get_pipe(upstream).model.from_bytes(trained.model.to_bytes())  # type: ignore[attr-defined]
 
@@ -122,7 +128,7 @@ def differences(
         old, new = theirs.get(key), ours.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             yield from differences(old, new, f"{prefix}{key}.")
-        elif old != new:
+        elif old != new and not (old == LEFT_OUT == public_name(str(new))):  # any folder may be it
             yield prefix + key, old, new
 
 

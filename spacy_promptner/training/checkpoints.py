@@ -1,5 +1,6 @@
 """Checkpoints that an interruption cannot damage, and the optimizer state that resumes one."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,18 @@ from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops, to_numpy
 
 from ..pipeline.folders import pipeline_files, save_pipeline
+from ..pipeline.private_settings import private_settings
 from ..pipeline.storage import checksum, loading, verified
-from ..util.atomic import explained, replacing
+from ..util.atomic import explained, replacing, write_files
 from .weights import named_weights
 
 BEST = "model-best"
 LAST = "model-last"
 COMMAND = ".command.json"  # what a run was started with, until `LAST` holds that
-FORMAT_VERSION = 2
-_UNSTORED_IN_1 = {"format": 1, "filters_dev": False, "shares": 1}
+PRIVATE = ".private.json"  # what resuming needs, and `LAST` leaves out since it may be handed on
+FORMAT_VERSION = 3
+_PRIVATE_OPTIONS = ("annotator", "encoder", "overrides", "source")
+_UNSTORED_BEFORE = {"format": 1, "filters_dev": False, "shares": 1, "settings": {}}
 _STATE = "resume.json"
 _MOMENTS = "resume.safetensors"
 
@@ -39,16 +43,25 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
             moments[f"{name}/1"] = to_numpy(optimizer.mom1[key])
             moments[f"{name}/2"] = to_numpy(optimizer.mom2[key])
             updates[name] = optimizer.nr_update[key]
+    options = dict(state["options"])
+    private = {
+        "options": {name: options.pop(name) for name in _PRIVATE_OPTIONS if name in options},
+        "settings": private_settings(nlp.config),
+    }
+    write_files({output / PRIVATE: json.dumps(private).encode()})
     with replacing(output / LAST, checkpoint_files) as folder, explained(output / LAST):
         save_pipeline(nlp, folder)
         (folder / _MOMENTS).write_bytes(data := safetensors.numpy.save(moments))
         own = {"updates": updates, "checksum": checksum(data), "format": FORMAT_VERSION}
-        srsly.write_json(folder / _STATE, state | own)
+        srsly.write_json(folder / _STATE, state | own | {"options": options, "settings": {}})
     (output / COMMAND).unlink(missing_ok=True)
 
 
 def load_state(output: Path) -> dict[str, Any] | None:
-    """Give what `save_last` was given, or None if there is no checkpoint."""
+    """Give what `save_last` was given, or None if there is no checkpoint.
+
+    Its `settings` are the overrides that give the checkpoint's config its paths again.
+    """
     path = output / LAST / _STATE
     if not any((output / name).exists() for name in (BEST, LAST)):
         return None
@@ -58,10 +71,19 @@ def load_state(output: Path) -> dict[str, Any] | None:
             "Train again with --overwrite, or into another folder."
         )
     with loading(str(path)):
-        state: dict[str, Any] = {**_UNSTORED_IN_1, **srsly.read_json(path)}  # type: ignore[dict-item]
+        state: dict[str, Any] = {**_UNSTORED_BEFORE, **srsly.read_json(path)}  # type: ignore[dict-item]
     if state["format"] > FORMAT_VERSION:
         raise ValueError(f"Cannot resume: a newer spacy-promptner began {output}. Upgrade.")
-    return state
+    if state["format"] < 3:
+        return state
+    if not (output / PRIVATE).exists():
+        raise ValueError(
+            f"Cannot resume: {output / PRIVATE} is missing, which holds the run's paths. Copy the "
+            "whole of OUTPUT, with its hidden files, or train again with --overwrite."
+        )
+    with loading(str(output / PRIVATE)):
+        private = json.loads((output / PRIVATE).read_bytes())
+        return state | private | {"options": state["options"] | private["options"]}
 
 
 def restore_moments(

@@ -26,7 +26,7 @@ from ..util.atomic import (
     write_files,
 )
 from ..util.configs import config_text, read_config
-from .checkpoints import BEST, COMMAND, LAST, checkpoint_files, load_state
+from .checkpoints import BEST, COMMAND, LAST, PRIVATE, checkpoint_files, load_state
 from .splits import SPLIT_FILES
 
 CONFIG = "config.cfg"
@@ -46,6 +46,7 @@ class RunFolder:
                 for name in (BEST, LAST):
                     recover(folder / name, checkpoint_files)
                     shutil.rmtree(draft_of(folder / name), ignore_errors=True)
+                draft_of(folder / PRIVATE).unlink(missing_ok=True)
             self._move_in()
             yield
 
@@ -163,7 +164,7 @@ class RunFolder:
                         move_folder(new / name, self.output / name, checkpoint_files)
                 if (self.output / LAST).exists():
                     (self.output / COMMAND).unlink(missing_ok=True)
-                for name in (*SPLIT_FILES, COMMAND, CONFIG):
+                for name in (*SPLIT_FILES, COMMAND, PRIVATE, CONFIG):
                     if (new / name).exists():
                         (self.output / name).parent.mkdir(exist_ok=True)
                         move_file(new / name, self.output / name)

@@ -16,7 +16,7 @@ from ..pipeline.folders import load_pipeline
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import unseen_labels
 from ..pipeline.storage import loading
-from ..pipeline.warm_start import load_source
+from ..pipeline.warm_start import load_source, take_transformer
 from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config
 from . import checkpoints
@@ -79,6 +79,7 @@ def start_run(
         builder.settings |= splits.settings()
         fix_random_seed(builder.seed)
         nlp = builder.build(vocab=blank.vocab)
+        take_transformer(builder.source, nlp, name)
         nlp.initialize(lambda: augmented)
         check_known(stats.declared, {*nlp.pipe_labels[name], *stats.labels})
         if dev_examples:
@@ -165,7 +166,7 @@ def resume_run(
         last = read_config(checkpoint / CONFIG)
         settings |= device_settings(last, state["shares"], saved["overrides"])
         settings |= _keep_first_stage(last, settings)
-    nlp = load_pipeline(str(checkpoint.absolute()), settings)
+    nlp = load_pipeline(str(checkpoint.absolute()), state["settings"] | settings)
     name = saved["component"]
     pipe = restore_pipe(nlp, state)
     examples = read_examples(nlp, "train")

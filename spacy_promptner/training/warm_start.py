@@ -1,15 +1,17 @@
 """What `--from` brings to a config: the source's preset and settings."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from spacy import util
 from thinc.api import Config
 
+from ..core.defaults import LEFT_OUT
 from ..pipeline.warm_start import SourceModel, design, differences
 from ..util.atomic import holds
-from .checkpoints import BEST, LAST
+from .checkpoints import BEST, LAST, load_state
 from .presets import list_presets, load_preset
 
 _KIND = "@architectures"
@@ -37,6 +39,18 @@ def closest_preset(source: SourceModel) -> str:
 
 
 def encoder_name(source: SourceModel) -> str:
+    """Give the encoder that the source was made from. Only its run's folder has a local path."""
+    name, folder = _saved_encoder(source), Path(source.path).resolve()
+    with suppress(ValueError):
+        state = (
+            load_state(folder.parent) if name == LEFT_OUT and folder.name in (BEST, LAST) else None
+        )
+        if state and Path(path := str(state["options"]["encoder"])).is_dir():
+            return path
+    return name
+
+
+def _saved_encoder(source: SourceModel) -> str:
     settings = design(source.nlp, source.name)
     names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
     return str(settings.get("transformer") or names[0])
@@ -62,7 +76,7 @@ def adopt_tokenizer(config: Config, source: SourceModel) -> None:
 
 def adopt_design(component: dict[str, Any], source: SourceModel) -> None:
     """Give a preset's component the source's model. The learning rates stay the preset's."""
-    encoder = encoder_name(source)
+    encoder = _saved_encoder(source)
 
     def merge(ours: Any, theirs: Any) -> Any:
         if not isinstance(theirs, dict):

@@ -107,6 +107,7 @@ def test_a_failure_keeps_the_best_checkpoint(
     train(fails=True)
     assert "sc" in spacy.load(tmp_path / "out/model-best")(TEXT).spans
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        ".private.json",
         "config.cfg",
         "model-best",
         "model-last",

@@ -23,7 +23,7 @@ def test_it_has_the_facts_of_training_and_none_of_the_text(toy_model, encoder, c
     assert f"| {len(gold)} texts, {sum(map(len, gold)):,} words |" in text
     assert re.search(rf"\| PER \| {n_people} \| \S+ \| \S+ \| {100 * f1:.1f} \|", text)
     assert f"| Threshold | {nlp.get_pipe('promptner').cfg['threshold']:g} |" in text
-    assert re.search(r"\| Encoder \| encoder\d+ \|", text) and encoder not in text
+    assert "| Encoder | a local model |" in text and encoder not in text
     assert not any(word in text for word in [*NAMES, *PLACES])
     example = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
     exec(

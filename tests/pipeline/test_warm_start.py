@@ -108,7 +108,7 @@ def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, 
     flags += ["--encoder", encoder, "--epochs", 1]
     cli("promptner", "train", tmp_path / "links.spacy", "none", tmp_path / "warm", *flags)
     warm = spacy.load(tmp_path / "warm/model-best")
-    fresh = spacy.util.load_model_from_config(warm.config)
+    fresh = spacy.util.load_model_from_config(spacy.util.load_config(tmp_path / "warm/config.cfg"))
     spacy.util.fix_random_seed(0)
     examples = examples_of(fresh, relabelled(toy(40), PER="UNTYPED", LOC="UNTYPED"))
     fresh.initialize(lambda: examples)

@@ -11,6 +11,7 @@ from writers import as_export
 
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.pipeline.base import SpanPipe
+from spacy_promptner.training.checkpoints import PRIVATE
 from spacy_promptner.training.run_folder import RunFolder
 
 OUT = Path("out")
@@ -35,7 +36,8 @@ def last_weights():
 
 
 def visible(state):
-    return {name: data for name, data in state.items() if not name.startswith(".")}
+    """Leave out what is hidden because a run is under way."""
+    return {name: data for name, data in state.items() if name == PRIVATE or name[0] != "."}
 
 
 @pytest.mark.parametrize("name", ["config.cfg", "corpus/train.spacy", "corpus/dev.spacy"])
@@ -110,7 +112,7 @@ def test_a_kill_while_a_run_replaces_another_loses_neither_nor_the_users_files(t
         train("--overwrite", "--component", "splitner")
     new = contents(OUT)
     assert MINE.items() <= new.items()
-    assert not [name for name in new if "promptner" in name or name.startswith(".")]
+    assert [name for name in new if "promptner" in name or name.startswith(".")] == [PRIVATE]
     outcomes = []
     for state in states:
         restore(OUT, state)
@@ -147,5 +149,5 @@ def test_a_dollar_sign_in_a_path_or_a_label_survives_every_save(train):
     assert spacy.load("$3/model-best").pipe_labels["promptner"] == ["LOC", "PRP$"]
     for path in ("$1/config.cfg", "$1/model-last/config.cfg", "$2/model-best/config.cfg"):
         config = spacy.util.load_config(path).interpolate()
-        assert config["corpora"]["train"]["path"] == data[0]
+        assert config["corpora"]["train"]["path"] == (None if "model" in path else data[0])
         assert config["corpora"]["train"]["annotated_labels"] == ["LOC", "PRP$"]

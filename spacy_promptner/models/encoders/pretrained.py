@@ -12,7 +12,7 @@ from unittest.mock import patch
 from spacy.language import Language
 from thinc.api import Model
 
-from ...core.defaults import ENCODER
+from ...core.defaults import ENCODER, LEFT_OUT
 from ...preprocess.tokenizer import Tokenizer
 from ...util.atomic import scratch
 
@@ -21,6 +21,8 @@ def load_config(name: str) -> Any:
     from transformers import AutoConfig
 
     with _explained(name):
+        if name == LEFT_OUT:
+            raise ValueError("it was a local folder, whose path a saved pipeline does not keep.")
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     if config.is_encoder_decoder:
         raise ValueError(
@@ -96,6 +98,15 @@ def rebuild(config_json: str) -> Any:
 
     config = AutoConfig.for_model(**json.loads(config_json))
     return AutoModel.from_config(config, dtype="float32", trust_remote_code=False)
+
+
+def without_path(config_json: str) -> str:
+    """transformers notes in a configuration where it was loaded from."""
+
+    def drop_path(settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in settings.items() if name != "_name_or_path"}
+
+    return json.dumps(json.loads(config_json, object_hook=drop_path))
 
 
 def position_limit(model: Any) -> int | None:

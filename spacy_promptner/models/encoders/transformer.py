@@ -28,6 +28,7 @@ from .pretrained import (
     position_limit,
     rebuild,
     suggested_rate,
+    without_path,
 )
 
 _MIN_WINDOW = MAX_WORD_PIECES + 8
@@ -85,7 +86,7 @@ class EncoderShim(TorchShim):
         self.build(cfg, WordEncoder(transformer, **design))
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
-        super().build(cfg, module)
+        super().build(cfg | {"config": without_path(cfg["config"])}, module)
         transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
         window = self.settings.window
         width = transformer.config.hidden_size * (1 + len(self.module.branches))
@@ -126,7 +127,8 @@ class EncoderShim(TorchShim):
         else:
             warnings.warn(
                 f"The source was made from the encoder '{name}', which cannot be loaded as it was. "
-                "So the new label starts from the tuned layers, and may need more examples.",
+                "So the new label starts from the tuned layers, and may need more examples. If "
+                "the encoder is a local folder, name it with --encoder.",
                 stacklevel=1,
             )
 
