@@ -138,6 +138,8 @@ def _type_gold(sweep: Sweep) -> Iterator[Scored]:
     pipe, docs = sweep.pipe, []
     for example in sweep.examples:
         docs.append(doc := example.predicted.copy())
+        for span in example.reference.spans[pipe.key]:
+            doc.vocab.strings.add(span.label_)  # which the other folds may lack
         gold = example.get_aligned_spans_y2x(example.reference.spans[pipe.key], allow_overlap=True)
         doc.spans[pipe.key] = [doc[span.start : span.end] for span in gold]
     pipe.cfg["candidates_key"] = pipe.key

@@ -14,6 +14,7 @@ from ..core.parts import read_entities
 from ..data.docbins import write_docs
 from ..pipeline.storage import checksum
 from ..util.atomic import write_files
+from ..util.places import companion
 from .checkpoints import BEST
 from .config import Options
 from .run_folder import RunFolder
@@ -56,7 +57,7 @@ class Experiments(NamedTuple):
 
     @property
     def _work(self) -> Path:
-        return (output := self.output.resolve()).with_name(f".{output.name}.work")
+        return companion(output := self.output.resolve(), f".{output.name}.work")
 
 
 def _content(doc: Doc) -> list[Any]:

@@ -44,8 +44,10 @@ def settle_folder(folder: Path) -> None:
         _merge(old, folder)
 
 
-def is_half_moved(folder: Path) -> bool:
-    return (folder / _OLD).is_dir() or (folder / _READY).is_dir()
+def check_whole(folder: Path) -> None:
+    """Refuse to read a folder that has only some of its files."""
+    if (folder / _OLD).is_dir() or (folder / _READY).is_dir():
+        raise ValueError(f"{folder} is half replaced. Run the command that writes it again.")
 
 
 def copy_over(draft: Path, file: Path) -> None:

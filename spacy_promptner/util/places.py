@@ -22,7 +22,7 @@ def companion(output: Path, name: str) -> Path:
     Otherwise it lies within a folder, and for a file in a private temporary folder.
     """
     if not output.exists() or is_writable(output.absolute().parent):
-        return output.absolute().with_name(name) if not output.name else output.with_name(name)
+        return (output if output.name else output.absolute()).with_name(name)
     if output.is_dir():
         return output / name
     key = hashlib.sha256(os.fsencode(output.resolve())).hexdigest()[:16]

@@ -124,6 +124,14 @@ def test_audit_doubts_a_label_before_a_boundary_and_applies_no_weak_fix():
     assert [x[:3] for x in suspect.fixed()] == [(0, 3, "PER"), (8, 14, "PER"), (18, 22, "LOC")]
 
 
+def test_audit_judges_a_label_that_only_one_fold_has(encoder):
+    rare = lines([{"text": "The Heron sailed.", "label": [[4, 9, "SHIP"]]}])
+    Path("gold.jsonl").write_text(rare + as_export(distinct(24)))
+    flags = ["--n", 30, "--folds", 2, "--encoder", encoder, "--epochs", 1]
+    cli("promptner", "audit", "gold.jsonl", "out.jsonl", *flags)
+    assert "The Heron sailed." in [x["text"] for x in read_jsonl(Path("out.jsonl"))]
+
+
 @pytest.mark.slow
 def test_audit_finds_planted_mistakes_and_resumes(encoder, monkeypatch):
     docs = distinct(260)
