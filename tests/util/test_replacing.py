@@ -67,6 +67,7 @@ def test_settings_that_the_user_edited_stay(do):
     settings.write_text(edited := settings.read_text().replace("PER\n", "PER\nSHIP\n"))
     assert "settings of your own, which stay" in do(BRAT)
     assert settings.read_text() == edited
+    assert "lacks the labels 'PLACE'" in do(f"{BRAT} --map LOC=PLACE", fails=True)
 
 
 def test_a_file_of_the_users_under_a_name_that_we_need_stops_the_command(do):

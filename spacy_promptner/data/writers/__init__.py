@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from spacy.util import minibatch
 
 from ...util.atomic import explained, has_files, recover, replacing, writing
-from ..formats.brat import SETTINGS
 from ..log import Log, quote
 from . import json_tools
-from .brat import brat, brat_files
+from .brat import brat, brat_files, keeps_own
 from .columns import columns
 from .tasks import Task, Tasks
 from .webanno import webanno, webanno_files
@@ -59,10 +58,8 @@ class Tool(NamedTuple):
             return
         with replacing(output, task_files) as folder, explained(output):
             for name, text in self.write(tasks, log):
-                path = output / name
-                if name in SETTINGS and path.exists() and path not in set(brat_files(output)):
-                    what = "settings of your own, which stay. They must list every label"
-                    log.noted[what].add(str(path))
+                if keeps_own(output / name, text):
+                    log.noted["settings of your own, which stay"].add(str(output / name))
                 else:
                     (folder / name).write_bytes(text.encode())
 

@@ -58,6 +58,19 @@ def brat_files(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def keeps_own(path: Path, ours: str) -> bool:
+    """Tell whether these are settings of the user's, which stay. Stop if they lack a label."""
+    if path.name not in SETTINGS or not path.is_file() or path in set(brat_files(path.parent)):
+        return False
+    labels = ours.partition("[entities]")[2].partition("[relations]")[0].split()
+    if missing := sorted(set(labels) - set(re.split(r"[\s|]+", _read(path)))):
+        raise ValueError(
+            f"{path} is yours or from an earlier release, and lacks the labels "
+            f"{quote(', '.join(missing), 300)}. Add them under [entities], or delete the file."
+        )
+    return True
+
+
 def _as_term(label: str) -> str:
     """Keep a label that brat shows from being read as its syntax, or as markup."""
     return "".join(x if x.isprintable() and x not in "|<>&\"'!" else "_" for x in label)
