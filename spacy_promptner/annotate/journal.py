@@ -101,7 +101,8 @@ class Journal:
         for path, size in sizes.items():
             with explained(path):
                 if not size:
-                    make_draft_file(path, self.output)
+                    is_own = path == self._rejects_draft and self.rejects.exists()
+                    make_draft_file(path, self.rejects if is_own else self.output)
                 os.truncate(path, size)
 
     def add(self, result: Result) -> None:

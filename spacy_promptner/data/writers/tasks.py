@@ -128,9 +128,8 @@ Tasks = Callable[[], Iterable[Task]]
 def _fields_of(doc: Doc) -> dict[str, Any]:
     """Those of a record that was read, and those that `annotate` or a user put on the Doc."""
     named = {k: x for k, x in doc.user_data.items() if isinstance(k, str)}
-    return {k: x for k, x in named.items() if not k.startswith("promptner.")} | named.get(
-        FIELDS, {}
-    )
+    loose = {k: x for k, x in named.items() if not k.startswith("promptner.")}
+    return loose | named.get(FIELDS, {})
 
 
 def file_stem(number: int, text: str) -> str:

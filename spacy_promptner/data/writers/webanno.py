@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 
 from ..formats.webanno import GAP, usual_gap
@@ -52,10 +52,8 @@ def _sentences(task: Task, has_parts: bool) -> Iterator[str]:
     follows = [i > 0 for span in task.spans for i in range(len(span.parts))]
     covers, openings = iter(covering(task.words(), parts)), dict[int, str]()
     starts = [*(words[0][0] for words in sentences), len(text)]
-    for i, (words, (first, following)) in enumerate(
-        zip(sentences, pairwise(starts), strict=True), 1
-    ):
-        last = words[-1][1]
+    for i, words in enumerate(sentences, 1):
+        first, last, following = words[0][0], words[-1][1], starts[i]
         if (gap := text[last:following]) != usual_gap(len(gap) * (i < len(sentences))):
             yield f"\n{GAP}{json.dumps(gap)}"
         yield "".join(f"\n#Text={_escape(_IN_TEXT, x)}" for x in text[first:last].split("\n"))
