@@ -27,6 +27,7 @@ from .offsets import recount
 from .options import UNSETTLED, ReadOptions
 from .other_fields import gather_fields
 from .places import line_jumps
+from .punctuation import detach_punctuation
 from .reading import is_folder, open_corpus
 from .records import DOCUMENT, FIELDS, LINES, PLACE
 from .relabelling import check_names, relabel
@@ -101,7 +102,7 @@ def _read_docs(
         if log.format not in WITHOUT_OFFSETS:
             recount(records, source)
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
-        texts += [Sourced(unread, record) for record in records]
+        texts += [Sourced(unread, record) for record in detach_punctuation(records, source)]
     gather_fields(texts, merged := merge_copies(texts, path, reading))
     for source, record in settle_empty(merged, reading.empty):
         annotated, name = align(record, source, tokenize), names[source.path]

@@ -12,6 +12,8 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from ..core.metrics import count
+from ..data.records import PLACE
+from ..data.stats import TEACHERS_LABELS
 from ..pipeline.scorer import entities_of, judged
 from ..pipeline.warm_start import take_transformer
 from ..preprocess.spacing import raw_text
@@ -52,6 +54,7 @@ def training_speed(options: Options, texts: Sequence[str]) -> float:
         key, examples = nlp.get_pipe_config(builder.name)["spans_key"], []
         for text in texts:
             reference = nlp.tokenizer(text)
+            reference.user_data[PLACE] = TEACHERS_LABELS
             reference.spans[key] = [Span(reference, 0, 1, "X")]
             examples.append(Example(nlp.tokenizer(text), reference))
         take_transformer(builder.source, nlp, builder.name)

@@ -31,7 +31,13 @@ from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
 from . import checks
 from .card import data_facts, encoder_facts
-from .gold_checks import require_gold, warn_of_losses, warn_of_nesting, warn_of_parts
+from .gold_checks import (
+    require_context,
+    require_gold,
+    warn_of_losses,
+    warn_of_nesting,
+    warn_of_parts,
+)
 from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
 from .results import write_ents, write_spans
@@ -125,6 +131,8 @@ class SpanPipe(StoredPipe):
         # Without data, spaCy passes one dummy Doc.
         if not (known or source) or stats.n_docs > 1 or stats.keys or stats.n_with_ents:
             require_gold(stats, self.name, "training")
+            if self.cfg.get("candidates_key") is None:
+                require_context(stats, self.name)
             warn_of_losses(stats, self.name, "free" if self._is_flat else self.cfg["overlap"])
             self._check_nesting(stats)
         source_labels = source and source.pipe.labels

@@ -1,7 +1,7 @@
 """A term list in the form of annotations, told from corpora that only look like one."""
 
 import pytest
-from support import cli
+from support import ROOT, cli, train_flags
 from writers import lines, save
 
 
@@ -28,3 +28,20 @@ PARSED = [x | {"label": [*x["label"], [0, 3, "GIVEN"]]} for x in names(30)]
 def test_names_without_any_context_are_a_term_list(tmp_path, records, is_list):
     said = cli("promptner", "debug-data", save(tmp_path, lines(records)))
     assert ("one entity and nothing else" in said) == is_list
+
+
+def test_both_ways_to_train_stop_and_point_to_distill(encoder, tmp_path):
+    path, output = save(tmp_path, lines(names(30)), "names.jsonl"), tmp_path / "out"
+    said = cli("promptner", "train", path, 0.2, output, "--encoder", encoder, fails=True)
+    assert "one entity and nothing else" in said and "spacy promptner distill" in said
+    config, flags = ROOT / "configs/splitner_default.cfg", train_flags(path, path, encoder, output)
+    with pytest.raises(ValueError, match=r"30 of the 30 training texts.*spacy promptner distill"):
+        cli("train", config, *flags)
+    assert not (output / "model-best").exists()
+
+
+def test_a_classifier_of_given_spans_learns_from_bare_names(encoder, tmp_path):
+    path, output = save(tmp_path, lines(names(30)), "names.jsonl"), tmp_path / "out"
+    flags = train_flags(path, path, encoder, output, steps=2)
+    cli("train", ROOT / "configs/splitner_classifier.cfg", *flags)
+    assert (output / "model-best").exists()

@@ -1,4 +1,4 @@
-"""Column files whose tokens were split at spaces, and so carry their punctuation."""
+"""Files whose tokens were split at spaces, and so carry their punctuation."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from writers import mentions_of, read_docs, save
+from writers import lines, mentions_of, read_docs, save
 
 from spacy_promptner.data.places import locator
 from spacy_promptner.preprocess.spacing import raw_text
@@ -85,6 +85,18 @@ def test_a_tokenised_file_keeps_the_marks_on_its_words(read):
     assert names(mentions) == ["Esch. col.", "c-myc,"] and not log
     queries = ["flights from the bay to the old town on monday"] * 6 + ["to <main_blvd.>"]
     assert names(read(as_columns(*queries))[0]) == ["main blvd."]
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        {"ner_tags": ["B-X", "O", "B-X"]},
+        {"entities": [{"start": i, "end": i + 1, "type": "X"} for i in (0, 2)]},
+    ],
+)
+def test_any_format_of_tokens_is_treated_alike(read, spans):
+    mentions, log = read(lines([{"tokens": ["Ida,", "leave", "Varde."], **spans}]))
+    assert names(mentions) == ["Ida", "Varde"] and "which was cut (2)" in log
 
 
 WORDS = st.tuples(
