@@ -7,11 +7,11 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 
 from ..core.entities import Annotated, Bounds, Entity, in_order
-from .limits import tokenizer_problem
+from .limits import corpus_problem, tokenizer_problem
 from .log import quote
 from .offsets import repeats_text, text_of
 from .records import MAX_CHARACTERS, MAX_NESTING, Mention, Record
-from .source import Source
+from .source import Source, Sourced
 
 MISMATCH = "spans whose offsets do not give the text that the file repeats"
 
@@ -48,6 +48,14 @@ def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Ann
     )
     sentences = record.sentences and [bisect_left(starts, start) for start in record.sentences]
     return Annotated(words, _distinct(moved, source), spaces, sentences)
+
+
+def check_corpus(texts: list[Sourced]) -> list[Sourced]:
+    """Stop before the tokenizer begins, if all the texts together would hold it up."""
+    if found := corpus_problem(["" if x.words else x.text or "" for _, x in texts]):
+        source, record = texts[found[0]]
+        raise source.error(record.place, f"the text is past a limit, with {found[1]}")
+    return texts
 
 
 def check_limits(source: Source, place: str, n_characters: int, spans: Iterable[tuple]) -> None:

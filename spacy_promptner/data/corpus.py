@@ -18,7 +18,7 @@ from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
 from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
-from .alignment import MISMATCH, Tokenize, align
+from .alignment import MISMATCH, Tokenize, align, check_corpus
 from .formats import WITHOUT_OFFSETS, docbin
 from .limits import tokenizer_problem
 from .log import Log, quote
@@ -104,7 +104,7 @@ def _read_docs(
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
         texts += [Sourced(unread, record) for record in detach_punctuation(records, source)]
     gather_fields(texts, merged := merge_copies(texts, path, reading))
-    for source, record in settle_empty(merged, reading.empty):
+    for source, record in check_corpus(settle_empty(merged, reading.empty)):
         annotated, name = align(record, source, tokenize), names[source.path]
         if not annotated.words:
             source.lose(record.place, "records without text")

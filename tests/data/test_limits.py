@@ -41,3 +41,10 @@ def test_words_that_would_hold_the_tokenizer_up_are_refused(read, name):
 def test_the_long_words_of_real_text_are_read(read, name):
     assert read(record(READ[name]))[0] == [[("Ada", "PER")]]
     assert read.docs[0].text == f"Ada {READ[name]}"
+
+
+@pytest.mark.parametrize("word", ["!" * 1_000, "1:@" * 1_100], ids=["symbols", "colons"])
+def test_texts_that_are_each_within_the_limit_count_together(read, word):
+    assert read(record(word))[0] == [[("Ada", "PER")]]
+    with pytest.raises(ValueError, match=r"line 2: the text is past a limit, with too many"):
+        read(record("left.") + "".join(record(f"{i} {word}") for i in range(30)))
