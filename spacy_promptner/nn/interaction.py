@@ -4,6 +4,9 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from .attention import attend, suits
 
 
 class Interaction(nn.Module):
@@ -15,11 +18,16 @@ class Interaction(nn.Module):
         self.layers = nn.ModuleList(_Layer(width, heads, hidden_width) for _ in range(layers))
 
     @torch.no_grad()
-    def copy_words(self) -> None:
-        """Set the weights so that a slot takes in the words that it attends to, unchanged."""
+    def copy_words(self, size: float) -> None:
+        """Set the weights so that a slot takes in the words that it attends to, at its own size.
+
+        size: That of a word vector's elements. A slot's is 1.
+        """
         for layer in self.layers:
             attention = cast(_Layer, layer).over_words
-            nn.init.eye_(attention.in_proj_weight.chunk(3)[2])
+            _, keys, values = attention.in_proj_weight.chunk(3)
+            keys.div_(size)
+            nn.init.eye_(values).div_(size)
             nn.init.eye_(attention.out_proj.weight)
 
     def forward(self, slots: Tensor, states: Tensor, peers: Tensor, visible: Tensor) -> Tensor:
@@ -71,9 +79,18 @@ def _attend(
     layer: nn.MultiheadAttention, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor
 ) -> Tensor:
     """An export uses ONNX Runtime's own operator, since torch's takes long to trace."""
-    if not torch.onnx.is_in_onnx_export():
+    is_cheaper = layer.training and suits(queries, layer.dropout)
+    if not (is_cheaper or torch.onnx.is_in_onnx_export()):
         return layer(queries, keys, values, attn_mask=mask, need_weights=False)[0]
     pairs = zip((queries, keys, values), layer.in_proj_weight.chunk(3), strict=True)
+    if is_cheaper:
+        heads = (-1, layer.num_heads)
+        queries, keys, values = (
+            linear(*pair, bias).unflatten(-1, heads[::-1]).transpose(1, 2)
+            for pair, bias in zip(pairs, layer.in_proj_bias.chunk(3), strict=True)
+        )
+        read = attend(queries, keys, values, ~mask.unflatten(0, heads), layer.dropout)
+        return layer.out_proj(read.transpose(1, 2).flatten(2))
     read = torch.onnx.ops.symbolic(
         "com.microsoft::MultiHeadAttention",
         [*(inputs @ weight.T for inputs, weight in pairs), layer.in_proj_bias, None, mask],

@@ -277,6 +277,16 @@ class SpanPipe(StoredPipe):
         losses[self.name] += output.loss
         return losses
 
+    def count_answers(self, examples: list[Example], drop: float = 0.0) -> list[tuple[int, int]]:
+        """Count the gold spans and the prompts' different answers, where a sentence has several.
+
+        RETURNS: Nothing, unless the model has prompts that can all give one answer.
+        """
+        if (count := self.model.attrs.get("count_answers")) is None:
+            return []
+        batch = self._batch([example.predicted for example in examples])
+        return list(count(self.model, replace(batch, gold=self._gold(examples)), drop))
+
     def finish_update(self, sgd: Optimizer) -> None:
         self._check_rate(sgd.learn_rate)
         self.model.finish_update(sgd)

@@ -13,6 +13,7 @@ from spacy.util import registry
 from ..evaluation.sweep import Sweep
 from ..evaluation.tuning import calibrate
 from . import checkpoints
+from .collapse import warn_of_collapse
 from .steps import Run, take_steps
 
 
@@ -41,6 +42,7 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
                 log_step(None)
                 yield None
                 continue
+            warn_of_collapse(run)
             threshold, scores = _evaluate(run)
             shown = {title: scores[name] for title, name in run.columns.items() if name in scores}
             # Without dev data every score is 0, and the tie goes to the latest weights.

@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 
 import numpy
 import torch
+from numpy.typing import NDArray
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -15,8 +16,9 @@ from torch import Tensor
 
 from ...core.decoding import Candidates
 from ...core.entities import Entity
+from ...nn.attention import CheapAttention
 from ...nn.papers.filling import Filling, boundary_loss, fill, filling_loss
-from ...nn.papers.template import Activation, Template
+from ...nn.papers.template import Activation, Slots, Template
 from ...preprocess.batch import Batch
 from ...preprocess.sequences import Pieces
 from ..interface import Output, SpanModel, check_least, learn_from, make_layer, no_backprop
@@ -48,6 +50,7 @@ def build_template_v1(
     decoding: Decoding = "paper",
     reread: bool = True,
     rate_scale: float = 10.0,
+    word_norm: bool | None = None,
 ) -> SpanModel:
     """Build PromptNER as published. docs/reference.md explains each setting."""
     check_least("model", 1, prompts=prompts, max_words=max_words)
@@ -57,8 +60,14 @@ def build_template_v1(
     settings.filling, settings.decoding, settings.reread = filling, decoding, reread
     sizes: dict[str, Any] = {"width": width, "lstm_layers": lstm_layers, "layers": layers}
     sizes |= {"hidden_width": hidden_width, "activation": activation, "pointing": pointing}
+    sizes["word_norm"] = word_norm
     shim = TorchShim(Template, rate_scale=rate_scale)
-    attrs = {"multilabel": False, "sizes": sizes, "settings": settings}
+    attrs = {
+        "multilabel": False,
+        "sizes": sizes,
+        "settings": settings,
+        "count_answers": count_answers,
+    }
     return make_layer("promptner-template", _forward, initialize, encoder, shim, **attrs)
 
 
@@ -66,6 +75,28 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
     if not is_train:
         return Output(_predict(model, batch.docs)), no_backprop
 
+    sequences, gold, known = _with_gold(model, batch)
+    if not sequences:
+        return learn_from(0.0)
+
+    encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
+    dropout, filling = model.attrs["dropout_rate"], model.attrs["settings"].filling
+    with encoder.shim.running(is_train=True, dropout=dropout), CheapAttention():
+        read = list(encoder.read(sequences))
+    with heads.running(is_train=True, dropout=dropout) as network:
+        mask, filled = heads.tensor(numpy.array(known)), []
+        in_bfloat16 = encoder.shim.dtype == torch.bfloat16
+        for group, states, pieces in read:
+            slots, wanted = network(states, pieces.words, in_bfloat16), [gold[i] for i in group]
+            targets = fill(slots, wanted, filling, mask[group], model.attrs["multilabel"])
+            filled.append((slots, targets))
+        if network.locates_only:
+            return learn_from(boundary_loss(filled))
+        return learn_from(filling_loss(filled, mask[list(chain(*(each[0] for each in read)))]))
+
+
+def _with_gold(model: Model, batch: Batch) -> tuple[list[Pieces], list[Tensor], list[NDArray]]:
+    """Give each training window's pieces, its gold, and the labels that it is annotated for."""
     batch, sequences, gold, known = batch.learnable(discontinuous=False), [], [], []
     for owner, (doc, entities) in enumerate(zip(batch.docs, batch.gold, strict=True)):
         if entities is None:
@@ -78,22 +109,19 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
             sequences.append(text.sequence(model, window))
             gold.append(_as_tensor(inside, window.start, batch.labels))
             known.append(batch.known_labels(owner, window.start, window.end))
-    if not sequences:
-        return learn_from(0.0)
+    return sequences, gold, known
 
-    encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
-    dropout, filling = model.attrs["dropout_rate"], model.attrs["settings"].filling
-    with encoder.shim.running(is_train=True, dropout=dropout):
-        read = list(encoder.read(sequences))
-    with heads.running(is_train=True, dropout=dropout) as network:
-        mask, filled = heads.tensor(numpy.array(known)), []
-        for group, states, pieces in read:
-            slots, wanted = network(states, pieces.words), [gold[i] for i in group]
-            targets = fill(slots, wanted, filling, mask[group], model.attrs["multilabel"])
-            filled.append((slots, targets))
-        if network.locates_only:
-            return learn_from(boundary_loss(filled))
-        return learn_from(filling_loss(filled, mask[list(chain(*(each[0] for each in read)))]))
+
+def count_answers(model: Model, batch: Batch, dropout: float = 0.0) -> list[tuple[int, int]]:
+    """For each window with several gold spans, count those and the spans that its prompts name."""
+    sequences, gold, _ = _with_gold(model, batch)
+    sizes = (len(entities[:, :2].unique(dim=0)) for entities in gold)
+    crowded = [(x, size) for x, size in zip(sequences, sizes, strict=True) if size > 1]
+    return [
+        (crowded[i][1], len(numpy.unique(candidates.spans, axis=0)))
+        for group, slots in _run(model, [sequence for sequence, _ in crowded], dropout)
+        for i, candidates in zip(group, read_slots(slots, "paper"), strict=True)
+    ]
 
 
 def _as_tensor(entities: list[Entity], offset: int, labels: Sequence[str]) -> Tensor:
@@ -139,10 +167,19 @@ def _read(
     model: Model, sequences: list[Pieces], crowd: int
 ) -> Iterator[tuple[int, Candidates, bool]]:
     """Yield each sequence's index, its candidates, and whether it has used up its prompts."""
+    for group, slots in _run(model, sequences):
+        candidates = read_slots(slots, model.attrs["settings"].decoding)
+        yield from zip(group, candidates, are_used_up(slots, crowd), strict=True)
+
+
+def _run(
+    model: Model, sequences: list[Pieces], dropout: float = 0.0
+) -> Iterator[tuple[list[int], Slots]]:
+    """Yield groups of sequences, by their indices, with what their prompts predict."""
     encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
-    with encoder.shim.running(is_train=False, dropout=0.0):
+    mode: dict[str, Any] = {"is_train": bool(dropout), "dropout": dropout}
+    with encoder.shim.running(**mode), torch.no_grad():
         for group, states, pieces in encoder.read(sequences):
-            with heads.running(is_train=False, dropout=0.0) as network:
+            with heads.running(**mode) as network, torch.no_grad():
                 slots = network(states, pieces.words)
-            candidates = read_slots(slots, model.attrs["settings"].decoding)
-            yield from zip(group, candidates, are_used_up(slots, crowd), strict=True)
+            yield group, slots

@@ -1,6 +1,6 @@
 """Template prompts (Shen et al. 2023, §3): the layers that follow the encoder."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from ..lstm import read_both_ways
 from ..spans import fill_padding
 
 Activation = Literal["tanh", "relu"]
+_LSTM_OUTPUT = 0.4  # the root mean square, after `_pass_words_on`
 
 
 class Slots(NamedTuple):
@@ -32,7 +33,8 @@ class Template(nn.Module):
 
     prompt_length: The tokens in one prompt. The first is its position slot, the last its type slot.
     width: If it is not the encoder's, a linear layer maps the states to it.
-    pointing: Start from weights that learn sooner than the paper's, and normalise the words.
+    pointing: Start from weights with which the prompts differ, and not from the paper's.
+    word_norm: Normalise the words, which the paper does not. None does so if `pointing`.
     locates_only: Leave the type slots out, and take every prompt for an entity.
     """
 
@@ -50,9 +52,11 @@ class Template(nn.Module):
         activation: Activation,
         pointing: bool,
         locates_only: bool,
+        word_norm: bool | None = None,
     ) -> None:
         super().__init__()
-        self.pointing, self.locates_only = pointing, locates_only
+        self.word_norm = pointing if word_norm is None else word_norm
+        self.locates_only = locates_only
         self.shape = (prompts, prompt_length)
         self.resize = nn.Identity() if width == input_width else nn.Linear(input_width, width)
         self.lstm = None
@@ -78,29 +82,34 @@ class Template(nn.Module):
     def _start_pointing(self) -> None:
         """Start with distinct prompts, each of which points at the words that it attends to.
 
-        The paper's small weights leave the boundary heads almost linear, so all prompts pick
-        the same word until they have grown. That takes most of a short run.
+        With the paper's weights, the LSTM makes all words alike and the boundary heads are almost
+        linear. So all prompts pick the same word, and in a short run they go on doing so.
         """
+        size = 1.0  # of a word vector's elements
+        if self.lstm is not None and not self.word_norm:
+            _pass_words_on(self.lstm)
+            size = _LSTM_OUTPUT
         self.identity.normal_()
-        self.locating.copy_words()
+        self.locating.copy_words(size)
         self.typing.load_state_dict(self.locating.state_dict())  # so both slots look at one place
-        self.start_head.measure_distance()
-        self.end_head.measure_distance()
+        self.start_head.measure_distance(size)
+        self.end_head.measure_distance(size)
 
     def label_rows(self) -> dict[str, Tensor]:
         return {"type_head": torch.arange(1, self.type_head.out_features)[:, None]}
 
-    def forward(self, states: Tensor, words: Tensor) -> Slots:
+    def forward(self, states: Tensor, words: Tensor, in_bfloat16: bool = False) -> Slots:
         """Predict a type, a start and an end for every prompt.
 
         states (windows, pieces, width): The encoder's output, the prompts' tokens first.
         words (windows, pieces): The place of each piece's word in its window, or else -1.
+        in_bfloat16: For all that follows the LSTM, which has as much arithmetic as a small encoder.
         """
         prompts, length = self.shape
         tokens = states[:, : prompts * length].unflatten(1, self.shape)
         memory, mask = max_pool(states, words)
         memory = self._read_in_order(self.resize(memory), mask)
-        if self.pointing:  # words must be of the slots' size for their distance to mean anything
+        if self.word_norm:
             memory = layer_norm(memory, memory.shape[-1:])
         peers = mask.new_ones(len(mask), prompts, prompts)
         visible = mask[:, None].expand(-1, prompts, -1)
@@ -108,23 +117,33 @@ class Template(nn.Module):
         def refine(stack: Interaction, place: int) -> Tensor:
             return stack(self.resize(tokens[:, :, place]) + self.identity, memory, peers, visible)
 
-        positions = refine(self.locating, 0)
-        if self.locates_only:
-            types = memory.new_tensor([-torch.inf, 0.0]).expand(len(mask), prompts, -1)
-        else:
-            types = self.type_head(refine(self.typing, -1))
-        return Slots(
-            types,
-            fill_padding(self.start_head(positions, memory), visible),
-            fill_padding(self.end_head(positions, memory), visible),
-            mask,
-        )
+        with torch.autocast(states.device.type, torch.bfloat16, enabled=in_bfloat16):
+            positions = refine(self.locating, 0)
+            starts, ends = (head(positions, memory) for head in (self.start_head, self.end_head))
+            if self.locates_only:
+                types = memory.new_tensor([-torch.inf, 0.0]).expand(len(mask), prompts, -1)
+            else:
+                types = self.type_head(refine(self.typing, -1))
+        starts, ends = (fill_padding(logits.float(), visible) for logits in (starts, ends))
+        return Slots(types.float(), starts, ends, mask)
 
     def _read_in_order(self, states: Tensor, mask: Tensor) -> Tensor:
         if self.lstm is None:
             return states
         read = read_both_ways(self.lstm, states[mask], mask.sum(1))
         return torch.zeros_like(states).masked_scatter(mask[..., None], read)
+
+
+@torch.no_grad()
+def _pass_words_on(lstm: nn.LSTM) -> None:
+    """Start with the gates open to the word at hand, and nearly shut to those before it.
+
+    From torch's usual weights, three layers shrink the differences between words thirtyfold.
+    """
+    for inner, _, bias, other_bias in cast(Any, lstm.all_weights):
+        other_bias.zero_()
+        bias.view(4, -1).copy_(torch.tensor([[2.0], [-2.0], [0.0], [2.0]]))  # in, forget, cell, out
+        nn.init.orthogonal_(inner.chunk(4)[2], gain=2.0)
 
 
 def max_pool(states: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
@@ -149,10 +168,13 @@ class _Boundary(nn.Module):
         self.output = nn.Linear(width, 1)
 
     @torch.no_grad()
-    def measure_distance(self) -> None:
-        """Set the weights so that a word scores higher the nearer it is to the slot."""
+    def measure_distance(self, size: float) -> None:
+        """Set the weights so that a word scores higher the nearer it is to the slot.
+
+        size: That of a word vector's elements. A slot's is 1.
+        """
         width = self.slot.in_features
-        self.word.weight.copy_(-self.slot.weight.normal_(std=width**-0.5))
+        self.word.weight.copy_(-self.slot.weight.normal_(std=width**-0.5) / size)
         self.word.bias.zero_()
         # On average over random directions d, both -relu(d) and tanh(d + 1) fall as |d| grows.
         is_tanh = isinstance(self.activation, nn.Tanh)
