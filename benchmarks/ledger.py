@@ -6,6 +6,7 @@ Delete those, or add the flag that gives the old default.
 
 import json
 import re
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,16 @@ def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
     for row in rows(table):
         if row["run"] == run:
             return row
-    row = {"run": run, **measure(), "cpu": cpu()}
+    row = {"run": run, **measure(), "cpu": cpu(), "commit": commit()}
     RESULTS.mkdir(exist_ok=True)
     with (RESULTS / f"{table}.jsonl").open("a") as file:
         print(json.dumps(row), file=file)
     return row
+
+
+def commit() -> str:
+    command = ["git", "rev-parse", "--short", "HEAD"]
+    return subprocess.run(command, cwd=RESULTS, capture_output=True, text=True).stdout.strip()
 
 
 def cpu() -> str:
