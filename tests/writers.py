@@ -25,7 +25,7 @@ RECORDS = [
 def read_docs(path, format=None, tokenize=str.split, **options):
     log = Log()
     tokenize = tokenize or tokenize_with(NLP)
-    reading = ReadOptions(format, **options)
+    reading = ReadOptions(format=format, **options)
     return list(read_corpus(path, NLP.vocab, tokenize, log, reading=reading)), log
 
 

@@ -1,16 +1,22 @@
 """Whether INPUT holds texts to stream, or is an annotated corpus whose texts are wanted."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..data.log import Log
 from ..data.options import ReadOptions
+from ..data.spreadsheets import are_phrases
+from ..data.tags import is_tag
 from ..data.texts import read_texts
 from ..util.extras import require_extra
 from .inputs import Entry, Inputs, kind_of
 from .records import parse, text_field
 from .settings import Settings
+
+_OFFSET = re.compile("start|begin", re.IGNORECASE)
 
 
 def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = None) -> Inputs:
@@ -27,6 +33,7 @@ def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = N
     if "parquet" in map(kind_of, sizes):
         require_extra("ray", "Parquet", "pyarrow")
     inputs = Inputs(folder.resolve(), sizes, settings)
+    inputs.check_packing()
     is_named = settings.text_field != Settings().text_field
     if format or not (sizes and (is_named or _opens_with_text(inputs))):
         try:
@@ -63,23 +70,36 @@ def all_texts(path: Path, settings: Settings) -> list[str]:
     return texts
 
 
-def _opens_with_text(inputs: Inputs) -> bool:
-    """A column file may have a column headed `text` too, but its cells are single words."""
-    texts, settings = [], inputs.settings._replace(spans_field="")
+def _first_records(inputs: Inputs) -> list[tuple[str, dict[str, Any]]]:
+    """Give the text and the other fields of those that have a text."""
+    records, settings = [], inputs.settings._replace(spans_field="")
     with suppress(ValueError, StopIteration):
         for entry in next(inputs.chunks()).entries:
             with suppress(ValueError):
                 fields = parse(entry.line, settings)
-                texts.append(str(fields[text_field(fields, settings)]))
-    n_phrases = sum(" " in text.strip() for text in texts)
-    return bool(texts) and (kind_of(min(inputs.sizes)) != "table" or 2 * n_phrases > len(texts))
+                records.append((str(fields.pop(text_field(fields, settings))), fields))
+    return records
+
+
+def _opens_with_text(inputs: Inputs) -> bool:
+    """A column file may have a column headed `text` too, but with words in it and tags beside.
+
+    A table with a span in each row may have its mentions there.
+    """
+    if not (records := _first_records(inputs)) or kind_of(min(inputs.sizes)) != "table":
+        return bool(records)
+    cells = (str(cell).strip() for _, fields in records for cell in fields.values())
+    has_offsets = any(_OFFSET.match(name) for name in records[0][1])
+    return are_phrases([text for text, _ in records]) or not (
+        has_offsets or any(map(is_tag, cells))
+    )
 
 
 def _read_corpus(path: Path, settings: Settings, log: Log, format: str | None) -> list[Entry]:
     own = Log()
     entries = [
         Entry(place, json.dumps({"id": place, settings.text_field: text}, ensure_ascii=False))
-        for place, text in read_texts(path, own, ReadOptions(format))
+        for place, text in read_texts(path, own, ReadOptions(format=format))
     ]
     log.lost |= {reason: x for reason, x in own.lost.items() if reason.startswith("files")}
     return entries

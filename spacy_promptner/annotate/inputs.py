@@ -1,6 +1,5 @@
 """Text, JSONL, CSV and Parquet files as a stream of chunks, each record a line of JSON."""
 
-import base64
 import hashlib
 import json
 import lzma
@@ -14,7 +13,9 @@ from typing import IO, Any, NamedTuple
 
 from smart_open.compression import compression_wrapper
 
-from ..data.spreadsheets import as_fields, open_table
+from ..data.other_fields import as_text
+from ..data.parquet_files import check_packing, read_batches
+from ..data.spreadsheets import as_fields, name_columns, open_table
 from .json_arrays import opens_array, read_array
 from .settings import Settings
 
@@ -27,6 +28,10 @@ _ENDS = ("\n", "\r")
 _CHUNK_RECORDS = 256
 _CHUNK_CHARACTERS = 200_000
 _LINE_PER_TEXT = 8  # room for JSON's escapes, and for other fields
+
+
+class QuotingError(ValueError):
+    pass
 
 
 class Entry(NamedTuple):
@@ -81,6 +86,17 @@ class Inputs(NamedTuple):
                 table = open_table(_as_lines(packed, name), {self.settings.text_field.casefold()})
                 yield from (f"{name}, {place}" for place, _ in (table.title if table else ()))
 
+    def check_packing(self) -> None:
+        """Refuse a Parquet file that unpacks to far more than its size."""
+        for name in (name for name in self.sizes if kind_of(name) == "parquet"):
+            from pyarrow import ArrowException
+
+            try:
+                with (self.folder / name).open("rb") as file:
+                    check_packing(self.folder / name, file)
+            except (ArrowException, OSError) as error:
+                raise self._damaged(name, error) from error
+
     def schemas(self) -> Iterator[tuple[str, Any]]:
         """Yield each file's name, and its Arrow schema if it is Parquet."""
         from pyarrow import ArrowInvalid, parquet
@@ -111,6 +127,8 @@ class Inputs(NamedTuple):
                     f"{self.folder / name} has no column headed {error}. Name the column of the "
                     "texts with --text-field. If it has that column, save the file as UTF-8."
                 ) from error
+            except QuotingError as error:
+                raise QuotingError(f"{self.folder / name}, {error}") from error
             except _DAMAGE as error:
                 raise self._damaged(name, error) from error
 
@@ -138,12 +156,17 @@ def _read_table(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]
     table = open_table(file, {settings.text_field.casefold()})
     if table is None:
         raise KeyError(settings.text_field)
-    for place, cells in table.rows:
+    names = name_columns(table.header)
+    for number, cells in table.rows:
+        if table.rows.faults:
+            break
         try:
-            fields: Any = as_fields(table.header, cells)
+            fields: Any = as_fields(names, cells)
         except ValueError:
             fields = cells
-        yield Entry(f"{name}, {place}", json.dumps(fields, ensure_ascii=False))
+        yield Entry(f"{name}, line {number}", json.dumps(fields, ensure_ascii=False))
+    for number, problem in table.rows.faults:
+        raise QuotingError(f"line {number}: {problem}")
 
 
 def _read_text(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
@@ -175,16 +198,11 @@ def _read_text(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
 
 
 def _read_parquet(file: IO[bytes], name: str, size: int) -> Iterator[tuple[Entry, int]]:
-    from pyarrow import parquet
-
-    table, number = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
-    for batch in table.iter_batches(_CHUNK_RECORDS, use_threads=False):
-        for i, fields in enumerate(batch.to_pylist()):
+    number = 0
+    for batch, n_rows in read_batches(file):
+        for i, fields in enumerate(
+            batch.rename_columns(name_columns(batch.schema.names)).to_pylist()
+        ):
             number += 1
-            line = json.dumps(fields, ensure_ascii=False, default=_as_text)
-            entry = Entry(f"{name}, row {number}", line, batch.take([i]))
-            yield entry, size * number // table.metadata.num_rows
-
-
-def _as_text(value: object) -> str:
-    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+            line = json.dumps(fields, ensure_ascii=False, default=as_text)
+            yield Entry(f"{name}, row {number}", line, batch.take([i])), size * number // n_rows

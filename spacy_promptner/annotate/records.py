@@ -1,10 +1,10 @@
 """One record: its fields and text, or the reason why it cannot be annotated."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..data.json_values import DECODER, RepeatedKeyError
 from ..data.limits import tokenizer_problem
 from ..data.log import quote
 from .settings import Settings
@@ -25,7 +25,9 @@ def parse(line: str | None, settings: Settings) -> dict[str, Any]:
     if _NOT_UTF8.search(line):
         raise RejectedError("It is not UTF-8. Save the file as UTF-8.")
     try:
-        fields = json.loads(line)
+        fields = DECODER.decode(line)
+    except RepeatedKeyError as error:
+        raise RejectedError(f"It has {error}") from error
     except (ValueError, RecursionError) as error:
         raise RejectedError(f"It is not JSON ({error}). Give one object on each line.") from error
     if not isinstance(fields, dict):

@@ -17,10 +17,11 @@ _FLAGS = {
     "empty": ("Texts with no span: keep as negatives, or skip.", _FOUND),
     "columns": ("The token and tag columns: word,tag or 1,4.", _FOUND),
     "offsets": ("What offsets count, such as utf-16 or tokens.", _FOUND),
+    "fields": ("Your records' keys: text=body,spans=mentions,label=kind.", _FOUND),
     "labels": ("Keep only these labels, such as PER,LOC.", "all"),
     "map": ("Rename or merge labels: OLD=NEW. It comes before --labels.", "none"),
 }
-_REPEATED = ("labels", "map")
+_REPEATED = ("labels", "map", "fields")
 
 
 def reads_annotations(command: Callable[..., None]) -> Callable[..., None]:

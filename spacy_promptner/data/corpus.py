@@ -28,7 +28,7 @@ from .options import UNSETTLED, ReadOptions
 from .other_fields import gather_fields
 from .places import line_jumps
 from .punctuation import detach_punctuation
-from .reading import is_folder, open_corpus
+from .reading import is_folder, naming_format, open_corpus
 from .records import DOCUMENT, FIELDS, LINES, PLACE
 from .relabelling import check_names, relabel
 from .source import Source, Sourced
@@ -98,14 +98,16 @@ def _read_docs(
                 n_docs += 1
                 yield doc
             continue
-        records = list(reader.read(source))
+        with naming_format(source):
+            records = list(reader.read(source))
         if log.format not in WITHOUT_OFFSETS:
             recount(records, source)
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
         texts += [Sourced(unread, record) for record in detach_punctuation(records, source)]
     gather_fields(texts, merged := merge_copies(texts, path, reading))
     for source, record in check_corpus(settle_empty(merged, reading.empty)):
-        annotated, name = align(record, source, tokenize), names[source.path]
+        with naming_format(source):
+            annotated, name = align(record, source, tokenize), names[source.path]
         if not annotated.words:
             source.lose(record.place, "records without text")
             continue
@@ -149,6 +151,7 @@ def make_corpus_v1(
     labels: str | None = None,
     map: str | None = None,
     check_labels: bool = True,
+    fields: str | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -158,13 +161,22 @@ def make_corpus_v1(
     format: Recognised from the content, unless it is named.
     spans_key: Where the gold goes. By default, under the key of each span component.
     annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
-    annotator, empty, columns, offsets, labels, map: See `ReadOptions`.
+    annotator, empty, columns, offsets, labels, map, fields: See `ReadOptions`.
     check_labels: Whether each name in `labels` and `map` must occur in the corpus.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
-    name = None if annotator is None else str(annotator)
-    reading, reported = ReadOptions(format, name, empty, columns, offsets, labels, map), False
+    reading = ReadOptions(
+        format=format,
+        annotator=None if annotator is None else str(annotator),
+        empty=empty,
+        columns=columns,
+        offsets=offsets,
+        labels=labels,
+        map=map,
+        fields=fields,
+    )
+    reported = False
 
     def read(nlp: Language) -> Iterator[Example]:
         nonlocal reported

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from ..core.entities import Bounds
+from .field_names import SPAN_KEYS
 from .log import quote
 from .other_fields import count_attributes, other_fields
 from .records import Mention, Record
@@ -12,7 +13,6 @@ from .source import Source
 Fields = dict[str, Any]
 
 _DOCUMENT = ("doc_id", "doc_key", "document_id", "org_id", "orig_id")
-SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "ner_tags", "entity_mentions")
 _OTHER_ANNOTATIONS = ("relations", "relation_mentions", "event_mentions", "golden-event-mentions")
 _OF_TASKS = {"text", "tokens", "answer", "_input_hash", "_task_hash", "_view_id", "_timestamp"}
 _OF_TASKS |= {"_annotator_id", "_session_id", "_is_binary"}

@@ -4,10 +4,28 @@ import json
 import re
 from typing import Any
 
+from .log import quote
+
 _SUFFIXES = (".json", ".jsonl", ".jsonlines", ".ndjson")
 _OPENS = re.compile(r"""^[\[ \t]*\{\s*["'][^"'\n]*["']\s*:""", re.MULTILINE)
 _OPENS_PAIR = re.compile(r'(?:[^\[]{0,999}\n)?[ \t]*+(?:\[\s*+)++"(?:[^"\\]|\\.)*+"\s*,\s*\{')
 _NEXT = re.compile(r"[^\s\ufeff]")  # files that were joined may each have brought a BOM
+
+
+class RepeatedKeyError(ValueError):
+    """Its message follows the words "It has"."""
+
+
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    for key, value in pairs if len(fields) < len(pairs) else ():
+        if value is not fields[key] and value != fields[key]:
+            raise RepeatedKeyError(f"two values under the key {quote(key)}. Rename or remove one.")
+    return fields
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_as_object)
+"""Python's own keeps the last value of a repeated key, and says nothing."""
 
 
 def is_json(text: str, suffix: str) -> bool:
@@ -26,13 +44,15 @@ def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
     """
     if not is_json(text, suffix):
         return []
-    decoder, values = json.JSONDecoder(), []
+    values = []
     start, end, line = 0, 0, 1
     while found := _NEXT.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = DECODER.raw_decode(text, start)
+        except RepeatedKeyError as error:
+            raise ValueError(f"line {line}", f"the JSON that starts here has {error}") from error
         except json.JSONDecodeError as error:
             raise ValueError(
                 f"line {error.lineno}",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,16 @@ from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .log import Log, quote
 from .offsets import recount
 from .options import UNSETTLED, ReadOptions
+from .parquet_files import PARQUET
 from .source import NotTextError, Source
-from .spreadsheets import PARQUET
+from .spreadsheets import has_phrases
 
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
+_WITH_KEYS = {*OF_RECORDS, "spacy-pairs", "span-rows"}
+_FIELDS = (
+    "If your records or columns have names of their own, give those with --fields, as in "
+    "text=body,spans=mentions,start=from,end=to,label=kind."
+)
 _BACKUP = re.compile(r".*(~|\.(bak|bk|backup|old|orig|save|swp|tmp)\d*)|#.*#|~\$.*", re.IGNORECASE)
 
 
@@ -63,7 +69,9 @@ def open_corpus(
         if _BACKUP.fullmatch(file.name):
             log.lost["editors' backups, which are not data"].add(str(file))
     files = [file for file in files if file == path or not _BACKUP.fullmatch(file.name)]
-    wanted = _choose(files, known[format], archive) if format and not is_alone else set(files)
+    wanted = (
+        _choose(files, known[format], reading, archive) if format and not is_alone else set(files)
+    )
     first = None
     for file in files:
         if file in log.files or file not in wanted:
@@ -77,14 +85,33 @@ def open_corpus(
                 f"{path} mixes formats: {first} is {log.format}, and {file} is {name}. Name a "
                 "single file or subfolder, or choose one kind with --format."
             )
+        if name in _WITH_KEYS:
+            source.check_fields(are_rows=name == "span-rows")
+        elif reading.fields:
+            source.note("", f"files that --fields does not apply to, since they are {name}")
         first, log.format = first or file, name
         log.n_files += 1
         yield source.claim(), known[name]
     if first is None:
-        raise ValueError(f"{path} has no file in a known format. {_advice(known)}")
+        advice = _advice(known, settings.get("wants_every_text", False))
+        raise ValueError(f"{path} has no file in a known format. {advice}")
     for file in files:
         if file not in log.files:
             log.lost[f"files that are not in the {log.format} format"].add(str(file))
+
+
+@contextmanager
+def naming_format(source: Source) -> Iterator[None]:
+    """Add to an error what the file was taken for, since that may be the cause."""
+    try:
+        yield
+    except ValueError as error:
+        name, advice = source.log.format, []
+        if not source.options.format:
+            advice += [f"The format was guessed to be {name}: --format names another."]
+        if name in _WITH_KEYS and not source.options.fields:
+            advice += [_FIELDS]
+        raise ValueError(" ".join([str(error), *advice])) from error
 
 
 def find_format(format: str) -> str:
@@ -96,12 +123,14 @@ def find_format(format: str) -> str:
     raise ValueError(f"There is no format {quote(format)}. Choose from {', '.join(known)}.")
 
 
-def _choose(files: list[Path], format: Format, archive: dict[Path, bytes] | None) -> set[Path]:
+def _choose(
+    files: list[Path], format: Format, reading: ReadOptions, archive: dict[Path, bytes] | None
+) -> set[Path]:
     """Pick a folder's files for a forced format: those named like one that it recognises."""
 
     def is_likely(file: Path) -> bool:
         try:
-            return bool(format.recognise(Source(file, archive=archive)))
+            return bool(format.recognise(Source(file, options=reading, archive=archive)))
         except ValueError:
             return False
 
@@ -116,7 +145,8 @@ def _recognise(source: Source, known: dict[str, Format], *, is_alone: bool) -> s
     not_text = None
     for name, format in known.items():
         try:
-            if format.recognise(source):
+            # A table of texts may have a column of topics, and `other` among them.
+            if format.recognise(source) and not (name == "io-columns" and has_phrases(source.rows)):
                 _check_rivals(source, name, known)
                 return name
         except NotTextError as error:
@@ -129,14 +159,15 @@ def _recognise(source: Source, known: dict[str, Format], *, is_alone: bool) -> s
         raise not_text
     if not is_alone:
         return None
-    if not (source.json or source.sample):
+    if not (source.json or (not source.data.startswith(PARQUET) and source.sample)):
         raise source.error("", "the file is empty. Export it again.")
-    place, first = next(iter(source.json), ("", None))
+    source.check_fields(are_rows=not source.json)
+    place, first = next(iter(source.json or source.rows), ("", None))
     if isinstance(first, dict):
         clue = f"no known format has the keys {quote(list(first), 200)}"
     else:
         clue = f"no known format starts with {quote(source.sample[0])}"
-    raise source.error(place, f"{clue}. {_advice(known)}")
+    raise source.error(place, f"{clue}. {_advice(known, source.wants_every_text)}")
 
 
 def _check_rivals(source: Source, name: str, known: dict[str, Format]) -> None:
@@ -171,5 +202,7 @@ def _spans_as(source: Source, name: str, known: dict[str, Format]) -> set[tuple[
     return spans
 
 
-def _advice(known: dict[str, Format]) -> str:
-    return f"To see why one does not fit, name it with --format: {', '.join(known)}."
+def _advice(known: dict[str, Format], wants_every_text: bool) -> str:
+    """The commands that want only texts have no --fields."""
+    advice = f"To see why a format does not fit, name it with --format: {', '.join(known)}."
+    return advice if wants_every_text else f"{_FIELDS} {advice}"

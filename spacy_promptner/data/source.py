@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from ..core.defaults import SPANS_KEY
 from .archives import read_file, read_gzip
+from .field_names import find_missing, rename_records, rename_rows
 from .json_values import is_json, parse_values
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
+from .parquet_files import PARQUET, PackedError
 from .records import Record
-from .spreadsheets import PARQUET, Row, Sheet, parse_lists, read_csv, read_parquet
+from .spreadsheets import Row, Sheet, parse_lists, read_csv, read_parquet
 
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 200
@@ -89,13 +91,22 @@ class Source:
         name = name.format(self._unpacked.stem)
         upper = str(Path(name).with_suffix(Path(name).suffix.upper()))
         for path in map(self.path.with_name, (name, f"{name}.gz", upper)):
-            if path.is_file() if self.archive is None else path in self.archive:
-                return replace(self, path=path)
+            if self._exists(path):
+                return replace(self, path=path, options=replace(self.options, fields=None))
         return None
 
+    def _exists(self, path: Path) -> bool:
+        return path.is_file() if self.archive is None else path in self.archive
+
     def claim(self) -> "Source":
-        """Mark the file as read, so that a walk through its folder passes over it."""
+        """Mark the file as read, so that a walk through its folder passes over it and its .gz."""
         self.log.files.add(self.path)
+        twin = replace(self, path=self.path.with_name(f"{self.path.name}.gz"))
+        if self._exists(twin.path) and twin.path not in self.log.files:
+            if twin.data != self.data:
+                raise self.error("", f"{twin.path.name} differs from it. Rename or remove one.")
+            twin.lose("", "packed copies of a file that was read")
+            self.log.files.add(twin.path)
         return self
 
     @cached_property
@@ -132,19 +143,31 @@ class Source:
     @cached_property
     def json(self) -> list[tuple[str, Any]]:
         """Each record and its place: in JSON, or in a table with a column of lists."""
-        if self.data.startswith(PARQUET):
-            return parse_lists(self._table, is_typed=True)
-        text = self.text
+        format = self.options.format and self.options.format.lower()
+        return rename_records(self._records, self.options.field_names, format)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The rows of a CSV or Parquet table, with the headings in lower case."""
+        return rename_rows(self._table.rows, self.options.field_names)
+
+    def check_fields(self, *, are_rows: bool) -> None:
+        """Stop if --fields names a key that the records lack, or the `rows`."""
+        if names := self.options.field_names:
+            records = self._table.rows if are_rows else self._records
+            if problem := find_missing(records, names, are_rows=are_rows):
+                raise self.error("", problem)
+
+    @cached_property
+    def _records(self) -> list[Row]:
+        is_typed = self.data.startswith(PARQUET)
+        text = "" if is_typed else self.text
         try:
             records = parse_values(text, self.suffix)
         except ValueError as error:
             raise self.error(*error.args) from error
-        return records or parse_lists(self._table, is_typed=False)
-
-    @property
-    def rows(self) -> list[Row]:
-        """The rows of a CSV or Parquet table, with the headings in lower case."""
-        return self._table.rows
+        name = self.options.field_names.get("text", "text").casefold()
+        return records or parse_lists(self._table, is_typed, name)
 
     def check_table(self) -> None:
         """Call this on taking the file for a table: count its title, and stop at a broken row."""
@@ -155,10 +178,13 @@ class Source:
 
     @cached_property
     def _table(self) -> Sheet:
+        named = {name.casefold() for name in self.options.field_names.values()}
         if not self.data.startswith(PARQUET):
-            return Sheet() if is_json(self.text, self.suffix) else read_csv(self._decode())
+            return Sheet() if is_json(self.text, self.suffix) else read_csv(self._decode(), named)
         try:
-            return read_parquet(self.path, self.data)
+            return read_parquet(self.path, self.data, named)
+        except PackedError:
+            raise
         except (ValueError, ImportError) as error:  # which, in a folder, is skipped and listed
             raise NotTextError(str(error)) from error
 

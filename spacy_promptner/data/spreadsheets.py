@@ -1,40 +1,53 @@
 """CSV and Parquet tables with a text or a span in each row, as records."""
 
 import ast
-import csv
-import json
 import re
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from io import BytesIO, StringIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..core.scripts import UNSPACED
 from ..util.extras import require_extra
-from .archives import check_size
+from .archives import MAX_BYTES
+from .cells import Rows, choose_separator, split_line
+from .json_values import DECODER, RepeatedKeyError
 from .log import quote
+from .parquet_files import check_packing, read_batches
 
-PARQUET = b"PAR1"
 _HEADER_LINES = 20
 _TEXTS = {"text", "content", "document"}
 _HEADINGS = {*_TEXTS, "sentence", "tokens", "tokenized_text", "annotation_id", "label"}
+_READ = {
+    *_HEADINGS,
+    "labels",
+    "spans",
+    "entities",
+    "ner",
+    "ner_tags",
+    "tags",
+    "start",
+    "end",
+    "type",
+}
+_LONGEST_WORD = 12  # characters, in a script without spaces
+_CLAUSE = re.compile(r"\w[\u3001\u3002\uff01\uff0c\uff1f]")
 _LIST = re.compile(r"""\s*(\[\s*([\[({"'].+|\d.*)?\]|\{\s*["'].+\})\s*$""", re.DOTALL)
 # NumPy prints an array with no commas between its items.
 _ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d}\]])(\s+(?=['"\d{\[]))?""")
 
-Row = tuple[str, dict[str, Any]]
+Row = tuple[str, Any]
 
 
 class Table(NamedTuple):
-    """title: The lines above the header. rows: The cells of each that is filled, with its place."""
+    """title: The lines above the header. header: Its cells, as they stand."""
 
     title: list[tuple[str, str]]
     header: list[str]
-    rows: Iterator[tuple[str, list[str]]]
+    rows: Rows
 
 
 @dataclass
@@ -49,62 +62,43 @@ class Sheet:
 def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
     """Find the first line with one of these headings, in any case, and take its separator."""
     lines = iter(lines)
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # a cell may hold a document
     top = list(islice(lines, _HEADER_LINES))
     for i, line in enumerate(top):
-        read = partial(csv.reader, [line.rstrip()], skipinitialspace=True)
-        splits = {mark: next(read(delimiter=mark), []) for mark in ",;\t"}
-        mark = max(splits, key=lambda mark: len(splits[mark]))
-        header = [cell.strip() for cell in splits[mark]]
+        header = split_line(line, mark := choose_separator([line], len))
         if any(cell.casefold() in headings for cell in header) and not any(
             map(str.isdecimal, header)
         ):
             title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
-            is_spaced = 0 < line.count(f"{mark} ") == line.count(mark)
-            rows = _rows(chain(top[i + 1 :], lines), mark, is_spaced, i + 2)
-            return Table(title, _named(header), rows)
+            while not header[-1]:
+                header.pop()
+            return Table(title, header, Rows(line, mark, chain(top[i + 1 :], lines), i + 2))
     return None
 
 
-def _rows(
-    lines: Iterator[str], mark: str, is_spaced: bool, number: int
-) -> Iterator[tuple[str, list[str]]]:
-    """A row whose quotes do not pair up was written without quoting, and is one line.
-
-    is_spaced: Whether a space follows each separator. If it were kept, offsets would be one off.
-    """
-    waiting: deque[str] = deque()
-    taken: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while line := waiting.popleft() if waiting else next(lines, ""):
-            taken.append(line)
-            yield line
-
-    while True:
-        try:
-            reader = csv.reader(feed(), delimiter=mark, skipinitialspace=is_spaced, strict=True)
-            cells = next(reader, None)
-        except csv.Error:
-            waiting.extendleft(reversed(taken[1:]))
-            del taken[1:]
-            cells = re.split(mark + " ?" * is_spaced, taken[0].rstrip("\r\n"))
-        if cells is None:
-            return
-        if "".join(cells).strip():
-            yield f"line {number}", cells
-        number += len(taken)
-        taken.clear()
-
-
-def _named(header: list[str]) -> list[str]:
+def name_columns(header: Iterable[str]) -> list[str]:
     """Name a column that has no heading, or that of an earlier one, by its number."""
-    while header and not header[-1]:
-        header.pop()
     names: dict[str, None] = {}
     for i, name in enumerate(header, 1):
-        names[name if name and name not in names else f"{name or 'column'} {i}"] = None
+        while not name or name in names:
+            name = f"{name or 'column'} {i}"
+        names[name] = None
     return list(names)
+
+
+def has_phrases(rows: Sequence[Row]) -> bool:
+    """Whether a table has a text in each row."""
+    names = _TEXTS & rows[0][1].keys() if rows else ()
+    return any(are_phrases([str(row[name]) for _, row in rows]) for name in names)
+
+
+def are_phrases(cells: Sequence[str]) -> bool:
+    """Whether most hold several words, as a column of tokens does not."""
+
+    def is_phrase(cell: str) -> bool:
+        is_long = len(cell) > _LONGEST_WORD and UNSPACED.search(cell)
+        return bool(" " in cell or is_long or _CLAUSE.search(cell))
+
+    return 2 * sum(is_phrase(cell.strip()) for cell in cells) > len(cells)
 
 
 def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
@@ -116,48 +110,58 @@ def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
     return {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
 
-def read_csv(text: str) -> Sheet:
-    table = open_table(StringIO(text, newline=""), _HEADINGS)
+def read_csv(text: str, named: Collection[str]) -> Sheet:
+    """named: Further headings that are to be read, in lower case."""
+    table = open_table(StringIO(text, newline=""), {*_HEADINGS, *named})
     if table is None:
         return Sheet()
-    header, sheet = [name.casefold() for name in table.header], Sheet(title=table.title)
-    for place, cells in table.rows:
+    header = [name.casefold() for name in table.header]
+    names, sheet = name_columns(header), Sheet(title=table.title)
+    for number, cells in table.rows:
         try:
-            sheet.rows.append((place, as_fields(header, cells)))
+            sheet.rows.append((f"line {number}", as_fields(names, cells)))
         except ValueError as error:
-            sheet.faults.append((place, str(error)))
+            sheet.faults.append((f"line {number}", str(error)))
+    sheet.faults[:0] = [(f"line {number}", problem) for number, problem in table.rows.faults]
+    _check_repeated(sheet, header, named)
     return sheet
 
 
-def read_parquet(path: Path, data: bytes) -> Sheet:
+def read_parquet(path: Path, data: bytes, named: Collection[str]) -> Sheet:
     require_extra("ray", "Parquet", "pyarrow")
-    from pyarrow import ArrowException, parquet
+    from pyarrow import ArrowException
 
     rows: list[dict[str, Any]] = []
+    header: list[str] = []
     try:
-        file, size = parquet.ParquetFile(BytesIO(data)), 0
-        for batch in file.iter_batches(256, use_threads=False):
-            check_size(path, size := size + batch.nbytes)
-            rows += batch.rename_columns([x.casefold() for x in batch.schema.names]).to_pylist()
+        check_packing(path, BytesIO(data), MAX_BYTES)
+        for batch, _ in read_batches(BytesIO(data)):
+            header = [name.casefold() for name in batch.schema.names]
+            rows += batch.rename_columns(name_columns(header)).to_pylist()
     except (ArrowException, OSError) as error:
         raise ValueError(f"{path}: it is cut short or damaged ({error}). Copy it again.") from error
-    return Sheet([(f"row {i}", row) for i, row in enumerate(rows, 1)])
+    sheet = Sheet([(f"row {i}", row) for i, row in enumerate(rows, 1)])
+    _check_repeated(sheet, header, named)
+    return sheet
 
 
-def parquet_info(data: bytes) -> Any:
-    """Give the description that a Hugging Face dataset stores in its Parquet files."""
-    from pyarrow import parquet
+def _check_repeated(sheet: Sheet, header: list[str], named: Collection[str]) -> None:
+    """Find a row in which two columns with one heading give rival texts or spans."""
+    for heading, name in zip(header, name_columns(header), strict=True):
+        if name != heading and (heading in _READ or heading in named):
+            problem = f"two columns are headed {quote(heading)}, and differ. Rename or remove one."
+            places = (place for place, row in sheet.rows if row[name] != row[heading])
+            sheet.faults += [(place, problem) for place in islice(places, 1)]
 
-    metadata = parquet.read_schema(BytesIO(data)).metadata or {}
-    return json.loads(metadata.get(b"huggingface", "{}")).get("info")
 
-
-def parse_lists(sheet: Sheet, is_typed: bool) -> list[Row]:
+def parse_lists(sheet: Sheet, is_typed: bool, text: str = "text") -> list[Row]:
     """Parse the columns of lists. A CSV without one is some other kind of table, and gives none."""
     rows, names = sheet.rows, []
     for name in rows[0][1] if rows else ():
         cells = [cell for _, row in rows if isinstance(cell := row[name], str) and cell.strip()]
-        if name not in _TEXTS and 2 * sum(bool(_LIST.match(x)) for x in cells) > len(cells):
+        if name not in (*_TEXTS, text) and 2 * sum(bool(_LIST.match(x)) for x in cells) > len(
+            cells
+        ):
             names.append(name)
     if not (names or is_typed):
         return []
@@ -169,7 +173,11 @@ def _parse(sheet: Sheet, place: str, cell: str | None) -> Any:
     if not (cell and cell.strip()):
         return None
     with suppress(ValueError, RecursionError):
-        return json.loads(cell)
+        try:
+            return DECODER.decode(cell)
+        except RepeatedKeyError as error:
+            sheet.faults.append((place, f"it has {error}"))
+            return None
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return ast.literal_eval(_ITEM.sub(lambda x: x[1] + "," * bool(x[2]), cell.strip()))
     sheet.faults.append((place, f"{quote(cell)} is not a list in JSON or Python. Correct it."))

@@ -1,11 +1,11 @@
 """Term lists: spaCy's patterns as JSONL, or a table of terms and their labels."""
 
-import csv
 import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .cells import choose_separator, split_line
 from .corpus import warn_of
 from .log import quote
 from .source import Source
@@ -58,8 +58,7 @@ def _pattern(source: Source, place: str, record: Any) -> Term:
 
 
 def _table(source: Source) -> list[Term]:
-    splits = (_rows(source, mark) for mark in _MARKS)
-    rows = max(splits, key=lambda rows: sum(sum(map(bool, cells)) > 1 for _, cells in rows))
+    rows = _rows(source)
     headed = ((i, _headed(cells)) for i, (_, cells) in enumerate(rows[:6]))
     start, columns = next(((i, found) for i, found in headed if found), (0, None))
     if columns is None:
@@ -89,15 +88,16 @@ def _title_length(rows: Rows) -> int:
     return int(len(rows) > 2 and len(rows[0][1]) == 1 and set(rows[0][1][0]).isdisjoint(_MARKS))
 
 
-def _rows(source: Source, mark: str) -> Rows:
-    rows = []
-    for place, line in source.lines():
+def _rows(source: Source) -> Rows:
+    rows, lines = [], source.lines()
+    sample = [line[:_MAX_LINE] for _, line in lines]
+    mark = choose_separator(sample, lambda cells: sum(map(bool, cells)) > 1, _MARKS)
+    for place, line in lines:
         if len(line) > _MAX_LINE:
             raise source.error(
                 place, f"it has over {_MAX_LINE:,} characters. Give one term on each line."
             )
-        reader = csv.reader([line], delimiter=mark, skipinitialspace=True)
-        cells = [cell.strip() for cell in next(reader, [])]
+        cells = split_line(line, mark)
         while cells and not cells[-1]:
             cells.pop()
         if cells and line.strip(",; \t"):

@@ -39,8 +39,8 @@ _FROZEN = {
 }
 
 
-@dataclass
-class Options:
+@dataclass(frozen=True)
+class Options(ReadOptions):
     """The user's choices. None leaves one to its default, or to the run being resumed."""
 
     component: str | None = None
@@ -52,21 +52,11 @@ class Options:
     overrides: dict[str, Any] = field(default_factory=dict)
     source: str | None = None
     annotated_labels: list[str] | None = None
-    format: str | None = None
-    annotator: str | None = None
-    empty: str | None = None
-    columns: str | None = None
-    offsets: str | None = None
     layers: int | None = None
-    labels: str | None = None
-    map: str | None = None
 
     @property
     def reading(self) -> ReadOptions:
         return ReadOptions(**{name: getattr(self, name) for name in asdict(UNSETTLED)})
-
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value not in (None, {})}
 
 
 class ConfigBuilder:
@@ -101,7 +91,7 @@ class ConfigBuilder:
                 adopt_tokenizer(self._preset, source)
             if (options.component, options.preset) == (usual.component, usual.preset):
                 adopt_design(self._preset["components"][self.name], source)
-        options.encoder = self.config()["paths"]["encoder"]
+        self.options = options = replace(options, encoder=self.config()["paths"]["encoder"])
         if options.layers is not None:
             self._keep_layers(options.layers)
         if options.encoder != self._preset["paths"]["encoder"]:
