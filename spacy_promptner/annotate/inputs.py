@@ -153,7 +153,8 @@ def _as_lines(packed: IO[bytes], name: str) -> IO[str]:
 
 
 def _read_table(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
-    table = open_table(file, {settings.text_field.casefold()})
+    usual = "\t" if ".tsv" in Path(name.lower()).suffixes else ","
+    table = open_table(file, {settings.text_field.casefold()}, usual)
     if table is None:
         raise KeyError(settings.text_field)
     names = name_columns(table.header)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 _SAMPLE_CHARACTERS = 1_000_000  # from the first quote on, which show how the file uses them
 _SAMPLE_ABOVE = 200  # lines
+_FEWEST_LONG = 3  # cells of several lines, for their quotes to be no accident
 _DIGIT = re.compile(r"\d")
 _UNCLEAR = (
     "a cell begins with a quote, and nothing shows whether that is part of its text. If it is "
@@ -27,9 +28,7 @@ _UNCLOSED = (
 )
 
 
-def choose_separator(
-    lines: Sequence[str], merit: Callable[[list[str]], int], marks: str = ",;\t"
-) -> str:
+def choose_separator(lines: Sequence[str], merit: Callable[[list[str]], int], marks: str) -> str:
     """Take the first of the marks under which the lines' cells have most merit."""
     return max(marks, key=lambda mark: sum(merit(split_line(line, mark)) for line in lines))
 
@@ -75,6 +74,7 @@ class Rows:
         self.faults: list[tuple[int, str]] = []
         self._width = len(split_line(header, mark))
         self._mark = mark if self._width > 1 else "\t"  # in a lone column, a comma is text
+        self._is_tsv = mark == "\t"
         # A space after each separator would put the offsets one off, if it were kept.
         self._is_spaced = 0 < header.count(f"{mark} ") == header.count(mark)
         self._is_header_quoted = re.search(f'(^|{mark}) ?"', header) is not None
@@ -216,17 +216,17 @@ class Rows:
         quoted = [cell for _, cell, is_quoted in cells if is_quoted]
         columns = {i for i, _, is_quoted in cells if is_quoted}
         bare = [cell for i, cell, is_quoted in cells if i in columns and not is_quoted]
-        is_tsv = self._mark == "\t" and self._width > 1
         if not quoted:
             return True  # `""` is an empty cell
-        if swallows and self._width > 1:
-            return False if is_tsv else None
-        if not is_tsv and all(cell.isascii() and " " not in cell for cell in bare):
+        if self._width > 1 and swallows:
+            return False if self._is_tsv else None
+        if self._width > 1 and not self._is_tsv and all(x.isascii() and " " not in x for x in bare):
             return True
+        single = [cell for cell in quoted if "\n" not in cell and "\r" not in cell]
+        if not single:
+            return True if len(quoted) >= _FEWEST_LONG or not bare else None
         # Excel quotes a cell for its list separator even between tabs. Its lines end in a CR.
-        single = [cell for cell in quoted if len(cell.splitlines()) == 1]
-        has_cr = any("\r" in row.lines[-1] for row in rows)
-        for mark in ",;" if single and (not is_tsv or has_cr) else "":
+        for mark in ",;" if not self._is_tsv or any("\r" in x.lines[-1] for x in rows) else "":
             if all(mark in cell for cell in single) and not any(mark in cell for cell in bare):
                 return True
         return False if bare and self._mark == "\t" and not swallows else None

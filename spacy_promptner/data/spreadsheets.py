@@ -59,12 +59,15 @@ class Sheet:
     faults: list[tuple[str, str]] = field(default_factory=list)
 
 
-def open_table(lines: Iterable[str], headings: Collection[str]) -> Table | None:
-    """Find the first line with one of these headings, in any case, and take its separator."""
+def open_table(lines: Iterable[str], headings: Collection[str], usual: str = ",") -> Table | None:
+    """Find the first line with one of these headings, in any case, and take its separator.
+
+    usual: The separator of a table with one column.
+    """
     lines = iter(lines)
     top = list(islice(lines, _HEADER_LINES))
     for i, line in enumerate(top):
-        header = split_line(line, mark := choose_separator([line], len))
+        header = split_line(line, mark := choose_separator([line], len, usual + ",;\t"))
         if any(cell.casefold() in headings for cell in header) and not any(
             map(str.isdecimal, header)
         ):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import spacy
+from support import cli
 from writers import lines, table
 
 from spacy_promptner.data.corpus import make_corpus_v1

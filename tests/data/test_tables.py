@@ -48,6 +48,8 @@ def unquoted(texts, mark="\t"):
 )
 def test_an_unquoted_tsv_keeps_each_text_as_it_stands(tmp_path, texts):
     assert [x["text"] for x in streamed(tmp_path, unquoted(texts))] == texts
+    if not set(SPEECH) <= set(texts):
+        assert [x["text"] for x in streamed(tmp_path, "\n".join(["text", *texts]))] == texts
 
 
 @pytest.mark.parametrize("mark", [",", ";", None])
@@ -72,7 +74,7 @@ def test_so_does_a_csv_or_a_lone_column_that_shows_how_it_was_written(tmp_path, 
     ],
 )
 def test_a_quoted_table_loses_its_quotes(tmp_path, content, texts):
-    assert [x["text"] for x in streamed(tmp_path, content)] == texts
+    assert [x["text"] for x in streamed(tmp_path, content, "in.csv")] == texts
 
 
 @pytest.mark.parametrize(
