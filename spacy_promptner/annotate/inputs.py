@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from smart_open.compression import compression_wrapper
 
 from ..data.other_fields import as_text
-from ..data.parquet_files import check_packing, read_batches
+from ..data.parquet_files import check_packing, read_batches, take_row
 from ..data.spreadsheets import as_fields, name_columns, open_table
 from .json_arrays import opens_array, read_array
 from .settings import Settings
@@ -206,4 +206,4 @@ def _read_parquet(file: IO[bytes], name: str, size: int) -> Iterator[tuple[Entry
         ):
             number += 1
             line = json.dumps(fields, ensure_ascii=False, default=as_text)
-            yield Entry(f"{name}, row {number}", line, batch.take([i])), size * number // n_rows
+            yield Entry(f"{name}, row {number}", line, take_row(batch, i)), size * number // n_rows

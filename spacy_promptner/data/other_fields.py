@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from .log import quote
-from .records import MAX_NESTING
+from .records import MAX_NESTING, Mention, Record
 from .source import Source, Sourced
 
 _NESTS = ("meta", "data")  # where the tools keep a task's own fields
@@ -17,6 +17,7 @@ _OF_SPANS |= {"token_start", "token_end", "id", "answer", "score", "source", "_i
 _OF_SPANS |= {"user", "user_id", "annotator", "created_at", "updated_at", "input_hash", "example"}
 _OF_SPANS |= {"labels", "hypertextlabels", "paragraphlabels", "startOffset", "endOffset"}
 _OF_SPANS |= {"globalOffsets"}
+_ATTRIBUTE = "spans' {}, which is an attribute"
 _MAX_NAMES = 50  # of the fields that the log counts one by one
 
 
@@ -43,11 +44,30 @@ def other_fields(
     return kept
 
 
+def add_row_fields(source: Source, records: Sequence[Record], read: Collection[str]) -> None:
+    """In a table with a span in each row, a column that varies within a text is an attribute."""
+    rows = {
+        place: {key: x for key, x in other_fields(source, place, row, read).items() if x != ""}
+        for place, row in source.rows
+    }
+    varying = set()
+    for record in records:
+        places = [record.place, *(Mention(*x).place or record.place for x in record.entities)]
+        for key, value in (item for place in places for item in rows[place].items()):
+            if record.fields.setdefault(key, value) != value:
+                varying.add(key)
+    for record in records:
+        record.fields = {key: x for key, x in record.fields.items() if key not in varying}
+    for place, row in rows.items():
+        for key in (key for key in row if key in varying):
+            _count(source, place, _ATTRIBUTE, key)
+
+
 def count_attributes(source: Source, place: str, spans: Iterable[Any]) -> None:
     for span in spans:
         for name, value in span.items() if isinstance(span, dict) else ():
             if name not in _OF_SPANS and value not in (*_EMPTY, ""):
-                _count(source, place, "spans' {}, which is an attribute", name)
+                _count(source, place, _ATTRIBUTE, name)
 
 
 def gather_fields(copies: Sequence[Sourced], merged: Sequence[Sourced]) -> None:

@@ -4,6 +4,7 @@ A dictionary, a run or a shared prefix stores a value once, however often the ta
 """
 
 import json
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -15,6 +16,7 @@ PARQUET = b"PAR1"
 _ROW, _VALUE = 256, 32  # the bytes that each counts for, since Python makes an object of it
 _BATCH_BYTES, _BATCH_ROWS = 2**27, 4096
 _READ_ROWS = 16
+_SHARING, _SHARED_BYTES = re.compile(r"dictionary<|(string|binary)_view"), 2**14
 
 
 class PackedError(ValueError):
@@ -27,6 +29,22 @@ def read_batches(file: IO[bytes]) -> Iterator[tuple[Any, int]]:
     for group in range(table.num_row_groups):
         for batch in table.iter_batches(_READ_ROWS, [group], use_threads=False):
             yield batch, table.metadata.num_rows
+
+
+def take_row(batch: Any, i: int) -> Any:
+    """Copy a row out. A large dictionary stays behind, or each row would take it to a worker."""
+    import pyarrow
+
+    row = batch.take([i])
+    if row.get_total_buffer_size() <= _SHARED_BYTES:
+        return row
+    columns = [
+        pyarrow.array(x.to_pylist(), x.type)
+        if x.get_total_buffer_size() > _SHARED_BYTES and _SHARING.search(str(x.type))
+        else x
+        for x in row.columns
+    ]
+    return pyarrow.RecordBatch.from_arrays(columns, schema=row.schema)
 
 
 def parquet_info(data: bytes) -> Any:

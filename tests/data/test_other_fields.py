@@ -66,6 +66,13 @@ def test_the_attributes_of_spans_are_counted(tmp_path):
         assert lost == {"spans' 'negated', which is an attribute": 2}
 
 
+def test_a_column_is_a_field_unless_it_varies_within_a_text(tmp_path):
+    rows = ["id,text,start,end,label,sure", "a,Ada left,0,3,PER,yes", ",,4,8,ACT,no"]
+    (tmp_path / "a.csv").write_text("\n".join([*rows, "b,Bo left,0,2,PER,yes"]))
+    lost = {"spans' 'sure', which is an attribute": 3}
+    assert fields_of(tmp_path / "a.csv") == ([{"id": "a"}, {"id": "b"}], lost)
+
+
 def test_values_that_msgpack_lacks_become_text(tmp_path):
     record = {"text": TEXT, "spans": [SPAN], "big": 2**70, "half": "\ud83d"}
     assert fields_of(tmp_path / "a.jsonl", record)[0] == [{"big": str(2**70), "half": "\\ud83d"}]

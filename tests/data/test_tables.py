@@ -232,6 +232,17 @@ def test_annotate_refuses_it_and_writes_nothing(tmp_path, toy_model):
     assert "over 200 times its size" in said and list(tmp_path.iterdir()) == [path]
 
 
+def test_a_row_does_not_carry_its_columns_whole_dictionary(tmp_path):
+    topics = pyarrow.DictionaryArray.from_arrays([0, 0, 1], ["sea", LONG * 9])
+    columns = {"text": ["A", "B", "C"], "topic": topics}
+    columns["topics"] = pyarrow.ListArray.from_arrays([0, 1, 2, 3], topics)
+    (tmp_path / "a.parquet").write_bytes(as_parquet(columns))
+    (chunk,) = find_inputs(tmp_path / "a.parquet", Settings(), Log()).chunks()
+    rows = [entry.row for entry in chunk.entries]
+    assert pyarrow.Table.from_batches(rows).to_pydict() == pyarrow.table(columns).to_pydict()
+    assert rows[0].get_total_buffer_size() < 1000
+
+
 def test_parquet_with_repeats_below_the_limit_is_read_whole(tmp_path):
     rows = [{"text": f"Ada {i}", "tags": ["a", str(i % 3)], "map": [["k", "v"]]} for i in range(99)]
     kinds = {"text": pyarrow.string(), "tags": pyarrow.list_(pyarrow.string())}
