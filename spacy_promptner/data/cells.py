@@ -103,7 +103,8 @@ class Rows:
                         if self._is_cut(row) or n_read_again > 20 * self._number + 10**6:
                             self.faults.append((self._number, _UNCLOSED))
                             return
-            if "".join(cells).strip():
+            is_fence = self._width > 1 and cells == ["```"]  # of a table copied from Markdown
+            if "".join(cells).strip() and not is_fence:
                 yield self._number, cells
             self._number += n_lines
 

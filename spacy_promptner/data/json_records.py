@@ -42,6 +42,7 @@ def read_each(
     if not source.json:
         raise source.error("", f"it holds no JSON records. Give records of the form {layout}.")
     source.check_table()
+    has_labels = False
     for place, fields in source.json:
         try:
             records = list(parse(source, place, as_object(fields)))
@@ -60,7 +61,24 @@ def read_each(
         for record in records:
             record.fields = dict(others)
             record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
+            has_labels |= any(entity[2] is not None for entity in record.entities)
             yield record
+    if not (has_labels or source.wants_every_text):
+        _check_unread(source, keys, read)
+
+
+def _check_unread(source: Source, keys: Collection[str], read: Collection[str]) -> None:
+    """Stop if a file gave no labelled span, but has some under keys that its format lacks."""
+    for place, fields in source.json:
+        for name in (name for name in fields if name not in read and is_filled(fields, name)):
+            span = fields[name][0]
+            if not (isinstance(span, dict) and span.keys() & {"start", "start_offset"}):
+                continue
+            labels = [key for key in span if str(key).endswith(("label", "labels", "type"))]
+            if name in keys and labels in ([], ["entity_type"]):
+                raise source.error(place, f"its spans have no 'label', only {quote(list(span))}.")
+            if name not in keys and labels and "spans" not in source.options.field_names:
+                raise source.error(place, f"its spans are under {quote(name)}, which is not read.")
 
 
 def is_suggested(spans: Iterable[Any]) -> bool:

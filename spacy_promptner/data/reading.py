@@ -109,8 +109,9 @@ def naming_format(source: Source) -> Iterator[None]:
         name, advice = source.log.format, []
         if not source.options.format:
             advice += [f"The format was guessed to be {name}: --format names another."]
-        if name in _WITH_KEYS and not source.options.fields:
-            advice += [_FIELDS]
+        if name in _WITH_KEYS:
+            renamed = "The keys in --fields go by their usual names here."
+            advice += [renamed if source.options.fields else _FIELDS]
         raise ValueError(" ".join([str(error), *advice])) from error
 
 

@@ -63,6 +63,8 @@ def test_other_roles_and_a_key_that_moved_aside(read):
     [
         (OWN, None, r"no known format has the keys \['body', 'found'\].* --fields"),
         ({"text": TEXT, "spans": OWN["found"]}, None, "guessed to be prodigy.* --fields"),
+        ({"text": TEXT, "spans": [{"start": 4, "end": 7, "is": "PER"}]}, None, "'is'.* --fields"),
+        ({"text": TEXT, "label": [], "found": [SPAN]}, None, "under 'found'.* --fields"),
         (OWN, NAMES.replace("=body", "=bod"), r"text=bod, but no record has that key.*'body'"),
         (OWN, NAMES.replace("=kind", "=sort"), r"label=sort, but no span has that key.*'kind'"),
         ({"text": TEXT, "spans": [SPAN]}, "spans=found", "no record has that key"),

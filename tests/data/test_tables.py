@@ -64,6 +64,7 @@ def test_so_does_a_csv_or_a_lone_column_that_shows_how_it_was_written(tmp_path, 
     [
         ('id\ttext\r\n1\t"Go, Tom"\r\n2\tHe went\r\n', ["Go, Tom", "He went"]),
         ('text\n"Go, Tom"\nHe went\n', ["Go, Tom", "He went"]),
+        ("```csv\nid,text\n1,He went\n```\n", ["He went"]),
         ("text\nGo, Tom\nHe went\n", ["Go, Tom", "He went"]),
         ('text\n"Dear Tom\nGo on"\n"Dear Ida\nNo"\n', ["Dear Tom\nGo on", "Dear Ida\nNo"]),
         ('id,text\n1,"Dear Tom\nbye,Ida"\n2,He went\n', ["Dear Tom\nbye,Ida", "He went"]),
