@@ -7,6 +7,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
+from ..util.in_place import check_whole
 from .archives import is_hidden, is_zip, read_zip
 from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .log import Log, quote
@@ -33,6 +34,7 @@ def corpus_files(path: Path) -> list[Path]:
         return [path]
     files, folders, seen = [], [path], {path.resolve()}
     for folder in folders:
+        check_whole(folder)
         for child in sorted(folder.iterdir()):
             if is_hidden(child.name) or child.resolve() in seen:
                 continue
