@@ -2,6 +2,7 @@
 
     python benchmarks/few_shot.py DATA OUTPUT mit-movie --shots 10 --start transfer --seed 0
     python benchmarks/few_shot.py DATA OUTPUT conll2003 --start warm-up
+    python benchmarks/few_shot.py DATA OUTPUT mit-movie --preset paper --start conll2003
     python benchmarks/few_shot.py DATA OUTPUT mit-movie --name NAME -- FLAGS
 
 A named run tries settings, so it is scored on the largest few-shot file, less the sentences that it
@@ -22,6 +23,7 @@ from spacy_promptner.pipeline.scorer import score_spans
 
 DUMP = "wikipedia/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 IN_DOMAIN = "conll2003/few-shot/indomain-train.txt"
+FROZEN = ["--training.optimizer.learn_rate.frozen=1.0"]  # as the authors' encoder is on CoNLL03
 
 
 class Start(StrEnum):
@@ -29,6 +31,7 @@ class Start(StrEnum):
     WARM_UP = "warm-up"
     TRANSFER = "transfer"  # the warm-up, and then CoNLL03
     IN_DOMAIN = "in-domain"  # a cheaper transfer: CoNLL03's in-domain split, with no warm-up
+    CONLL2003 = "conll2003"  # the model of paper_preset.py, which must be in OUTPUT
 
 
 def main(
@@ -41,6 +44,7 @@ def main(
     encoder: str = ENCODER,
     seed: int = 0,
     name: str = "",
+    preset: str = "default",
 ) -> None:
     few = data / corpus / "few-shot"
     train, test = few / f"{shots}-shot-train.txt", few / "test.txt"
@@ -49,12 +53,13 @@ def main(
     if name:
         test = max(few.glob("*-shot-train.txt"), key=lambda path: path.stat().st_size)
     run: Row = {"corpus": corpus, "shots": shots, "start": start, "encoder": encoder, "seed": seed}
+    run |= {} if preset == "default" else {"preset": preset}
     parts = ["few", *run.values(), *(flags or ())]
     folder = output / "-".join(Path(str(part)).name for part in parts)
     run |= {key: value for key, value in {"name": name, "flags": flags}.items() if value}
 
     def measure() -> Row:
-        given = [*origin(data, output, start, encoder), f"--seed={seed}", *(flags or ())]
+        given = [*origin(data, output, start, encoder, preset), f"--seed={seed}", *(flags or ())]
         cost = fit(train, folder, given)
         seen = {doc.text for doc in read(train)} if name else set()
         gold = [doc for doc in read(test) if doc.text not in seen]
@@ -65,12 +70,15 @@ def main(
     print(stored("few_shot", run, measure))
 
 
-def origin(data: Path, output: Path, start: Start, encoder: str) -> list[str]:
+def origin(data: Path, output: Path, start: Start, encoder: str, preset: str) -> list[str]:
     """Train the model to start from, unless OUTPUT has it. RETURNS: The flags that name it."""
     if start == Start.SCRATCH:
-        return [f"--encoder={encoder}"]
-    folder = output / f"{start}-{Path(encoder).name}"
-    before, epochs = Start.SCRATCH, 1
+        return [f"--encoder={encoder}", f"--preset={preset}"]
+    if start == Start.CONLL2003:
+        (folder,) = output.glob(f"{preset}-conll2003-*-{Path(encoder).name}-0*")
+        return [f"--from={folder / 'model-best'}"]
+    folder = output / f"{start}-{Path(encoder).name}-{preset}".removesuffix("-default")
+    before, epochs, flags = Start.SCRATCH, 1, []
     if start == Start.WARM_UP:
         train = output / "wiki/links.jsonl"
         run_spacy(["promptner", "wiki", data / DUMP, train], train.parent)
@@ -78,7 +86,12 @@ def origin(data: Path, output: Path, start: Start, encoder: str) -> list[str]:
         train, epochs = data / IN_DOMAIN, 2
     else:
         train, before = convert("conll2003", data, output) / "train.spacy", Start.WARM_UP
-    fit(train, folder, [*origin(data, output, before, encoder), f"--epochs={epochs}"])
+        flags = FROZEN if preset == "paper" else []
+    fit(
+        train,
+        folder,
+        [*origin(data, output, before, encoder, preset), f"--epochs={epochs}", *flags],
+    )
     return [f"--from={folder / 'model-best'}"]
 
 

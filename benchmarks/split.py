@@ -3,18 +3,22 @@
     python benchmarks/split.py DATA OUTPUT bionlp13cg split --epochs 3
     python benchmarks/split.py DATA OUTPUT wnut17 --epochs 2 --rate 1e-4
 
+Each system's test predictions are scored twice: in full, and as the authors' code scores them.
+
 DATA is laid out like project/assets. Finished runs in OUTPUT are scored again and not retrained.
 Times mean something only with nothing else running.
 """
 
 import time
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import spacy
-import srsly
 import typer
-from runs import OWN_TOKENS, convert, percent, predict, train
+from ledger import Row, stored
+from runs import OWN_TOKENS, SCRIPTS, convert, f1, percent, predict, train
+from spacy.util import import_file
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.docbins import read_docs
@@ -61,17 +65,22 @@ def main(
         stages = [""] if system.startswith("single") else [".detector", ".classifier"]
         flags += [f"{MODEL}{stage}.rate_scale={NEW_LAYER_RATE / rate:g}" for stage in stages]
         flags += [f"--training.optimizer.learn_rate.peak={rate}"]
-        cost = train(docs, run, [*flags, *OWN_TOKENS])
-        nlp = spacy.load(run / "model-best")
-        test = list(read_docs(docs / "test.spacy", nlp.vocab))
-        started = time.monotonic()
-        examples = predict(nlp, test)
-        results = {**cost, "inference seconds": round(time.monotonic() - started, 1)}
-        results["dev F1"] = percent(nlp.meta["performance"]["spans_sc_f"])
-        scores = nlp.get_pipe("splitner").score(examples)  # type: ignore[attr-defined]
-        results |= {name: percent(v) for name, v in scores.items() if isinstance(v, float)}
-        srsly.write_json(run / "results.json", results)
-        print(f"{system}: {results}", flush=True)
+        key = {"corpus": corpus, "system": system, "epochs": epochs, "seed": seed, "rate": rate}
+        print(stored("split", key, partial(measure, docs, run, flags)), flush=True)
+
+
+def measure(docs: Path, run: Path, flags: list[str]) -> Row:
+    cost = train(docs, run, [*flags, *OWN_TOKENS])
+    nlp = spacy.load(run / "model-best")
+    test = list(read_docs(docs / "test.spacy", nlp.vocab))
+    started = time.monotonic()
+    examples = predict(nlp, test)
+    row: Row = {**cost, "inference seconds": round(time.monotonic() - started, 1)}
+    row["dev F1"] = percent(nlp.meta["performance"]["spans_sc_f"])
+    scores = nlp.get_pipe("splitner").score(examples)  # type: ignore[attr-defined]
+    row |= {name: percent(v) for name, v in scores.items() if isinstance(v, float)}
+    papers: Any = import_file("papers", SCRIPTS / "papers.py")
+    return row | {"F1 as the authors score": f1(papers.as_authors_score(examples))}
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ vars:
   bionlp13cg_epochs: 5
   demo_epochs: 10
   version: "0.1.0"
+  # More flags of `train` for the papers' two workflows, whose encoders and epochs are the papers'.
+  paper_flags: "--seed 0"
   # The distill workflow. Its student is the encoder above, cut to this many layers.
   teacher: "FacebookAI/roberta-base"
   teacher_epochs: 2
@@ -50,6 +52,9 @@ workflows:
   wnut17: [assets-wnut17, convert-wnut17, train-wnut17, evaluate-wnut17, package-wnut17]
   bionlp13cg:
     [assets-bionlp13cg, convert-bionlp13cg, train-bionlp13cg, evaluate-bionlp13cg, package-bionlp13cg]
+  promptner-paper: [assets-conll2003, convert-conll2003, table-promptner]
+  splitner-paper:
+    [assets-bionlp13cg, convert-bionlp13cg, assets-wnut17, convert-wnut17, table-splitner]
   in-domain:
     [assets-wikipedia, convert-wikipedia, warm-up, assets-conll2003, convert-conll2003,
     assets-in-domain, train-in-domain, evaluate-in-domain]
@@ -205,7 +210,9 @@ commands:
     help: "Convert CoNLL03"
     script:
       - "python scripts/convert.py conll2003 ${vars.data} corpus/conll2003"
-    outputs: [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy, corpus/conll2003/test.spacy]
+    outputs:
+      [corpus/conll2003/train.spacy, corpus/conll2003/dev.spacy, corpus/conll2003/test.spacy,
+      corpus/conll2003/documents/train-and-dev.spacy]
 
   - name: train-conll2003
     help: "Train on CoNLL03"
@@ -351,6 +358,16 @@ commands:
         --version ${vars.version} --build wheel --force
     deps: [training/bionlp13cg/model-best]
     outputs_no_cache: ["packages/en_splitner_bionlp13cg-${vars.version}"]
+
+  - name: table-promptner
+    help: "Train PromptNER on CoNLL03 with both of its encoders, and compare with the paper"
+    script:
+      - "python scripts/papers.py promptner corpus training --gpu-id ${vars.gpu_id} ${vars.paper_flags}"
+
+  - name: table-splitner
+    help: "Train Split-NER's five systems on its two public corpora, and compare with the paper"
+    script:
+      - "python scripts/papers.py splitner corpus training --gpu-id ${vars.gpu_id} ${vars.paper_flags}"
 
   - name: assets-wikipedia
     help: "Download a sample of Wikipedia if it is missing, and verify its checksum"

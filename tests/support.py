@@ -52,8 +52,7 @@ _PROMPTS = {"model.width": 64, "model.hidden_width": 64, "model.rate_scale": 2.0
 _FEATURES = {"filters": 1, "feature_width": 24, "rate_scale": 5.0}
 _SIZES = {
     "promptner_template": _PROMPTS | {"batcher.words": 200},
-    "promptner_paper": _PROMPTS
-    | {"model.lstm_layers": 2, "model.prompts": 16, "model.pointing": True, "batcher.size": 24},
+    "promptner_paper": _PROMPTS | {"model.lstm_layers": 2, "model.prompts": 16, "batcher.size": 24},
     "splitner_paper": {f"model.detector.{name}": value for name, value in _FEATURES.items()}
     | {"model.detector.question": "called again ?", "model.classifier.rate_scale": 5.0}
     # The Dice loss saturates on a random encoder, whose [CLS] is the same for every input.

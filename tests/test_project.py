@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shlex
 import shutil
 import tomllib
@@ -9,11 +10,14 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+import spacy
 import typer
 from packaging.requirements import Requirement
+from spacy.tokens import Span
 from spacy.util import import_file
 from spacy.vocab import Vocab
-from support import ROOT, cli, run, toy_docs
+from support import NAMES, PLACES, ROOT, annotate, cli, run, toy_docs
+from typer.testing import CliRunner
 from weasel.util import load_project_config
 
 from spacy_promptner.data.docbins import read_docs, write_docs
@@ -220,3 +224,49 @@ def test_the_low_resource_protocols_hand_each_model_on(project, encoder, monkeyp
     for name, label in {"in-domain": "PER", "atis-10": "city"}.items():
         assert label in json.loads(Path(f"metrics/{name}-seed0.json").read_text())["by_label"]
     assert "training/source/model-best" in Path("training/atis-10-seed0/config.cfg").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("paper", "n_rows", "row"),
+    [
+        ("promptner", 2, r"conll2003 +RoBERTa-large +[\d.]+ +93\.08"),
+        ("splitner", 10, r"wnut17 +Split \(QA-QA\) +[\d.]+ +[\d.]+ +57\.25"),
+    ],
+)
+def test_a_paper_s_workflow_prints_our_scores_beside_the_published_ones(
+    project, encoder, monkeypatch, paper, n_rows, row
+):
+    monkeypatch.chdir(project)
+    files = FLAT_FILES | {"conll2003": ["eng.train", "eng.testa", "eng.testb"]}
+    convert = import_file("convert", "scripts/convert.py")
+    for corpus, names in files.items():
+        Path("assets", corpus).mkdir(parents=True)
+        for name, place in zip(names, PLACES, strict=False):
+            sentences = (f"{x} B-PER\nmet O\n{place} B-LOC\n\n" for x in NAMES)
+            Path("assets", corpus, name).write_text("-DOCSTART- O\n\n" + "".join(sentences))
+        getattr(convert, corpus)(Path("assets"), Path("corpus", corpus))
+    flags = f"--encoder {encoder} --training.max_steps 2"
+    config = load_project_config(project, overrides={"vars.paper_flags": flags})
+    scripts = {command["name"]: command["script"][0] for command in config["commands"]}
+    _, script, *arguments = shlex.split(scripts[config["workflows"][f"{paper}-paper"][-1]])
+    app = import_file("papers", script).app
+    first = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+    assert re.search(row, first) and first.count("(2 updates, 0 done)") == n_rows
+    if paper == "promptner":
+        assert "on 36 words" in first  # train and dev
+        assert (
+            "context = 2" in Path("training/promptner-conll2003-bert-large/config.cfg").read_text()
+        )
+        again = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+        assert again.count("(2 updates, 2 done)") == n_rows
+
+
+def test_split_ner_s_authors_score_no_sentence_without_a_detection_and_equal_ones_once():
+    papers, nlp = import_file("papers", ROOT / "project/scripts/papers.py"), spacy.blank("en")
+    texts = ["Ada left.", "Ada left.", "Boris left.", "Elsa left."]
+    examples = [annotate(nlp, text, (0, 1, "PER")) for text in texts]
+    for example, label in zip(examples, ["PER", "PER", "LOC", None], strict=True):
+        example.x.spans["sc"] = [Span(example.x, 0, 1, label)] if label else []
+    assert papers.f1(examples) == pytest.approx(2 * 2 / (3 + 4))
+    assert papers.f1(papers.as_authors_score(examples)) == pytest.approx(2 * 1 / (2 + 2))

@@ -54,11 +54,15 @@ def genia(data: Path, output: Path) -> None:
 @plain_messages()
 def conll2003(data: Path, output: Path) -> None:
     """Convert the three standard files. documents/ has them again, with a Doc for each article."""
+    joined = {}
     for name, file in zip(SPLITS, ("eng.train", "eng.testa", "eng.testb"), strict=True):
         docs = read(data / "conll2003" / file)
         write(docs, output / f"{name}.spacy")
         articles = groupby(docs, key=lambda doc: doc.user_data[DOCUMENT])
-        write_docs((join([*part]) for _, part in articles), output / f"documents/{name}.spacy")
+        joined[name] = [join([*part]) for _, part in articles]
+    joined["train-and-dev"] = joined["train"] + joined["dev"]  # which PromptNER trains on
+    for name, docs in joined.items():
+        write_docs(docs, output / f"documents/{name}.spacy")
 
 
 @app.command()

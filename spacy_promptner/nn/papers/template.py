@@ -11,7 +11,7 @@ from ..lstm import read_both_ways
 from ..spans import fill_padding
 
 Activation = Literal["tanh", "relu"]
-_LSTM_OUTPUT = 0.4  # the root mean square, after `_pass_words_on`
+_LSTM_OUTPUT = 0.4  # the root mean square, after `pass_words_on`
 
 
 class Slots(NamedTuple):
@@ -87,7 +87,7 @@ class Template(nn.Module):
         """
         size = 1.0  # of a word vector's elements
         if self.lstm is not None and not self.word_norm:
-            _pass_words_on(self.lstm)
+            pass_words_on(self.lstm)
             size = _LSTM_OUTPUT
         self.identity.normal_()
         self.locating.copy_words(size)
@@ -135,7 +135,7 @@ class Template(nn.Module):
 
 
 @torch.no_grad()
-def _pass_words_on(lstm: nn.LSTM) -> None:
+def pass_words_on(lstm: nn.LSTM) -> None:
     """Start with the gates open to the word at hand, and nearly shut to those before it.
 
     From torch's usual weights, three layers shrink the differences between words thirtyfold.
