@@ -20,14 +20,21 @@ from ..models.encoders.pretrained import check_layers, load_config, suggested_ra
 from ..pipeline.checks import encoder_rate
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import inherited_labels
-from ..pipeline.warm_start import SourceModel, check_design, load_source
+from ..pipeline.warm_start import SourceModel, check_design
 from ..preprocess.infixes import add_infixes
 from ..util.configs import parse_config
 from .examples import augment, augmenter_of, read_examples, resolve
 from .presets import defaults_of, load_preset
 from .sizing import batch_words, device_batch_words, grown_rate, repeats, size_schedule
 from .tokenizer import needed_infixes
-from .warm_start import adopt_design, adopt_pipeline, adopt_tokenizer, closest_preset, encoder_name
+from .warm_start import (
+    adopt_design,
+    adopt_pipeline,
+    adopt_tokenizer,
+    closest_preset,
+    encoder_name,
+    open_source,
+)
 
 _WORDS, _PEAK = "training.batcher.words", "training.optimizer.learn_rate.peak"
 _AUGMENTER = "corpora.train.augmenter"
@@ -63,7 +70,7 @@ class ConfigBuilder:
     """Fills a preset in. The user's overrides win over whatever goes into `settings`."""
 
     def __init__(self, options: Options) -> None:
-        source = None if options.source is None else load_source(options.source, options.component)
+        source = None if options.source is None else open_source(options.source, options.component)
         usual = _usual_options(source, options.component)
         options = replace(usual, **options.given())
         self.source = source

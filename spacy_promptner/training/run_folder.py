@@ -97,6 +97,8 @@ class RunFolder:
         folder = self.output / _STARTING
         is_retry = self.current == folder
         shutil.rmtree(folder / "corpus", ignore_errors=True)
+        with explained(self.output):  # the models get their own modes when they move in
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         write_files({folder / COMMAND: json.dumps(command).encode()})
         try:
             yield folder

@@ -9,7 +9,7 @@ from spacy import util
 from thinc.api import Config
 
 from ..core.defaults import LEFT_OUT
-from ..pipeline.warm_start import SourceModel, design, differences
+from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
 from .checkpoints import BEST, LAST, load_state
 from .presets import list_presets, load_preset
@@ -22,6 +22,18 @@ def check_source_apart(source: str, output: Path) -> None:
     folder = Path(source)
     if holds(folder, output) or any(holds(output / name, folder) for name in (BEST, LAST)):
         raise ValueError(f"Writing to {output} would change {source}. Name another OUTPUT.")
+
+
+def open_source(path: str, component: str | None) -> SourceModel:
+    """Load a source, and give it back its local encoder, whose path only its run's folder has."""
+    source, folder = load_source(path, component), Path(path).resolve()
+    paths = source.nlp.config["paths"]
+    if paths.get("encoder") == LEFT_OUT and folder.name in (BEST, LAST):
+        with suppress(ValueError):  # as for the output of `spacy train`
+            state = load_state(folder.parent)
+            if state and Path(encoder := state["options"]["encoder"]).is_dir():
+                paths["encoder"] = encoder
+    return source
 
 
 def closest_preset(source: SourceModel) -> str:
@@ -39,18 +51,6 @@ def closest_preset(source: SourceModel) -> str:
 
 
 def encoder_name(source: SourceModel) -> str:
-    """Give the encoder that the source was made from. Only its run's folder has a local path."""
-    name, folder = _saved_encoder(source), Path(source.path).resolve()
-    with suppress(ValueError):
-        state = (
-            load_state(folder.parent) if name == LEFT_OUT and folder.name in (BEST, LAST) else None
-        )
-        if state and Path(path := str(state["options"]["encoder"])).is_dir():
-            return path
-    return name
-
-
-def _saved_encoder(source: SourceModel) -> str:
     settings = design(source.nlp, source.name)
     names = [v for k, v in util.dict_to_dot(settings).items() if k.endswith("encoder.name")]
     return str(settings.get("transformer") or names[0])
@@ -76,7 +76,7 @@ def adopt_tokenizer(config: Config, source: SourceModel) -> None:
 
 def adopt_design(component: dict[str, Any], source: SourceModel) -> None:
     """Give a preset's component the source's model. The learning rates stay the preset's."""
-    encoder = _saved_encoder(source)
+    encoder = encoder_name(source)
 
     def merge(ours: Any, theirs: Any) -> Any:
         if not isinstance(theirs, dict):

@@ -130,6 +130,8 @@ def test_a_label_that_is_added_finds_the_encoder_in_the_run_s_folder_or_by_the_f
     add = ["promptner", "train", "days.jsonl", "none", "out", "--overwrite", *BRIEF]
     add += ["--annotated-labels", "TIME", "--from"]
     assert "tuned layers" not in cli(*add, source)
+    shutil.copytree(ENCODER, "another")
+    assert "model.encoder.name is" in cli(*add, source, "--encoder", "another", fails=True)
     source.rename("given")
     assert "name it with --encoder" in cli(*add, "given")
     assert "tuned layers" not in cli(*add, "given", "--encoder", ENCODER)

@@ -89,6 +89,7 @@ def test_the_earlier_run_stays_until_a_new_one_has_finished(train, monkeypatch, 
     message = train("--overwrite", "--seed", 1, epochs=4, fails=True)
     assert f"The earlier {OUT / 'model-best'} is unchanged" in message
     assert ("saved no model" in message) == (update == 1)
+    assert not any(path.stat().st_mode & 0o077 for path in OUT.glob(".unfinished"))
     assert visible(contents(OUT)) == old
 
 
