@@ -19,13 +19,13 @@ from ..core.parts import restore_ids, set_entities
 from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
 from .alignment import MISMATCH, Tokenize, align, check_corpus
-from .formats import WITHOUT_OFFSETS, docbin, span_rows
+from .formats import WITHOUT_OFFSETS, docbin
 from .limits import tokenizer_problem
 from .log import Log, quote
 from .merging import merge_copies
 from .offsets import recount
 from .options import UNSETTLED, ReadOptions
-from .other_fields import add_row_fields, gather_fields
+from .other_fields import gather_fields
 from .places import line_jumps
 from .punctuation import detach_punctuation
 from .reading import is_folder, naming_format, open_corpus
@@ -100,10 +100,6 @@ def _read_docs(
             continue
         with naming_format(source):
             records = list(reader.read(source))
-        if reader is span_rows:
-            add_row_fields(
-                source, records, {*span_rows._find_columns(source).values(), "annotator"}
-            )
         if log.format not in WITHOUT_OFFSETS:
             recount(records, source)
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text

@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +20,11 @@ from .run_folder import RunFolder
 from .setup import resume_run
 from .steps import Run
 
+# A stored run is found by a hash of its options, which a new one must not change while unset.
+_ALWAYS_HASHED = ["component", "preset", "encoder", "lang", "spans_key", "seed", "overrides"]
+_ALWAYS_HASHED += ["source", "annotated_labels", "format", "annotator", "empty", "columns"]
+_ALWAYS_HASHED += ["offsets", "layers", "labels", "map"]
+
 
 class Experiments(NamedTuple):
     """output: The command's, beside which a hidden folder holds the work.
@@ -35,7 +39,9 @@ class Experiments(NamedTuple):
 
     def run(self, train: Sequence[Doc], dev: Sequence[Doc], measure: Callable[[Path], Any]) -> Any:
         """Give what `measure` makes of the model's folder, as JSON. The model is then deleted."""
-        job = [asdict(self.options), self.epochs, [list(map(_content, x)) for x in (train, dev)]]
+        options = {name: getattr(self.options, name) for name in _ALWAYS_HASHED}
+        options |= self.options.given()
+        job = [options, self.epochs, [list(map(_content, x)) for x in (train, dev)]]
         home = self._work / checksum(json.dumps(job).encode())[:16]
         if not (result := home.with_suffix(".json")).exists():
             files = home / "train.spacy", home / "dev.spacy"

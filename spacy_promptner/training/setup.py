@@ -129,7 +129,7 @@ def resume_run(
             f"Cannot resume {output} on {team.size} processes: it was started on "
             f"{state['shares']}. Give at most that many, or train again with --overwrite."
         )
-    saved = state["options"] = {**asdict(options), **state["options"]}
+    saved = state["options"] = {**asdict(Options()), **state["options"]}
     for option, value in options.given().items():
         if value != saved[option]:
             raise ValueError(

@@ -84,7 +84,7 @@ def take_steps(run: Run, settings: dict[str, Any]) -> Iterator[Stretch | None]:
     for _ in range(first):
         optimizer.step_schedules()
     dropout = settings["dropout"]
-    dropouts = repeat(dropout) if isinstance(dropout, float) else islice(dropout, first, None)
+    dropouts = repeat(dropout) if isinstance(dropout, int | float) else islice(dropout, first, None)
     shares = range(team.rank, n_shares, team.size)
     streams = [islice(_batches(run, settings, share), first, None) for share in shares]
     losses: dict[str, float] = {}

@@ -223,6 +223,10 @@ def test_rates_follow_the_encoders_size_but_split_ner_keeps_its_own_from_base_si
     assert model["detector"]["rate_scale"] == model["classifier"]["rate_scale"] == scale
 
 
+def test_dropout_may_be_a_whole_zero(train):
+    assert "Saved" in train("--training.dropout", 0, epochs=1)
+
+
 def test_dev_data_without_gold_stops_the_run(train, tmp_path):
     write_docs(toy_docs(3, key="ner"), tmp_path / "dev.spacy")
     assert "none of the 3 development docs" in train(dev=tmp_path / "dev.spacy", fails=True)

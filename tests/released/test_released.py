@@ -12,6 +12,9 @@ from released import updates
 from support import TEXT, cli, pinned_set, read_jsonl, toy_docs
 from writers import as_export, save
 
+from spacy_promptner.training.config import Options
+from spacy_promptner.training.experiments import Experiments
+
 HERE = Path(__file__).parent
 SETS = [1, 2, 3, "bf29aaf"]
 WITH_RUNS = pytest.mark.parametrize("version", [1, "bf29aaf"])
@@ -128,3 +131,12 @@ def test_a_source_that_does_not_record_its_texts_needs_a_dev_file(unpack, tmp_pa
     cli(*train, "none", *flags)
     flags[0], flags[2] = tmp_path / "next", tmp_path / "out/model-best"
     assert "does not record" in cli(*train, 0.2, *flags, fails=True)
+
+
+def test_the_finished_folds_of_an_interrupted_audit_are_not_trained_again(tmp_path):
+    """Commit bf29aaf stored this fold's result under this name."""
+    (tmp_path / ".out.work").mkdir()
+    (tmp_path / ".out.work/2c1c21d5214b22b1.json").write_text('"stored"')
+    doc = support.annotate(spacy.blank("en"), "Ada left.", (0, 1, "PER")).reference
+    folds = Experiments(tmp_path / "out", Options(encoder="/absent", empty="keep"), 2, None)
+    assert folds.run([doc], [], None) == "stored"

@@ -186,6 +186,8 @@ def test_a_folder_that_cannot_be_renamed_is_replaced_whole(do, tmp_path, monkeyp
         shown = {name: data for name, data in state.items() if not name.startswith(".")}
         assert shown.items() <= old.items() or shown.items() <= new.items()
         restore(folder, state)
+        if shown.keys() not in (old.keys(), new.keys()):
+            assert "half replaced" in do("convert . ../again.spacy", fails=True)
         do(command, fails=True)  # which first mends what the kill left
         assert contents(folder) in (old, new)
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ..json_records import SUGGESTED, FieldError, Fields, as_offset
+from ..other_fields import add_row_fields
 from ..records import Answer, Mention, Record
 from ..source import Source
 from ..tags import is_tag
@@ -61,7 +62,9 @@ def read(source: Source) -> Iterator[Record]:
         elif (record := records.setdefault((text, answer), new)) is not new:
             record.entities += mentions  # type: ignore[operator]
     unreviewed = _unreviewed(source, records.values(), suggestions)
-    yield from (record for record in records.values() if record.text not in unreviewed)
+    kept = [record for record in records.values() if record.text not in unreviewed]
+    add_row_fields(source, kept, {*names.values(), "annotator"})
+    yield from kept
 
 
 def _unreviewed(
