@@ -1,5 +1,6 @@
 """`export` from start to end: float32 graphs first, and then int8 if that keeps the accuracy."""
 
+import warnings
 from pathlib import Path
 from typing import Literal, cast
 
@@ -34,8 +35,12 @@ def write_export(
     save_pipeline(copy, folder)
     for form in ["int8", "float32"] if precision == "auto" else [precision]:
         nlp = load_pipeline(str(folder.absolute()))
-        if form == "int8":
-            quantise(nlp, name, trial.examples)
+        if form == "int8" and not quantise(nlp, name, trial.examples):
+            cause = "Most of this encoder's weights cannot be stored in int8"
+            if precision == "int8":
+                raise ValueError(f"{cause}. Give --precision float32.")
+            warnings.warn(f"{cause}, so the export is in float32.", stacklevel=1)
+            continue
         results["Original"], results[form] = compare([trial.nlp, nlp], name, trial.examples)
         if results[form].f1 >= results["Original"].f1 - TOLERATED_LOSS:
             break

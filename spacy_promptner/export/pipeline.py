@@ -12,7 +12,7 @@ from ..models.encoders.transformer import EncoderShim
 from ..models.exported import OnnxHeadShim
 from ..models.graph import Graph, is_exported
 from ..pipeline.base import SpanPipe
-from .quantising import MeasuredGraph
+from .quantising import MeasuredGraph, float_weights
 from .tracing import MAX_GRAPH_BYTES, graph_bytes, trace_encoder, trace_head
 
 _KIND = "@architectures"
@@ -51,7 +51,8 @@ def check_exportable(nlp: Language, name: str) -> None:
 
 def to_graphs(nlp: Language, name: str) -> None:
     """Swap the modules and the config, in float32. The pipeline is then fit for saving alone."""
-    for node in _model(nlp, name).walk():
+    # An encoder comes first, since it may be refused.
+    for node in sorted(_model(nlp, name).walk(), key=lambda x: not x.attrs.get("reads_words")):
         node.shims[:] = map(_exported, node.shims)
     for block in list(_blocks(nlp.get_pipe_config(name)["model"])):
         kind, settings = _EXPORTED[block[_KIND]]
@@ -62,13 +63,19 @@ def to_graphs(nlp: Language, name: str) -> None:
         block.update({_KIND: kind, **kept})
 
 
-def quantise(nlp: Language, name: str, examples: Sequence[Example]) -> None:
-    """Turn a loaded export from float32 to int8, by its activations on some of the examples."""
+def quantise(nlp: Language, name: str, examples: Sequence[Example]) -> bool:
+    """Turn a loaded export from float32 to int8, by its activations on some of the examples.
+
+    RETURNS: Whether most of each encoder's weights are now in int8. Only plain products can be.
+    """
     model, every = _model(nlp, name), 1 + sum(map(len, examples)) // _MEASURED_WORDS
+    encoders = [shim for shim in _shims(model) if isinstance(shim, OnnxEncoderShim)]
+    before = [float_weights(shim.graph) for shim in encoders]
     _swap_graphs(model, lambda graph: MeasuredGraph(graph.data))
     for _ in nlp.pipe(example.predicted.copy() for example in examples[::every]):
         pass
     _swap_graphs(model, MeasuredGraph.quantised)
+    return all(float_weights(x.graph) <= n / 2 for x, n in zip(encoders, before, strict=True))
 
 
 def _exported(shim: Any) -> Any:

@@ -1,5 +1,6 @@
 """A float32 graph in int8, with activation ranges that are measured once and then fixed."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from math import prod
 from threading import Lock
@@ -48,16 +49,30 @@ class MeasuredGraph(Graph):
         """Make the int8 graph. A product that no call has reached stays in float32."""
         editor = _Editor(self._original)
         products, inputs = {node.output[0] for node in editor.products()}, {}
+        # ALBERT's layers share their weights, and can go on doing so if they share their outliers.
+        sizes: dict[str, NDArray] = {}
+        for name, weights in (node.input for node in editor.products()):
+            sizes[weights] = numpy.maximum(sizes.get(weights, 0), abs(self._ranges[name]).max(0))
         for node in editor.model.graph.node:
             if node.output[0] in products and self._ranges[name := node.input[0]].any():
                 if name not in inputs:
-                    inputs[name] = _quantise_input(editor, name, self._ranges[name])
+                    own = self._ranges[name], sizes[node.input[1]]
+                    inputs[name] = _quantise_input(editor, name, *own)
                 _add_product(editor, node, *inputs[name])
             elif editor.is_lookup(node):
                 _add_lookup(editor, node)
             else:
                 editor.nodes.append(node)
         return Graph(editor.finish())
+
+
+def float_weights(graph: Graph) -> int:
+    """Count the weights of the large float32 matrices, but for tables that are only looked up."""
+    inner = ModelProto.FromString(graph.data).graph
+    used = set(_inputs_of(node for node in inner.node if node.op_type != "Gather"))
+    matrices = (x for x in inner.initializer if x.name in used and len(x.dims) > 1)
+    sizes = (prod(x.dims) for x in matrices if x.data_type == TensorProto.FLOAT)
+    return sum(size for size in sizes if size >= _SMALLEST)
 
 
 class _Editor:
@@ -67,6 +82,20 @@ class _Editor:
         self.model = ModelProto.FromString(data)
         self.nodes: list[NodeProto] = []
         self._constants = {each.name: each for each in self.model.graph.initializer}
+        self._fold_transposes()
+
+    def _fold_transposes(self) -> None:
+        """The exporter leaves those of a matrix that several layers share."""
+        nodes = self.model.graph.node
+        folded: dict[str, str] = {}
+        for node in nodes:
+            node.input[:] = [folded.get(name, name) for name in node.input]
+            if node.op_type == "Transpose" and node.input[0] in self._constants:
+                order = next((list(each.ints) for each in node.attribute), None)
+                folded[node.output[0]] = self.constant(self.array(node.input[0]).transpose(order))
+        for i in reversed(range(len(nodes))):
+            if nodes[i].output[0] in folded:
+                del nodes[i]
 
     def array(self, name: str) -> NDArray:
         return numpy_helper.to_array(self._constants[name])
@@ -101,9 +130,10 @@ class _Editor:
         return output
 
     def constant(self, array: NDArray) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants[name] = numpy_helper.from_array(array, name)
-        return name
+        """Add a constant, unless an equal one is there, and name it."""
+        tensor = numpy_helper.from_array(array)
+        tensor.name = f"constant{hashlib.sha256(tensor.SerializeToString()).hexdigest()[:16]}"
+        return self._constants.setdefault(tensor.name, tensor).name
 
     def finish(self) -> bytes:
         graph, used = self.model.graph, set(_inputs_of(self.nodes))
@@ -123,13 +153,15 @@ def _inputs_of(nodes: Iterable[NodeProto]) -> Iterator[str]:
         yield from (name for each in node.attribute for name in _inputs_of(each.g.node))
 
 
-def _quantise_input(editor: _Editor, name: str, ranges: NDArray) -> tuple[list[str], NDArray, str]:
+def _quantise_input(
+    editor: _Editor, name: str, ranges: NDArray, sizes: NDArray
+) -> tuple[list[str], NDArray, str]:
     """A few channels are up to ten times as large as the others, and would take all their steps.
 
+    sizes: Those of the channels, by which the outliers are chosen.
     RETURNS: The names of the bytes, their scale and their zero; those channels, which stay in
         float32; and the name of their values.
     """
-    sizes = abs(ranges).max(0)
     order = (-sizes).argsort(kind="stable")
     count = int(_OUTLIER_SHARE * len(sizes))
     count *= bool(sizes.max() > _OUTLIER_RATIO * sizes[order[count]] > 0)
