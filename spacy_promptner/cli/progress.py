@@ -2,11 +2,13 @@
 
 import time
 from pathlib import Path
+from typing import cast
 
 import torch
 import typer
 from tqdm import tqdm
 
+from ..pipeline.base import SpanPipe
 from ..training.checkpoints import BEST, LAST
 from ..training.followers import invite
 from ..training.loop import train
@@ -64,8 +66,14 @@ def _show_progress(run: Run, n_words: int) -> None:
     )
     if (n_shares := run.state["shares"]) > 1:
         show(f"Batches in an update: {n_shares}. Processes: {run.team.size}.")
-    if run.state["kept"]:
-        show(f"Kept as the source has them: {', '.join(run.state['kept'])}.")
+    if kept := ", ".join(run.state["kept"]):
+        if len(cast(SpanPipe, run.nlp.get_pipe(run.name)).parts) > 1:
+            show(f"Kept as the source has them: {kept}.")
+        else:
+            show(
+                f"This preset or encoder cannot get a branch, so its results for {kept} will "
+                "change. They are trained on what the source predicts in the new texts."
+            )
     titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
     row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"
     typer.echo(row.format(*titles))

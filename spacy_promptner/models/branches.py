@@ -129,7 +129,7 @@ def _branching_encoder(model: Model) -> Any:
     if not _is_default(model):
         return None
     shim: Any = _encoder(model).shims[0]
-    return shim if shim.can_branch() else None
+    return shim if shim.module.can_branch() else None
 
 
 def _is_default(model: Model) -> bool:

@@ -1,11 +1,12 @@
 """A copy of an encoder's top layers, which learns new labels while the original stays as it is."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
@@ -15,19 +16,24 @@ _CALLS: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
 
 
 class TopLayers(nn.ModuleList):
-    """Each layer gets the arguments of the one that it copies, so any family's masks are right."""
+    """Each layer gets the arguments of the one that it copies, so any family's masks are right.
+
+    After the layers stand any final steps, such as ModernBERT's last norm.
+    """
 
     @classmethod
-    def copy(cls, layers: nn.ModuleList, config: Any) -> "TopLayers":
+    def copy(cls, layers: Iterable[nn.Module], config: Any) -> "TopLayers":
         return cls(deepcopy(list(layers), {id(config): config}))
 
     def forward(self, calls: list[Call]) -> list[Tensor]:
         """Give each layer's (sequences, pieces, width) states. No gradient goes below the first."""
         states, outputs = calls[0][0][0].detach(), []
-        for layer, (args, kwargs) in zip(self, calls, strict=True):
-            states = layer(states, *args[1:], **kwargs)
-            states = states[0] if isinstance(states, tuple | list) else states
+        modules = iter(self)
+        for (args, kwargs), layer in zip(calls, modules, strict=False):
+            states = _states(layer(states, *args[1:], **kwargs))
             outputs.append(states)
+        for step in modules:
+            outputs[-1] = step(outputs[-1])
         return outputs
 
 
@@ -38,16 +44,22 @@ def stack_of(transformer: Any) -> nn.ModuleList | None:
     return next(lists, None)
 
 
-def keep_layers(transformer: Any, count: int | None) -> None:
-    """Drop the layers above the first `count`, if that is given."""
-    if count is None:
-        return
-    if (stack := stack_of(transformer)) is not None:
-        del stack[count:]
-    config = transformer.config
-    config.num_hidden_layers = count
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:count]
+def final_steps(transformer: Any, run: Callable[[], Tensor]) -> list[str]:
+    """Name the modules that make the last layer's states into those that `run` gives."""
+    stack, names = stack_of(transformer), {x: name for name, x in transformer.named_modules()}
+    assert stack is not None
+    chain: list[tuple[str, Tensor]] = []
+
+    def follow(module: nn.Module, args: tuple[Any, ...], output: Any) -> None:
+        if module is stack[-1] or (chain and len(args) == 1 and _same(args[0], chain[-1][1])):
+            chain.append((names[module], _states(output)))
+
+    with ExitStack() as hooks:
+        for module in [stack[-1], *(x for x in names if not list(x.children()))]:
+            hooks.enter_context(module.register_forward_hook(follow))
+        result = run()
+    last = next((i for i, (_, states) in enumerate(chain) if _same(states, result)), 0)
+    return [name for name, _ in chain[1 : last + 1]]
 
 
 def watch(layers: nn.ModuleList) -> None:
@@ -71,3 +83,11 @@ def recording() -> Iterator[list[Call]]:
 def _record(layer: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     if (calls := _CALLS.get()) is not None:
         calls.append((args, kwargs))
+
+
+def _states(output: Any) -> Tensor:
+    return output[0] if isinstance(output, tuple | list) else output
+
+
+def _same(first: Any, second: Tensor) -> bool:
+    return isinstance(first, Tensor) and torch.equal(first, second)

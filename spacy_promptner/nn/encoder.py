@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
-from .branch import TopLayers, recording, stack_of, watch
+from .branch import TopLayers, final_steps, recording, stack_of, watch
 
 _BRANCH_SHARE = 1 / 3  # of the layers
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them
@@ -34,24 +34,71 @@ class WordEncoder(nn.Module):
     ) -> None:
         super().__init__()
         self.transformer = transformer
+        if getattr(transformer.config, "use_cache", False):  # a branch would add to a decoder's
+            transformer.config.use_cache = False
         self.last_layers = last_layers
         self.noise = 0.0  # in training, as a share of the input vectors' spread
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
         self.branches = nn.ModuleList()
+        self.steps: list[list[str]] = []  # of each branch
         self.learners = [0]  # the parts that an update trains: 0 is the transformer
 
-    def set_branches(self, parents: Sequence[int], depth: int | None = None) -> int:
-        """Give each branch a copy of the top layers of a part, and say how many those are."""
+    def can_branch(self) -> bool:
+        """Try whether a copy of the top layers gives the transformer's states. XLNet's does not."""
+        if self.branches:
+            return True
+        if stack_of(self.transformer) is None:
+            return False
+        try:
+            self.set_branches([0])
+            halves = self.try_out().unflatten(-1, (2, -1))
+        except Exception:  # a family that calls its layers in another way may raise anything
+            return False
+        finally:
+            self.branches, self.steps = nn.ModuleList(), []
+        trunk, branch = layer_norm(halves, halves.shape[-1:]).unbind(-2)
+        return torch.allclose(trunk, branch, atol=1e-2)
+
+    def set_branches(
+        self, parents: Sequence[int], depth: int | None = None, steps: list[list[str]] | None = None
+    ) -> int:
+        """Give each branch a copy of the top layers of a part, and say how many those are.
+
+        steps: The names of each branch's final steps. By default it has its parent's.
+        """
         stack = stack_of(self.transformer)
         assert stack is not None
         depth = depth or ceil(_BRANCH_SHARE * len(stack))
-        tops, config = [stack[-depth:], *self.branches], self.transformer.config
-        self.branches = nn.ModuleList(TopLayers.copy(tops[i], config) for i in parents)
-        self.learners = [0]
-        watch(tops[0])
+        if steps is None:
+            known = [final_steps(self.transformer, self._last_states), *self.steps]
+            steps = [known[i] for i in parents]
+        tops: Iterator[Any] = (
+            self.branches[i - 1]
+            if i
+            else [*stack[-depth:], *map(self.transformer.get_submodule, own)]
+            for i, own in zip(parents, steps, strict=True)
+        )
+        self.branches = nn.ModuleList(TopLayers.copy(x, self.transformer.config) for x in tops)
+        self.steps, self.learners = steps, [0]
+        watch(stack[-depth:])
         return depth
+
+    @torch.no_grad()
+    def try_out(self) -> Tensor:
+        """Give the states of a small made-up batch."""
+        ids = self._made_up_ids()
+        return next(self.read([PieceBatch(ids, torch.ones_like(ids), 0 * ids, ids)]))
+
+    @torch.no_grad()
+    def _last_states(self) -> Tensor:
+        states, hidden = self._trunk(_ALL, input_ids=self._made_up_ids())
+        return hidden[-1] if hidden else states
+
+    def _made_up_ids(self) -> Tensor:
+        table = self.transformer.get_input_embeddings().weight
+        return torch.arange(5, 21, device=table.device).view(2, 8) % len(table)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -115,7 +162,9 @@ class WordEncoder(nn.Module):
         parts, below = [states], [each.detach() for each in hidden[: -len(calls)]]
         for number, branch in enumerate(self.branches, 1):
             with self._gradients_for(number):
-                parts.append(self._average([*below, *branch(calls)], kept).to(states))
+                # Longformer pads what its layers get.
+                own = [each[:, : inputs["inputs_embeds"].shape[1]] for each in branch(calls)]
+                parts.append(self._average([*below, *own], kept).to(states))
         return torch.cat(parts, -1)
 
     def _trunk(self, kept: slice, **inputs: Any) -> tuple[Tensor, Sequence[Tensor]]:

@@ -20,7 +20,7 @@ from ...util.atomic import scratch
 def load_config(name: str) -> Any:
     from transformers import AutoConfig
 
-    with _explained(name):
+    with explained(name):
         if name == LEFT_OUT:
             raise ValueError("it was a local folder, whose path a saved pipeline does not keep.")
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -45,7 +45,7 @@ def load_pretrained(name: str) -> tuple[Any, dict[str, bytes]]:
     from transformers import AutoModel, AutoTokenizer
 
     config = load_config(name)
-    with _explained(name):
+    with explained(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if len(tokenizer) <= len(set(tokenizer.all_special_ids)):
             raise ValueError("it has no tokenizer files")
@@ -96,7 +96,11 @@ def rebuild(config_json: str) -> Any:
     """Make a model with fresh weights from its saved configuration, with no network."""
     from transformers import AutoConfig, AutoModel
 
-    config = AutoConfig.for_model(**json.loads(config_json))
+    settings = json.loads(config_json)
+    if isinstance(windows := settings.get("attention_window"), list):
+        # A saved Longformer may still list the layers that were dropped.
+        settings["attention_window"] = windows[: settings["num_hidden_layers"]]
+    config = AutoConfig.for_model(**settings)
     return AutoModel.from_config(config, dtype="float32", trust_remote_code=False)
 
 
@@ -126,7 +130,7 @@ def suggested_rate(config: Any) -> float:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub client, transformers and safetensors each have their own

@@ -12,7 +12,7 @@ from thinc.api import Model
 from torch import Tensor, nn
 
 from ...core.defaults import BATCH_PIECES, ENCODER
-from ...nn.branch import keep_layers, recording, stack_of, watch
+from ...nn.branch import stack_of
 from ...nn.encoder import PieceBatch, WordEncoder, pool_words
 from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatch
 from ...preprocess.tokenizer import MAX_WORD_PIECES
@@ -21,8 +21,10 @@ from .. import loop
 from ..interface import Task, make_layer, no_backprop
 from ..precision import Precision
 from ..shim import TorchShim
+from .layers import first_layers
 from .pretrained import (
     check_layers,
+    explained,
     load_pretrained,
     load_tokenizer,
     position_limit,
@@ -80,10 +82,13 @@ class EncoderShim(TorchShim):
     def load_pretrained(self, design: dict[str, Any]) -> None:
         check_layers(self.settings.name, self.settings.layers)
         transformer, files = load_pretrained(self.settings.name)
-        keep_layers(transformer, self.settings.layers)
+        transformer = first_layers(transformer, self.settings.layers)
         config = transformer.config.to_json_string(use_diff=False)
         cfg = {"config": config, "tokenizer": files, **design}
-        self.build(cfg, WordEncoder(transformer, **design))
+        with explained(self.settings.name), torch.random.fork_rng(devices=[]):
+            module = WordEncoder(transformer, **design).eval()
+            module.try_out()  # some families take no vectors as their input, or need more
+        self.build(cfg, module)
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         super().build(cfg | {"config": without_path(cfg["config"])}, module)
@@ -97,31 +102,23 @@ class EncoderShim(TorchShim):
     def collator(self) -> Collator:
         return self._collator._replace(scale=self.scale)
 
-    def can_branch(self) -> bool:
-        """Tell whether the layers stand in a list, and pass plain states on. XLNet's do not."""
-        transformer = self.module.transformer
-        if (stack := stack_of(transformer)) is None:
-            return False
-        watch(stack[-1:])
-        with torch.no_grad(), recording() as calls:
-            transformer(self.tensor([[self.collator.tokenizer.mask] * 3] * 2))
-        args = calls[-1][0] if calls else ()
-        return bool(args) and args[0].shape == (2, 3, transformer.config.hidden_size)
-
     def set_branches(self, parents: Sequence[int]) -> None:
         """Make each branch from the top layers of a part. 0 is the transformer."""
         depth = self.module.set_branches(parents, self.cfg.get("branch_depth"))
-        self.build(self.cfg | {"n_branches": len(parents), "branch_depth": depth}, self.module)
+        own = {"n_branches": len(parents), "branch_depth": depth, "branch_steps": self.module.steps}
+        self.build(self.cfg | own, self.module)
 
     def renew_last_branch(self) -> None:
         """Give it the pretrained weights, since tuning blurs the words that were no entity."""
         branch, name = self.module.branches[-1], self.settings.name
-        try:
-            stack = stack_of(load_pretrained(name)[0]) or nn.ModuleList()
-        except ValueError:
-            stack = nn.ModuleList()
         depth = self.module.transformer.config.num_hidden_layers
-        weights = stack[depth - len(branch) : depth].state_dict()
+        try:
+            pretrained = load_pretrained(name)[0]
+            layers = list(stack_of(pretrained) or ())[depth - self.cfg["branch_depth"] : depth]
+            steps = map(pretrained.get_submodule, self.module.steps[-1])
+            weights = nn.ModuleList([*layers, *steps]).state_dict()
+        except (ValueError, AttributeError):
+            weights = {}
         if _shapes(weights) == _shapes(branch.state_dict()):
             branch.load_state_dict(weights)
         else:
@@ -202,10 +199,11 @@ def _rebuild(
     n_added: int = 0,
     n_branches: int = 0,
     branch_depth: int | None = None,
+    branch_steps: list[list[str]] | None = None,
 ) -> WordEncoder:
     encoder = WordEncoder(rebuild(config), last_layers, case_vectors, n_added)
-    if n_branches:
-        encoder.set_branches([0] * n_branches, branch_depth)
+    if n_branches:  # those saved without `branch_steps` were trained without any
+        encoder.set_branches([0] * n_branches, branch_depth, branch_steps or [[]] * n_branches)
     return encoder
 
 
