@@ -16,6 +16,9 @@ _OTHERS = dict.fromkeys(["intermediate_size", "hidden_dim", "d_inner"], 96) | {
     "num_key_value_heads": 2,
     "attention_window": [4, 8, 4, 16],
     "local_attention": 8,
+    "relative_attention": True,
+    "max_relative_positions": 8,
+    "pos_att_type": ["p2c", "c2p"],
 }
 
 

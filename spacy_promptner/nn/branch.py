@@ -30,7 +30,8 @@ class TopLayers(nn.ModuleList):
         states, outputs = calls[0][0][0].detach(), []
         modules = iter(self)
         for (args, kwargs), layer in zip(calls, modules, strict=False):
-            states = _states(layer(states, *args[1:], **kwargs))
+            named = {name: _detached(value) for name, value in kwargs.items()}
+            states = first_output(layer(states, *map(_detached, args[1:]), **named))
             outputs.append(states)
         for step in modules:
             outputs[-1] = step(outputs[-1])
@@ -52,7 +53,7 @@ def final_steps(transformer: Any, run: Callable[[], Tensor]) -> list[str]:
 
     def follow(module: nn.Module, args: tuple[Any, ...], output: Any) -> None:
         if module is stack[-1] or (chain and len(args) == 1 and _same(args[0], chain[-1][1])):
-            chain.append((names[module], _states(output)))
+            chain.append((names[module], first_output(output)))
 
     with ExitStack() as hooks:
         for module in [stack[-1], *(x for x in names if not list(x.children()))]:
@@ -85,8 +86,13 @@ def _record(layer: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         calls.append((args, kwargs))
 
 
-def _states(output: Any) -> Tensor:
+def first_output(output: Any) -> Tensor:
     return output[0] if isinstance(output, tuple | list) else output
+
+
+def _detached(value: Any) -> Any:
+    """A layer may be handed a weight of the trunk, such as DeBERTa's relative positions."""
+    return value.detach() if isinstance(value, Tensor) else value
 
 
 def _same(first: Any, second: Tensor) -> bool:

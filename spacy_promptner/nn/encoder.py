@@ -54,6 +54,8 @@ class WordEncoder(nn.Module):
         try:
             self.set_branches([0])
             halves = self.try_out().unflatten(-1, (2, -1))
+        except (MemoryError, torch.OutOfMemoryError):
+            raise
         except Exception:  # a family that calls its layers in another way may raise anything
             return False
         finally:

@@ -131,10 +131,10 @@ def test_a_graph_that_holds_only_for_the_traced_sizes_is_refused(tmp_path):
 
 
 def test_an_encoder_that_cannot_be_cut_or_run_is_refused_at_the_start(tmp_path):
-    # This list is as long as the layers are many, but is about something else.
-    odd = save_family("tapas", tmp_path / "tapas", type_vocab_sizes=[3] * 7, num_hidden_layers=7)
-    with pytest.raises(ValueError, match=r"tapas encoder cannot .*--layers"):
-        build_encoder_v1(odd, layers=2).initialize()
+    # Its list of two kinds of attention looks like a setting for each layer.
+    odd = save_family("deberta-v2", tmp_path / "odd", num_hidden_layers=2, initializer_range=0.2)
+    with pytest.raises(ValueError, match=r"deberta-v2 encoder cannot .*--layers"):
+        build_encoder_v1(odd, layers=1).initialize()
     with pytest.raises(ValueError, match=r"Cannot load the encoder .*language unknown"):
         build_encoder_v1(save_family("xmod", tmp_path / "xmod")).initialize()
 
