@@ -16,7 +16,7 @@ from thinc.api import Model
 from ..core.defaults import FACTORIES
 from .card import encoder_facts
 from .private_settings import public_config, public_name
-from .vocab import public_vocab
+from .vocab import on_vocab, public_vocab
 
 
 @cache
@@ -34,6 +34,7 @@ def public_copy(nlp: Language) -> Language:
     public = copy(nlp)
     public.config, public._pipe_configs = config, config["components"]
     public._meta, public.vocab = dict(nlp.meta), public_vocab(nlp.vocab, labels, others)
+    public._components = [(name, on_vocab(pipe, public.vocab)) for name, pipe in nlp.components]
     return public
 
 
@@ -53,7 +54,7 @@ def _ours(nlp: Language) -> dict[str, Any]:
 
 
 def _forget_encoder_paths(nlp: Language) -> None:
-    """A shared transformer saves its name in two places, and has no more use for either."""
+    """A shared transformer saves where it came from, and has no more use for that."""
     for name, pipe in _ours(nlp).items():
         if "encoder" in pipe.cfg["facts"]:
             pipe.cfg["facts"] |= encoder_facts(nlp, name)
@@ -63,3 +64,4 @@ def _forget_encoder_paths(nlp: Language) -> None:
             if node.attrs.get("has_transformer"):
                 node.attrs["name"] = public_name(node.attrs["name"])
                 node.transformer.config.name_or_path = ""  # type: ignore[attr-defined]
+                node.tokenizer.init_kwargs.pop("cache_dir", None)  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""The settings that a saved config leaves out: local paths, and an annotator's name."""
+"""The settings that a saved config leaves out: local paths, and names from the user's files."""
 
 import os
 import re
@@ -14,7 +14,8 @@ _FOR_LOADING = ("nlp.", "components.")
 _OURS = ("spacy-promptner.", "spacy-transformers.")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?", re.ASCII)
 _VARIABLE = re.compile(r"\$\{([^}]+)\}")
-_NOT_NULLABLE = ("annotator", "source", "start_from")  # null would silently mean something else
+NAMING = ("annotator", "columns", "fields", "map", "source")
+_NOT_NULLABLE = (*NAMING, "start_from")  # null would silently mean something else
 
 
 def public_config(config: Config) -> Config:
@@ -39,7 +40,7 @@ def _stand_ins(config: Config) -> dict[str, Any]:
     """A path that another component reads on loading has to stay."""
     settings, encoders = _settings(config), _encoder_settings(config)
     loaded = {name for name in settings if name.startswith(_FOR_LOADING)} - encoders
-    loaded |= {variable for name in loaded for variable in _variables(settings[name])}
+    loaded = _with_variables(loaded, settings)
     stand_ins: dict[str, Any] = {}
     for name, value in settings.items():
         key = name.rpartition(".")[2]
@@ -67,11 +68,16 @@ def _encoder_settings(config: Config) -> set[str]:
     settings = _settings(config)
     blocks = (name.removesuffix(".name") for name in settings if name.endswith(".name"))
     own = {f"{x}.name" for x in blocks if settings.get(f"{x}.@architectures", "").startswith(_OURS)}
-    return {"paths.encoder", *own, *(x for name in own for x in _variables(settings[name]))}
+    aliases = {name: value for name, value in settings.items() if _VARIABLE.fullmatch(str(value))}
+    return _with_variables({"paths.encoder", *own}, dict.fromkeys(settings) | aliases)
 
 
-def _variables(value: Any) -> list[str]:
-    return [name.replace(":", ".") for name in _VARIABLE.findall(str(value))]
+def _with_variables(names: set[str], settings: dict[str, Any]) -> set[str]:
+    """Add the settings that these refer to, by way of any others. A variable may be a section."""
+    variables = (x for name in names for x in _VARIABLE.findall(str(settings.get(name))))
+    starts = tuple(f"{variable.replace(':', '.')}." for variable in variables)
+    more = {name for name in settings if f"{name}.".startswith(starts)} - names
+    return _with_variables(names | more, settings) if more else names
 
 
 def _is_path(value: Any) -> bool:

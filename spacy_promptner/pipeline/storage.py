@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
+from thinc.api import Model
+
 from ..core.calibration import Calibration
+from ..models.interface import finds_parts
 from ..util.atomic import WriteError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _SINCE_FORMAT_2: dict[str, Any] = {
     "branch_calibrations": {},
     "unnested": [],
@@ -22,15 +25,22 @@ class NewerFormatError(ValueError):
     pass
 
 
-def dump_state(
-    cfg: dict[str, Any], configured: dict[str, Any], *, finds_parts: bool
-) -> dict[str, Any]:
+def format_of(model: Model) -> int:
+    """Give the lowest format that holds a model, so that as many releases as possible open it.
+
+    Format 3 adds discontinuous entities, and 4 the steps that follow a branch's layers.
+    """
+    shims = (shim for node in model.walk() for shim in node.shims)
+    if any(steps for shim in shims for steps in shim.cfg.get("branch_steps", ())):
+        return 4
+    return 3 if any(finds_parts(model)) else 2
+
+
+def dump_state(cfg: dict[str, Any], configured: dict[str, Any], version: int) -> dict[str, Any]:
     """Record what training found, and any setting changed after the pipe was made.
 
     The other settings are in the pipeline's config. Saving them here as well would undo
     the overrides given to `spacy.load`.
-
-    finds_parts: Whether the model finds discontinuous entities, which is all that format 3 adds.
     """
     changed = {
         key: {"from": value, "to": cfg[key]}
@@ -38,7 +48,7 @@ def dump_state(
         if cfg[key] != value
     }
     return {
-        "format": FORMAT_VERSION if finds_parts else 2,
+        "format": version,
         "labels": list(cfg["labels"]),
         **_calibrations(cfg),
         "unnested": sorted(cfg["unnested"]),

@@ -14,7 +14,7 @@ from ..models.interface import finds_parts
 from ..preprocess.fingerprints import KEY_BYTES
 from .card import write_card
 from .privacy import save_privately
-from .storage import checksum, dump_state, load_state, loading, verified
+from .storage import checksum, dump_state, format_of, load_state, loading, verified
 from .vocab import public_vocab
 
 
@@ -101,7 +101,7 @@ class StoredPipe(TrainablePipe):
         return parts
 
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
-        state = dump_state(self.cfg, self._configured, finds_parts=self.finds_parts)
+        state = dump_state(self.cfg, self._configured, format_of(self.model))
         return {**state, "checksums": checksums}
 
     def _load_state(self, state: Any, place: str) -> dict[str, str]:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy
+from spacy.kb import InMemoryLookupKB
 from spacy.vocab import Vocab
 
 from ..util.atomic import scratch
@@ -22,6 +24,18 @@ def public_vocab(vocab: Vocab, labels: Iterable[str], others: Iterable[Any] = ()
     for string in (*labels, *(vocab.strings[key] for key in keys if key in vocab.strings)):
         public.strings.add(string)
     return public
+
+
+def on_vocab(pipe: Any, vocab: Vocab) -> Any:
+    """Give the pipe, or a copy if it has a knowledge base, which saves its vocabulary's strings."""
+    if type(kb := getattr(pipe, "kb", None)) is not InMemoryLookupKB:
+        return pipe
+    pipe = copy(pipe)
+    pipe.kb = InMemoryLookupKB(vocab, kb.entity_vector_length)
+    with scratch() as folder:
+        kb.write_contents(folder / "kb")
+        pipe.kb.read_contents(folder / "kb")
+    return pipe
 
 
 def _saved_keys(pipe: Any, vocab: Vocab) -> Iterator[int]:

@@ -11,7 +11,7 @@ from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops, to_numpy
 
 from ..pipeline.folders import pipeline_files, save_pipeline
-from ..pipeline.private_settings import private_settings
+from ..pipeline.private_settings import NAMING, private_settings
 from ..pipeline.storage import checksum, loading, verified
 from ..util.atomic import explained, replacing, write_files
 from .weights import named_weights
@@ -21,8 +21,8 @@ LAST = "model-last"
 COMMAND = ".command.json"  # what a run was started with, until `LAST` holds that
 PRIVATE = ".private.json"  # what resuming needs, and `LAST` leaves out since it may be handed on
 FORMAT_VERSION = 3
-_PRIVATE_OPTIONS = ("annotator", "encoder", "overrides", "source")
-_UNSTORED_BEFORE = {"format": 1, "filters_dev": False, "shares": 1, "settings": {}}
+_PRIVATE_OPTIONS = (*NAMING, "encoder", "overrides")
+_UNSTORED_BEFORE = {"format": 1, "filters_dev": False, "shares": 1, "settings": {}, "cwd": ""}
 _STATE = "resume.json"
 _MOMENTS = "resume.safetensors"
 
@@ -47,13 +47,15 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
     private = {
         "options": {name: options.pop(name) for name in _PRIVATE_OPTIONS if name in options},
         "settings": private_settings(nlp.config),
+        "cwd": state["cwd"],
     }
+    public = {name: value for name, value in state.items() if name not in private}
     write_files({output / PRIVATE: json.dumps(private).encode()})
     with replacing(output / LAST, checkpoint_files) as folder, explained(output / LAST):
         save_pipeline(nlp, folder)
         (folder / _MOMENTS).write_bytes(data := safetensors.numpy.save(moments))
         own = {"updates": updates, "checksum": checksum(data), "format": FORMAT_VERSION}
-        srsly.write_json(folder / _STATE, state | own | {"options": options, "settings": {}})
+        srsly.write_json(folder / _STATE, public | own | {"options": options})
     (output / COMMAND).unlink(missing_ok=True)
 
 
@@ -61,6 +63,7 @@ def load_state(output: Path) -> dict[str, Any] | None:
     """Give what `save_last` was given, or None if there is no checkpoint.
 
     Its `settings` are the overrides that give the checkpoint's config its paths again.
+    `cwd` is the folder in which the run was started.
     """
     path = output / LAST / _STATE
     if not any((output / name).exists() for name in (BEST, LAST)):

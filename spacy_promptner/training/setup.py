@@ -100,6 +100,7 @@ def start_run(
         "data": data,
         "filters_dev": True,
         "shares": team.size,
+        "cwd": str(Path.cwd()),
     }
     current = folder.current
     source = Splits.within(current).train if is_share else train

@@ -31,8 +31,10 @@ def open_source(path: str, component: str | None) -> SourceModel:
     if paths.get("encoder") == LEFT_OUT and folder.name in (BEST, LAST):
         with suppress(ValueError):  # as for the output of `spacy train`
             state = load_state(folder.parent)
-            if state and Path(encoder := state["options"]["encoder"]).is_dir():
-                paths["encoder"] = encoder
+            typed = state["options"]["encoder"] if state else LEFT_OUT
+            if state and (encoder := Path(state["cwd"], typed)).is_dir():
+                is_here = Path(typed).resolve() == encoder.resolve()
+                paths["encoder"] = typed if is_here else str(encoder)
     return source
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import tarfile
 import zipfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy
@@ -13,6 +14,7 @@ import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.kb import InMemoryLookupKB
 from spacy.tokens import Span
 from spacy.training import Example
 from support import (
@@ -86,6 +88,8 @@ def scored(nlp):
 def home(tmp_path, encoder, monkeypatch):
     """The working directory, with a file for each of `PLANTED` and an encoder."""
     shutil.copytree(encoder, (home := tmp_path / FOLDER) / ENCODER)
+    settings = json.loads((path := home / ENCODER / "tokenizer_config.json").read_text())
+    path.write_text(json.dumps(settings | {"cache_dir": str(home / "cache")}))
     for name in PLANTED:
         (home / f"{name}.jsonl").write_text(lines(records(name)), encoding="utf-8")
     monkeypatch.chdir(home)
@@ -130,6 +134,8 @@ def test_a_label_that_is_added_finds_the_encoder_in_the_run_s_folder_or_by_the_f
     add = ["promptner", "train", "days.jsonl", "none", "out", "--overwrite", *BRIEF]
     add += ["--annotated-labels", "TIME", "--from"]
     assert "tuned layers" not in cli(*add, source)
+    with chdir(home / "out"):
+        assert "tuned layers" not in cli(*add[:2], "../days.jsonl", *add[3:], source)
     shutil.copytree(ENCODER, "another")
     assert "model.encoder.name is" in cli(*add, source, "--encoder", "another", fails=True)
     source.rename("given")
@@ -151,6 +157,15 @@ def test_a_run_resumes_with_the_paths_that_its_folder_keeps(home, monkeypatch):
     Path("kept").rename("out/.private.json")
     assert "2 done" in cli(*resume)
     assert json.loads(Path("log.jsonl").read_text())["step"] == 4
+    assert_clean(home / "out")
+
+
+def test_the_names_in_reading_flags_stay_out_too(home):
+    gold = [{"keswold": x["text"], "spans": x["spans"]} for x in records("train")]
+    Path("own.jsonl").write_text(lines(gold).replace("PER", "ulverby"), encoding="utf-8")
+    arguments = ["promptner", "train", "own.jsonl", "own.jsonl", "out", "--encoder", ENCODER]
+    cli(*arguments, "--fields", "text=keswold", "--map", "ulverby=PER", "--epochs", 1)
+    assert "2 epochs" in cli(*arguments, "--resume", "--epochs", 2)
     assert_clean(home / "out")
 
 
@@ -228,6 +243,26 @@ def test_other_components_and_word_vectors_keep_the_strings_that_they_need(relea
     assert [(x.tag_, x.dep_, x.lemma_) for x in doc][1] == ("DID", "ROOT", "meet")
     assert [(x.label_, x.id_) for x in doc.ents] == [("WHO", ""), ("FOE", "b-1")]
     assert [loaded.vocab.strings[key] for key in loaded.vocab.vectors] == ["lighthouse"]
+
+
+def test_a_knowledge_base_saves_its_own_strings_alone(released, tmp_path):
+    def make_kb(vocab):
+        kb = InMemoryLookupKB(vocab, 3)
+        kb.add_entity("Q-oslo", 1, [1, 0, 0])
+        kb.add_alias("Oslo", ["Q-oslo"], [1.0])
+        return kb
+
+    nlp = spacy.load(released("promptner_default"), config={"components.promptner.set_ents": True})
+    scored(nlp)
+    nlp.add_pipe("sentencizer", first=True)
+    linker = nlp.add_pipe("entity_linker", config={"entity_vector_length": 3})
+    linker.set_kb(make_kb)
+    linker.initialize(lambda: examples_of(nlp, toy_docs(3)), nlp=nlp)
+    nlp.to_disk(tmp_path)
+    assert leaks(contents(tmp_path) | {"bytes": nlp.to_bytes()}) == []
+    for own in (nlp, spacy.load(tmp_path)):
+        (candidate,) = own.get_pipe("entity_linker").kb.get_alias_candidates("Oslo")
+        assert (candidate.entity_, candidate.alias_) == ("Q-oslo", "Oslo")
 
 
 def test_a_pipeline_with_no_trained_component_of_ours_is_saved_as_spacy_saves_it(encoder, tmp_path):
@@ -313,10 +348,16 @@ def test_a_config_keeps_its_variables_a_hub_name_and_a_path_that_loading_needs()
         """
 [paths]
 train = "corpus/train.spacy"
-encoder = "FacebookAI/roberta-base"
-terms = "/srv/terms.txt"
+encoder = ${paths.bert}
+bert = "FacebookAI/roberta-base"
+root = "/srv"
+terms = "${paths.root}/terms.txt"
 
 [components]
+
+[components.ours]
+@architectures = "spacy-promptner.Encoder.v1"
+name = ${paths.encoder}
 
 [components.terms]
 file = ${paths.terms}

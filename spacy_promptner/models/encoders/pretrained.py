@@ -104,13 +104,20 @@ def rebuild(config_json: str) -> Any:
     return AutoModel.from_config(config, dtype="float32", trust_remote_code=False)
 
 
-def without_path(config_json: str) -> str:
-    """transformers notes in a configuration where it was loaded from."""
+def without_paths(cfg: dict[str, Any]) -> dict[str, Any]:
+    """transformers notes where a model or a tokenizer came from, in its JSON configuration."""
 
-    def drop_path(settings: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in settings.items() if name != "_name_or_path"}
+    def drop_paths(settings: dict[str, Any]) -> dict[str, Any]:
+        return {x: settings[x] for x in settings if x not in ("_name_or_path", "cache_dir")}
 
-    return json.dumps(json.loads(config_json, object_hook=drop_path))
+    def cleaned(text: str | bytes) -> str:
+        return json.dumps(json.loads(text, object_hook=drop_paths))
+
+    files = {
+        name: cleaned(data).encode() if name == "tokenizer_config.json" else data
+        for name, data in cfg["tokenizer"].items()
+    }
+    return cfg | {"config": cleaned(cfg["config"]), "tokenizer": files}
 
 
 def position_limit(model: Any) -> int | None:

@@ -30,7 +30,7 @@ from .pretrained import (
     position_limit,
     rebuild,
     suggested_rate,
-    without_path,
+    without_paths,
 )
 
 _MIN_WINDOW = MAX_WORD_PIECES + 8
@@ -91,7 +91,7 @@ class EncoderShim(TorchShim):
         self.build(cfg, module)
 
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
-        super().build(cfg | {"config": without_path(cfg["config"])}, module)
+        super().build(cfg := without_paths(cfg), module)
         transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
         window = self.settings.window
         width = transformer.config.hidden_size * (1 + len(self.module.branches))

@@ -81,7 +81,7 @@ def listing(n):
 
 
 @pytest.mark.parametrize(
-    ("counts", "expected"), [([1], 8), ([18], 36), ([1] * 200 + [18], 20), ([90], 50)]
+    ("counts", "expected"), [([1], 8), ([18], 36), ([2] * 200 + [18], 20), ([90], 50)]
 )
 def test_prompts_fit_the_busiest_sentence_and_twice_a_usual_one(encoder, counts, expected):
     nlp = initialised(encoder, [listing(n) for n in counts])
