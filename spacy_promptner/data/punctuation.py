@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from spacy.lang.en.tokenizer_exceptions import TOKENIZER_EXCEPTIONS
 
@@ -21,7 +22,19 @@ _MARK = re.compile(r"\.+|.")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.){2,}|[^\W\d_]\.")
 _ABBREVIATIONS = {word for word in TOKENIZER_EXCEPTIONS if word.endswith(".")}
 _WORDS_PER_STOP = 50  # prose has a comma or a full stop after about every tenth word
+_FEWEST_ENDINGS = 3  # different untagged words with a full stop
+_LEAST_SURE = 0.2  # of the commas and stops on words, for the others to be no abbreviations'
 _LONGEST_WORD = 200
+
+
+class _Word(NamedTuple):
+    """goes_on: Whether its sentence seems to, so that a stop on it is an abbreviation's."""
+
+    text: str
+    is_tagged: bool
+    is_inner: bool  # in an entity, but not at its end
+    is_last: bool
+    goes_on: bool
 
 
 def detach_punctuation(
@@ -31,12 +44,16 @@ def detach_punctuation(
 
     to_find_sentences: Do so even if no entity holds any.
     """
-    sentences = [record.words or [] for record in records if record.text is None]
+    tokenised = [record for record in records if record.text is None]
+    sentences = [record.words or [] for record in tokenised]
     is_cased = any(word != word.lower() for words in sentences for word in words)
     abbreviations = {*_ABBREVIATIONS, *map(str.upper if is_cased else str.lower, _ABBREVIATIONS)}
-    if not _has_glued_stops(sentences, abbreviations):
+    if not (n_glued := _count_glued(sentences, abbreviations)):
         return records
-    abbreviations |= _find_abbreviations(sentences, is_cased)
+    in_context = [word for record in tokenised for word in _in_context(record, is_cased)]
+    abbreviations |= _find_abbreviations(in_context)
+    if _count_sure(in_context, abbreviations) < _LEAST_SURE * n_glued:
+        return records
     results = [(x, []) if x.text is not None else _detach(x, abbreviations) for x in records]
     trimmed = [place for _, places in results for place in places]
     for place in trimmed:
@@ -44,27 +61,54 @@ def detach_punctuation(
     return [record for record, _ in results] if trimmed or to_find_sentences else records
 
 
-def _has_glued_stops(sentences: Sequence[list[str]], abbreviations: set[str]) -> bool:
-    """Whether commas and full stops are about as common as in prose, and mostly on words."""
+def _count_glued(sentences: Sequence[list[str]], abbreviations: set[str]) -> int:
+    """Count the commas and full stops on words. Give 0 if prose has more, or most stand alone."""
     n_alone = n_glued = 0
     for word in (word for words in sentences for word in words if word.endswith((",", "."))):
         n_alone += len(word) == 1
         n_glued += any(map(str.isalnum, word)) and not _is_abbreviation(word, abbreviations)
-    return n_glued > n_alone and _WORDS_PER_STOP * n_glued >= sum(map(len, sentences))
+    is_usual = n_glued > n_alone and _WORDS_PER_STOP * n_glued >= sum(map(len, sentences))
+    return n_glued if is_usual else 0
+
+
+def _count_sure(words: Sequence[_Word], abbreviations: set[str]) -> int:
+    """Count the commas and full stops that neither a name nor an abbreviation explains."""
+    n_commas, n_last, inner, last = 0, 0, set[str](), set[str]()
+    for word in (word for word in words if any(map(str.isalnum, word.text))):
+        n_commas += word.text.endswith(",") and not word.is_inner
+        is_explained = word.is_tagged or word.goes_on or _is_abbreviation(word.text, abbreviations)
+        if word.text.endswith(".") and not is_explained:
+            (last if word.is_last else inner).add(word.text)
+            n_last += word.is_last
+    # Within a text, the same word with a stop again and again may be an abbreviation.
+    return n_commas + (n_last + len(inner) if len(inner | last) >= _FEWEST_ENDINGS else 0)
+
+
+def _in_context(record: Record, is_cased: bool) -> Iterator[_Word]:
+    words, starts, ends = record.words or [], Counter[int](), Counter[int]()
+    for start, end in (part for x in record.entities for part in Mention(*x).bounds):
+        starts[start] += 1
+        ends[end - 1] += 1
+    depth = 0
+    for i, (word, following) in enumerate(pairwise([*words, ""])):
+        is_tagged = depth + starts[i] > 0
+        depth += starts[i] - ends[i]
+        goes_on = depth > 0 or following[:1].isdigit() or (is_cased and following.islower())
+        yield _Word(word, is_tagged, depth > 0, not following, goes_on)
 
 
 def _is_abbreviation(word: str, known: set[str]) -> bool:
     return word in known or bool(_INITIALS.fullmatch(word))
 
 
-def _find_abbreviations(sentences: Sequence[list[str]], is_cased: bool) -> set[str]:
+def _find_abbreviations(words: Sequence[_Word]) -> set[str]:
     """Find the words that have a full stop in mid-sentence, more often than they lack one."""
     lead: Counter[str] = Counter()
-    for word, following in (pair for words in sentences for pair in pairwise([*words, ""])):
-        bare = word.lstrip(_FIRST).rstrip(",;:")
+    for word in words:
+        bare = word.text.lstrip(_FIRST).rstrip(",;:")
         if not bare.endswith("."):
             lead[f"{bare}."] -= 1
-        elif not word.endswith(".") or (is_cased and following.islower()):
+        elif word.goes_on or not word.text.endswith("."):
             lead[bare] += 1
     return {word for word, n in lead.items() if n > 0 and word[-2:-1].isalpha()}
 

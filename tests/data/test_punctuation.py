@@ -45,7 +45,36 @@ def test_sentences_are_found_and_entities_trimmed_without_empty_lines(read, case
 
 
 def test_sentences_are_found_where_no_entity_has_punctuation(read):
-    assert len(read(as_columns(*["<Ida> left early."] * 3, between=""))[0]) == 3
+    sentences = [f"<Ida> left {when}." for when in ("early", "late", "today")]
+    assert len(read(as_columns(*sentences, between=""))[0]) == 3
+
+
+@pytest.mark.parametrize("case", [str, str.lower])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["<7> <Mill_Blvd.> <Varde>"],
+        ["<Ringstr.> <7> <Varde>", "<Ida_Holm_Str.> <9>"],
+        ["play <Hurra!>", "go to <Ring_Str.>", "call <Holm_Intl.>", "find <Holm_Gebr.> please"],
+        ["Apt. 4 <Mill_Blvd.>", "Tel. 55 <Holm_Intl.>", "Nr. 7 <Ring_Str.>"],
+        ["Attn. <Ida> <Mill_Blvd.>", "Abs. <Holm_Intl.>", "Empf. <Bo> <Ring_Str.>"],
+        ["call <Holm,_Berg_Intl.>", "play <Hurra!>"],
+        ["<Mill_Blvd.> <Varde>"] * 9 + ["<Ring_Str.> near, <Varde>"],
+    ],
+)
+def test_abbreviations_and_names_are_no_sign_of_a_split_at_spaces(read, texts, case):
+    texts = list(map(case, texts)) * 6
+    mentions, log = read(as_columns(*texts))
+    tagged = [x.replace("_", " ") for text in texts for x in re.findall("<(.*?)>", text)]
+    assert names(mentions) == tagged and not log
+    assert [[x.text for x in doc] for doc in read.docs] == [
+        re.sub("[<>]", "", text).replace("_", " ").split() for text in texts
+    ]
+
+
+def test_stops_on_several_untagged_words_are_a_sign_without_commas(read):
+    sentences = ["<Ida> left.", "<Bo> slept.", "It rained.", "She saw <Varde.>"]
+    assert names(read(as_columns(*sentences))[0]) == ["Ida", "Bo", "Varde"]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +85,8 @@ def test_sentences_are_found_where_no_entity_has_punctuation(read):
         ("She joined <Varde_Inc.>", "Varde Inc."),
         ("She met <Henry_K.>", "Henry K."),
         ("She joined <Varde_Gebr.> in May.", "Varde Gebr."),
+        ("She lives at <Ringstr.> 7 now.", "Ringstr."),
+        ("She joined <Gebr._Holm.>", "Gebr. Holm"),
         ("She left <St._Brenna.>", "St. Brenna"),
         ("She read <varde.example.>", "varde.example"),
         ("She joined <Hurra!> in May.", "Hurra!"),
