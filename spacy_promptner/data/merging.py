@@ -11,6 +11,7 @@ from ..core.entities import Entity
 from .alignment import trim
 from .log import quote
 from .options import ReadOptions
+from .overruled import Overruled
 from .passes import Copy, Passes
 from .records import Answer, Mention, Record
 from .source import Source, Sourced
@@ -37,6 +38,7 @@ def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list
         tasks = [own for copies in tasks if (own := _copies_by(picked, copies))]
     merger = _Merger(tasks, reading.empty)
     merged = [merger.merge(copies) for copies in tasks]
+    merger.overruled.check(merged)
     merger.declare_passes(merged, tasks)
     return merged
 
@@ -95,6 +97,7 @@ class _Merger:
     def __init__(self, tasks: list[list[Copy]], empty: str | None) -> None:
         self.passes, self.empty = Passes(tasks), empty
         self.n_passes: Counter[int] = Counter()
+        self.overruled = Overruled()
         # In a person's passes, an empty answer is a pass that found nothing.
         self.withdraws = not self.passes.are_own and self._are_withdrawals(tasks)
 
@@ -128,6 +131,7 @@ class _Merger:
         answers = _without(answers, self._revised(answers), "spans that their annotator revised")
         if answers and any(x.answer.is_seen and not (x.spans or x.answer.is_truth) for x in whole):
             last.source.note(last.record.place, "empty answers, which gave way to another's spans")
+        answers, strays = self.passes.set_strays_apart(answers)
         passes = self.passes.split(answers)
         if len(passes) > 1:
             self.n_passes[len(whole)] += 1
@@ -135,6 +139,8 @@ class _Merger:
         spans = {span for rivals in passes for span in _decide(rivals)}
         decided = {label for rivals in passes for copy in rivals for label in copy.labels}
         spans.update(x for copy in decisions for x in copy.spans if x.label not in decided)
+        _add_strays(spans, strays, decided)
+        self.overruled.add(answers, spans)
         base = next((copy for copy in reversed(copies) if copy.spans & spans), last)
         answer = Answer(is_seen=any(copy.answer.is_seen for copy in copies), is_partial=not whole)
         record = replace(base.record, entities=_mentions(spans, base, copies), answer=answer)
@@ -213,6 +219,17 @@ def _without(copies: list[Copy], replaced: list[tuple[Copy, Copy]], reason: str)
             new.source.lose(new.record.place, reason, len(lost))
             known |= lost
     return kept
+
+
+def _add_strays(spans: set[Entity], strays: list[Copy], decided: set[str]) -> None:
+    """Keep a span with another pass's label, unless that pass has its own, or it is a rival."""
+    places = {span.parts for span in spans}
+    for copy in reversed(strays):
+        spans.update(x for x in copy.spans if x.label not in decided and x.parts not in places)
+        decided = decided | copy.labels
+        if lost := copy.spans - spans:
+            reason = "spans with another pass's label, where that pass's answer was kept"
+            copy.source.lose(copy.record.place, reason, len(lost))
 
 
 def _decide(rivals: list[Copy]) -> frozenset[Entity]:

@@ -6,7 +6,7 @@ answers need be compared.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from .source import Source
 MAX_LABELS = 10_000
 _FEWEST_IN_PASS = 5  # texts, for a pass to be believed against other signs
 _LEAST_SHARE = 0.25  # of the texts that someone marked twice, for them to be more than revisions
+_RARE_SHARE = 0.2  # of a person's answers with spans
 
 
 class Copy(NamedTuple):
@@ -50,8 +51,10 @@ class Passes:
     """
 
     def __init__(self, tasks: list[list[Copy]]) -> None:
+        self._strays = _find_strays(tasks)
+        tasks = [list(map(self._without_strays, copies)) for copies in tasks]
         self._marked = [copy for copies in tasks for copy in copies if copy.spans]
-        self._n_texts = Counter(copy.name for copy in self._marked)
+        self._n_texts = Counter(x.name for y in tasks for x in y if x.spans or x.answer.is_seen)
         self._lone = 0  # labels that show no pass
         tasks = [[x for x in y if not (x.answer.is_partial or x.answer.is_truth)] for y in tasks]
         self._find_own(tasks)
@@ -62,6 +65,21 @@ class Passes:
         if self._are_shown and all(copy.spans for copy in answers):
             return self._split(answers)
         return [answers] if answers else []
+
+    def set_strays_apart(self, answers: list[Copy]) -> tuple[list[Copy], list[Copy]]:
+        """Give the answers as far as they keep to their own pass, and what is left of them."""
+        if not self._are_shown:
+            return answers, []
+        pairs = [(copy, self._without_strays(copy)) for copy in answers]
+        strays = [x._replace(spans=x.spans - own.spans) for x, own in pairs if own is not x]
+        return [own for x, own in pairs if own.spans or own is x], strays
+
+    def _without_strays(self, copy: Copy) -> Copy:
+        strays = self._strays.get(copy.name)
+        if not strays or copy.answer.is_truth or strays.isdisjoint(copy.labels):
+            return copy
+        spans = frozenset(span for span in copy.spans if span.label not in strays)
+        return copy._replace(spans=spans)
 
     def related(self, copy: Copy) -> int:
         """Give the labels that share an answer with one of this one's, anywhere in the corpus."""
@@ -130,17 +148,25 @@ class Passes:
         self.are_own = self._are_usual or (n_new > 0 and n_new + n_emptied >= max(2, least))
 
     def _find_shown(self, tasks: list[list[Copy]]) -> bool:
-        """Look for two groups of labels that each stand apart from other answers in two texts."""
+        """Look for two groups of labels that each stand apart from other answers in two texts.
+
+        So do the labels of someone who twice found nothing where others did.
+        """
         n_apart: Counter[str] = Counter()
+        n_fruitless: Counter[str | None] = Counter()
         divided = []
         for copies in (copies for copies in tasks if len(copies) > 1):
             groups = self._split(marked := [copy for copy in copies if copy.spans])
             divided += [groups] * (len(groups) > 1)
             if len(groups) > 1 or len(marked) < len(copies):
                 n_apart.update({label for copy in marked for label in copy.labels})
+            if marked:
+                n_fruitless.update({x.name for x in copies} - {x.name for x in marked})
         if not divided:
             return False
         shown = _union(self._together[label] for label, n in n_apart.items() if n > 1)
+        sparse = (self.by_name.get(name, 0) for name, n in n_fruitless.items() if n > 1)
+        shown |= _union(labels for labels in sparse if not labels & shown)
         self._lone = self.every & ~shown
         return any(sum(bool(self._own(*x) & shown) for x in groups) > 1 for groups in divided)
 
@@ -220,6 +246,31 @@ class _Groups:
         for i, copy in enumerate(self._answers):
             groups[self.root(i)].append(copy)
         return list(groups.values())
+
+
+def _find_strays(tasks: list[list[Copy]]) -> dict[str | None, set[str]]:
+    """Find each person's rare labels that belong to another, who shares no usual one with them."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    n_answers: Counter[str] = Counter()
+    for copy in (copy for copies in tasks for copy in copies if copy.spans):
+        if copy.name is not None and not copy.answer.is_truth:
+            counts[copy.name].update(copy.labels)
+            n_answers[copy.name] += 1
+    usual, owners = dict[str, set[str]](), dict[str, tuple[int, int, str]]()
+    for name, own in counts.items():
+        usual[name] = {label for label, n in own.items() if n > _RARE_SHARE * n_answers[name]}
+        for label, n in own.items():
+            claim = n, -n_answers[name], name
+            owners[label] = max(owners.get(label, claim), claim)
+
+    @cache
+    def are_apart(name: str, other: str) -> bool:
+        return bool(usual[name] and usual[other]) and usual[name].isdisjoint(usual[other])
+
+    return {
+        name: {x for x in own.keys() - usual[name] if are_apart(name, owners[x][-1])}
+        for name, own in counts.items()
+    }
 
 
 def _by_name(copies: list[Copy]) -> Iterable[list[Copy]]:

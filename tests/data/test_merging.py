@@ -162,6 +162,79 @@ def test_one_answer_with_the_labels_of_two_passes_does_not_undo_them(read, name)
     assert read(lines(tasks + on_texts([0], IDA, VARDE, by=name)))[0] == [[IDA, VARDE]] * 8
 
 
+def as_tasks(tasks):
+    """Write Prodigy's records as Label Studio does, with a text's answers in one task."""
+    done = {}
+    for x in tasks:
+        result = [{"value": {**span, "labels": [span["label"]]}} for span in x["spans"]]
+        answer = {"completed_by": {"email": x["_annotator_id"]}, "result": result}
+        done.setdefault(x["text"], []).append(answer)
+    return json.dumps([{"data": {"text": text}, "annotations": x} for text, x in done.items()])
+
+
+exports = pytest.mark.parametrize("write", [lines, as_tasks])
+either_order = pytest.mark.parametrize("step", [1, -1])
+
+
+@exports
+@either_order
+@pytest.mark.parametrize("found", [VARDE, ("Holm", "SURNAME")])
+def test_empty_answers_show_a_pass_that_found_one_span(read, write, step, found):
+    rare = on_texts([0], found, by="b") + on_texts(range(1, 8), by="b")
+    first, second = [on_texts(range(8), IDA, by="a"), rare][::step]
+    assert read(write(first + second))[0] == [[IDA, found]] + [[IDA]] * 7
+
+
+@exports
+@either_order
+@pytest.mark.parametrize(
+    ("slip", "answer", "gold", "n_lost"),
+    [
+        ([IDA, VARDE], [VARDE], [IDA, VARDE], 0),
+        ([IDA, BRENNA], [VARDE], [IDA, VARDE], 1),
+        ([IDA, BRENNA], [], [IDA, BRENNA], 0),
+        ([VARDE], [VARDE, BRENNA], [VARDE, BRENNA], 0),
+    ],
+)
+def test_a_stray_label_does_not_undo_a_pass(read, write, step, slip, answer, gold, n_lost):
+    people = on_texts([0], *slip, by="a") + on_texts(range(1, 8), IDA, by="a")
+    places = on_texts([0], *answer, by="b") + on_texts(range(1, 8), VARDE, by="b")
+    first, second = [people, places][::step]
+    mentions, log = read(write(first + second))
+    assert mentions == [gold] + [[IDA, VARDE]] * 7
+    assert ("where that pass's answer was kept (1)" in log) == bool(n_lost)
+
+
+def test_a_label_that_is_rare_for_everyone_is_no_stray(read):
+    tasks = [x for name in "ab" for x in on_texts(range(3, 15), IDA, by=name)]
+    tasks += on_texts([0], IDA, BRENNA, by="a") + on_texts([1, 2], IDA, by="a")
+    assert read(lines(tasks + on_texts([0, 1, 2], VARDE, by="b")))[0][12:] == [[VARDE]] * 3
+
+
+@pytest.mark.parametrize("others", ["b", "bc"])
+def test_passes_that_are_too_mixed_to_add_up_stop_before_a_label_is_lost(read, others):
+    tasks = on_texts(range(4), IDA, VARDE, by="a") + on_texts(range(4, 12), IDA, by="a")
+    tasks += [x for name in others for x in on_texts(range(12), VARDE, by=name)]
+    with pytest.raises(ValueError, match=r"line \d+: 'PER' would be lost in .*'a'.*--annotator"):
+        read(lines(tasks))
+    assert read(lines(tasks), annotator="b")[0] == [[VARDE]] * 12
+
+
+@pytest.mark.parametrize(
+    ("later", "gold"),
+    [
+        ([{"by": "b"}, {"by": "c"}], [VARDE]),
+        ([{"by": "b", "_view_id": "review"}], [VARDE]),
+        ([{"by": "a"}], [VARDE]),
+        ([{"by": "b"}], [("Ida Holm", "SHIP"), VARDE]),
+    ],
+)
+def test_a_label_may_be_outvoted_reviewed_revised_or_renamed_everywhere(read, later, gold):
+    tasks = on_texts(range(8), IDA, VARDE, by="a")
+    tasks += [x for fields in later for x in on_texts(range(8), *gold, **fields)]
+    assert read(lines(tasks))[0] == [gold] * 8
+
+
 def test_passes_may_nest(read):
     tasks = on_texts([0, 1], IDA, by="a") + on_texts([0, 1], ("Holm", "SURNAME"), by="b")
     assert read(lines(tasks))[0] == [[IDA, ("Holm", "SURNAME")]] * 2
