@@ -28,10 +28,10 @@ def public_vocab(vocab: Vocab, labels: Iterable[str], others: Iterable[Any] = ()
 
 def on_vocab(pipe: Any, vocab: Vocab) -> Any:
     """Give the pipe, or a copy if it has a knowledge base, which saves its vocabulary's strings."""
-    if type(kb := getattr(pipe, "kb", None)) is not InMemoryLookupKB:
+    if type(getattr(pipe, "kb", None)) is not InMemoryLookupKB:
         return pipe
-    pipe = copy(pipe)
-    pipe.kb = InMemoryLookupKB(vocab, kb.entity_vector_length)
+    kb, pipe = pipe.kb, copy(pipe)
+    pipe.kb = InMemoryLookupKB(vocab, kb.entity_vector_length)  # type: ignore[call-arg]
     with scratch() as folder:
         kb.write_contents(folder / "kb")
         pipe.kb.read_contents(folder / "kb")
