@@ -21,6 +21,7 @@ _OFFSET = re.compile("start|begin", re.IGNORECASE)
 
 def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = None) -> Inputs:
     """format: That of a corpus. Without it, a corpus is what has no field for the text."""
+    reading = ReadOptions(format=format, quotes=settings.quotes)
     if not (path.is_file() or path.is_dir()):
         raise ValueError(f"{path} is no file or folder. Correct INPUT.")
     folder = path if path.is_dir() else path.parent
@@ -37,7 +38,7 @@ def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = N
     is_named = settings.text_field != Settings().text_field
     if format or not (sizes and (is_named or _opens_with_text(inputs))):
         try:
-            if corpus := _read_corpus(path, settings, log, format):
+            if corpus := _read_corpus(path, settings, log, reading):
                 size = sum(len(entry.line or "") for entry in corpus)
                 return inputs._replace(sizes={path.name: size}, corpus=corpus)
             cause = "It holds no text."
@@ -58,7 +59,7 @@ def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = N
 def all_texts(path: Path, settings: Settings) -> list[str]:
     """Read the texts of a corpus, or else of whatever `annotate` streams."""
     with suppress(ValueError):
-        return [text for _, text in read_texts(path, Log())]
+        return [text for _, text in read_texts(path, Log(), ReadOptions(quotes=settings.quotes))]
     texts, settings = [], settings._replace(spans_field="")
     for chunk in find_inputs(path, settings, Log()).chunks():
         for entry in chunk.entries:
@@ -95,11 +96,11 @@ def _opens_with_text(inputs: Inputs) -> bool:
     )
 
 
-def _read_corpus(path: Path, settings: Settings, log: Log, format: str | None) -> list[Entry]:
+def _read_corpus(path: Path, settings: Settings, log: Log, reading: ReadOptions) -> list[Entry]:
     own = Log()
     entries = [
         Entry(place, json.dumps({"id": place, settings.text_field: text}, ensure_ascii=False))
-        for place, text in read_texts(path, own, ReadOptions(format=format))
+        for place, text in read_texts(path, own, reading)
     ]
     log.lost |= {reason: x for reason, x in own.lost.items() if reason.startswith("files")}
     return entries

@@ -154,7 +154,7 @@ def _as_lines(packed: IO[bytes], name: str) -> IO[str]:
 
 def _read_table(file: IO[str], name: str, settings: Settings) -> Iterator[Entry]:
     usual = "\t" if ".tsv" in Path(name.lower()).suffixes else ","
-    table = open_table(file, {settings.text_field.casefold()}, usual)
+    table = open_table(file, {settings.text_field.casefold()}, usual, settings.quotes)
     if table is None:
         raise KeyError(settings.text_field)
     names = name_columns(table.header)

@@ -9,12 +9,14 @@ class Settings(NamedTuple):
     """How to read and write records.
 
     spans_field: Empty if the output adds no field. lines: Whether a line of a text file is a text.
+    quotes: As in `ReadOptions`.
     """
 
     text_field: str = "text"
     spans_field: str = "spans"
     max_characters: int = MAX_CHARACTERS
     lines: bool = False
+    quotes: str | None = None
 
 
 class Workers(NamedTuple):

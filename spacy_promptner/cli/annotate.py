@@ -26,6 +26,7 @@ def annotate(
     overwrite: jobs.Overwrite = False,
     lines: jobs.Lines = False,
     format: jobs.Format = None,
+    quotes: jobs.Quotes = None,
     text_field: jobs.TextField = "text",
     spans_field: jobs.SpansField = "spans",
     max_characters: jobs.MaxCharacters = MAX_CHARACTERS,
@@ -52,7 +53,7 @@ def annotate(
     from ..annotate.work import Work
 
     log, unwritten = Log(), Log()
-    settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
+    settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)
     team = Workers(workers, threads, gpus)
     with plain_messages(), ExitStack() as stack:
         _check_devices(team, ray, gpu_id)

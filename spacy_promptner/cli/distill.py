@@ -88,7 +88,9 @@ def distill(
             teacher=teacher,
             teacher_key=teacher_key,
             texts=texts,
-            settings=Settings(text_field, max_characters=max_characters, lines=lines),
+            settings=Settings(
+                text_field, max_characters=max_characters, lines=lines, quotes=reading.quotes
+            ),
             max_words=max_words,
             cache=cache or output / "teacher",
             train=train,

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ..annotate.settings import Workers
 from ..data.writers import Tool, task_files
 from ..util.atomic import check_apart, check_outputs, locked, recover
+from .reading import QUOTES_HELP
 from .tables import show
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Resume = Annotated[bool, Option("--resume", help="Go on from where a job stopped
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier job's.")]
 Lines = Annotated[bool, Option("--lines", help="Each line of a .txt file is a text.")]
 Format = Annotated[str | None, Option(help="Take the texts of a corpus in this format.")]
+Quotes = Annotated[str | None, Option(help=QUOTES_HELP, show_default="from the content")]
 TextField = Annotated[str, Option(help="The field to read.")]
 SpansField = Annotated[str, Option(help="The field to add.")]
 MaxCharacters = Annotated[int, Option(min=1, help="Reject a longer text.")]

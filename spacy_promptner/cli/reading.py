@@ -10,6 +10,7 @@ from typer import Option
 from ..data.options import ReadOptions
 from .messages import plain_messages
 
+QUOTES_HELP = "Whose are the quotes round a CSV or TSV cell: table or text."
 _FOUND = "from the content"
 _FLAGS = {
     "format": ("Such as brat.", _FOUND),
@@ -18,6 +19,7 @@ _FLAGS = {
     "columns": ("The token and tag columns: word,tag or 1,4.", _FOUND),
     "offsets": ("What offsets count, such as utf-16 or tokens.", _FOUND),
     "fields": ("Your records' keys: text=body,spans=mentions,label=kind.", _FOUND),
+    "quotes": (QUOTES_HELP, _FOUND),
     "labels": ("Keep only these labels, such as PER,LOC.", "all"),
     "map": ("Rename or merge labels: OLD=NEW. It comes before --labels.", "none"),
 }

@@ -29,6 +29,7 @@ def select(
     overwrite: jobs.Overwrite = False,
     lines: jobs.Lines = False,
     format: jobs.Format = None,
+    quotes: jobs.Quotes = None,
     text_field: jobs.TextField = "text",
     spans_field: jobs.SpansField = "spans",
     max_characters: jobs.MaxCharacters = MAX_CHARACTERS,
@@ -49,7 +50,7 @@ def select(
     from ..preprocess.fingerprints import key_of, sentence_keys
 
     log, unwritten = Log(), Log()
-    settings = Settings(text_field, "" if to else spans_field, max_characters, lines)
+    settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)
     with plain_messages(), ExitStack() as stack:
         tool, given = find_tool(to) if to else None, [texts, Path(model), code, *(exclude or ())]
         if not tool and (output.suffix.lower() != ".jsonl" or output.is_dir()):

@@ -152,6 +152,7 @@ def make_corpus_v1(
     map: str | None = None,
     check_labels: bool = True,
     fields: str | None = None,
+    quotes: str | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -161,7 +162,7 @@ def make_corpus_v1(
     format: Recognised from the content, unless it is named.
     spans_key: Where the gold goes. By default, under the key of each span component.
     annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
-    annotator, empty, columns, offsets, labels, map, fields: See `ReadOptions`.
+    annotator, empty, columns, offsets, labels, map, fields, quotes: See `ReadOptions`.
     check_labels: Whether each name in `labels` and `map` must occur in the corpus.
     """
     if path is None:
@@ -175,6 +176,7 @@ def make_corpus_v1(
         labels=labels,
         map=map,
         fields=fields,
+        quotes=quotes,
     )
     reported = False
 

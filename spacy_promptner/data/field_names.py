@@ -10,6 +10,13 @@ from .spreadsheets import Row
 Fields = dict[str, Any]
 
 SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "ner_tags", "entity_mentions")
+# The headings of a table with a span in each row.
+ROW_COLUMNS = {
+    "text": ("content", "sentence", "document", "text"),
+    "start": ("start", "start_char", "start_offset", "begin"),
+    "end": ("end", "end_char", "end_offset"),
+    "label": ("label", "type", "entity_type", "tag", "entity"),
+}
 _LISTS = (*SPAN_KEYS, "annotations", "annotation", "ents", "tags")
 # The key that each role's field gets, and then the others that a reader would take for it.
 _OF_RECORDS = {
@@ -18,7 +25,7 @@ _OF_RECORDS = {
     "spans": ("entities", *_LISTS, "data"),
     "tags": ("ner_tags", *_LISTS),
     "document": ("doc_id",),
-    "annotator": ("annotator",),
+    "annotator": ("annotator", "_annotator_id", "_session_id", "completed_by"),
 }
 _OF_SPANS = {
     "start": ("start", "start_offset"),
@@ -27,8 +34,15 @@ _OF_SPANS = {
     "mention": ("text", "phrase"),
 }
 _OF_ROWS = {**_OF_SPANS, "text": ("text", "content", "sentence", "document")}
-_OF_ROWS |= {"mention": ("mention",), "annotator": ("annotator",)}
+_OF_ROWS |= {"mention": ("mention",), "annotator": ("annotator",), "document": ("doc_id",)}
 ROLES = (*_OF_RECORDS, *_OF_SPANS)
+# The roles that a format has no use for.
+UNUSED = {
+    "span-rows": ("tokens", "spans", "tags"),
+    "huggingface": ("text", *_OF_SPANS),
+    "prodigy": ("tags",),
+    **dict.fromkeys(("doccano", "spacy-pairs", "dataturks", "label-studio"), ("tokens", "tags")),
+}
 _ABSENT = object()
 
 
@@ -65,7 +79,8 @@ def _is_task(record: Any, names: Mapping[str, str]) -> bool:
     """Only Prodigy's reader knows answers, and texts that come with their tokens."""
     if not isinstance(record, dict):
         return False
-    has_both = all(role in names or role in record for role in ("text", "tokens"))
+    tokens = _take(dict(record), names.get("tokens", "tokens"))
+    has_both = isinstance(tokens, list) and ("text" in names or "text" in record)
     return has_both or "_input_hash" in record or record.get("answer") in ("accept", "reject")
 
 
@@ -81,6 +96,8 @@ def _rename_record(record: Any, names: Mapping[str, str], targets: Mapping[str, 
     if not isinstance(record, dict):
         return record
     record = _rename(record, names, targets)
+    if isinstance(record.get("tokens"), int) and "tokens" not in names:  # a count of them
+        record["record tokens"] = record.pop("tokens")
     for key in _LISTS:
         if isinstance(record.get(key), list):
             record[key] = [_rename_span(span, names) for span in record[key]]

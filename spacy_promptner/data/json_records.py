@@ -5,9 +5,10 @@ from typing import Any
 
 from ..core.entities import Bounds
 from .field_names import SPAN_KEYS
+from .json_values import FieldError, as_offset, as_span
 from .log import quote
 from .other_fields import count_attributes, other_fields
-from .records import Mention, Record
+from .records import Answer, Mention, Record
 from .source import Source
 
 Fields = dict[str, Any]
@@ -18,10 +19,6 @@ _OF_TASKS = {"text", "tokens", "answer", "_input_hash", "_task_hash", "_view_id"
 _OF_TASKS |= {"_annotator_id", "_session_id", "_is_binary"}
 
 SUGGESTED = "texts with unreviewed suggestions, which become gold if their 'score' is removed"
-
-
-class FieldError(Exception):
-    """A record's content is wrong. The message says how, and the caller adds where."""
 
 
 def any_record(source: Source, test: Callable[[Fields], object]) -> bool:
@@ -57,14 +54,32 @@ def read_each(
         for name in keys if records else ():
             count_attributes(source, place, fields[name] if is_filled(fields, name) else ())
         lists = [x for x in (*keys, *SPAN_KEYS, *_OTHER_ANNOTATIONS) if is_filled(fields, x)]
-        others = other_fields(source, place, fields, {*read, *lists})
+        named = {"annotator"} & source.options.field_names.keys()
+        others = other_fields(source, place, fields, {*read, *lists, *named})
         for record in records:
             record.fields = dict(others)
             record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
+            add_roles(source, record, fields)
             has_labels |= any(entity[2] is not None for entity in record.entities)
             yield record
     if not (has_labels or source.wants_every_text):
         _check_unread(source, keys, read)
+
+
+def add_roles(source: Source, record: Record, fields: Fields) -> None:
+    """Give a record the document and the annotator that --fields names, in any format."""
+    roles = source.options.field_names
+    if "document" in roles:
+        record.document = get_name(fields, "doc_id")
+    if "annotator" in roles:
+        name, answer = get_name(fields, "annotator"), record.answer or Answer()
+        if name is not None and answer.annotator not in (None, name):
+            raise source.error(
+                record.place,
+                f"its spans are by {quote(answer.annotator)}, and {roles['annotator']} is "
+                f"{quote(name)}. Leave annotator out of --fields.",
+            )
+        record.answer = answer._replace(annotator=name or answer.annotator)
 
 
 def _check_unread(source: Source, keys: Collection[str], read: Collection[str]) -> None:
@@ -139,26 +154,6 @@ def get_words(fields: Fields, *names: str) -> list[str]:
 
 def get_offset(fields: Any, *names: str) -> int:
     return as_offset(get(fields, *names))
-
-
-def as_offset(value: Any) -> int:
-    """Take 3, and the 3.0 or "3" that a pass through a table makes of it."""
-    digits = str(value).removesuffix(".0")
-    if not (digits.isdecimal() and len(digits) < 20):
-        raise FieldError(f"the offset {quote(value)} is not a whole number from 0 up")
-    return int(digits)
-
-
-def as_span(value: Any) -> Fields:
-    """Give `[start, end, label]` and `{span: [start, end]}` the keys `start` and `end`."""
-    match value:
-        case [start, end, label]:
-            return {"start": start, "end": end, "label": label}
-        case {"span": [start, end]}:
-            return {"start": start, "end": end, **value}
-        case dict():
-            return value
-    raise FieldError(f"{quote(value)} is not a span")
 
 
 def as_mention(value: Any) -> Mention:

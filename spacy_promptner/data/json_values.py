@@ -76,3 +76,27 @@ def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
         else:
             records.append((place, value))
     return records
+
+
+class FieldError(Exception):
+    """A record's content is wrong. The message says how, and the caller adds where."""
+
+
+def as_offset(value: Any) -> int:
+    """Take 3, and the 3.0 or "3" that a pass through a table makes of it."""
+    digits = str(value).removesuffix(".0")
+    if not (digits.isdecimal() and len(digits) < 20):
+        raise FieldError(f"the offset {quote(value)} is not a whole number from 0 up")
+    return int(digits)
+
+
+def as_span(value: Any) -> dict[str, Any]:
+    """Give `[start, end, label]` and `{span: [start, end]}` the keys `start` and `end`."""
+    match value:
+        case [start, end, label]:
+            return {"start": start, "end": end, "label": label}
+        case {"span": [start, end]}:
+            return {"start": start, "end": end, **value}
+        case dict():
+            return value
+    raise FieldError(f"{quote(value)} is not a span")

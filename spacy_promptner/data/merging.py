@@ -18,18 +18,26 @@ from .source import Source, Sourced
 from .unfinished import find_sign
 
 _MANY_EMPTIED, _MANY_EMPTIED_SHARE = 5, 0.2  # texts, which are more than second thoughts
+_NOT_ANNOTATED = "texts that --annotator did not annotate"
 
 
 def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list[Sourced]:
     """Merge a tool's answers. Other records stay as they are: a corpus may repeat a sentence."""
-    are_answers = all(record.answer is not None for _, record in texts)
+    are_answers = all(x.answer is not None and x.text is not None for _, x in texts)
     if not are_answers and reading.annotator is None:
+        _check_one_annotator(texts)
         return texts
     several = len({source.path for source, _ in texts}) > 1
     copies = [_as_copy(source, record, root if several else None) for source, record in texts]
     picked = _pick(reading.annotator, copies, root)
     if not are_answers:
-        return [Sourced(x.source, x.record) for x in copies if not picked or x.name in picked]
+        kept = [Sourced(x.source, x.record) for x in copies if not picked or x.name in picked]
+        seen = {tuple(record.words or ()) for _, record in kept}
+        for source, record in texts:
+            if record.answer and record.words and tuple(record.words) not in seen:
+                seen.add(tuple(record.words))
+                source.lose(record.place, _NOT_ANNOTATED)
+        return kept
     groups: dict[tuple[str | None, str], list[Copy]] = defaultdict(list)
     for copy in copies:
         groups[copy.answer.file, (copy.record.text or "").rstrip()].append(copy)
@@ -43,13 +51,27 @@ def merge_copies(texts: list[Sourced], root: Path, reading: ReadOptions) -> list
     return merged
 
 
+def _check_one_annotator(texts: list[Sourced]) -> None:
+    """Answers are merged by their text, which a record of tokens lacks."""
+    first: dict[tuple[str, ...], str | None] = {}
+    for source, record in texts:
+        if record.answer and record.text is None:
+            name = record.answer.annotator
+            if (other := first.setdefault(tuple(record.words or ()), name)) != name:
+                raise source.error(
+                    record.place,
+                    f"both {quote(other)} and {quote(name)} annotated these tokens, and records "
+                    "without a text cannot be merged. Choose one with --annotator.",
+                )
+
+
 def _as_copy(source: Source, record: Record, root: Path | None) -> Copy:
     answer = record.answer or Answer()
     name = answer.annotator
     if name is None and root is not None:
         path = PurePosixPath(source.path.relative_to(root).as_posix().removesuffix(".gz"))
         name = "/".join(path.parent.parts if answer.file else path.with_suffix("").parts) or None
-    entities = record.entities if record.answer else ()
+    entities = record.entities if record.answer and record.text is not None else ()
     return Copy(
         source, record, answer, name, frozenset(_as_span(record, Mention(*x)) for x in entities)
     )
@@ -89,7 +111,7 @@ def _copies_by(names: set[str], copies: list[Copy]) -> list[Copy]:
     else:
         own = own or [copy for copy in copies if not (copy.name or copy.answer.is_seen)]
     if not own:
-        copies[0].source.lose(copies[0].record.place, "texts that --annotator did not annotate")
+        copies[0].source.lose(copies[0].record.place, _NOT_ANNOTATED)
     return own
 
 

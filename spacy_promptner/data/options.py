@@ -7,6 +7,7 @@ from .field_names import ROLES
 from .log import quote
 
 EMPTY = ("keep", "skip")
+QUOTES = ("table", "text")
 OFFSETS = ("characters", "utf-16", "bytes", "tokens", "inclusive", "from-1", "from-1-inclusive")
 
 
@@ -21,6 +22,7 @@ class ReadOptions:
     labels: Those to keep, with commas between them.
     map: Pairs of the form OLD=NEW, with commas between them.
     fields: Pairs of the form ROLE=KEY, for records whose keys no format has.
+    quotes: Whether those that a cell of a CSV or TSV begins with are the table's or the text's.
     """
 
     format: str | None = None
@@ -31,9 +33,10 @@ class ReadOptions:
     labels: str | None = None
     map: str | None = None
     fields: str | None = None
+    quotes: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in {"empty": EMPTY, "offsets": OFFSETS}.items():
+        for name, choices in {"empty": EMPTY, "offsets": OFFSETS, "quotes": QUOTES}.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise ValueError(f"--{name} is {quote(value)}. Choose from {', '.join(choices)}.")
         if self.kept_labels == [] or (self.map is not None and not self.renames):

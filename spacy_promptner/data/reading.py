@@ -9,6 +9,7 @@ from typing import Any
 
 from ..util.in_place import check_whole
 from .archives import is_hidden, is_zip, read_zip
+from .field_names import UNUSED
 from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .log import Log, quote
 from .offsets import recount
@@ -89,6 +90,12 @@ def open_corpus(
             )
         if name in _WITH_KEYS:
             source.check_fields(are_rows=name == "span-rows")
+            for role in (role for role in reading.field_names if role in UNUSED.get(name, ())):
+                raise source.error(
+                    "",
+                    f"it is read as {name}, which has no use for {role} in --fields. Leave that "
+                    "out, or name another format with --format.",
+                )
         elif reading.fields:
             source.note("", f"files that --fields does not apply to, since they are {name}")
         first, log.format = first or file, name

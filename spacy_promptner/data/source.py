@@ -15,6 +15,7 @@ from .json_values import is_json, parse_values
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
 from .parquet_files import PARQUET, PackedError
+from .quoted_gold import BOTH_WAYS, quotes_by_spans
 from .records import Record
 from .spreadsheets import Row, Sheet, parse_lists, read_csv, read_parquet
 
@@ -180,13 +181,30 @@ class Source:
     def _table(self) -> Sheet:
         named = {name.casefold() for name in self.options.field_names.values()}
         if not self.data.startswith(PARQUET):
-            return Sheet() if is_json(self.text, self.suffix) else read_csv(self._decode(), named)
+            if is_json(self.text, self.suffix):
+                return Sheet()
+            sheet = read_csv(self._decode(), named, self.options.quotes)
+            return self._by_spans(sheet, named) if sheet.is_inferred else sheet
         try:
             return read_parquet(self.path, self.data, named)
         except PackedError:
             raise
         except (ValueError, ImportError) as error:  # which, in a folder, is skipped and listed
             raise NotTextError(str(error)) from error
+
+    def _by_spans(self, inferred: Sheet, named: set[str]) -> Sheet:
+        """Take the reading of a table's quotes that its spans fit, if they fit just one."""
+        if self.options.offsets not in (None, "characters"):
+            return inferred
+        plain = replace(self, options=replace(self.options, quotes="text"))
+        readings = quotes_by_spans(plain.rows) or quotes_by_spans(plain.json)
+        if readings == {"table"}:
+            return read_csv(self._decode(), named, "table")
+        if readings == {"text"} and not plain._table.faults:
+            return plain._table
+        if len(readings) > 1:
+            inferred.faults.insert(0, ("", BOTH_WAYS))
+        return inferred
 
     @property
     def _is_gzipped(self) -> bool:

@@ -52,17 +52,23 @@ class Table(NamedTuple):
 
 @dataclass
 class Sheet:
-    """A whole table. faults: The place and the problem of each row or cell that is left out."""
+    """A whole table. faults: The place and the problem of each row or cell that is left out.
+
+    is_inferred: As for `Rows`.
+    """
 
     rows: list[Row] = field(default_factory=list)
     title: list[tuple[str, str]] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)
+    is_inferred: bool = False
 
 
-def open_table(lines: Iterable[str], headings: Collection[str], usual: str = ",") -> Table | None:
+def open_table(
+    lines: Iterable[str], headings: Collection[str], usual: str = ",", quotes: str | None = None
+) -> Table | None:
     """Find the first line with one of these headings, in any case, and take its separator.
 
-    usual: The separator of a table with one column.
+    usual: The separator of a table with one column. quotes: As for `Rows`.
     """
     lines = iter(lines)
     top = list(islice(lines, _HEADER_LINES))
@@ -74,7 +80,7 @@ def open_table(lines: Iterable[str], headings: Collection[str], usual: str = ","
             title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
             while not header[-1]:
                 header.pop()
-            return Table(title, header, Rows(line, mark, chain(top[i + 1 :], lines), i + 2))
+            return Table(title, header, Rows(line, mark, chain(top[i + 1 :], lines), i + 2, quotes))
     return None
 
 
@@ -113,9 +119,9 @@ def as_fields(header: list[str], cells: list[str]) -> dict[str, Any]:
     return {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
 
-def read_csv(text: str, named: Collection[str]) -> Sheet:
+def read_csv(text: str, named: Collection[str], quotes: str | None) -> Sheet:
     """named: Further headings that are to be read, in lower case."""
-    table = open_table(StringIO(text, newline=""), {*_HEADINGS, *named})
+    table = open_table(StringIO(text, newline=""), {*_HEADINGS, *named}, quotes=quotes)
     if table is None:
         return Sheet()
     header = [name.casefold() for name in table.header]
@@ -125,6 +131,7 @@ def read_csv(text: str, named: Collection[str]) -> Sheet:
             sheet.rows.append((f"line {number}", as_fields(names, cells)))
         except ValueError as error:
             sheet.faults.append((f"line {number}", str(error)))
+    sheet.is_inferred = table.rows.is_inferred
     sheet.faults[:0] = [(f"line {number}", problem) for number, problem in table.rows.faults]
     _check_repeated(sheet, header, named)
     return sheet

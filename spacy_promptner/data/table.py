@@ -42,7 +42,11 @@ def choose_split(source: Source) -> tuple[Split, float]:
 def likely_splits(source: Source) -> list[Split]:
     """List the ways to split, in the order that settles a tie."""
     splits, last = list(_SPLITS), _filled_sample(source)[-3:]
-    if '""""\t' in source.text or '\t""""' in source.text:  # a spreadsheet's form of one quote
+    quotes = source.options.quotes
+    if quotes == "text":
+        splits[1:] = [partial(_split_bare, mark) for mark in ",;"]
+    # Four quotes are a spreadsheet's form of one.
+    if quotes == "table" or (not quotes and ('""""\t' in source.text or '\t""""' in source.text)):
         splits.reverse()
     elif all(re.search(r"\S[,;] ", line) and "\t" not in line for line in last):
         splits.append(splits.pop(0))
@@ -150,6 +154,12 @@ def _split_plain(line: str) -> list[str]:
 
 def _split_blanks(line: str) -> list[str]:
     return _BLANKS.split(line.strip(" \t")) if line.strip() else []
+
+
+def _split_bare(mark: str, line: str) -> list[str]:
+    if line.startswith(2 * mark) and line.strip(mark + " "):
+        return [mark, *_trim(line[2:].split(mark))]
+    return _trim(line.split(mark))
 
 
 def _split_quoted(mark: str, line: str) -> list[str]:

@@ -55,7 +55,7 @@ class Request(NamedTuple):
         """Refuse a flag that would have no effect."""
         if self.gold_weight is not None and not self.train:
             raise ValueError("--gold-weight needs gold to learn from. Add --train, or remove it.")
-        of_gold = [name for name in options.reading.given() if name not in ("labels", "map")]
+        of_gold = [x for x in options.reading.given() if x not in ("labels", "map", "quotes")]
         of_gold += ["annotated-labels"] * bool(options.annotated_labels)
         if of_gold and not (self.train or self.dev):
             raise ValueError(

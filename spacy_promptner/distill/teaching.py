@@ -56,7 +56,8 @@ class Labelling:
             raise ValueError(f"TEXTS has no text to learn from. {first or 'Give files with some.'}")
         self.n_words = min(self.survey.n_words, self.max_words)
         self._share = self.n_words / self.survey.n_words
-        job = [fingerprint(self.teacher), self.key, self.survey.digest, self.inputs.settings]
+        settings = self.inputs.settings[:4]  # the others show in the digest of the texts
+        job = [fingerprint(self.teacher), self.key, self.survey.digest, settings]
         name = short_hash([*job, self.lang, self._share, FORMAT_VERSION])
         self.path = self.cache / f"labels-{name}.jsonl"
 

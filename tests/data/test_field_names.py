@@ -25,6 +25,7 @@ NAMES = "text=body,spans=found,start=from,end=to,label=kind"
         (lines([OWN | {"text": "A title", "label": [[0, 2, "X"]], "data": {"a": "b"}}]), NAMES),
         (lines([OWN | {"answer": "accept"}, OWN | {"body": "Not Bob", "answer": "reject"}]), NAMES),
         (lines([OWN | {"tokens": ["Oh", ",", "Ada"]}]), NAMES),
+        (lines([OWN | {"tokens": 3}]), NAMES),
         (lines([{"note": TEXT, "entities": [SPAN]}]), "text=note"),
         (lines([{"note": TEXT, "spans": [SPAN]}]), " Text = NOTE "),
         (lines([{"a": {"b": TEXT, "c": [SPAN]}}]), "text=a.b,spans=a.c"),
@@ -44,7 +45,7 @@ NAMES = "text=body,spans=found,start=from,end=to,label=kind"
         ({"a.jsonl": lines([OWN]), "b.json": '{"version": 1}'}, NAMES),
         ("Ada\tB-PER\n", NAMES),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_records_are_read_by_the_keys_that_are_named(read, content, fields):
     assert read(content, fields=fields)[0] == ADA
@@ -88,6 +89,44 @@ def test_tags_are_found_under_any_key_but_those_of_grammar(read):
     info = json.dumps({"features": {"bio": {"feature": {"names": TAGS}}}})
     files = {"a.jsonl": lines([{"tokens": WORDS, "bio": [0, 1]}]), "dataset_info.json": info}
     assert read(files)[0] == read(files, fields="tags=bio")[0] == ADA
+
+
+LAYOUTS = {
+    "doccano": lambda label: {"text": TEXT, "label": [[4, 7, label]]},
+    "prodigy": lambda label: {"text": TEXT, "spans": [SPAN | {"label": label}], "_session_id": "s"},
+    "huggingface": lambda label: {"tokens": WORDS, "ner_tags": ["O", f"B-{label}"]},
+    "spert": lambda label: {"tokens": WORDS, "entities": [{"start": 1, "end": 2, "type": label}]},
+    "spacy-pairs": lambda label: {"entities": [[4, 7, label]]},
+    "span-rows": lambda label: {"text": TEXT, **SPAN, "label": label},
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_each_format_honours_the_annotator_and_the_document(read, name):
+    answers = {"ida": "PER", "tom": "LOC", "uma": "LOC"}
+    records = [LAYOUTS[name](label) | {"who": who, "case": "c1"} for who, label in answers.items()]
+    if name == "span-rows":
+        content = table([records[0], *(record.values() for record in records)])
+    else:
+        content = lines([[TEXT, x] if name == "spacy-pairs" else x for x in records])
+    fields = "annotator=who,document=case"
+    assert read(content, fields=fields, annotator="ida")[0] == ADA
+    assert read.docs[0].user_data[DOCUMENT] == "corpus, c1"
+    with pytest.raises(ValueError, match="has no annotator 'eve'"):
+        read(content, fields=fields, annotator="eve")
+    if "tokens" in records[0]:
+        with pytest.raises(ValueError, match=r"line 2: both 'ida' and 'tom'.* --annotator"):
+            read(content, fields=fields)
+    else:
+        assert read(content, fields=fields)[0] == [[("Ada", "LOC")]]
+
+
+def test_a_role_that_cannot_be_honoured_stops(read):
+    with pytest.raises(ValueError, match="span-rows, which has no use for tokens"):
+        read(table([["text", *SPAN, "w"], [TEXT, *SPAN.values(), "x"]]), fields="tokens=w")
+    record = {"text": TEXT, "entities": [SPAN | {"user": "ida"}], "who": "tom"}
+    with pytest.raises(ValueError, match="its spans are by 'ida', and who is 'tom'"):
+        read(lines([record]), fields="annotator=who")
 
 
 def test_the_corpus_reader_has_the_setting(tmp_path):

@@ -9,6 +9,7 @@ import zipfile
 
 import pyarrow
 import pytest
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -19,6 +20,7 @@ from spacy_promptner.annotate.finding import all_texts, find_inputs
 from spacy_promptner.annotate.records import parse
 from spacy_promptner.annotate.settings import Settings
 from spacy_promptner.data.cells import Rows
+from spacy_promptner.data.corpus import make_corpus_v1
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.term_lists import read_terms
 
@@ -26,9 +28,9 @@ ADA = [[("Ada", "PER")]]
 SPEECH = ['"Row on, said Ida.', "Tom took the oars.", 'We are late."', "It rained."]
 
 
-def streamed(folder, content, name="in.tsv"):
+def streamed(folder, content, name="in.tsv", quotes=None):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    chunks = find_inputs(folder / name, Settings(), Log()).chunks()
+    chunks = find_inputs(folder / name, Settings(quotes=quotes), Log()).chunks()
     return [parse(entry.line, Settings()) for chunk in chunks for entry in chunk.entries]
 
 
@@ -40,8 +42,8 @@ def unquoted(texts, mark="\t"):
     "texts",
     [
         SPEECH,
-        ['"Row on."', "It rained."],
-        ['"Row on, Tom."', "It rained."],
+        ['"Row on."', 'It rained, "hard".'],
+        ['"Row on, Tom."', '"No," said Tom.', "It rained."],
         ['"Row on."', '"No," said Tom.', *SPEECH, '"', '""', '"Why?"'],
         ["It rained."] * 300 + SPEECH,
     ],
@@ -69,6 +71,12 @@ def test_so_does_a_csv_or_a_lone_column_that_shows_how_it_was_written(tmp_path, 
         ('text\n"Dear Tom\nGo on"\n"Dear Ida\nNo"\n', ["Dear Tom\nGo on", "Dear Ida\nNo"]),
         ('id,text\n1,"Dear Tom\nbye,Ida"\n2,He went\n', ["Dear Tom\nbye,Ida", "He went"]),
         ('id\ttext\n1\t"Crew\nTom\t31\nIda\t29"\n2\tA b\n', ["Crew\nTom\t31\nIda\t29", "A b"]),
+        ('id\ttext\n1\t"Go, Tom"\n2\tHe went\n', ["Go, Tom", "He went"]),
+        ('id\ttext\n1\t"Go on"\n2\t"He went"\n', ["Go on", "He went"]),
+        ('id,text\n1,"Go on"\n2,He went\n', ["Go on", "He went"]),
+        ('id,text\na,"Kit\nrope,oars\nmap,tar"\nb,No\n', ["Kit\nrope,oars\nmap,tar", "No"]),
+        ('text\n"Dear Tom,\ngo on"\nHe went\n', ["Dear Tom,\ngo on", "He went"]),
+        ('text\n"Go, Tom"\nA 9" nail\n"No"\n', ["Go, Tom", 'A 9" nail', "No"]),
         ('id,text\n1,"Go on"\n2,"He went"\n', ["Go on", "He went"]),
         ('"id","text"\n1,"Go on\n2,He went"\n', ["Go on\n2,He went"]),
         ('id,text\n1,"Go, Tom"\n2,A "b"\n3,C "d"\n', ["Go, Tom", 'A "b"', 'C "d"']),
@@ -81,14 +89,90 @@ def test_a_quoted_table_loses_its_quotes(tmp_path, content, texts):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("\n".join(["text", *SPEECH]), "line 2: a cell begins with a quote.* the headings too"),
-        (unquoted(SPEECH, ";"), "line 2: a cell begins with a quote"),
+        ("\n".join(["text", *SPEECH]), "line 2: a cell begins with a quote.* --quotes text"),
+        ('id\ttext\n1\t"A "b" c"\n2\t"D"\n', "line 2: a cell begins with a quote"),
         ('id,text\n1,"A, b"\n2,"C, d"\n3,"Dear Tom\nI am', "line 4: .* nothing closes"),
     ],
 )
 def test_quotes_that_could_be_either_stop_the_job(tmp_path, content, message):
     with pytest.raises(ValueError, match=f"in.tsv, {message}"):
         streamed(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "kept", "enclosed"),
+    [
+        (unquoted(['"Row on."', "It is."]), ['"Row on."', "It is."], ["Row on.", "It is."]),
+        (unquoted(['" Go , Tom "', "No ."]), ['" Go , Tom "', "No ."], [" Go , Tom ", "No ."]),
+        ('id\ttext\na\t"Go\nb\tNo"\nc\tSo\n', ['"Go', 'No"', "So"], ["Go\nb\tNo", "So"]),
+        ('id,text\n1,"Go\n5,No"\n9,So\n', ['"Go', 'No"', "So"], ["Go\n5,No", "So"]),
+    ],
+)
+def test_a_flag_settles_a_table_that_fits_both(tmp_path, content, kept, enclosed):
+    with pytest.raises(ValueError, match=r"line 2: .* --quotes text .* --quotes table"):
+        streamed(tmp_path, content)
+    assert [x["text"] for x in streamed(tmp_path, content, quotes="text")] == kept
+    assert [x["text"] for x in streamed(tmp_path, content, quotes="table")] == enclosed
+
+
+def test_the_flag_stops_at_a_row_that_belies_it(tmp_path):
+    with pytest.raises(ValueError, match=r"line 2: .* nothing closes .* --quotes text"):
+        streamed(tmp_path, unquoted(['"No," said Tom.']), quotes="table")
+    with pytest.raises(ValueError, match="Choose from table, text"):
+        streamed(tmp_path, unquoted(SPEECH), quotes="yes")
+
+
+@pytest.mark.parametrize("command", [["annotate"], ["select", "-n", 2]])
+def test_the_commands_take_the_flag(tmp_path, toy_model, command):
+    (path := tmp_path / "in.tsv").write_text(unquoted(texts := ['"Row on."', "It rained."]))
+    cli("promptner", *command, toy_model, path, out := tmp_path / "o.jsonl", "--quotes", "text")
+    assert sorted(json.loads(line)["text"] for line in out.read_text().splitlines()) == texts
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+def test_ids_tell_a_cell_of_several_lines_from_rows(tmp_path, mark):
+    speech = [text.replace(",", "") for text in SPEECH]
+    assert [x["text"] for x in streamed(tmp_path, unquoted(speech, mark))] == speech
+    texts = [f"Stores\n1{mark}rope\n12{mark}oars", "It rained.", "Tom rowed."]
+    content = table([["id", "text"], *enumerate(texts)], mark)
+    assert [x["text"] for x in streamed(tmp_path, content)] == texts
+
+
+@pytest.mark.parametrize(
+    ("rows", "mentions"),
+    [
+        (['"Ada rowed."\t0\t3', '"Bo too."\t0\t2'], ["Ada", "Bo"]),
+        (['"Ada rowed."\t0\t3', "Bo too.\t0\t2"], ["Ada", "Bo"]),
+        (['"Ada rowed."\t0\t3', 'Bo said "no".\t0\t2'], ["Ada", "Bo"]),
+        (['"Ada rowed."\t1\t4', '"Bo too."\t1\t3'], ["Ada", "Bo"]),
+        (['"Ada, row."\t1\t4', "Bo too.\t0\t2"], ["Ada", "Bo"]),
+    ],
+)
+def test_gold_takes_the_reading_that_its_spans_fit(read, rows, mentions):
+    cells = [row.split("\t") for row in rows]
+    by_span = ["text\tstart\tend\tlabel", *(f"{row}\tPER" for row in rows)]
+    by_text = ["text\tlabel", *(f'{text}\t[[{a}, {b}, "PER"]]' for text, a, b in cells)]
+    for lines in (by_span, by_text):
+        assert read("\n".join(lines))[0] == [[(name, "PER")] for name in mentions]
+
+
+def test_gold_whose_spans_fit_both_stops(read):
+    content = 'text\tstart\tend\tlabel\n"Ada rowed."\t0\t3\tPER\n"Bob too."\t1\t4\tPER'
+    with pytest.raises(ValueError, match=r"offsets of some rows count the quote.* --quotes text"):
+        read(content)
+
+
+@pytest.mark.parametrize(("quotes", "text"), [("table", "Ada rowed."), ("text", '"Ada rowed."')])
+def test_the_corpus_reader_has_the_setting(tmp_path, quotes, text):
+    rows = ["text\tstart\tend\tlabel", '"Ada rowed."\t\t\t', "Bo too.\t0\t2\tPER"]
+    (path := tmp_path / "a.tsv").write_text("\n".join(rows))
+    assert next(make_corpus_v1(path, quotes=quotes, empty="keep")(spacy.blank("en"))).text == text
+
+
+@pytest.mark.parametrize(("quotes", "word"), [("table", "Ada"), ("text", '"Ada"')])
+@pytest.mark.parametrize("mark", ",\t")
+def test_a_column_file_follows_the_flag(read, mark, quotes, word):
+    assert read(f'"Ada"{mark}B-PER\nrowed{mark}O\n', quotes=quotes)[0] == [[(word, "PER")]]
 
 
 PIECES = st.lists(st.sampled_from(["a", "Bo", " ", '"', ",", ";", "\t", "\n", "7"]), max_size=8)

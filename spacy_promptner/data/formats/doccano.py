@@ -7,7 +7,6 @@ from typing import Any
 
 from ..json_records import (
     SUGGESTED,
-    FieldError,
     Fields,
     any_record,
     as_mention,
@@ -18,6 +17,7 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
+from ..json_values import FieldError
 from ..offsets import from_utf16
 from ..records import Answer, Mention, Record
 from ..source import Source

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from ..json_records import FieldError, Fields, any_record, get, get_words, has_own_spans, read_each
+from ..json_records import Fields, any_record, get, get_words, has_own_spans, read_each
+from ..json_values import FieldError
 from ..log import quote
 from ..parquet_files import PARQUET, parquet_info
 from ..records import Record

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..json_records import (
     SPAN_KEYS,
-    FieldError,
     Fields,
     any_record,
     as_object,
@@ -18,6 +17,7 @@ from ..json_records import (
     get_repeated,
     read_each,
 )
+from ..json_values import FieldError
 from ..offsets import same_text
 from ..other_fields import count_attributes
 from ..records import Answer, Mention, Record

@@ -6,11 +6,9 @@ from typing import Any
 
 from ..json_records import (
     SUGGESTED,
-    FieldError,
     Fields,
     any_record,
     as_object,
-    as_span,
     get,
     get_list,
     get_name,
@@ -22,6 +20,7 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
+from ..json_values import FieldError, as_span
 from ..log import quote
 from ..records import Answer, Mention, Record
 from ..source import Source

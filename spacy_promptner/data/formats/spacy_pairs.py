@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..json_records import FieldError, as_mention, get_list
-from ..json_values import is_pair
+from ..json_records import add_roles, as_mention, get_list
+from ..json_values import FieldError, is_pair
 from ..log import quote
 from ..other_fields import count_attributes, other_fields
 from ..records import Record
@@ -29,7 +29,9 @@ def read(source: Source) -> Iterator[Record]:
                 count_attributes(source, place, spans := _spans(source, place, pair[1]))
                 entities = list(map(as_mention, spans))
                 fields = other_fields(source, place, pair[1], _KEYS)
-                yield Record(place=place, text=pair[0], entities=entities, fields=fields)
+                record = Record(place=place, text=pair[0], entities=entities, fields=fields)
+                add_roles(source, record, pair[1])
+                yield record
         except FieldError as error:
             raise source.error(place, f"{error}. Correct it to the form {_LAYOUT}.") from error
 

@@ -7,19 +7,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ..json_records import SUGGESTED, FieldError, Fields, as_offset
+from ..field_names import ROW_COLUMNS
+from ..json_records import SUGGESTED, Fields, get_name
+from ..json_values import FieldError, as_offset
 from ..other_fields import add_row_fields
 from ..records import Answer, Mention, Record
 from ..source import Source
 from ..tags import is_tag
 from .prodigy import OVERRULED
 
-_COLUMNS = {
-    "text": ("content", "sentence", "document", "text"),
-    "start": ("start", "start_char", "start_offset", "begin"),
-    "end": ("end", "end_char", "end_offset"),
-    "label": ("label", "type", "entity_type", "tag", "entity"),
-}
 _NUMBER = re.compile(r"\d{1,12}(\.0)?")
 _MENTION = ("mention", "span", "span_text", "entity_text", "entity", "text")
 
@@ -43,17 +39,21 @@ def recognise(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     names = _find_columns(source)
     if not names:
-        raise source.error("", f"it is no table with the columns {', '.join(_COLUMNS)}. Name them.")
+        raise source.error(
+            "", f"it is no table with the columns {', '.join(ROW_COLUMNS)}. Name them."
+        )
     records: dict[tuple, Record] = {}
     suggestions: dict[str, list[Record]] = defaultdict(list)
     source.check_table()
-    text = ""
+    text, document, has_documents = "", None, "document" in source.options.field_names
     for place, row in source.rows:
         text = str(row[names["text"]]) if _is_filled(row[names["text"]]) else text
-        answer = Answer(str(row["annotator"]) if row.get("annotator") else None)
+        if has_documents and _is_filled(row.get("doc_id")):
+            document = str(row["doc_id"])
+        answer = Answer(get_name(row, "annotator"))
         has_span = any(_is_filled(row.get(names[x])) for x in ("start", "end", "label"))
         mentions = [_mention(source, place, row, names)] if has_span else []
-        new = Record(place=place, text=text, entities=mentions, answer=answer)
+        new = Record(place=place, text=text, entities=mentions, answer=answer, document=document)
         if (
             any(_is_filled(row.get(x)) for x in ("score", "pattern"))
             and not source.wants_every_text
@@ -97,7 +97,7 @@ def _is_filled(cell: object) -> bool:
 def _find_columns(source: Source) -> dict[str, str]:
     """Where two columns could hold the text, the other holds the mention."""
     header = source.rows[0][1] if source.rows else {}
-    found = {role: [x for x in names if x in header] for role, names in _COLUMNS.items()}
+    found = {role: [x for x in names if x in header] for role, names in ROW_COLUMNS.items()}
     if not all(found.values()):
         return {}
     found["text"].sort(key=lambda name: -sum(len(str(row.get(name))) for _, row in source.rows))

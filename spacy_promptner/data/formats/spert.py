@@ -6,7 +6,6 @@ from ..json_records import (
     SUGGESTED,
     Fields,
     any_record,
-    as_span,
     get,
     get_list,
     get_offset,
@@ -16,6 +15,7 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
+from ..json_values import as_span
 from ..records import Mention, Record
 from ..source import Source
 
