@@ -349,6 +349,36 @@ def test_a_file_of_predictions_is_not_gold(read, key):
         read(lines(records))
 
 
+@either_order
+@pytest.mark.parametrize("is_confirmed", [False, True])
+def test_an_empty_copy_of_a_suggested_text_is_a_negative_only_if_confirmed(
+    read, step, is_confirmed
+):
+    copies = [{"text": TEXT, "label": spans([VARDE], score=0.4)}]
+    copies += [{"text": TEXT, "label": [], "is_confirmed": is_confirmed}]
+    mentions, log = read(lines([{"text": f"{TEXT} 2", "label": spans([IDA])}, *copies[::step]]))
+    assert mentions == [[IDA]] + [[]] * is_confirmed
+    assert ("which nobody confirmed (1)" in log) != is_confirmed
+
+
+@pytest.mark.parametrize(
+    ("mention", "fields", "is_withdrawn"),
+    [
+        (IDA, {}, True),
+        (IDA, {"_timestamp": 5}, True),
+        (IDA, {"_timestamp": 4}, False),
+        (IDA, {"by": "b"}, False),
+        (IDA, {"answer": "ignore"}, False),
+        (VARDE, {}, False),
+    ],
+)
+def test_a_persons_later_reject_withdraws_the_same_answer(read, mention, fields, is_withdrawn):
+    later = task(mention, **{"by": "a", "answer": "reject", "_timestamp": 10} | fields)
+    mentions, log = read(lines([*on_texts([0], VARDE), task(IDA, by="a", _timestamp=5), later]))
+    assert mentions == [[VARDE]] + [[IDA]] * (not is_withdrawn)
+    assert ("their annotator later rejected (1)" in log) == is_withdrawn
+
+
 def test_decisions_on_single_spans_need_the_flag(read):
     content = lines(task(mention, _view_id="ner") for mention in (VARDE, BRENNA))
     with pytest.raises(ValueError, match=r"only yes-or-no decisions.*--empty"):

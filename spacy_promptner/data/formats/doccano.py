@@ -35,7 +35,9 @@ def read(source: Source) -> Iterator[Record]:
     is_predicted = any_record(source, lambda fields: is_suggested(_spans(fields))) and not (
         any_record(source, lambda fields: _spans(fields) and not is_suggested(_spans(fields)))
     )
-    parse = partial(_parse, is_predicted=is_predicted)
+    tasks = (fields for _, fields in source.json if isinstance(fields, dict))
+    suggested = {_key(fields) for fields in tasks if is_suggested(_spans(fields))}
+    parse = partial(_parse, is_predicted=is_predicted, suggested=suggested)
     return read_each(source, parse, "{text, label: [[start, end, label]]}", _SPANS, _OWN_KEYS)
 
 
@@ -43,7 +45,13 @@ def _spans(fields: Fields) -> list[Any]:
     return [span for key in _SPANS if is_filled(fields, key) for span in fields[key]]
 
 
-def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> Iterator[Record]:
+def _key(fields: Fields) -> str:
+    return str(next((fields[key] for key in _TEXT if key in fields), "")).rstrip()
+
+
+def _parse(
+    source: Source, place: str, fields: Fields, is_predicted: bool, suggested: set[str]
+) -> Iterator[Record]:
     """Yield a record for each user who has spans in this one."""
     text = get(fields, *_TEXT, kind=str)
     if source.wants_every_text:
@@ -71,6 +79,9 @@ def _parse(source: Source, place: str, fields: Fields, is_predicted: bool) -> It
         by_user[user].append(mention)
         times[user] = max(times[user], get_name(details, "updated_at", "created_at") or "")
     is_approved = bool(fields.get("annotation_approver") or fields.get("is_confirmed"))
+    if not (by_user or is_approved) and _key(fields) in suggested:
+        source.lose(place, "empty copies of a text with suggestions, which nobody confirmed")
+        return
     for user, entities in (by_user or {owner: []}).items():
         if fields.get("offsets") == "utf-16":  # which we write, and doccano hands back
             entities = from_utf16(text, entities)

@@ -27,6 +27,7 @@ from ..source import Source
 
 OVERRULED = "suggestions, where a person's answer to the same text was kept"
 _OWN_KEYS = {"spans", "answer", "_input_hash"}
+_SPAN_KEYS = ("start", "end", "token_start", "token_end", "label", "type")
 
 
 def recognise(source: Source) -> bool:
@@ -44,12 +45,42 @@ def read(source: Source) -> Iterator[Record]:
     is_telling = bool(accepted) or any(
         is_filled(fields, "spans") and is_suggested(fields["spans"]) for fields in tasks
     )
-    parse = partial(_parse, needs_answer=is_telling, accepted=accepted)
+    parse = partial(
+        _parse, needs_answer=is_telling, accepted=accepted, withdrawn=_withdrawn(source)
+    )
     return read_each(source, parse, "{text, spans: [{start, end, label}]}", ["spans"])
 
 
+def _withdrawn(source: Source) -> set[str]:
+    """Find the answers that their annotator later rejected: the same text with the same spans."""
+    tasks = [(place, x) for place, x in source.json if isinstance(x, dict) and _annotator(x)]
+    places, rejected = set(), set()
+    for place, fields in sorted(tasks, key=lambda task: _time(task[1]))[::-1]:
+        spans = fields["spans"] if is_filled(fields, "spans") else []
+        marks = (str([x.get(key) for key in _SPAN_KEYS]) for x in spans if isinstance(x, dict))
+        question = _annotator(fields), str(fields.get("text")), frozenset(marks)
+        if str(fields.get("answer")).strip().lower() == "reject":
+            rejected.add(question)
+        elif question in rejected:
+            places.add(place)
+    return places
+
+
+def _annotator(fields: Fields) -> str | None:
+    return get_name(fields, "_annotator_id", "_session_id")
+
+
+def _time(fields: Fields) -> str:
+    return (get_name(fields, "_timestamp") or "").zfill(20)
+
+
 def _parse(
-    source: Source, place: str, fields: Fields, needs_answer: bool, accepted: set[str]
+    source: Source,
+    place: str,
+    fields: Fields,
+    needs_answer: bool,
+    accepted: set[str],
+    withdrawn: set[str],
 ) -> Iterator[Record]:
     """Read a task. In a file with answers or suggestions, a bare one `needs_answer`."""
     text, tokens = get(fields, "text", kind=str), get_list(fields, "tokens")
@@ -58,6 +89,9 @@ def _parse(
         return
     if not _is_accepted(fields):
         source.lose(place, "records that were rejected or ignored")
+        return
+    if place in withdrawn:
+        source.lose(place, "answers that their annotator later rejected")
         return
     spans, is_answered = get_list(fields, "spans"), bool(fields.get("answer"))
     is_made = is_suggested(spans) or any(isinstance(x, dict) and x.get("source") for x in spans)
@@ -78,8 +112,8 @@ def _parse(
         else:
             source.lose(place, "spans that were rejected")
     answer = Answer(
-        annotator=get_name(fields, "_annotator_id", "_session_id"),
-        time=(get_name(fields, "_timestamp") or "").zfill(20),
+        annotator=_annotator(fields),
+        time=_time(fields),
         is_seen=is_answered,
         is_truth=fields.get("_view_id") == "review",
         is_partial=fields.get("_view_id") == "ner" and len(spans) == 1,
