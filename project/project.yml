@@ -19,8 +19,9 @@ vars:
   bionlp13cg_epochs: 5
   demo_epochs: 10
   version: "0.1.0"
-  # More flags of `train` for the papers' two workflows, whose encoders and epochs are the papers'.
-  paper_flags: "--seed 0"
+  # The papers' two workflows. To make them shorter, give an encoder's name or a number.
+  paper_encoder: "published"
+  paper_epochs: "published"
   # The distill workflow. Its student is the encoder above, cut to this many layers.
   teacher: "FacebookAI/roberta-base"
   teacher_epochs: 2
@@ -362,12 +363,16 @@ commands:
   - name: table-promptner
     help: "Train PromptNER on CoNLL03 with both of its encoders, and compare with the paper"
     script:
-      - "python scripts/papers.py promptner corpus training --gpu-id ${vars.gpu_id} ${vars.paper_flags}"
+      - >-
+        python scripts/papers.py promptner corpus training
+        --encoder ${vars.paper_encoder} --epochs ${vars.paper_epochs} --gpu-id ${vars.gpu_id}
 
   - name: table-splitner
     help: "Train Split-NER's five systems on its two public corpora, and compare with the paper"
     script:
-      - "python scripts/papers.py splitner corpus training --gpu-id ${vars.gpu_id} ${vars.paper_flags}"
+      - >-
+        python scripts/papers.py splitner corpus training
+        --encoder ${vars.paper_encoder} --epochs ${vars.paper_epochs} --gpu-id ${vars.gpu_id}
 
   - name: assets-wikipedia
     help: "Download a sample of Wikipedia if it is missing, and verify its checksum"

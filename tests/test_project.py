@@ -246,20 +246,20 @@ def test_a_paper_s_workflow_prints_our_scores_beside_the_published_ones(
             sentences = (f"{x} B-PER\nmet O\n{place} B-LOC\n\n" for x in NAMES)
             Path("assets", corpus, name).write_text("-DOCSTART- O\n\n" + "".join(sentences))
         getattr(convert, corpus)(Path("assets"), Path("corpus", corpus))
-    flags = f"--encoder {encoder} --training.max_steps 2"
-    config = load_project_config(project, overrides={"vars.paper_flags": flags})
+    overrides = {"vars.paper_encoder": encoder, "vars.paper_epochs": 2}
+    config = load_project_config(project, overrides=overrides)
     scripts = {command["name"]: command["script"][0] for command in config["commands"]}
     _, script, *arguments = shlex.split(scripts[config["workflows"][f"{paper}-paper"][-1]])
     app = import_file("papers", script).app
     first = CliRunner().invoke(app, arguments, catch_exceptions=False).output
-    assert re.search(row, first) and first.count("(2 updates, 0 done)") == n_rows
+    assert re.search(row, first) and first.count("for 2 epochs") == n_rows
     if paper == "promptner":
         assert "on 36 words" in first  # train and dev
         assert (
             "context = 2" in Path("training/promptner-conll2003-bert-large/config.cfg").read_text()
         )
         again = CliRunner().invoke(app, arguments, catch_exceptions=False).output
-        assert again.count("(2 updates, 2 done)") == n_rows
+        assert again.count("(4 updates, 4 done)") == n_rows
 
 
 def test_split_ner_s_authors_score_no_sentence_without_a_detection_and_equal_ones_once():

@@ -38,6 +38,7 @@ class Entry(NamedTuple):
     flags: list[str]
 
 
+PUBLISHED = "published"
 OWN_TOKENS = [f"--corpora.{name}.gold_preproc=true" for name in ("train", "dev")]
 _RATE, _DETECTOR = "--training.optimizer.learn_rate", "--components.splitner.model.detector"
 _WITH_CONTEXT = [
@@ -80,13 +81,21 @@ app = typer.Typer()
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def main(ctx: typer.Context, paper: Paper, corpora: Path, output: Path) -> None:
-    rows = []
+def main(
+    ctx: typer.Context,
+    paper: Paper,
+    corpora: Path,
+    output: Path,
+    encoder: str = PUBLISHED,
+    epochs: str = PUBLISHED,
+) -> None:
+    rows, given = [], {"encoder": encoder, "epochs": epochs}
+    own = [*(f"--{name}={x}" for name, x in given.items() if x != PUBLISHED), *ctx.args]
     for entry in sorted(TABLES[paper], key=lambda entry: entry.corpus):
         name = "".join(x if x.isalnum() else " " for x in entry.system.lower()).split()
         run = output / "-".join([paper, entry.corpus, *name])
         train, dev, test = (x and corpora / entry.corpus / x for x in entry.data)
-        flags = ["--resume", f"--component={paper}", *OWN_TOKENS, *entry.flags, *ctx.args]
+        flags = ["--resume", f"--component={paper}", *OWN_TOKENS, *entry.flags, *own]
         arguments = ["promptner", "train", str(train), str(dev or "none"), str(run), *flags]
         if code := spacy_app(arguments, standalone_mode=False):
             raise typer.Exit(code)
