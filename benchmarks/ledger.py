@@ -39,7 +39,9 @@ def stored(table: str, run: Row, measure: Callable[[], Row]) -> Row:
 
 def commit() -> str:
     command = ["git", "rev-parse", "--short", "HEAD"]
-    return subprocess.run(command, cwd=RESULTS, capture_output=True, text=True).stdout.strip()
+    return subprocess.run(
+        command, cwd=RESULTS.parent, capture_output=True, text=True
+    ).stdout.strip()
 
 
 def cpu() -> str:

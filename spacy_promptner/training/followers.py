@@ -17,7 +17,7 @@ def invite(run: Run) -> None:
     if run.team.size > 1:
         fields = vars(replace(run, train=[], dev=[]))
         rest = {name: value for name, value in fields.items() if name not in ("nlp", "team")}
-        data = run.nlp.to_bytes(exclude=["config.cfg"])  # that one lacks the paths
+        data = run.nlp.to_bytes(exclude=["config"])  # that one lacks the paths
         run.team.from_leader((config_text(run.nlp.config), data, rest))
 
 

@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.vocab import Vocab
 from support import (
+    ROOT,
     TEXT,
     cli,
     every_form,
@@ -198,7 +199,7 @@ def test_flags_and_overrides_reach_a_config_that_spacy_train_accepts(train, tmp_
         (["--epoch", "3"], None, "no option --epoch"),
         (["--lang", "nope"], None, "nope"),
         ([], "dev.spacy", "DEV is 'dev.spacy', and there is no such file"),
-        ([], __file__, "no known format starts with"),
+        ([], ROOT / "LICENSE", "no known format starts with"),
     ],
 )
 def test_bad_input_stops_with_its_cause_and_leaves_no_model(train, tmp_path, flags, dev, message):

@@ -186,6 +186,8 @@ def test_spacy_train_keeps_them_out_with_our_configs(home, form):
     flags = [f"--paths.{name}={home / path}" for name, path in paths.items()]
     cli("train", config, "--output", "out", *flags, *BRIEF)
     assert_clean(home / "out")
+    with pytest.raises(ValueError, match=r"(?s)was a local folder.*--paths\.encoder"):
+        cli("train", "out/model-best/config.cfg", "--output", "again", *flags[:2])
     cli("train", "out/model-best/config.cfg", "--output", "again", *flags)
     assert_clean(home / "again")
 

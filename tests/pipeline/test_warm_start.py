@@ -32,8 +32,8 @@ def relabelled(docs, **names):
     return docs
 
 
-def start(form, source, docs, **settings):
-    config = spacy.util.load_config(source / "config.cfg")
+def start(form, source, docs, config=None, **settings):
+    config = spacy.util.load_config(config or source / "config.cfg")
     config["components"][form.partition("_")[0]].update(settings)
     nlp = spacy.util.load_model_from_config(config)
     name = form.partition("_")[0]
@@ -122,7 +122,7 @@ def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, 
     for part in ("type_head", "typing", "classifier", "promptner-encoder"):
         assert not any(part in key for key in moved)
 
-    typed = start(form, tmp_path / "warm/model-best", toy(20))
+    typed = start(form, tmp_path / "warm/model-best", toy(20), tmp_path / "warm/config.cfg")
     assert typed.pipe_labels[name] == ["LOC", "PER"]
     for key in moved:
         assert "tags." in key or torch.equal(named(typed)[key], named(warm)[key])

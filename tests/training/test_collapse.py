@@ -47,8 +47,8 @@ def train(tmp_path):
 def test_the_shipped_preset_finds_all_three_entities_with_a_real_encoder(train, tmp_path):
     assert COLLAPSED not in train(120, "--encoder", ENCODER)
     nlp, seen = spacy.load(tmp_path / "out/model-best"), {x.text for x in three_each(80, seed=1)}
-    new = [doc for doc in three_each(12, seed=2) if doc.text not in seen]
-    assert len(new) >= 10
+    new = [doc for doc in three_each(20, seed=2) if doc.text not in seen][:10]
+    assert len(new) == 10
     assert [found(nlp(doc.text)) for doc in new] == list(map(found, new))
 
 

@@ -86,10 +86,12 @@ def keep_off_hub_kernels(nlp: Language) -> None:
             model.transformer.use_kernels = False  # type: ignore[attr-defined]
 
 
-def _load_without_kernels(init: Callable, *args: Any, **kwargs: Any) -> Any:
+def _load_without_kernels(init: Callable, model: Model, **kwargs: Any) -> Any:
     """spacy-transformers passes no option on to the loading, so the environment has to."""
+    if model.attrs["name"] == LEFT_OUT and not model.attrs["has_transformer"]:
+        load_config(LEFT_OUT)  # which says what to do
     with patch.dict(os.environ, USE_HUB_KERNELS="NO"):
-        return init(*args, **kwargs)
+        return init(model, **kwargs)
 
 
 def rebuild(config_json: str) -> Any:
