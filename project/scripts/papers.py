@@ -101,11 +101,12 @@ def main(
             raise typer.Exit(code)
         gc.collect()
         examples = predict(run / "model-best", Path(str(test)))
-        scores = [f1(examples), *[f1(as_authors_score(examples))] * (paper == Paper.SPLITNER)]
-        rows.append([entry.corpus, entry.system, *scores, f"{entry.published:.2f}"])
-    ours = ["Our F1", *["As the authors score it"] * (paper == Paper.SPLITNER)]
+        scores = {"Our F1": f1(examples)}
+        if paper == Paper.SPLITNER:
+            scores["As the authors score it"] = f1(as_authors_score(examples))
+        rows.append([entry.corpus, entry.system, *scores.values(), f"{entry.published:.2f}"])
     show("")
-    show_table(["Corpus", "System", *ours, "Published"], rows, n_left=2)
+    show_table(["Corpus", "System", *scores, "Published"], rows, n_left=2)
 
 
 def predict(model: Path, test: Path) -> list[Example]:

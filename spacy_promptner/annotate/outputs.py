@@ -14,7 +14,7 @@ from ..data.docbins import dump_docs
 from ..data.log import Log
 from ..data.writers import Tool
 from ..data.writers.tasks import Task
-from ..pipeline.results import pack_scores, spans_to_json
+from ..pipeline.results import PACKED_SCORES, pack_scores, spans_to_json
 from ..util.atomic import drafting, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
 from .inputs import Entry, Inputs
@@ -22,7 +22,6 @@ from .records import text_field
 
 _PART_TOKENS = 200_000
 _GROUP_BYTES = 2**24
-_SCORES = b"promptner.scores"  # the key that `pack_scores` sets
 
 
 class Annotated(NamedTuple):
@@ -209,7 +208,7 @@ def part_files(folder: Path) -> Iterator[Path]:
     for path in filter(Path.is_file, folder.glob(f"part-{'[0-9]' * 6}.spacy")):
         with suppress(ValueError, LookupError, TypeError):
             docs = DocBin().from_disk(path)
-            if not len(docs) or _SCORES in (docs.user_data[0] or b""):
+            if not len(docs) or PACKED_SCORES.encode() in (docs.user_data[0] or b""):
                 yield path
 
 

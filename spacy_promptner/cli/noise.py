@@ -29,7 +29,8 @@ def without_noise() -> Iterator[None]:
 def _matters(record: logging.LogRecord) -> bool:
     """Drop transformers' load report, unless a weight that we use did not load.
 
-    Most checkpoints have a head to spare, and many lack the pooler, which nothing here reads.
+    Most checkpoints have a head to spare, and many lack the pooler. Only the question classifier
+    reads that, and it trains a new one.
     """
     text = _COLOUR.sub("", record.getMessage())
     rows = _ROW.findall(text) if "LOAD REPORT" in text else []

@@ -11,6 +11,7 @@ from ..models.encoders.onnx import OnnxEncoderShim
 from ..models.encoders.transformer import EncoderShim
 from ..models.exported import OnnxHeadShim
 from ..models.graph import Graph, is_exported
+from ..models.interface import shims_of
 from ..pipeline.base import SpanPipe
 from .quantising import MeasuredGraph, float_weights
 from .tracing import MAX_GRAPH_BYTES, graph_bytes, trace_encoder, trace_head
@@ -41,7 +42,7 @@ def check_exportable(nlp: Language, name: str) -> None:
             f"'{name}' cannot be exported, since it uses {others[0]}. Only a component that "
             "reads plain text with an encoder of its own can be: train the default preset."
         )
-    for shim in (shim for shim in _shims(model) if isinstance(shim, EncoderShim)):
+    for shim in (shim for shim in shims_of(model) if isinstance(shim, EncoderShim)):
         if (size := graph_bytes(shim, halved=True)) > MAX_GRAPH_BYTES:
             raise ValueError(
                 f"The encoder of '{name}' would take {size / 1e9:.1f} GB, and an ONNX graph "
@@ -69,7 +70,7 @@ def quantise(nlp: Language, name: str, examples: Sequence[Example]) -> bool:
     RETURNS: Whether most of each encoder's weights are now in int8. Only plain products can be.
     """
     model, every = _model(nlp, name), 1 + sum(map(len, examples)) // _MEASURED_WORDS
-    encoders = [shim for shim in _shims(model) if isinstance(shim, OnnxEncoderShim)]
+    encoders = [shim for shim in shims_of(model) if isinstance(shim, OnnxEncoderShim)]
     before = [float_weights(shim.graph) for shim in encoders]
     _swap_graphs(model, lambda graph: MeasuredGraph(graph.data))
     for _ in nlp.pipe(example.predicted.copy() for example in examples[::every]):
@@ -93,7 +94,7 @@ def _exported(shim: Any) -> Any:
 
 
 def _swap_graphs(model: Model, swap: Callable[[Any], Graph]) -> None:
-    for shim in _shims(model):
+    for shim in shims_of(model):
         if isinstance(shim, OnnxEncoderShim):
             shim.graph = swap(shim.graph)
         else:
@@ -110,7 +111,3 @@ def _blocks(block: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _model(nlp: Language, name: str) -> Model:
     return cast(SpanPipe, nlp.get_pipe(name)).model
-
-
-def _shims(model: Model) -> list[Any]:
-    return [shim for node in model.walk() for shim in node.shims]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from thinc.api import Model, Shim
 
 from ..util.threads import keep_forks_on_one_thread, set_thread_count, thread_count
+from .interface import shims_of
 
 Key = TypeVar("Key")
 Feed = Mapping[str, NDArray]
@@ -99,7 +100,7 @@ class GraphShim(Shim):
 
 
 def is_exported(model: Model) -> bool:
-    return any(isinstance(shim, GraphShim) for node in model.walk() for shim in node.shims)
+    return any(isinstance(shim, GraphShim) for shim in shims_of(model))
 
 
 def refuse_training(*_: Any) -> NoReturn:

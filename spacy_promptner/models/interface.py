@@ -118,9 +118,13 @@ def _initialize(init: Callable, model: Model, X: Any = None, Y: Task | None = No
     init(model, Y)
 
 
+def shims_of(model: Model) -> list[Any]:
+    return [shim for node in model.walk() for shim in node.shims]
+
+
 def part_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
     """List the outputs of the model's trunk, and of each branch, given the pipe's labels."""
-    for shim in (shim for node in model.walk() for shim in node.shims):
+    for shim in shims_of(model):
         if branches := shim.cfg.get("branches"):
             return [list(cfg["labels"]) for cfg in (shim.cfg, *branches)]
     return [list(labels)]

@@ -14,7 +14,7 @@ from ..core.parts import make_spans, own_id, parts_key, read_entities, replace_s
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
-_SCORES = "promptner.scores"
+PACKED_SCORES = "promptner.scores"
 
 
 def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
@@ -37,7 +37,7 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
         scores[_place(span)] = scored[entity]
     rows.sort(key=lambda row: (row[0].start, -row[0].end))
     attrs: dict[str, Any] = {"scores": numpy.array([score for _, score in rows], "float32")}
-    attrs[_SCORES] = {_name(*place): score for place, score in scores.items()}
+    attrs[PACKED_SCORES] = {_name(*place): score for place, score in scores.items()}
     doc.spans[key] = SpanGroup(doc, name=key, spans=[x for x, _ in rows], attrs=group.attrs | attrs)
     _remember(doc, key, scores)
 
@@ -72,7 +72,9 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
     """
     if spans_key is None:
         ours = {
-            key for key, group in doc.spans.items() if _SCORES in group.attrs or _packed(doc, key)
+            key
+            for key, group in doc.spans.items()
+            if PACKED_SCORES in group.attrs or _packed(doc, key)
         }
         ours |= {key for _, by_group in _remembered(doc) for key in by_group if key in doc.spans}
         spans_key = ours.pop() if len(ours) == 1 else SPANS_KEY
@@ -99,11 +101,13 @@ def pack_scores(doc: Doc, key: str) -> None:
     """Keep a group's scores under one string, for a Doc whose user data must be plain JSON."""
     scores = {_name(*place): score for place, score in _group_scores(doc, key).items()}
     _remember(doc, key, {})
-    doc.user_data.setdefault(_SCORES, {})[key] = scores
+    doc.user_data.setdefault(PACKED_SCORES, {})[key] = scores
 
 
 def _packed(doc: Doc, key: str) -> dict[str, float]:
-    return doc.user_data.get(_SCORES, {}).get(key) or doc.spans[key].attrs.get(_SCORES, {})
+    return doc.user_data.get(PACKED_SCORES, {}).get(key) or doc.spans[key].attrs.get(
+        PACKED_SCORES, {}
+    )
 
 
 def _place(span: Span) -> tuple[int, int, str]:
@@ -119,12 +123,12 @@ def _name(start: int, end: int, label: str) -> str:
 
 def _scores_at(doc: Doc, start: int, end: int) -> dict[str, dict[str, float]]:
     """Look up by group and label. With an extension's kind of key, `Doc.from_docs` moves them."""
-    return doc.user_data.get(("._.", _SCORES, start, end), {})  # type: ignore[call-overload]
+    return doc.user_data.get(("._.", PACKED_SCORES, start, end), {})  # type: ignore[call-overload]
 
 
 def _remembered(doc: Doc) -> Iterable[tuple[Any, dict[str, dict[str, float]]]]:
     items = doc.user_data.items()
-    return [(k, v) for k, v in items if isinstance(k, tuple) and k[:2] == ("._.", _SCORES)]
+    return [(k, v) for k, v in items if isinstance(k, tuple) and k[:2] == ("._.", PACKED_SCORES)]
 
 
 def _group_scores(doc: Doc, key: str) -> dict[tuple[int, int, str], float]:
@@ -142,10 +146,10 @@ def _group_scores(doc: Doc, key: str) -> dict[tuple[int, int, str], float]:
 def _remember(doc: Doc, key: str, scores: dict[tuple[int, int, str], float]) -> None:
     """Replace a group's scores. The values are copied, since another Doc may share them."""
     data: dict[Any, Any] = doc.user_data
-    data.get(_SCORES, {}).pop(key, None)
+    data.get(PACKED_SCORES, {}).pop(key, None)
     for place, by_group in _remembered(doc):
         data[place] = {other: own for other, own in by_group.items() if other != key}
         if not data[place]:
             del data[place]
     for (start, end, label), score in scores.items():
-        data.setdefault(("._.", _SCORES, start, end), {}).setdefault(key, {})[label] = score
+        data.setdefault(("._.", PACKED_SCORES, start, end), {}).setdefault(key, {})[label] = score

@@ -9,7 +9,7 @@ from typing import Any
 from thinc.api import Model
 
 from ..core.calibration import Calibration
-from ..models.interface import finds_parts
+from ..models.interface import finds_parts, shims_of
 from ..util.atomic import WriteError
 
 FORMAT_VERSION = 4
@@ -30,8 +30,7 @@ def format_of(model: Model) -> int:
 
     Format 3 adds discontinuous entities, and 4 the steps that follow a branch's layers.
     """
-    shims = (shim for node in model.walk() for shim in node.shims)
-    if any(steps for shim in shims for steps in shim.cfg.get("branch_steps", ())):
+    if any(steps for shim in shims_of(model) for steps in shim.cfg.get("branch_steps", ())):
         return 4
     return 3 if any(finds_parts(model)) else 2
 
