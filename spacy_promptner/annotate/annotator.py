@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from ..data.log import quote
 from ..evaluation.trial import choose_pipe
 from ..pipeline.base import SpanPipe
-from ..pipeline.folders import load_pipeline
+from ..pipeline.serialization.folders import load_pipeline
 from ..util.configs import config_text, parse_config
 from ..util.memory import keep_few_kernels, release_freed_memory
 from .records import RejectedError

@@ -38,7 +38,7 @@ def export(
         from ..evaluation.trial import choose_pipe, prepare_trial
         from ..export.job import TOLERATED_LOSS, write_export
         from ..export.pipeline import check_exportable
-        from ..pipeline.folders import load_pipeline, pipeline_files
+        from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 
         check_apart(output, [Path(model), dev, code])
         stack.enter_context(locked(output))

@@ -46,7 +46,7 @@ def select(
     from ..annotate.selection import LOWEST_SCORE, Selection
     from ..annotate.work import Work
     from ..data.limits import tokenizer_problem
-    from ..pipeline.storage import checksum
+    from ..pipeline.serialization.state import checksum
     from ..preprocess.fingerprints import key_of, sentence_keys
 
     log, unwritten = Log(), Log()

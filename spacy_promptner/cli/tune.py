@@ -33,8 +33,8 @@ def tune(
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
     from ..evaluation.tuning import calibrate, save_tuning
-    from ..pipeline.cleaning import clean, is_clean
     from ..pipeline.labels import unseen_labels
+    from ..pipeline.serialization.cleaning import clean, is_clean
 
     with plain_messages(), ExitStack() as stack:
         set_up(code, gpu_id)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy
 from numpy.typing import NDArray
 
-from .covers import no_gaps
+from .discontinuous import no_gaps
 from .entities import Entity, are_nested, contiguous, overlapping
 
 Overlap = Literal["flat", "nested", "free"]

@@ -16,8 +16,8 @@ from ..core.defaults import SPANS_KEY
 from ..core.entities import Annotated
 from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
-from ..preprocess.gaps import WRAPS
 from ..preprocess.spacing import raw_text, spaces_of
+from ..preprocess.whitespace import WRAPS
 from .alignment import MISMATCH, Tokenize, align, check_corpus
 from .formats import WITHOUT_OFFSETS, docbin
 from .limits import tokenizer_problem

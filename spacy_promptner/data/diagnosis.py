@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.covers import MAX_COVER, MAX_SHARING
+from ..core.discontinuous import MAX_COVER, MAX_SHARING
 from ..preprocess.infixes import EVERY_CHARACTER
 from .log import Tally, quote
 from .stats import CorpusStats

@@ -8,7 +8,7 @@ import numpy
 from spacy.attrs import HEAD
 from spacy.tokens import Doc, Span
 
-from ..preprocess.gaps import WRAPS
+from ..preprocess.whitespace import WRAPS
 from ..preprocess.words import after_wraps, read_words
 from .records import LINES
 

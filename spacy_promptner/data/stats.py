@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..core.covers import MAX_COVER, MAX_SHARING
 from ..core.decoding import Overlap, count_conflicts, outermost
+from ..core.discontinuous import MAX_COVER, MAX_SHARING
 from ..core.entities import Entity, are_nested, contiguous, depths, overlapping, self_nesting
 from ..core.label_mask import annotated_labels
 from ..core.parts import entity_keys

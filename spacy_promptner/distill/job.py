@@ -13,7 +13,7 @@ from ..annotate.finding import find_inputs
 from ..annotate.settings import Settings
 from ..core.label_mask import declare_labels
 from ..data.log import Log
-from ..pipeline.folders import load_pipeline
+from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.fingerprints import sentence_keys
 from ..training.checkpoints import LAST
 from ..training.config import ConfigBuilder, Options

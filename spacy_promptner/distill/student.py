@@ -18,7 +18,7 @@ from ..data.options import ReadOptions
 from ..data.splitting import split_doc
 from ..data.stats import CorpusStats
 from ..pipeline.base import SpanPipe
-from ..pipeline.card import data_facts
+from ..pipeline.serialization.card import data_facts
 from ..preprocess.spacing import raw_text
 from ..training.config import Options
 from ..training.run_folder import RunFolder

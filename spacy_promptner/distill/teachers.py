@@ -12,8 +12,8 @@ from spacy.tokens import Doc
 
 from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
-from ..pipeline.folders import load_pipeline
 from ..pipeline.outputs import Output, find_output
+from ..pipeline.serialization.folders import load_pipeline
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc
 
 from ..annotate.inputs import Inputs
-from ..pipeline.storage import loading
+from ..pipeline.serialization.state import loading
 from ..preprocess.fingerprints import sentences_of
 from ..util.atomic import locked, write_files
 from ..util.memory import release_freed_memory

@@ -9,9 +9,9 @@ from spacy.tokens import Doc
 
 from ..core.decoding import Scored
 from ..core.entities import Entity
-from ..pipeline.folders import load_pipeline
 from ..pipeline.outputs import Output, find_output
 from ..pipeline.scorer import judged
+from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.spacing import raw_text
 from ..preprocess.words import by_letters
 from .bootstrap import Outcome, paired_bootstrap

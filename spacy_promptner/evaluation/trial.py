@@ -18,8 +18,8 @@ from ..data.relabelling import check_names
 from ..data.stats import CorpusStats
 from ..pipeline.augmenters import make_give_spans_v1
 from ..pipeline.base import SpanPipe
-from ..pipeline.folders import load_pipeline, pipeline_files
 from ..pipeline.gold_checks import require_gold
+from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 from ..preprocess.fingerprints import sentences_of
 
 

@@ -12,8 +12,8 @@ from scipy.special import log_expit
 from spacy.util import load_meta
 
 from ..core.calibration import Calibration, log_odds
-from ..pipeline.card import write_card
-from ..pipeline.storage import retuned
+from ..pipeline.serialization.card import write_card
+from ..pipeline.serialization.state import retuned
 from ..util.atomic import write_files
 from ..util.configs import config_text, read_config
 from .sweep import Sweep

@@ -8,8 +8,8 @@ from spacy.language import Language
 
 from ..evaluation.trial import Trial
 from ..pipeline.base import SpanPipe
-from ..pipeline.card import encoder_facts
-from ..pipeline.folders import load_pipeline, save_pipeline
+from ..pipeline.serialization.card import encoder_facts
+from ..pipeline.serialization.folders import load_pipeline, save_pipeline
 from .comparison import Result, compare
 from .packaging import set_requirements
 from .pipeline import quantise, to_graphs

@@ -7,7 +7,7 @@ from typing import Any
 from spacy.util import registry
 from thinc.api import Model
 
-from ..core.covers import MAX_SHARING
+from ..core.discontinuous import MAX_SHARING
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..preprocess.batch import Batch

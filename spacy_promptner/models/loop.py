@@ -12,8 +12,8 @@ import numpy
 from numpy.typing import NDArray
 from spacy.training import minibatch_by_words
 
-from ..core.covers import best_gaps
 from ..core.decoding import Candidates, Spans
+from ..core.discontinuous import best_gaps
 from ..preprocess.sequences import Collator, SentenceBatch
 from ..preprocess.span_windows import WINDOW_WORDS, WindowBatch, doc_windows
 from ..preprocess.surface import spell

@@ -9,9 +9,9 @@ from thinc.api import Model
 from ..core.calibration import sigmoid
 from ..core.decoding import Candidates
 from ..preprocess.batch import Batch
-from ..preprocess.gaps import N_GAPS
 from ..preprocess.span_windows import reach_for
 from ..preprocess.targets import SpanTargets
+from ..preprocess.whitespace import N_GAPS
 from . import loop
 from .encoders.states import word_states
 from .interface import Array, Detection, Task, no_backprop

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .covers import GapHead, gap_loss
+from .discontinuous import GapHead, gap_loss
 from .inputs import Found, Targets, Windows
 from .interaction import Interaction
 from .losses import type_loss, type_probabilities

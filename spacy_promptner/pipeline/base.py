@@ -30,7 +30,6 @@ from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.fingerprints import sentence_keys
 from ..preprocess.gold import align_gold
 from . import checks
-from .card import data_facts, encoder_facts
 from .gold_checks import (
     require_context,
     require_gold,
@@ -41,9 +40,10 @@ from .gold_checks import (
 from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
 from .results import write_ents, write_spans
+from .serialization.card import data_facts, encoder_facts
+from .serialization.pipe import StoredPipe
+from .serialization.state import blank_state
 from .stage_scores import score_stages
-from .storage import blank_state
-from .stored import StoredPipe
 from .warm_start import SourceModel, inherited_state, load_source, take_weights
 
 DEFAULTS = {

@@ -2,8 +2,8 @@
 
 import warnings
 
-from ..core.covers import MAX_COVER, MAX_SHARING
 from ..core.decoding import Overlap
+from ..core.discontinuous import MAX_COVER, MAX_SHARING
 from ..data.stats import CorpusStats
 
 

@@ -9,9 +9,9 @@ from ..core.calibration import Calibration
 from ..core.defaults import FACTORIES, LEFT_OUT
 from ..data.stats import CorpusStats
 from ..models.graph import NO_TRAINING, is_exported
-from .folders import load_pipeline
-from .private_settings import public_name
-from .storage import blank_state
+from .serialization.folders import load_pipeline
+from .serialization.private_settings import public_name
+from .serialization.state import blank_state
 
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}

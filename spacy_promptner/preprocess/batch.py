@@ -9,11 +9,11 @@ import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 
-from ..core.covers import MAX_COVER
 from ..core.decoding import Spans
+from ..core.discontinuous import MAX_COVER
 from ..core.entities import Entity
 from ..core.teaching import Taught
-from .gaps import NOTHING, SPACE
+from .whitespace import NOTHING, SPACE
 from .words import Words, read_words
 
 Item = TypeVar("Item", bound=Sized)

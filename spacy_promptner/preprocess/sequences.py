@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..core.grouping import batch_by_size
 from ..core.windows import Window, encoder_windows
-from .gaps import NOTHING
 from .surface import letter_case
 from .tokenizer import Tokenizer
+from .whitespace import NOTHING
 from .words import Words
 
 Ints = NDArray[numpy.int64]

@@ -6,8 +6,8 @@ from math import ceil
 import numpy
 from numpy.typing import NDArray
 
-from ..core.covers import MAX_COVER, mark_gaps
 from ..core.decoding import Candidates, Spans, as_spans
+from ..core.discontinuous import MAX_COVER, mark_gaps
 from ..core.entities import Gaps, parts_between
 from .batch import Batch
 from .span_windows import WindowBatch, batch_windows

@@ -11,7 +11,7 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Token
 
 from ..core.entities import Entity
-from .gaps import LINE_END, NOTHING, SPACE, WRAP, read_gaps
+from .whitespace import LINE_END, NOTHING, SPACE, WRAP, read_gaps
 
 _TERMINATORS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
@@ -23,7 +23,7 @@ class Words(NamedTuple):
     tokens: Where each is among the Docs' tokens.
     starts: Those that open a sentence, by the Doc's own boundaries or else by a guess, or follow
         a line's end. A wrong guess costs some context, but spans may cross a boundary.
-    gaps: What precedes each, as `gaps.py` numbers it.
+    gaps: What precedes each, as `whitespace.py` numbers it.
     bounds: The words before each Doc, and after the last.
     """
 

@@ -15,8 +15,8 @@ from ..data.places import locator
 from ..data.writers.tasks import Marked, Task
 from ..evaluation.errors import Error, find_errors
 from ..evaluation.sweep import Sweep
-from ..pipeline.folders import load_pipeline
 from ..pipeline.scorer import entities_of
+from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.words import letter_offsets
 from .experiments import Experiments
 from .holdout import shuffled_documents

@@ -10,9 +10,9 @@ import srsly
 from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops, to_numpy
 
-from ..pipeline.folders import pipeline_files, save_pipeline
-from ..pipeline.private_settings import NAMING, private_settings
-from ..pipeline.storage import checksum, loading, verified
+from ..pipeline.serialization.folders import pipeline_files, save_pipeline
+from ..pipeline.serialization.private_settings import NAMING, private_settings
+from ..pipeline.serialization.state import checksum, loading, verified
 from ..util.atomic import explained, replacing, write_files
 from .weights import named_weights
 

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from ..core.label_mask import annotated_labels
 from ..core.parts import read_entities
 from ..data.docbins import write_docs
-from ..pipeline.storage import checksum
+from ..pipeline.serialization.state import checksum
 from ..util.atomic import write_files
 from ..util.places import companion
 from .checkpoints import BEST

@@ -14,7 +14,7 @@ from typing import Any
 from thinc.api import Config
 
 from ..data.reading import corpus_files
-from ..pipeline.storage import checksum, loading
+from ..pipeline.serialization.state import checksum, loading
 from ..util.atomic import (
     draft_of,
     explained,

@@ -13,10 +13,10 @@ from ..data.stats import CorpusStats
 from ..models.encoders.transformer import EncoderShim
 from ..models.interface import shims_of
 from ..pipeline.base import SpanPipe
-from ..pipeline.folders import load_pipeline
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import unseen_labels
-from ..pipeline.storage import loading
+from ..pipeline.serialization.folders import load_pipeline
+from ..pipeline.serialization.state import loading
 from ..pipeline.warm_start import load_source, take_transformer
 from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config

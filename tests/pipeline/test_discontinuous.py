@@ -25,7 +25,7 @@ from support import (
 from writers import lines, mentions_of, read_docs, save
 
 from spacy_promptner import spans_to_json
-from spacy_promptner.core.covers import MAX_COVER
+from spacy_promptner.core.discontinuous import MAX_COVER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import check_parts, read_entities, set_entities
 from spacy_promptner.data.docbins import write_docs

@@ -39,7 +39,7 @@ from thinc.api import Config
 from writers import lines
 
 from spacy_promptner.pipeline.base import SpanPipe
-from spacy_promptner.pipeline.private_settings import private_settings, public_config
+from spacy_promptner.pipeline.serialization.private_settings import private_settings, public_config
 
 # Each file has names of its own, so a failure tells which of them has leaked.
 PLANTED = {

@@ -8,9 +8,9 @@ from typing import Any
 
 from thinc.api import Model
 
-from ..core.calibration import Calibration
-from ..models.interface import finds_parts, shims_of
-from ..util.atomic import WriteError
+from ...core.calibration import Calibration
+from ...models.interface import finds_parts, shims_of
+from ...util.atomic import WriteError
 
 FORMAT_VERSION = 4
 _SINCE_FORMAT_2: dict[str, Any] = {

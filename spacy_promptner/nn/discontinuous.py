@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding, gelu
 
-from ..core.covers import MAX_COVER, MAX_SHARING
+from ..core.discontinuous import MAX_COVER, MAX_SHARING
 from .proposer import Proposals
 from .spans import N_BUCKETS, bucket, pick, top
 
@@ -58,7 +58,7 @@ class GapHead(nn.Module):
         return chosen, torch.cat([mask, *[kept] * n_spare], 1), torch.cat(turns, 1)
 
     def forward(self, slots: Tensor, turns: Tensor, words: Tensor, spans: Tensor) -> Tensor:
-        """Give the (windows, prompts, `MAX_COVER`, 2) logits that `core.covers.best_gaps` reads.
+        """Give the (windows, prompts, `MAX_COVER`, 2) logits that `best_gaps` reads.
 
         slots (windows, prompts, width): Position slots.
         turns (windows, prompts): As `add_prompts` gives them.

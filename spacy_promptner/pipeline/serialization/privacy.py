@@ -13,7 +13,7 @@ from typing import Any
 from spacy.language import Language
 from thinc.api import Model
 
-from ..core.defaults import FACTORIES
+from ...core.defaults import FACTORIES
 from .card import encoder_facts
 from .private_settings import public_config, public_name
 from .vocab import on_vocab, public_vocab

@@ -5,13 +5,13 @@ from pathlib import Path
 import srsly
 from spacy.language import Language
 
-from ..util.atomic import README, scratch, write_files
-from ..util.configs import read_config
+from ...util.atomic import README, scratch, write_files
+from ...util.configs import read_config
 from .card import write_card
 from .folders import load_pipeline, save_pipeline
+from .pipe import StoredPipe
 from .privacy import public_copy
 from .private_settings import public_config
-from .stored import StoredPipe
 
 
 def is_clean(folder: Path, nlp: Language) -> bool:

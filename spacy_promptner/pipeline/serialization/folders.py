@@ -10,11 +10,11 @@ import srsly
 from spacy import util
 from spacy.language import Language
 
-from ..util.atomic import README, WriteError
-from ..util.configs import config_text, dollar_settings
+from ...util.atomic import README, WriteError
+from ...util.configs import config_text, dollar_settings
 from .card import is_card, write_card
 from .private_settings import public_config
-from .storage import NewerFormatError, loading
+from .state import NewerFormatError, loading
 
 _READERS: dict[str, Callable[[Path], object]] = {
     "meta.json": util.load_meta,

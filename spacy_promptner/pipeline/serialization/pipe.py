@@ -9,12 +9,12 @@ import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
 
-from ..models.graph import is_exported
-from ..models.interface import finds_parts
-from ..preprocess.fingerprints import KEY_BYTES
+from ...models.graph import is_exported
+from ...models.interface import finds_parts
+from ...preprocess.fingerprints import KEY_BYTES
 from .card import write_card
 from .privacy import save_privately
-from .storage import checksum, dump_state, format_of, load_state, loading, verified
+from .state import checksum, dump_state, format_of, load_state, loading, verified
 from .vocab import public_vocab
 
 

@@ -9,12 +9,12 @@ import srsly
 from spacy.language import Language
 from spacy.util import dict_to_dot, load_meta
 
-from ..core.defaults import FACTORIES, LEFT_OUT
-from ..data.stats import CorpusStats
-from ..util.atomic import README, write_files
-from ..util.configs import read_config
+from ...core.defaults import FACTORIES, LEFT_OUT
+from ...data.stats import CorpusStats
+from ...util.atomic import README, write_files
+from ...util.configs import read_config
 from .private_settings import public_name
-from .storage import checksum
+from .state import checksum
 
 _MARK = "<!-- Saving the pipeline rewrites this card, unless you have changed it. {} -->\n"
 _TITLE = "# Named entities for spaCy\n\nThis pipeline needs spacy-promptner."

@@ -8,7 +8,7 @@ from typing import Any
 from spacy.util import set_dot_to_object, walk_dict
 from thinc.api import Config
 
-from ..core.defaults import LEFT_OUT
+from ...core.defaults import LEFT_OUT
 
 _FOR_LOADING = ("nlp.", "components.")
 _OURS = ("spacy-promptner.", "spacy-transformers.")

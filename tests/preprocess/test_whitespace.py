@@ -7,7 +7,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_promptner.preprocess.gaps import LINE_END, NOTHING, SPACE, TAB, WRAP
+from spacy_promptner.preprocess.whitespace import LINE_END, NOTHING, SPACE, TAB, WRAP
 from spacy_promptner.preprocess.words import read_words
 
 NLP = spacy.blank("en")

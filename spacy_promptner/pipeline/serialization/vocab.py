@@ -10,7 +10,7 @@ import numpy
 from spacy.kb import InMemoryLookupKB
 from spacy.vocab import Vocab
 
-from ..util.atomic import scratch
+from ...util.atomic import scratch
 
 
 def public_vocab(vocab: Vocab, labels: Iterable[str], others: Iterable[Any] = ()) -> Vocab:

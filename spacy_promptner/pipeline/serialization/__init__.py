@@ -1,0 +1,1 @@
+"""Saving and loading: a pipe's state, a pipeline's folder, and what both leave out."""
