@@ -18,10 +18,10 @@ from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.nn.papers.template import pass_words_on
 from spacy_promptner.training.collapse import crowded_sample
 from spacy_promptner.training.config import Options
-from spacy_promptner.training.loop import training_settings
 from spacy_promptner.training.run_folder import RunFolder
 from spacy_promptner.training.setup import start_run
-from spacy_promptner.training.steps import take_steps
+from spacy_promptner.training.trainer.loop import training_settings
+from spacy_promptner.training.trainer.steps import take_steps
 from spacy_promptner.util.atomic import scratch
 
 N_SCORED = 400

@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from ..pipeline.base import SpanPipe
 from ..training.checkpoints import BEST, LAST
-from ..training.followers import invite
-from ..training.loop import train
+from ..training.distributed.followers import invite
 from ..training.run_folder import RunFolder
-from ..training.steps import Run
+from ..training.trainer.loop import train
+from ..training.trainer.steps import Run
 from .tables import show
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import typer
 
-from ..training.followers import follow
-from ..training.team import StoppedError, Team, join_team
+from ..training.distributed.followers import follow
+from ..training.distributed.team import StoppedError, Team, join_team
 from .messages import plain_messages, set_up
 
 

@@ -17,11 +17,11 @@ from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.fingerprints import sentence_keys
 from ..training.checkpoints import LAST
 from ..training.config import ConfigBuilder, Options
+from ..training.distributed.team import Team
 from ..training.holdout import unseen_parts
 from ..training.run_folder import RunFolder
 from ..training.sizing import device_batch_words, size_schedule
-from ..training.steps import Run
-from ..training.team import Team
+from ..training.trainer.steps import Run
 from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
 from .checks import check_dev, check_same_job, check_student

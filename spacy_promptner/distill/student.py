@@ -21,11 +21,11 @@ from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.card import data_facts
 from ..preprocess.spacing import raw_text
 from ..training.config import Options
+from ..training.distributed.team import Team
 from ..training.run_folder import RunFolder
 from ..training.setup import resume_run, start_run
 from ..training.splits import fingerprint
-from ..training.steps import Run
-from ..training.team import Team
+from ..training.trainer.steps import Run
 from .corpus import TaughtCorpus, mixed_examples, to_gold
 from .passages import count_words
 from .teaching import Labelling, short_hash

@@ -14,7 +14,7 @@ from ..pipeline.serialization.folders import pipeline_files, save_pipeline
 from ..pipeline.serialization.private_settings import NAMING, private_settings
 from ..pipeline.serialization.state import checksum, loading, verified
 from ..util.atomic import explained, replacing, write_files
-from .weights import named_weights
+from .distributed.weights import named_weights
 
 BEST = "model-best"
 LAST = "model-last"

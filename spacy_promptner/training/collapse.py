@@ -7,7 +7,7 @@ from typing import cast
 from spacy.training import Example
 
 from ..pipeline.base import SpanPipe
-from .steps import Run
+from .trainer.steps import Run
 
 _SAMPLE_WORDS = 800
 _FEWEST_SENTENCES = 5

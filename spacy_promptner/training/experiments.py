@@ -18,7 +18,7 @@ from .checkpoints import BEST
 from .config import Options
 from .run_folder import RunFolder
 from .setup import resume_run
-from .steps import Run
+from .trainer.steps import Run
 
 # A stored run is found by a hash of its options, which a new one must not change while unset.
 _ALWAYS_HASHED = ["component", "preset", "encoder", "lang", "spans_key", "seed", "overrides"]

@@ -22,11 +22,11 @@ from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config
 from . import checkpoints
 from .config import ConfigBuilder, Options, schedule_settings
+from .distributed.team import ALONE, Team
 from .examples import augment, augmenter_of, read_examples
 from .run_folder import CONFIG, RunFolder
 from .splits import SPLIT_FILES, Splits, fingerprint, parse_dev, unseen_examples, write_split
-from .steps import Run
-from .team import ALONE, Team
+from .trainer.steps import Run
 from .warm_start import check_source_apart
 
 

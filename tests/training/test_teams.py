@@ -13,7 +13,7 @@ from writers import lines, save
 
 from spacy_promptner.data.docbins import write_docs
 from spacy_promptner.preprocess.fingerprints import sentence_keys
-from spacy_promptner.training.weights import named_weights
+from spacy_promptner.training.distributed.weights import named_weights
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("teams")]
 
@@ -24,8 +24,8 @@ LISTENER = ["--preset", "listener", "--components.transformer.model.transformer_
 RECORD = """
 import os, psutil, torch
 from spacy_promptner.pipeline.base import SpanPipe
-from spacy_promptner.training import steps
-from spacy_promptner.training.weights import named_weights
+from spacy_promptner.training.trainer import steps
+from spacy_promptner.training.distributed.weights import named_weights
 
 texts, update, average = [], SpanPipe.update, steps.average_gradients
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from spacy import util
 
-from ..util.configs import config_text, parse_config
-from .examples import read_examples
-from .loop import training_settings
-from .setup import device_settings, restore_pipe
-from .steps import Run, take_steps
+from ...util.configs import config_text, parse_config
+from ..examples import read_examples
+from ..setup import device_settings, restore_pipe
+from ..trainer.loop import training_settings
+from ..trainer.steps import Run, take_steps
 from .team import Team
 
 

@@ -14,9 +14,9 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.training.loop import subdivide_batch
 
-from .examples import augment, augmenter_of
-from .team import Team
-from .weights import average_gradients
+from ..distributed.team import Team
+from ..distributed.weights import average_gradients
+from ..examples import augment, augmenter_of
 
 Stream = Callable[[Language, int, slice], Iterator[list[Example]]]
 """Gives a numbered epoch's examples, a buffer at a time. It keeps those that the slice picks."""

@@ -10,10 +10,10 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
-from ..evaluation.sweep import Sweep
-from ..evaluation.tuning import calibrate
-from . import checkpoints
-from .collapse import warn_of_collapse
+from ...evaluation.sweep import Sweep
+from ...evaluation.tuning import calibrate
+from .. import checkpoints
+from ..collapse import warn_of_collapse
 from .steps import Run, take_steps
 
 

@@ -1,0 +1,1 @@
+"""Our own training loop: a run's updates, and its checkpoints."""
