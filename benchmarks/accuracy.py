@@ -23,7 +23,7 @@ from spacy.training import Example
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.core.entities import Entity
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.evaluation.reliability import reliability
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
 from spacy_promptner.preprocess.words import by_letters

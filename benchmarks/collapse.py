@@ -17,7 +17,7 @@ from runs import f1, predict_raw, read
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.nn.papers.template import pass_words_on
 from spacy_promptner.training.collapse import crowded_sample
-from spacy_promptner.training.config import Options
+from spacy_promptner.training.config.builder import Options
 from spacy_promptner.training.run_folder import RunFolder
 from spacy_promptner.training.setup import start_run
 from spacy_promptner.training.trainer.loop import training_settings

@@ -25,7 +25,7 @@ from ledger import Row, stored
 from runs import convert, f1, percent, predict_raw, read, run_spacy
 from spacy.tokens import Doc
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.distill.scores import score
 from spacy_promptner.distill.teachers import load_teacher
 from spacy_promptner.preprocess.spacing import raw_text

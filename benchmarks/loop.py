@@ -18,7 +18,7 @@ from ledger import Row, stored
 from runs import convert, f1, percent, predict_raw, read, run_spacy
 from spacy.tokens import Doc, Span
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.preprocess.spacing import raw_text
 
 N_START, N_DEV, ADDED_WORDS = 300, 300, 6_000

@@ -23,7 +23,7 @@ from ledger import Row, stored
 from runs import convert, f1, predict_raw, read, train
 from spacy.tokens import Doc
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.preprocess.spacing import raw_text
 
 CORPORA = {"VEH": "litbank", "cell_type": "genia"}

@@ -14,8 +14,8 @@ import typer
 from spacy.util import minibatch
 
 from spacy_promptner.core.defaults import ENCODER
+from spacy_promptner.training.config.presets import load_preset
 from spacy_promptner.training.examples import read_examples
-from spacy_promptner.training.presets import load_preset
 
 
 def main(data: Path, updates: int = 30) -> None:

@@ -23,11 +23,11 @@ from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.metrics import count
 from spacy_promptner.data.corpus import make_corpus_v1
-from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.data.io.docbins import read_docs, write_docs
 from spacy_promptner.evaluation.sweep import THRESHOLDS
 from spacy_promptner.pipeline.scorer import entities_of, score_spans
 from spacy_promptner.training.batching import batch_by_length
-from spacy_promptner.training.sizing import size_schedule
+from spacy_promptner.training.config.sizing import size_schedule
 
 CONFIG = Path(__file__).with_name("spancat.cfg")
 ARITHMETIC = Path(__file__).with_name("peer_arithmetic.py")

@@ -33,8 +33,8 @@ from spacy.training import Example
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.data.corpus import retokenized
-from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.data.stats import CorpusStats
+from spacy_promptner.data.io.docbins import write_docs
+from spacy_promptner.data.stats.counts import CorpusStats
 
 
 def main(

@@ -21,7 +21,7 @@ from spacy_promptner.core.decoding import Scored
 from spacy_promptner.core.entities import Entity, contiguous
 from spacy_promptner.core.parts import read_entities, replace_spans, set_entities
 from spacy_promptner.data.corpus import read_corpus
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.records import PLACE
 from spacy_promptner.pipeline.scorer import entities_of, score_spans

@@ -21,7 +21,7 @@ from runs import OWN_TOKENS, SCRIPTS, convert, f1, percent, predict, train
 from spacy.util import import_file
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.io.docbins import read_docs
 
 MODEL = "--components.splitner.model"
 # The published rate is for up to 300 epochs. These are for a few, and alike for every system.

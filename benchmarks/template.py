@@ -14,7 +14,7 @@ import typer
 from runs import OWN_TOKENS, convert, count_listed_names, percent, predict, train
 from spacy.vocab import Vocab
 
-from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.data.io.docbins import read_docs, write_docs
 from spacy_promptner.pipeline.scorer import score_spans
 
 MAX_WORDS = 24

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spacy_promptner.training.presets import list_presets, preset_text
+from spacy_promptner.training.config.presets import list_presets, preset_text
 
 for component, presets in list_presets().items():
     for preset in presets:

@@ -21,7 +21,7 @@ from support import (
 )
 from writers import as_export, save
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.export import tracing
 from spacy_promptner.models import precision
 

@@ -5,7 +5,7 @@ from spacy.tokens import Span
 from support import TEXT, cli, save_tiny_bert, toy_docs
 from transformers import AutoConfig, AutoModel
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 _SIZES = {"hidden_size": 24, "num_hidden_layers": 4, "num_attention_heads": 2, "vocab_size": 200}
 # Not every family has these.

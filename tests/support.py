@@ -33,7 +33,7 @@ from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.preprocess.batch import Batch
 from spacy_promptner.preprocess.targets import SpanTargets
 from spacy_promptner.preprocess.words import read_words
-from spacy_promptner.training.presets import list_presets, load_preset
+from spacy_promptner.training.config.presets import list_presets, load_preset
 
 ROOT = Path(__file__).parents[1]
 PRESETS = [f"{c}_{preset}" for c, presets in list_presets().items() for preset in presets]

@@ -29,7 +29,7 @@ from thinc.compat import has_cupy_gpu
 from writers import lines, save
 
 from spacy_promptner.core.parts import read_entities, set_entities
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 GPU = [pytest.mark.gpu, pytest.mark.skipif(not has_cupy_gpu, reason="needs a GPU")]
 TWO_GPUS = [*GPU, pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")]

@@ -1,6 +1,7 @@
 """Imports point one way, and the parts that need no network import without one."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 from support import ROOT, run
@@ -8,7 +9,7 @@ from support import ROOT, run
 # Each may import those after it, but not those beside it.
 LAYERS = [
     {"cli"},
-    {"distill"},
+    {"distill", "analysis"},
     {"training", "annotate", "export"},
     {"evaluation"},
     {"pipeline"},
@@ -31,12 +32,19 @@ for name in names:
 
 def imports():
     """Yield each module of the package's folders, with each of its modules that it imports."""
+    paths = {}
     for path in (ROOT / "spacy_promptner").glob("*/**/*.py"):
-        name = path.relative_to(ROOT).with_suffix("").parts
+        paths[".".join(path.relative_to(ROOT).with_suffix("").parts).replace(".__init__", "")] = (
+            path
+        )
+    for name, path in paths.items():
+        package = ".".join(path.parent.relative_to(ROOT).parts)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level:
-                target = resolve_name("." * node.level + (node.module or ""), ".".join(name[:-1]))
-                yield name[1:], target.split(".")[1:]
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                for imported in (f"{source}.{alias.name}" for alias in node.names):
+                    target = imported if imported in paths else source
+                    yield tuple(name.split(".")[1:]), tuple(target.split(".")[1:])
 
 
 def test_imports_point_one_way():
@@ -44,6 +52,13 @@ def test_imports_point_one_way():
     pairs = [(module, target) for module, target in imports() if module[0] != target[0]]
     assert pairs
     assert [(m, target) for m, target in pairs if depth[m[0]] >= depth[target[0]]] == []
+
+
+def test_no_import_runs_in_a_circle():
+    modules = TopologicalSorter()
+    for module, target in imports():
+        modules.add(module, target)
+    modules.prepare()  # whose error names the modules of a circle
 
 
 def test_no_shared_part_imports_the_papers_systems():

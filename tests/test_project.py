@@ -20,7 +20,7 @@ from support import NAMES, PLACES, ROOT, annotate, cli, run, toy_docs
 from typer.testing import CliRunner
 from weasel.util import load_project_config
 
-from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.data.io.docbins import read_docs, write_docs
 
 
 @pytest.fixture

@@ -25,14 +25,14 @@ from thinc import compat
 from writers import lines, save
 
 from spacy_promptner.core.label_mask import declare_labels
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.models.batch_scale import batch_scale
 from spacy_promptner.nn import proposer
 from spacy_promptner.nn.encoder import WordEncoder
+from spacy_promptner.training.config.presets import load_preset
+from spacy_promptner.training.config.sizing import device_batch_words
 from spacy_promptner.training.examples import augment, augmenter_of
-from spacy_promptner.training.presets import load_preset
 from spacy_promptner.training.setup import device_settings
-from spacy_promptner.training.sizing import device_batch_words
 
 pytestmark = [
     pytest.mark.skipif(compat.has_torch_cuda_gpu, reason="test_gpu.py has a real one"),

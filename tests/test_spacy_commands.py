@@ -22,8 +22,8 @@ from support import (
     train_flags,
 )
 
-from spacy_promptner.data.docbins import read_docs, write_docs
-from spacy_promptner.training.presets import preset_text
+from spacy_promptner.data.io.docbins import read_docs, write_docs
+from spacy_promptner.training.config.presets import preset_text
 
 
 def test_every_entry_point_resolves():

@@ -12,7 +12,7 @@ from spacy.vocab import create_vocab
 
 from spacy_promptner.cli.messages import plain_messages
 from spacy_promptner.data.corpus import read_corpus
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.records import DOCUMENT
 

@@ -19,7 +19,7 @@ from spacy.training import Example
 
 from spacy_promptner.cli.tables import show, show_table
 from spacy_promptner.data.corpus import to_example
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.pipeline.scorer import score_spans
 
 

@@ -13,9 +13,9 @@ from typing import IO, Any, NamedTuple
 
 from smart_open.compression import compression_wrapper
 
-from ..data.other_fields import as_text
-from ..data.parquet_files import check_packing, read_batches, take_row
-from ..data.spreadsheets import as_fields, name_columns, open_table
+from ..data.gold.other_fields import as_text
+from ..data.io.parquet_files import check_packing, read_batches, take_row
+from ..data.io.spreadsheets import as_fields, name_columns, open_table
 from .json_arrays import opens_array, read_array
 from .settings import Settings
 

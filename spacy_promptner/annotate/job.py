@@ -20,7 +20,7 @@ from .inputs import Inputs
 from .journal import Journal
 from .on_processes import run_on_processes
 from .settings import Workers
-from .work import GPU_CHUNKS, Result, Work
+from .worker import GPU_CHUNKS, Result, Work
 
 Results = Generator[Result, None, None]
 

@@ -14,7 +14,7 @@ from ..util.atomic import explained, has_files, move_file
 from ..util.places import companion
 from .inputs import Chunk
 from .outputs import Writer
-from .work import Result
+from .worker import Result
 
 _FORMAT_VERSION = 1
 _AFRESH = "start again with --overwrite"

@@ -11,7 +11,7 @@ from threading import Thread
 from ..util.threads import set_thread_count
 from .annotator import Annotator, Parcel
 from .inputs import Chunk
-from .work import Result, Work
+from .worker import Result, Work
 
 _annotator: Annotator
 

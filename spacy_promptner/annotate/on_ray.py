@@ -20,7 +20,7 @@ from .inputs import Inputs
 from .outputs import spans_type
 from .records import RejectedError, check_text, text_field
 from .settings import Settings, Workers
-from .work import GPU_CHUNKS, Result, Work
+from .worker import GPU_CHUNKS, Result, Work
 
 _BATCH_ROWS = 256
 _RETRIES = 3  # or a text that kills its worker would never stop a job

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from spacy.tokens import Doc, DocBin
 
 from ..core.parts import read_entities
-from ..data.docbins import dump_docs
+from ..data.io.docbins import dump_docs
 from ..data.log import Log
 from ..data.writers import Tool
 from ..data.writers.tasks import Task

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..data.json_values import DECODER, RepeatedKeyError
-from ..data.limits import tokenizer_problem
+from ..data.gold.limits import tokenizer_problem
+from ..data.io.json_values import DECODER, RepeatedKeyError
 from ..data.log import quote
 from .settings import Settings
 

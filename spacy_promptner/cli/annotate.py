@@ -46,11 +46,11 @@ def annotate(
 ) -> None:
     """Find the entities in any number of texts. Each record keeps its other fields."""
     from ..annotate.annotator import Annotator
-    from ..annotate.finding import find_inputs
+    from ..annotate.discovery import find_inputs
     from ..annotate.job import describe
     from ..annotate.journal import Journal
     from ..annotate.outputs import ForTool, choose_writer
-    from ..annotate.work import Work
+    from ..annotate.worker import Work
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)

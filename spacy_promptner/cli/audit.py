@@ -24,7 +24,7 @@ from .tables import show
 from .tools import To, show_setup
 
 if TYPE_CHECKING:
-    from ..training.auditing import Suspect
+    from ..analysis.audit import Suspect
 
 _SHOWN = 10
 
@@ -53,8 +53,8 @@ def audit(
     """List the texts whose gold is most likely wrong, each with the reason and a fix."""
     with plain_messages():
         require_full("audit")
-    from ..training import auditing
-    from ..training.config import Options
+    from ..analysis import audit as auditing
+    from ..training.config.builder import Options
 
     key, log = spans_key or SPANS_KEY, Log()
     with plain_messages(), locked(output):

@@ -16,7 +16,7 @@ from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
 from ..core.parts import entity_keys, read_entities
 from ..data.corpus import read_corpus, tokenize_with
-from ..data.docbins import first_user_data, read_docs, write_docs
+from ..data.io.docbins import first_user_data, read_docs, write_docs
 from ..data.log import Log
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files

@@ -21,7 +21,7 @@ from .reading import reads_annotations
 from .tables import show, show_table
 
 if TYPE_CHECKING:
-    from ..data.stats import CorpusStats
+    from ..data.stats.counts import CorpusStats
 
 _STRINGS = 10
 
@@ -36,8 +36,8 @@ def debug_data(
     code: Code = None,
 ) -> None:
     """Show what a corpus holds, what will go wrong in training, and the settings to use."""
-    from ..data.diagnosis import find_problems, share_seen, suggest_settings
-    from ..data.stats import CorpusStats
+    from ..data.stats.counts import CorpusStats
+    from ..data.stats.diagnosis import find_problems, share_seen, suggest_settings
 
     key = spans_key or SPANS_KEY
     parts: dict[str, CorpusStats] = {}
@@ -147,7 +147,7 @@ def _show_shapes(parts: dict[str, "CorpusStats"]) -> None:
 
 
 def _show_inconsistent(parts: dict[str, "CorpusStats"]) -> None:
-    from ..data.consistency import find_inconsistent
+    from ..data.stats.consistency import find_inconsistent
 
     found = find_inconsistent([text for part in parts.values() for text in part.texts])
     show("", f"Strings that are labelled in different ways: {len(found):,}")

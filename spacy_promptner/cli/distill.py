@@ -68,7 +68,7 @@ def distill(
 
     from ..distill.job import Job, Request
     from ..training.checkpoints import BEST
-    from ..training.config import Options
+    from ..training.config.builder import Options
     from ..training.run_folder import RunFolder
     from .progress import check_start, train_to_end
     from .teams import leading

@@ -15,8 +15,8 @@ from ..data.options import ReadOptions
 from .tables import show
 
 if TYPE_CHECKING:
-    from ..training.config import Options
-    from ..training.experiments import Experiments
+    from ..analysis.experiments import Experiments
+    from ..training.config.builder import Options
 
 Resume = Annotated[bool, Option("--resume", help="Go on with the models of a run that stopped.")]
 
@@ -43,7 +43,7 @@ def read_annotated(
 def plan(output: Path, options: "Options", epochs: int | None, resume: bool) -> "Experiments":
     from transformers.utils.logging import disable_progress_bar
 
-    from ..training.experiments import Experiments
+    from ..analysis.experiments import Experiments
     from .progress import train_to_end
 
     disable_progress_bar()

@@ -47,7 +47,7 @@ def init_config(
     """
     with plain_messages():
         require_full("init-config")
-    from ..training.config import ConfigBuilder, Options
+    from ..training.config.builder import ConfigBuilder, Options
     from ..training.examples import augment, augmenter_of, read_examples
     from ..training.splits import Splits
     from ..training.warm_start import check_source_apart

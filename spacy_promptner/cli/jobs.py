@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..annotate.annotator import Annotator
     from ..annotate.inputs import Inputs
     from ..annotate.journal import Journal
-    from ..annotate.work import Work
+    from ..annotate.worker import Work
 
 Texts = Annotated[Path, Argument(help="A file of texts or of annotations, or a folder.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from where a job stopped.")]

@@ -42,11 +42,11 @@ def learning_curve(
     """Train on growing shares of the data, and draw F1 against their size."""
     with plain_messages():
         require_full("learning-curve")
+    from ..analysis.learning_curve import growing_shares, measure_curve, summarise
     from ..evaluation.page import render_curve
     from ..preprocess.fingerprints import sentence_keys
-    from ..training.config import Options
+    from ..training.config.builder import Options
     from ..training.holdout import hold_out
-    from ..training.learning_curve import growing_shares, measure_curve, summarise
     from ..training.splits import parse_dev, unseen_docs
 
     key, files = spans_key or SPANS_KEY, [output / "curve.html", output / "curve.json"]

@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from ..core.defaults import SPANS_KEY
-from ..data.docbins import write_docs
+from ..data.io.docbins import write_docs
 from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
-from ..data.sampling import sample_shots
+from ..data.stats.sampling import sample_shots
 from ..util.atomic import locked
 from . import options
 from .convert import check_docbin, read_input

@@ -38,14 +38,14 @@ def select(
     gpu_id: GpuId = -1,
 ) -> None:
     """Pick the texts that are most worth annotating next, with the model's suggestions."""
+    from ..analysis.selection import LOWEST_SCORE, Selection
     from ..annotate.annotator import Annotator
-    from ..annotate.finding import all_texts, find_inputs
+    from ..annotate.discovery import all_texts, find_inputs
     from ..annotate.job import describe
     from ..annotate.journal import Journal
     from ..annotate.outputs import ForTool, Jsonl
-    from ..annotate.selection import LOWEST_SCORE, Selection
-    from ..annotate.work import Work
-    from ..data.limits import tokenizer_problem
+    from ..annotate.worker import Work
+    from ..data.gold.limits import tokenizer_problem
     from ..pipeline.serialization.state import checksum
     from ..preprocess.fingerprints import key_of, sentence_keys
 

@@ -47,7 +47,7 @@ def train(
     from transformers.utils.logging import disable_progress_bar
 
     from ..training.checkpoints import BEST
-    from ..training.config import Options
+    from ..training.config.builder import Options
     from ..training.run_folder import RunFolder
     from ..training.setup import resume_run, start_run
     from ..training.warm_start import check_source_apart

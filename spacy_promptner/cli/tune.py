@@ -29,7 +29,7 @@ def tune(
     """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
     with plain_messages():
         require_full("tune", "scipy")
-    from ..data.stats import CorpusStats
+    from ..data.stats.counts import CorpusStats
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
     from ..evaluation.tuning import calibrate, save_tuning

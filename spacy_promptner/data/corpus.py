@@ -18,22 +18,22 @@ from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
 from ..preprocess.spacing import raw_text, spaces_of
 from ..preprocess.whitespace import WRAPS
-from .alignment import MISMATCH, Tokenize, align, check_corpus
 from .formats import WITHOUT_OFFSETS, docbin
-from .limits import tokenizer_problem
+from .gold.alignment import MISMATCH, Tokenize, align, check_corpus
+from .gold.limits import tokenizer_problem
+from .gold.merging import merge_copies
+from .gold.offsets import recount
+from .gold.other_fields import gather_fields
+from .gold.places import line_jumps
+from .gold.punctuation import detach_punctuation
+from .gold.relabelling import check_names, relabel
+from .gold.splitting import split_doc
+from .gold.unfinished import settle_empty
 from .log import Log, quote
-from .merging import merge_copies
-from .offsets import recount
 from .options import UNSETTLED, ReadOptions
-from .other_fields import gather_fields
-from .places import line_jumps
-from .punctuation import detach_punctuation
 from .reading import is_folder, naming_format, open_corpus
 from .records import DOCUMENT, FIELDS, LINES, PLACE
-from .relabelling import check_names, relabel
 from .source import Source, Sourced
-from .splitting import split_doc
-from .unfinished import settle_empty
 
 
 def to_doc(record: Annotated, vocab: Vocab, keys: Sequence[str] = (SPANS_KEY,)) -> Doc:

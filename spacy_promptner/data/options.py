@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .field_names import ROLES
+from .io.field_names import ROLES
 from .log import quote
 
 EMPTY = ("keep", "skip")

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ..util.in_place import check_whole
-from .archives import is_hidden, is_zip, read_zip
-from .field_names import UNUSED
 from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
+from .gold.offsets import recount
+from .io.archives import is_hidden, is_zip, read_zip
+from .io.field_names import UNUSED
+from .io.parquet_files import PARQUET
+from .io.spreadsheets import has_phrases
 from .log import Log, quote
-from .offsets import recount
 from .options import UNSETTLED, ReadOptions
-from .parquet_files import PARQUET
 from .source import NotTextError, Source
-from .spreadsheets import has_phrases
 
 _TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".tsv", ".csv", ".conll", ".ann", ".bio", ".iob")
 _WITH_KEYS = {*OF_RECORDS, "spacy-pairs", "span-rows"}

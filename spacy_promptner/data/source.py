@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.defaults import SPANS_KEY
-from .archives import read_file, read_gzip
-from .field_names import find_missing, rename_records, rename_rows
-from .json_values import is_json, parse_values
+from .io.archives import read_file, read_gzip
+from .io.field_names import find_missing, rename_records, rename_rows
+from .io.json_values import is_json, parse_values
+from .io.parquet_files import PARQUET, PackedError
+from .io.quoted_gold import BOTH_WAYS, quotes_by_spans
+from .io.spreadsheets import Row, Sheet, parse_lists, read_csv, read_parquet
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
-from .parquet_files import PARQUET, PackedError
-from .quoted_gold import BOTH_WAYS, quotes_by_spans
 from .records import Record
-from .spreadsheets import Row, Sheet, parse_lists, read_csv, read_parquet
 
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 200

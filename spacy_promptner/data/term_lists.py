@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .cells import choose_separator, split_line
 from .corpus import warn_of
+from .io.cells import choose_separator, split_line
 from .log import quote
 from .source import Source
 

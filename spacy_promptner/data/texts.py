@@ -7,8 +7,8 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..preprocess.spacing import raw_text
-from .docbins import load_docs
 from .formats import docbin
+from .io.docbins import load_docs
 from .log import Log
 from .options import UNSETTLED, ReadOptions
 from .reading import is_folder, open_corpus

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..training.checkpoints import LAST, load_state
-from ..training.config import ConfigBuilder
+from ..training.config.builder import ConfigBuilder
 from ..training.run_folder import RunFolder
 from ..util.configs import read_config
 

@@ -16,13 +16,13 @@ from ..core.entities import Entity
 from ..core.label_mask import declare_labels
 from ..core.parts import set_entities
 from ..core.teaching import TAUGHT, Taught
-from ..data.alignment import align
 from ..data.corpus import retokenized, to_doc, tokenize_with
+from ..data.gold.alignment import align
 from ..data.log import Tally, quote
 from ..data.records import PLACE
 from ..data.records import Record as TextRecord
 from ..data.source import Source
-from ..data.stats import TEACHERS_LABELS
+from ..data.stats.counts import TEACHERS_LABELS
 from ..evaluation.sweep import THRESHOLDS
 from ..preprocess.words import get_words
 from .labels import Record, read_records

@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 from spacy.training import minibatch_by_words
 
-from ..annotate.finding import find_inputs
+from ..annotate.discovery import find_inputs
 from ..annotate.settings import Settings
 from ..core.label_mask import declare_labels
 from ..data.log import Log
 from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.fingerprints import sentence_keys
 from ..training.checkpoints import LAST
-from ..training.config import ConfigBuilder, Options
+from ..training.config.builder import ConfigBuilder, Options
+from ..training.config.sizing import device_batch_words, size_schedule
 from ..training.distributed.team import Team
 from ..training.holdout import unseen_parts
 from ..training.run_folder import RunFolder
-from ..training.sizing import device_batch_words, size_schedule
 from ..training.trainer.steps import Run
 from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart

@@ -13,7 +13,7 @@ from ..annotate.inputs import Inputs
 from ..annotate.job import record
 from ..annotate.journal import Journal
 from ..annotate.outputs import Jsonl
-from ..annotate.work import Result
+from ..annotate.worker import Result
 from ..core.decoding import dump_scored, parse_scored
 from ..core.entities import Entity
 from ..data.log import Tally

@@ -11,8 +11,8 @@ from ..annotate.inputs import Chunk, Inputs
 from ..annotate.records import RejectedError, check_text, parse, text_field
 from ..annotate.settings import Settings
 from ..core.scripts import UNSPACED
+from ..data.gold.splitting import split_doc
 from ..data.log import Tally
-from ..data.splitting import split_doc
 from ..preprocess.fingerprints import sentences_of
 from ..preprocess.infixes import EVERY_CHARACTER, add_infixes, takes_infixes
 from ..preprocess.words import after_wraps

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..core.entities import Entity
+from ..data.gold.relabelling import check_names
 from ..data.options import ReadOptions
-from ..data.relabelling import check_names
 from .teachers import Labelled, Teacher
 
 _ONE = 1.01  # the most that probabilities add up to, once they are rounded

@@ -13,11 +13,11 @@ from spacy.util import minibatch
 
 from ..core.metrics import count
 from ..data.records import PLACE
-from ..data.stats import TEACHERS_LABELS
+from ..data.stats.counts import TEACHERS_LABELS
 from ..pipeline.scorer import entities_of, judged
 from ..pipeline.warm_start import take_transformer
 from ..preprocess.spacing import raw_text
-from ..training.config import ConfigBuilder, Options
+from ..training.config.builder import ConfigBuilder, Options
 from .passages import count_words
 from .teachers import Teacher
 

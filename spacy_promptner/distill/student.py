@@ -12,15 +12,15 @@ from spacy.tokens import Doc
 
 from ..core.label_mask import declare_labels
 from ..data.corpus import read_for, retokenized, warn_of
-from ..data.docbins import write_docs
+from ..data.gold.splitting import split_doc
+from ..data.io.docbins import write_docs
 from ..data.log import Log
 from ..data.options import ReadOptions
-from ..data.splitting import split_doc
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.card import data_facts
 from ..preprocess.spacing import raw_text
-from ..training.config import Options
+from ..training.config.builder import Options
 from ..training.distributed.team import Team
 from ..training.run_folder import RunFolder
 from ..training.setup import resume_run, start_run

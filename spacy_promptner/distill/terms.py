@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Token
 
 from ..core.decoding import outermost
 from ..core.entities import Entity
-from ..data.limits import tokenizer_problem
+from ..data.gold.limits import tokenizer_problem
 from ..data.term_lists import read_terms
 from ..preprocess.surface import letter_case
 from .passages import draw, plain_tokenizer

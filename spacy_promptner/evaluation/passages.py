@@ -9,7 +9,7 @@ from typing import Any
 from spacy.tokens import Doc
 
 from ..core.entities import Entity, in_order
-from ..data.places import locator
+from ..data.gold.places import locator
 from ..preprocess.words import get_words, letter_offsets, read_words
 from .errors import CONFIDENT, Error
 

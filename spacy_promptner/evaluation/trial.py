@@ -11,11 +11,11 @@ from spacy.training import Example
 from ..core.label_mask import check_known, declare_labels, parse_labels
 from ..core.parts import parts_key, replace_spans
 from ..data.corpus import read_for, to_example
+from ..data.gold.relabelling import check_names
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
 from ..data.records import PLACE
-from ..data.relabelling import check_names
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 from ..pipeline.augmenters import make_give_spans_v1
 from ..pipeline.base import SpanPipe
 from ..pipeline.gold_checks import require_gold

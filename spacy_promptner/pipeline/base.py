@@ -22,7 +22,7 @@ from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..core.parts import entity_parts, parts_key, read_entities
 from ..core.teaching import TAUGHT
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 from ..models.batch_scale import batch_scale, predict_in_batches
 from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import SpanModel, Task, owned_labels

@@ -4,7 +4,7 @@ import warnings
 
 from ..core.decoding import Overlap
 from ..core.discontinuous import MAX_COVER, MAX_SHARING
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 
 
 def require_gold(stats: CorpusStats, name: str, role: str) -> None:

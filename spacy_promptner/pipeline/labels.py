@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.entities import UNTYPED, locates_only
 from ..core.label_mask import check_known
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 
 
 def inherited_labels(source_labels: Sequence[str], stats: CorpusStats) -> list[str]:

@@ -7,7 +7,7 @@ from spacy.language import Language
 
 from ..core.calibration import Calibration
 from ..core.defaults import FACTORIES, LEFT_OUT
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 from ..models.graph import NO_TRAINING, is_exported
 from .serialization.folders import load_pipeline
 from .serialization.private_settings import public_name

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
+from ..data.gold.splitting import cut_doc
 from ..data.records import DOCUMENT
-from ..data.splitting import cut_doc
 from ..preprocess.fingerprints import Sentence, sentences_of
 
 _MAX_DOCUMENT = 500  # records; a longer run of them is a corpus, and no article or chapter

@@ -9,7 +9,7 @@ from spacy.training import Example
 from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..core.label_mask import check_known
-from ..data.stats import CorpusStats
+from ..data.stats.counts import CorpusStats
 from ..models.encoders.transformer import EncoderShim
 from ..models.interface import shims_of
 from ..pipeline.base import SpanPipe
@@ -21,7 +21,7 @@ from ..pipeline.warm_start import load_source, take_transformer
 from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config
 from . import checkpoints
-from .config import ConfigBuilder, Options, schedule_settings
+from .config.builder import ConfigBuilder, Options, schedule_settings
 from .distributed.team import ALONE, Team
 from .examples import augment, augmenter_of, read_examples
 from .run_folder import CONFIG, RunFolder

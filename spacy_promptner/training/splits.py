@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..data.corpus import read_for, spans_keys, to_example, warn_of
-from ..data.docbins import write_docs
+from ..data.io.docbins import write_docs
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import open_corpus

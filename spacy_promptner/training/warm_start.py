@@ -12,7 +12,7 @@ from ..core.defaults import LEFT_OUT
 from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
 from .checkpoints import BEST, LAST, load_state
-from .presets import list_presets, load_preset
+from .config.presets import list_presets, load_preset
 
 _KIND = "@architectures"
 

@@ -17,10 +17,10 @@ from support import EXPECTED, TEXT, cli, found, read_jsonl
 
 from spacy_promptner.annotate import json_arrays, outputs
 from spacy_promptner.annotate.annotator import Annotator
-from spacy_promptner.annotate.finding import find_inputs
+from spacy_promptner.annotate.discovery import find_inputs
 from spacy_promptner.annotate.settings import Settings
-from spacy_promptner.annotate.work import Work
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.annotate.worker import Work
+from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.util import extras
 

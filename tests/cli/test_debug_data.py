@@ -7,7 +7,7 @@ import pytest
 from support import cli, toy_docs
 from writers import doccano, lines, save, spert
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 pytestmark = pytest.mark.usefixtures("all_special_cases")
 

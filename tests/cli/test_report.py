@@ -8,7 +8,7 @@ import spacy
 from support import TEXT, cli, toy_docs
 from writers import as_export, lines, save, spert
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 commands = pytest.mark.xdist_group("commands")
 

@@ -6,8 +6,8 @@ from spacy.tokens import Span
 from spacy.vocab import Vocab
 from support import cli, offsets, toy_docs
 
-from spacy_promptner.data.docbins import read_docs, write_docs
-from spacy_promptner.data.sampling import sample_shots
+from spacy_promptner.data.io.docbins import read_docs, write_docs
+from spacy_promptner.data.stats.sampling import sample_shots
 
 
 @given(

@@ -12,8 +12,8 @@ from support import TEXT, cli, found, read_jsonl, toy_docs
 from writers import NLP, lines, read_docs
 
 from spacy_promptner.core.label_mask import ANNOTATED_LABELS
-from spacy_promptner.data.brat_labels import from_brat, to_brat
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.formats.common.brat_labels import from_brat, to_brat
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.data.records import FIELDS
 
 OUTPUTS = {"label-studio": "a.json", "doccano": "a.jsonl", "prodigy": "a.jsonl"}

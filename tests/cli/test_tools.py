@@ -9,7 +9,7 @@ import spacy
 from support import EXPECTED, TEXT, cli, contents, found, read_jsonl, toy_docs
 from writers import WRITERS, as_export, lines, read_docs, save, table
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 OUTPUTS = {"label-studio": "a.json", "doccano": "a.jsonl", "prodigy": "a.jsonl"}
 OUTPUTS |= {"brat": "a", "webanno": "a", "columns": "a.conll"}

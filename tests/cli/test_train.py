@@ -24,7 +24,7 @@ from support import (
 from transformers import BertConfig
 from writers import save
 
-from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.data.io.docbins import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 
 
@@ -215,7 +215,7 @@ def test_rates_follow_the_encoders_size_but_split_ner_keeps_its_own_from_base_si
     train, tmp_path, monkeypatch, preset, layers, peak, scale
 ):
     size = BertConfig(num_hidden_layers=layers)
-    monkeypatch.setattr("spacy_promptner.training.config.load_config", lambda name: size)
+    monkeypatch.setattr("spacy_promptner.training.config.builder.load_config", lambda name: size)
     flags = ["--component=splitner", f"--preset={preset}", "--training.max_steps=1"]
     train(*flags, docs=toy_docs(3, flat=True), dev="none")
     config = spacy.util.load_config(tmp_path / "out/config.cfg")

@@ -17,7 +17,7 @@ from spacy_promptner.core.decoding import filter_overlap
 from spacy_promptner.core.discontinuous import MAX_COVER, best_gaps, mark_gaps
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import check_parts, read_entities, set_entities
-from spacy_promptner.data.splitting import split_doc
+from spacy_promptner.data.gold.splitting import split_doc
 from spacy_promptner.nn.discontinuous import gap_loss
 from spacy_promptner.pipeline.scorer import score_spans
 from spacy_promptner.preprocess.gold import align_gold

@@ -10,8 +10,8 @@ from support import found, toy_docs
 
 from spacy_promptner.core.entities import Annotated, Entity
 from spacy_promptner.data.corpus import make_corpus_v1, to_doc
-from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.data.splitting import split_doc
+from spacy_promptner.data.gold.splitting import split_doc
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.preprocess.words import read_words
 
 VOCAB = Vocab()

@@ -100,7 +100,7 @@ def test_an_editors_backup_is_not_data(read, backup):
 
 
 def test_a_file_is_measured_after_unpacking(read, monkeypatch):
-    monkeypatch.setattr("spacy_promptner.data.archives.MAX_BYTES", 10_000)
+    monkeypatch.setattr("spacy_promptner.data.io.archives.MAX_BYTES", 10_000)
     with pytest.raises(ValueError, match="over the limit of 1 GiB"):
         read(gzip.compress(b"a\tO\n" * 10_000), "a.gz")
 

@@ -8,7 +8,7 @@ from support import ideal_predictions
 from writers import read_docs
 
 from spacy_promptner.core.parts import read_entities
-from spacy_promptner.data.alignment import align
+from spacy_promptner.data.gold.alignment import align
 from spacy_promptner.data.log import Log
 from spacy_promptner.data.reading import open_corpus
 

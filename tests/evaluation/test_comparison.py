@@ -8,7 +8,7 @@ import spacy
 from support import NAMES, cli, toy_docs
 from writers import as_export, lines, read_docs, save
 
-from spacy_promptner.data.places import locator
+from spacy_promptner.data.gold.places import locator
 from spacy_promptner.evaluation.bootstrap import Outcome, paired_bootstrap
 
 

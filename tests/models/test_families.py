@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto
 from support import EXPECTED, TEXT, cli, found, pinned_set, toy_docs, unpack
 from transformers import AutoModel
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.export import quantising, tracing
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
 from spacy_promptner.preprocess.words import read_words

@@ -10,7 +10,7 @@ from spacy.tokens import Span
 from support import EXPECTED, TEXT, cli, examples_of, exported, found, toy_docs
 from transformers import AutoConfig, AutoModel
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
 
 WORDS = {"TIME": ("noon", "today"), "VERB": ("thanked", "met"), "JOB": ("mayor", "judge")}

@@ -25,15 +25,15 @@ from support import (
 from writers import lines, mentions_of, read_docs, save
 
 from spacy_promptner import spans_to_json
+from spacy_promptner.analysis import audit as auditing
 from spacy_promptner.core.discontinuous import MAX_COVER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import check_parts, read_entities, set_entities
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.distill.corpus import to_example, to_gold
 from spacy_promptner.distill.labels import Record
 from spacy_promptner.distill.passages import Passage
 from spacy_promptner.distill.teachers import load_teacher
-from spacy_promptner.training import auditing
 
 
 @pytest.fixture

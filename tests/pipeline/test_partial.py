@@ -24,7 +24,7 @@ from support import (
     weights,
 )
 
-from spacy_promptner.data.docbins import read_docs, write_docs
+from spacy_promptner.data.io.docbins import read_docs, write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 
 KEY = "promptner.annotated_labels"

@@ -25,7 +25,7 @@ from support import (
     toy_docs,
 )
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.models.shim import TorchShim
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -4,8 +4,8 @@ import pytest
 import spacy
 from support import EXPECTED, TEXT, cli, found, toy_docs
 
-from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.training.presets import load_preset
+from spacy_promptner.data.io.docbins import write_docs
+from spacy_promptner.training.config.presets import load_preset
 
 LISTENER = {
     "@architectures": "spacy-transformers.TransformerListener.v1",

@@ -28,8 +28,8 @@ from thinc.api import SGD
 from transformers import AutoTokenizer, BertJapaneseTokenizer
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.data.docbins import write_docs
-from spacy_promptner.training.presets import load_preset
+from spacy_promptner.data.io.docbins import write_docs
+from spacy_promptner.training.config.presets import load_preset
 
 DETECTOR, CLASSIFIER = "pipe__model__detector__", "pipe__model__classifier__"
 NO_FEATURES = {DETECTOR + "characters": False, DETECTOR + "patterns": False}

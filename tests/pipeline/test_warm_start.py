@@ -22,7 +22,7 @@ from support import (
     weights,
 )
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 
 def relabelled(docs, **names):

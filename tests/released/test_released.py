@@ -12,8 +12,8 @@ from released import updates
 from support import TEXT, cli, pinned_set, read_jsonl, toy_docs
 from writers import as_export, save
 
-from spacy_promptner.training.config import Options
-from spacy_promptner.training.experiments import Experiments
+from spacy_promptner.analysis.experiments import Experiments
+from spacy_promptner.training.config.builder import Options
 
 HERE = Path(__file__).parent
 SETS = [1, 2, 3, "bf29aaf"]

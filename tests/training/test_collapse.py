@@ -8,7 +8,7 @@ from spacy.tokens import Span
 from support import NAMES, PLACES, build, cli, examples_of, fit, found, size_flags, toy_docs
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 
 PUBLISHED = ["--components.promptner.model.pointing=false"]
 PUBLISHED += ["--components.promptner.model.rate_scale=10"]

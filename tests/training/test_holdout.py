@@ -10,7 +10,7 @@ from spacy.vocab import Vocab
 from support import cli
 from writers import lines, save
 
-from spacy_promptner.data.docbins import read_docs
+from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.data.records import DOCUMENT
 from spacy_promptner.training.holdout import hold_out
 

@@ -9,7 +9,7 @@ import spacy
 from support import cli, contents, disk_of, fail_on_call, kills, restore, same, toy_docs, weights
 from writers import as_export
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.checkpoints import PRIVATE
 from spacy_promptner.training.run_folder import RunFolder

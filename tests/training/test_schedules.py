@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import ROOT, cli, toy_docs
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.schedules import two_stages_v1
 

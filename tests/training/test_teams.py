@@ -11,7 +11,7 @@ from support import EXPECTED, TEXT, cli, examples_of, found, toy_docs, weights
 from teams import run_team
 from writers import lines, save
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.preprocess.fingerprints import sentence_keys
 from spacy_promptner.training.distributed.weights import named_weights
 

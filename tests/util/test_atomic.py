@@ -8,7 +8,7 @@ import spacy
 from support import EXPECTED, TEXT, cli, contents, disk_of, found, kills, restore, toy_docs
 from writers import as_export, lines, save
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.util.atomic import locked
 
 pytestmark = pytest.mark.xdist_group("commands")

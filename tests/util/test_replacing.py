@@ -9,7 +9,7 @@ import pytest
 from support import cli, contents, disk_of, kills, restore, toy_docs
 from writers import as_export, lines
 
-from spacy_promptner.data.docbins import write_docs
+from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.util.atomic import locked, move_folder, replacing, writing
 
 BRAT = "convert gold.jsonl out --to brat --overwrite"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..records import Record
 from ..source import Source
-from ..tags import TagReader, is_tag
+from .common.tags import TagReader, is_tag
 
 
 def recognise(source: Source) -> bool:

@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 
+from ..gold.offsets import repeats_text
+from ..io.xml_files import XmlParser
 from ..log import quote
-from ..offsets import repeats_text
 from ..records import Mention, Record
 from ..source import Source
-from ..xml_files import XmlParser
 
 
 def recognise(source: Source) -> bool:

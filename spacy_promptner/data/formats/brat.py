@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ..brat_labels import from_brat
 from ..log import quote
 from ..records import Answer, Mention, Record
 from ..source import Source
+from .common.brat_labels import from_brat
 
 SETTINGS = ("annotation.conf", "visual.conf")
 _ANNOTATIONS = (".ann", ".a1", ".a2")

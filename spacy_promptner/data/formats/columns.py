@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from ...core.entities import Entity
 from ...preprocess.words import guess_starts
-from ..layout import check_layers, check_widths, find_layout
+from ..gold.punctuation import detach_punctuation
 from ..log import quote
-from ..punctuation import detach_punctuation
 from ..records import Record
 from ..source import Source
-from ..table import Row, choose_split, is_marker, read_rows
-from ..tags import TagReader
+from .common.layout import check_layers, check_widths, find_layout
+from .common.table import Row, choose_split, is_marker, read_rows
+from .common.tags import TagReader
 
 _ID = r"[ _.-]?(#|id|idx|index|key|name|no|nr|num|number)"
 _SENTENCE_ID = re.compile(rf"sent(ence)?({_ID})?", re.IGNORECASE)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..log import quote
 from ..records import Mention, Record
 from ..source import Source
-from ..tags import TagReader, is_tag
+from .common.tags import TagReader, is_tag
 
 _ID = re.compile(r"(\d{1,9})(?:-(\d{1,9})|(\.\d+))?")
 _WORD = re.compile(r"\d[\d.-]*(\s+\S+){9}")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..json_records import (
+from ..records import Answer, Mention, Record
+from ..source import Source
+from .common.json_records import (
     Fields,
     any_record,
     get,
@@ -11,8 +13,6 @@ from ..json_records import (
     get_repeated,
     read_each,
 )
-from ..records import Answer, Mention, Record
-from ..source import Source
 
 
 def recognise(source: Source) -> bool:

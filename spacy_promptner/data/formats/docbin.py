@@ -6,11 +6,11 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ...core.parts import check_parts, entity_keys
-from ..alignment import check_limits
-from ..docbins import load_docs
+from ..gold.alignment import check_limits
+from ..gold.unfinished import check_finished
+from ..io.docbins import load_docs
 from ..records import Record
 from ..source import Source, Sourced
-from ..unfinished import check_finished
 
 _ZLIB = b"\x78\x9c"
 

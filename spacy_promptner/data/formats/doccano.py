@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ..json_records import (
+from ..gold.offsets import from_utf16
+from ..io.json_values import FieldError
+from ..records import Answer, Mention, Record
+from ..source import Source
+from .common.json_records import (
     SUGGESTED,
     Fields,
     any_record,
@@ -17,10 +21,6 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
-from ..json_values import FieldError
-from ..offsets import from_utf16
-from ..records import Answer, Mention, Record
-from ..source import Source
 
 _TEXT = ("text", "data")
 _SPANS = ("entities", "label", "labels", "annotations")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..json_records import (
+from ..records import Mention, Record
+from ..source import Source
+from .common.json_records import (
     Fields,
     any_record,
     get,
@@ -12,8 +14,6 @@ from ..json_records import (
     get_words,
     read_each,
 )
-from ..records import Mention, Record
-from ..source import Source
 
 _KEYS = ("entity_mentions", "golden-entity-mentions")
 

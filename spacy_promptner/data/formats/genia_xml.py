@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ...core.entities import Bounds
+from ..io.xml_files import XmlParser
 from ..records import Mention, Record
 from ..source import Source
-from ..xml_files import XmlParser
 
 _TERMS = ("cons", "term")
 _OPENS = re.compile(rb"^\W*<(\?xml|!DOCTYPE|set|article|sentence)\b", re.MULTILINE)

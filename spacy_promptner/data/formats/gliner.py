@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..json_records import Fields, any_record, as_mention, get, get_list, get_words, read_each
 from ..records import Record
 from ..source import Source
+from .common.json_records import Fields, any_record, as_mention, get, get_list, get_words, read_each
 
 
 def recognise(source: Source) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from ..json_records import Fields, any_record, get, get_words, has_own_spans, read_each
-from ..json_values import FieldError
+from ..io.json_values import FieldError
+from ..io.parquet_files import PARQUET, parquet_info
 from ..log import quote
-from ..parquet_files import PARQUET, parquet_info
 from ..records import Record
 from ..source import Source
-from ..tags import TagReader, is_tag
+from .common.json_records import Fields, any_record, get, get_words, has_own_spans, read_each
+from .common.tags import TagReader, is_tag
 
 _WORDS = ("tokens", "words")
 _TAGS = ("ner_tags", "tags", "labels", "ner")

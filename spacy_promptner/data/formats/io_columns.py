@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ..records import Record
 from ..source import Source
-from ..table import Split, likely_splits
-from ..tags import BLANKS, is_tag, labels_in
 from . import columns
+from .common.table import Split, likely_splits
+from .common.tags import BLANKS, is_tag, labels_in
 
 _OUTSIDE = re.compile(r"o|0|other|none|out|outside", re.IGNORECASE)
 _HEADING = re.compile(r"(\w+[ _])?(tags?|labels?|ner|entity|class|type|category)", re.IGNORECASE)

@@ -5,7 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ..json_records import (
+from ..gold.offsets import same_text
+from ..gold.other_fields import count_attributes
+from ..io.json_values import FieldError
+from ..records import Answer, Mention, Record
+from ..source import Source
+from .common.json_records import (
     SPAN_KEYS,
     Fields,
     any_record,
@@ -17,12 +22,7 @@ from ..json_records import (
     get_repeated,
     read_each,
 )
-from ..json_values import FieldError
-from ..offsets import same_text
-from ..other_fields import count_attributes
-from ..records import Answer, Mention, Record
-from ..rendering import Rendered, part_blocks, render_dialogue, render_html
-from ..source import Source
+from .common.rendering import Rendered, part_blocks, render_dialogue, render_html
 
 _LINK = re.compile(r"(\w+://|/data/)\S+")
 _ID = "annotation_id"

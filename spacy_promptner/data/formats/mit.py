@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..log import quote
 from ..records import Record
 from ..source import Source
-from ..tags import TagReader
+from .common.tags import TagReader
 
 _ITEM = re.compile(r"(.+?):(O|[BIESLUM][-_].+)", re.IGNORECASE)  # a word may hold a colon
 

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ..json_records import (
+from ..io.json_values import FieldError, as_span
+from ..log import quote
+from ..records import Answer, Mention, Record
+from ..source import Source
+from .common.json_records import (
     SUGGESTED,
     Fields,
     any_record,
@@ -20,10 +24,6 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
-from ..json_values import FieldError, as_span
-from ..log import quote
-from ..records import Answer, Mention, Record
-from ..source import Source
 
 OVERRULED = "suggestions, where a person's answer to the same text was kept"
 _OWN_KEYS = {"spans", "answer", "_input_hash"}

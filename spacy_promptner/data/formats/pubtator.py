@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from ..gold.offsets import same_text
 from ..log import quote
-from ..offsets import same_text
 from ..records import Mention, Record
 from ..source import Source
 

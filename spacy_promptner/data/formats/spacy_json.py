@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...core.parts import parts_key
-from ..json_records import (
+from ..gold.other_fields import count_attributes
+from ..log import quote
+from ..records import Record
+from ..source import Source
+from .common.json_records import (
     Fields,
     any_record,
     as_mention,
@@ -14,10 +18,6 @@ from ..json_records import (
     has_own_spans,
     read_each,
 )
-from ..log import quote
-from ..other_fields import count_attributes
-from ..records import Record
-from ..source import Source
 
 _OWN_KEYS = ("text", "spans", "ents", "tokens", "sents")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..json_records import add_roles, as_mention, get_list
-from ..json_values import FieldError, is_pair
+from ..gold.other_fields import count_attributes, other_fields
+from ..io.json_values import FieldError, is_pair
 from ..log import quote
-from ..other_fields import count_attributes, other_fields
 from ..records import Record
 from ..source import Source
+from .common.json_records import add_roles, as_mention, get_list
 
 _KEYS = ("entities", "spans", "ents", "entity", "label", "labels")
 _LAYOUT = "[text, {entities: [[start, end, label]]}]"

@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ..field_names import ROW_COLUMNS
-from ..json_records import SUGGESTED, Fields, get_name
-from ..json_values import FieldError, as_offset
-from ..other_fields import add_row_fields
+from ..gold.other_fields import add_row_fields
+from ..io.field_names import ROW_COLUMNS
+from ..io.json_values import FieldError, as_offset
 from ..records import Answer, Mention, Record
 from ..source import Source
-from ..tags import is_tag
+from .common.json_records import SUGGESTED, Fields, get_name
+from .common.tags import is_tag
 from .prodigy import OVERRULED
 
 _NUMBER = re.compile(r"\d{1,12}(\.0)?")

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..json_records import (
+from ..io.json_values import as_span
+from ..records import Mention, Record
+from ..source import Source
+from .common.json_records import (
     SUGGESTED,
     Fields,
     any_record,
@@ -15,9 +18,6 @@ from ..json_records import (
     is_suggested,
     read_each,
 )
-from ..json_values import as_span
-from ..records import Mention, Record
-from ..source import Source
 
 
 def recognise(source: Source) -> bool:

@@ -11,7 +11,7 @@ from itertools import groupby
 from ..log import quote
 from ..records import Mention, Record
 from ..source import Line, Source
-from ..table import choose_split
+from .common.table import choose_split
 
 # The offsets of a mention's head may follow its own.
 _ITEM = re.compile(r"\s*(\d{1,9}), ?(\d{1,9})(?:,\d+,\d+)?\s+(\S+)\s*")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ...core.entities import Entity
-from ..json_records import Fields, any_record, get, get_list, get_words, read_each
-from ..json_values import as_offset
+from ..io.json_values import as_offset
 from ..records import Record
 from ..source import Source
+from .common.json_records import Fields, any_record, get, get_list, get_words, read_each
 
 
 def recognise(source: Source) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.entities import Bounds
-from ..links import can_join, join_spans
+from ..gold.offsets import utf16_length
 from ..log import quote
-from ..offsets import utf16_length
 from ..records import Answer, Mention, Record
 from ..source import Source
+from .common.links import can_join, join_spans
 
 _FORMAT = "#FORMAT=WebAnno TSV 3"
 _LAYER = re.compile(r"#T_(SP|CH|RL)=(.*)")

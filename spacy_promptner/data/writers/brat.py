@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..brat_labels import to_brat
 from ..formats.brat import SETTINGS
+from ..formats.common.brat_labels import to_brat
 from ..log import Log, quote
 from .tasks import Tasks, crc_of, file_stem, named_files
 

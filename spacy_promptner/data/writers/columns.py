@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..formats.common.table import is_marker
+from ..formats.common.tags import labels_in
 from ..log import Log, quote
-from ..table import is_marker
-from ..tags import labels_in
 from .tasks import Task, Tasks, covering
 
 

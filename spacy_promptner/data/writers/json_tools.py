@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
+from ..gold.other_fields import as_text
 from ..log import Log
-from ..other_fields import as_text
 from .tasks import Tasks
 
 _MODEL = "spacy-promptner"

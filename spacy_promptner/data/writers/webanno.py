@@ -7,8 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from ..formats.webanno import GAP, usual_gap
+from ..gold.offsets import utf16_length
 from ..log import Log
-from ..offsets import utf16_length
 from .tasks import Marked, Task, Tasks, covering, file_stem, named_files
 
 _LAYER = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"

@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.util import dict_to_dot, load_meta
 
 from ...core.defaults import FACTORIES, LEFT_OUT
-from ...data.stats import CorpusStats
+from ...data.stats.counts import CorpusStats
 from ...util.atomic import README, write_files
 from ...util.configs import read_config
 from .private_settings import public_name

@@ -1,0 +1,1 @@
+"""What to annotate next: an audit of the gold, a learning curve, and a selection of texts."""

@@ -1,0 +1,1 @@
+"""From what annotators gave to gold: checked, merged, and placed on tokens."""

@@ -1,0 +1,180 @@
+"""What a corpus holds under one key, counted for training's checks and for `debug-data`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from ...core.decoding import Overlap, count_conflicts, outermost
+from ...core.discontinuous import MAX_COVER, MAX_SHARING
+from ...core.entities import Entity, are_nested, contiguous, depths, overlapping, self_nesting
+from ...core.label_mask import annotated_labels
+from ...core.parts import entity_keys
+from ...preprocess.gold import align_gold, in_context
+from ...preprocess.spacing import shows_glue
+from ...preprocess.words import get_words, read_words
+from ..corpus import retokenized
+from ..log import Tally, quote
+from ..records import PLACE
+
+TEACHERS_LABELS = "the teacher's labels"
+"""The place of a Doc whose spans are a teacher's."""
+_LONGEST_NAME = 20  # words
+_FEWEST_BARE, _ENOUGH_IN_CONTEXT = 5, 20  # texts
+
+Phrase = tuple[str, ...]
+
+
+class GoldText(NamedTuple):
+    place: str
+    words: Phrase
+    entities: list[Entity]
+
+    def phrase(self, entity: Entity) -> Phrase:
+        return tuple(word for start, end in entity.parts for word in self.words[start:end])
+
+
+class CorpusStats:
+    """`add` counts what training needs. `describe` also holds the texts, and notes places."""
+
+    def __init__(self, spans_key: str, examples: Iterable[Example] = ()) -> None:
+        self.spans_key = spans_key
+        self.n_docs = self.n_unannotated = self.n_with_ents = self.n_words = 0
+        self.n_inner = 0  # entities that a flat model cannot learn
+        self.self_nesting: set[str] = set()  # labels that lie inside themselves
+        self.shows_glue = False
+        self.keys: set[str] = set()
+        self.labels: Counter[str] = Counter()
+        self.lengths: dict[str, list[int]] = defaultdict(list)
+        self.conflicts: Counter[str] = Counter()  # what each overlap mode cannot return
+        self.label_sets: Counter[frozenset[str] | None] = Counter()  # None stands for all labels
+        self.undeclared: set[str] = set()  # labels of spans in Docs that are not annotated for them
+        self.unaligned = Tally()  # spans that do not fit the example's words, with their context
+        self.bare = Tally()  # texts that are one entity and nothing else
+        self.n_in_context = 0  # the other texts that have an entity
+        self.is_taught = False
+        self.n_discontinuous = 0
+        self.n_sharing = 0  # the most entities on the covering span of a discontinuous one
+        self.far_apart, self.crowded = Tally(), Tally()  # those past the two limits of a model
+        # What `describe` adds
+        self.texts: list[GoldText] = []
+        self.sentences: dict[Phrase, list[str]] = defaultdict(list)
+        self.depths: Counter[int] = Counter()
+        self.n_nested = 0
+        self.inside_own_label, self.crossing, self.relabelled = Tally(), Tally(), Tally()
+        self.misaligned, self.blank = Tally(), Tally()
+        for example in examples:
+            self.add(example)
+
+    def add(self, example: Example) -> list[Entity] | None:
+        """Count an example, and give its entities unless it is unannotated."""
+        self.n_docs += 1
+        self.n_with_ents += bool(example.reference.ents)
+        groups = example.reference.spans
+        self.keys.update(key for key in entity_keys(groups) if len(groups[key]))
+        if (gold := align_gold(example, self.spans_key)) is None:
+            self.n_unannotated += 1
+            return None
+        entities, covered = gold.entities, annotated_labels(example.reference)
+        self.n_words += len(example.predicted)
+        self.label_sets[covered] += 1
+        if covered is not None:
+            self.undeclared |= {entity.label for entity in entities} - covered
+        for span in gold.misaligned:
+            self.unaligned.add(in_context(span))
+        for entity in entities:
+            self.labels[entity.label] += 1
+            self.lengths[entity.label].append(entity.size)
+        self._add_context(example, entities)
+        self.self_nesting |= self_nesting(entities)
+        self.shows_glue = self.shows_glue or shows_glue(example)
+        self.n_inner += len(contiguous(entities)) - len(outermost(entities))
+        self.conflicts["flat"] += count_conflicts(entities, "flat")
+        self.conflicts["nested"] += count_conflicts(entities, "nested")
+        if discontinuous := [entity for entity in entities if entity.gaps]:
+            self._add_discontinuous(example, discontinuous, entities)
+        return entities
+
+    def _add_context(self, example: Example, entities: list[Entity]) -> None:
+        self.is_taught |= example.reference.user_data.get(PLACE) == TEACHERS_LABELS
+        if len({entity.parts for entity in entities}) == 1 and entities[0].size <= _LONGEST_NAME:
+            words, (start, end, *_) = get_words(example.predicted), entities[0]
+            if all(word.is_punct for word in words[:start] + words[end:]):
+                self.bare.add(quote(example.text))
+                return
+        self.n_in_context += bool(entities)
+
+    def _add_discontinuous(self, example: Example, own: list[Entity], every: list[Entity]) -> None:
+        self.n_discontinuous += len(own)
+        place = str(example.reference.user_data.get(PLACE) or quote(example.text))
+        sharing = Counter(cover for cover, _ in {(x[:2], x.gaps) for x in every})
+        for entity in own:
+            if entity.end - entity.start > MAX_COVER:
+                self.far_apart.add(place)
+                continue
+            self.n_sharing = max(self.n_sharing, sharing[entity[:2]])
+            if sharing[entity[:2]] > MAX_SHARING:
+                self.crowded.add(place)
+
+    def describe(self, nlp: Language, doc: Doc) -> None:
+        """Count a Doc on its own words, and see how its spans fit those of the pipeline."""
+        if (entities := self.add(Example(doc, doc))) is None:
+            return
+        place, words = str(doc.user_data[PLACE]), read_words(doc, by_line=False)
+        for span in getattr(align_gold(retokenized(nlp, doc), self.spans_key), "misaligned", ()):
+            tally = self.misaligned if span.text.strip() else self.blank
+            tally.add(f"{place}: {quote(span.text)}")
+        self.texts.append(text := GoldText(place, tuple(words.texts), entities))
+        is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
+        for start, end in pairwise([*([0] if is_one else words.starts), len(words.texts)]):
+            self.sentences[tuple(words.texts[start:end])].append(place)
+        self.depths.update(depths(entities, entities).values())
+        nested: set[Entity] = set()
+        for outer, inner in overlapping(entities):
+            if (outer.gaps or inner.gaps) and not are_nested(outer, inner):
+                continue
+            nested.update((outer, inner))
+            shown = f"{place}: {quote(' '.join(text.phrase(inner)[:20]))}"
+            if outer.parts == inner.parts:
+                self.relabelled.add(shown)
+            elif inner.end > outer.end:
+                self.crossing.add(shown)
+            elif outer.label == inner.label:
+                self.inside_own_label.add(shown)
+        self.n_nested += len(nested)
+
+    @property
+    def n_entities(self) -> int:
+        return self.labels.total()
+
+    @property
+    def longest_entity(self) -> int:
+        return max(map(max, self.lengths.values()), default=0)
+
+    @property
+    def is_term_list(self) -> bool:
+        """Whether most texts are bare names, and too few show an entity among other words."""
+        n_bare, n_annotated = self.bare.count, self.n_docs - self.n_unannotated
+        is_mostly_bare = n_bare >= _FEWEST_BARE and 2 * n_bare > n_annotated
+        has_context = self.n_in_context >= min(_ENOUGH_IN_CONTEXT, n_bare / 10)
+        return is_mostly_bare and not (has_context or self.is_taught)
+
+    @property
+    def declared(self) -> set[str]:
+        """The labels that some Doc says it is annotated for."""
+        return {label for labels in self.label_sets for label in labels or ()}
+
+    def hidden_share(self, label: str) -> float:
+        """Give the share of the Docs with gold that are not annotated for the label."""
+        hiding = (n for own, n in self.label_sets.items() if own is not None and label not in own)
+        return sum(hiding) / max(self.label_sets.total(), 1)
+
+    def best_overlap(self) -> Overlap:
+        # A conflict involves two entities, and `free` pays once over 1% are involved.
+        if 2 * self.conflicts["nested"] > 0.01 * self.n_entities:
+            return "free"
+        return "nested" if self.conflicts["flat"] else "flat"

@@ -1,0 +1,1 @@
+"""A run's config: a preset, fitted to the user's options and corpus."""
