@@ -18,8 +18,8 @@ from ..core.decoding import dump_scored, parse_scored
 from ..core.entities import Entity
 from ..data.log import Tally
 from ..util.memory import release_freed_memory
+from .interface import Labelled, Teacher
 from .passages import Passage, cut_passages, texts_of
-from .teachers import Labelled, Teacher
 
 FORMAT_VERSION = 1
 _PASSAGES_AT_ONCE = 128

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..core.entities import Entity
 from ..data.gold.relabelling import check_names
 from ..data.options import ReadOptions
-from .teachers import Labelled, Teacher
+from .interface import Labelled, Teacher
 
 _ONE = 1.01  # the most that probabilities add up to, once they are rounded
 

@@ -18,8 +18,8 @@ from ..pipeline.scorer import entities_of, judged
 from ..pipeline.warm_start import take_transformer
 from ..preprocess.spacing import raw_text
 from ..training.config.builder import ConfigBuilder, Options
+from .interface import Teacher
 from .passages import count_words
-from .teachers import Teacher
 
 
 class Score(NamedTuple):

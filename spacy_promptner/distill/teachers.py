@@ -1,9 +1,9 @@
-"""What a teacher is, which kind a name stands for, and the teachers that are spaCy pipelines."""
+"""Which kind of teacher a name stands for, and the teachers that are spaCy pipelines."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy
 from spacy import util
@@ -14,29 +14,10 @@ from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.outputs import Output, find_output
 from ..pipeline.serialization.folders import load_pipeline
+from .interface import Labelled, Teacher
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from
-
-
-class Labelled(NamedTuple):
-    """A teacher's answer for a text. Offsets count characters.
-
-    entities: Those that it returns.
-    scores: If it has any: theirs, and those of the spans that it nearly returned.
-    unsure: Stretches that may hold entities which it does not know.
-    """
-
-    entities: list[Entity]
-    scores: dict[Entity, float] | None = None
-    unsure: Sequence[tuple[int, int]] = ()
-
-
-class Teacher(Protocol):
-    @property
-    def labels(self) -> Sequence[str]: ...
-
-    def label(self, texts: Sequence[str]) -> list[Labelled]: ...
 
 
 def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -> Teacher:

@@ -13,8 +13,8 @@ from ..core.entities import Entity
 from ..data.gold.limits import tokenizer_problem
 from ..data.term_lists import read_terms
 from ..preprocess.surface import letter_case
+from .interface import Labelled
 from .passages import draw, plain_tokenizer
-from .teachers import Labelled
 
 _SAMPLE = 4_000  # passages
 _COMMON = 5e-4  # a list that lacks a word with this share of the text lacks it on purpose

@@ -12,8 +12,8 @@ from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokeni
 from ..core.entities import Entity
 from ..models.encoders.pretrained import position_limit
 from ..preprocess.words import get_words
+from .interface import Labelled
 from .passages import plain_tokenizer
-from .teachers import Labelled
 
 _TAG = re.compile(r"(?:([BIESLUM])[-_])?(.*)", re.DOTALL)
 _OPENS, _CLOSES = ("B", "S", "U"), ("E", "L", "S", "U")
