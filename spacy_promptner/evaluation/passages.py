@@ -65,7 +65,7 @@ def find_passages(
 def find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:
     """Cut between sentences, and within very long ones, but never inside an entity."""
     words = get_words(doc)
-    offsets, starts = letter_offsets(words), set(read_words(doc).starts)
+    offsets, starts = letter_offsets(words), set(read_words(doc).starts.tolist())
     changes = [0] * (offsets[-1] + 2)
     for entity in entities:
         changes[entity.start + 1] += 1

@@ -99,7 +99,7 @@ def _check_graph(shim: EncoderShim, graph: Graph) -> None:
 def trace_head(shim: TorchShim) -> dict[str, bytes]:
     """Trace the layers after the encoder."""
     words = read_words(*map(spacy.blank("xx"), _TEXTS))
-    width, n_words = shim.cfg["input_width"], len(words.texts)
+    width, n_words = shim.cfg["input_width"], len(words)
     inputs: dict[str, Sequence[Any]]
     if isinstance(shim.module, Classifier):
         states = torch.zeros(n_words, (width - pooled_width(0)) // 4)
@@ -108,7 +108,7 @@ def trace_head(shim: TorchShim) -> dict[str, bytes]:
         states, (windows,) = torch.zeros(n_words, width), doc_windows(words, WINDOW_WORDS)
         spellings = spell(words.texts, numpy.diff([*words.starts, n_words]).tolist())
         inputs = {
-            "word_features": [states, words.gaps, *spellings],
+            "word_features": [states, words.whitespace, *spellings],
             "score_windows": [states[windows.places], *windows.inputs],
         }
     return {

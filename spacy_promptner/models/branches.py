@@ -57,13 +57,13 @@ def run_parts(
             )
             scores[:, ours] = found.scores[:, theirs]
             pieces.append(found._replace(scores=scores))
-    return Output(by_doc(Candidates.join(pieces), batch.words.bounds)), no_backprop
+    return Output(by_doc(Candidates.join(pieces), batch.words.bounds.tolist())), no_backprop
 
 
 def _sections(model: Model, batch: Batch) -> Iterator[Section]:
     """Cut a long Doc, unless a listener or given spans tie the model to the whole of it."""
     finder = model.maybe_get_ref("detector") or model
-    n_words, is_free = len(batch.words.texts), batch.given is None and _is_default(model)
+    n_words, is_free = len(batch.words), batch.given is None and _is_default(model)
     if n_words <= SECTION_WORDS or len(batch.docs) > 1 or not is_free:
         yield Section(batch.words, 0, n_words)
         return

@@ -59,7 +59,7 @@ class Runner(Protocol):
 
 def encode(runner: EncoderRunner, words: Words) -> Array:
     """Give each word its state."""
-    states = runner.zeros(len(words.texts), runner.collator.width)
+    states = runner.zeros(len(words), runner.collator.width)
     for batch, encoded in runner.encode(_tidily(runner.collator.sentences(words), words)):
         states[batch.places] = encoded
     return states
@@ -75,7 +75,7 @@ def add_word_features(
     """
     sentences = (
         range(cut, min(cut + WINDOW_WORDS, end))
-        for start, end in pairwise([*words.starts, len(words.texts)])
+        for start, end in pairwise([*words.starts.tolist(), len(words)])
         for cut in range(start, end, WINDOW_WORDS)
     )
     features = states if in_place else runner.zeros(*states.shape)
@@ -85,7 +85,7 @@ def add_word_features(
         for stretch in minibatch_by_words(sentences, runner.stretch_words):
             part = slice(stretch[0].start, stretch[-1].stop)
             spellings = spell(words.texts[part], list(map(len, stretch)))
-            yield part, (states[part], words.gaps[part], *spellings)
+            yield part, (states[part], words.whitespace[part], *spellings)
 
     for part, (own, logits) in runner.run_each("word_features", calls()):
         features[part], tags[part] = own, logits[..., :n_tagged]
@@ -130,6 +130,6 @@ def classify(runner: Runner, states: Array, spans: Spans, n_labels: int) -> NDAr
 def _tidily(batches: Iterable[Any], words: Words) -> Iterator[Any]:
     """In a long Doc, give back the memory that the batches so far have freed."""
     for i, batch in enumerate(batches):
-        if len(words.texts) > _LONG_DOC and not i % _TIDY_EVERY:
+        if len(words) > _LONG_DOC and not i % _TIDY_EVERY:
             release_freed_memory()
         yield batch

@@ -11,7 +11,7 @@ from ..core.decoding import Candidates
 from ..preprocess.batch import Batch
 from ..preprocess.span_windows import reach_for
 from ..preprocess.targets import SpanTargets
-from ..preprocess.whitespace import N_GAPS
+from ..preprocess.whitespace import N_KINDS
 from . import loop
 from .encoders.states import word_states
 from .interface import Array, Detection, Task, no_backprop
@@ -35,7 +35,7 @@ def start_span_finder(model: Model, task: Task, **sizes: Any) -> int:
     sizes |= {
         "input_width": width,
         "n_labels": len(task.labels),
-        "n_gaps": N_GAPS,
+        "n_gaps": N_KINDS,
         **model.attrs["sizes"],
     }
     build_head(shim, sizes, task)

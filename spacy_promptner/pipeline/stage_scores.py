@@ -52,7 +52,9 @@ def _count_part(
     detection = detect(model, batch)
     spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
     best = iter(classify(model, batch, spans, detection).argmax(1))
-    detected = [] if detection is None else by_doc(detection.candidates, batch.words.bounds)
+    detected = (
+        [] if detection is None else by_doc(detection.candidates, batch.words.bounds.tolist())
+    )
     for example, candidates in zip(group, detected, strict=False):
         at = letter_offsets(get_words(example.predicted))
         kept = decode(candidates, [""], threshold=threshold, overlap=overlap)

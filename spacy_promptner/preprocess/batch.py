@@ -52,7 +52,7 @@ class Batch:
     def words(self) -> Words:
         words = read_words(*self.docs)
         if not self.reads_glue:
-            words.gaps[words.gaps == NOTHING] = SPACE
+            words.whitespace[words.whitespace == NOTHING] = SPACE
         return words
 
     @property
@@ -63,9 +63,9 @@ class Batch:
     @cached_property
     def word_label_mask(self) -> NDArray[numpy.bool_] | None:
         """Say which (words, labels) have every entity that starts there. None if all do."""
-        starts = zip(self.taught, self.words.bounds, strict=False)
+        starts = zip(self.taught, self.words.bounds.tolist(), strict=False)
         unsure = [first + i for own, first in starts if own for i in own.unsure]
-        for own, first in zip(self.withheld, self.words.bounds, strict=False):
+        for own, first in zip(self.withheld, self.words.bounds.tolist(), strict=False):
             unsure += [first + i for x in own for part in x.parts for i in range(*part)]
         if self.label_mask is None and not unsure:
             return None
@@ -122,7 +122,7 @@ class Batch:
 
     def joined(self, spans: Sequence[Spans]) -> Spans:
         """Number each Doc's spans through all the words."""
-        pairs = zip(spans, self.words.bounds, strict=False)
+        pairs = zip(spans, self.words.bounds.tolist(), strict=False)
         return numpy.concatenate([own + first for own, first in pairs])
 
 

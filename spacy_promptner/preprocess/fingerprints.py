@@ -33,13 +33,13 @@ def key_of(words: Iterable[str]) -> bytes:
 def sentences_of(doc: Doc) -> list[Sentence]:
     """Divide the whole of a Doc. Sentences that a span joins count as one."""
     words = read_words(doc, by_line=False)
-    if not words.texts:
+    if not words:
         return []
     spans = [span for group in (doc.ents, *doc.spans.values()) for span in group]
     inside = {i for span in spans for i in range(span.start + 1, span.end)}
     opening = {span.start for span in spans}
     tokens = words.tokens.tolist()
-    starts = [0, *(i for i in words.starts[1:] if tokens[i] not in inside), len(tokens)]
+    starts = [0, *(i for i in words.starts[1:].tolist() if tokens[i] not in inside), len(tokens)]
     edges = [0, *(tokens[i] for i in starts[1:-1]), len(doc)]
     return [
         Sentence(a, b, j - i, not opening.isdisjoint(range(a, b)), key_of(words.texts[i:j]))

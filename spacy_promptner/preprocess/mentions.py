@@ -26,7 +26,7 @@ def in_context(
     most = min(_MAX_MENTION_PIECES, collator.max_pieces // 4)
     pieces, offsets = collator.split(words.texts)
     pieces = with_column(pieces, WORD, 0)  # so that equal mentions have equal sequences
-    bounds = [offsets[word] for word in (*words.starts, len(words.texts))]
+    bounds = [offsets[word] for word in (*words.starts.tolist(), len(words))]
     for start, end in spans.tolist():
         first, last = offsets[start], offsets[end]
         opening = max(bounds[bisect_right(bounds, first) - 1], first - context)

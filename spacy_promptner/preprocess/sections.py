@@ -1,6 +1,6 @@
 """A long Doc's words in sections, so that the states of only one are held at a time."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Section(NamedTuple):
 
 def sections(words: Words, reach: int) -> Iterator[Section]:
     """Cut one Doc between its windows, and read on to a sentence's end, so no span changes."""
-    n_words, starts, first = len(words.texts), words.starts, 0
+    n_words, starts, first = len(words), words.starts.tolist(), 0
     for window in span_windows(n_words, starts, WINDOW_WORDS, reach):
         cut = window.core_end
         i = bisect_left(starts, cut)
@@ -30,13 +30,5 @@ def sections(words: Words, reach: int) -> Iterator[Section]:
         if cut == n_words or cut - first >= SECTION_WORDS + _LONGEST_SENTENCE * (not is_clean):
             i = bisect_left(starts, window.end)
             end = min(*starts[i : i + 1], window.end + _LONGEST_SENTENCE, n_words)
-            inner = starts[bisect_right(starts, first) : bisect_left(starts, end)]
-            part = Words(
-                texts=words.texts[first:end],
-                tokens=words.tokens[first:end],
-                starts=[0, *(start - first for start in inner)],
-                bounds=[0, end - first],
-                gaps=words.gaps[first:end],
-            )
-            yield Section(part, first, cut - first)
+            yield Section(words.between(first, end), first, cut - first)
             first = cut

@@ -100,9 +100,9 @@ class Collator(NamedTuple):
 
     def sentences(self, words: Words) -> Iterator[SentenceBatch]:
         """Give each sentence a sequence, or several if it is long. Each word counts in one."""
-        split = self.split(words.texts, numpy.flatnonzero(words.gaps == NOTHING).tolist())
+        split = self.split(words.texts, numpy.flatnonzero(words.whitespace == NOTHING).tolist())
         prefix, suffix = special(self.tokenizer.prefix), special(self.tokenizer.suffix)
-        windows = encoder_windows(split.sizes, words.starts, self.room)
+        windows = encoder_windows(split.sizes, words.starts.tolist(), self.room)
         for _, padded in self.collate([join(prefix, split.window(w), suffix) for w in windows]):
             is_counted = padded.words >= 0
             places, numbers, counts = numpy.unique(padded.words[is_counted], False, True, True)

@@ -47,7 +47,7 @@ def batch_windows(
     words: Words, texts: list[NDArray[numpy.int64]], reach: int, scale: float = 1.0
 ) -> Iterator[WindowBatch]:
     """Cut texts, each of which lists its words, and group the windows by length."""
-    opens = numpy.zeros(len(words.texts), "bool")
+    opens = numpy.zeros(len(words), "bool")
     opens[words.starts] = True
     cut = [
         (window, text[window.start : window.end])

@@ -1,17 +1,44 @@
 """What a token looks like: its case, its characters and its pattern (Arora and Park 2023)."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from itertools import count, repeat
+from typing import NamedTuple, TypeVar
 
 import numpy
 from numpy.typing import NDArray
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
+from .lexicon import Lexicon
+from .words import Words
+
+Item = TypeVar("Item", bound=Hashable)
 
 # Special tokens are known by their role. No token's text starts with a space.
 OPENER = " [CLS]"
 SEPARATOR = " [SEP]"
 _MAX_LETTERS = 32
+_UNKNOWN = 1
+_ENTRY = numpy.dtype(
+    [("case", "u1"), ("letters", "u1", _MAX_LETTERS), ("pattern", f"V{_MAX_LETTERS}")]
+)
+_SPELLED = Lexicon()
+
+
+class Spelled(NamedTuple):
+    """What some words look like.
+
+    cases (words): The `letter_case` of each.
+    letters (spellings, 32): The ids of each distinct word's characters, padded with 0.
+    patterns (patterns, 32): The same for each distinct pattern.
+    letter_rows, pattern_rows (words): Each word's row there.
+    """
+
+    cases: NDArray[numpy.int64]
+    letters: NDArray[numpy.uint8]
+    letter_rows: NDArray[numpy.int64]
+    patterns: NDArray[numpy.uint8]
+    pattern_rows: NDArray[numpy.int64]
 
 
 class Spellings(NamedTuple):
@@ -29,6 +56,24 @@ class Spellings(NamedTuple):
     lengths: NDArray[numpy.int64]
 
 
+def spell_words(words: Words) -> Spelled:
+    hashes, rows = words.distinct
+    entries = numpy.frombuffer(b"".join(_SPELLED.look_up(hashes, words.stores, _describe)), _ENTRY)
+    patterns, pattern_rows = _numbered(entries["pattern"].tolist())
+    cases, letters = entries["case"].astype("int64"), entries["letters"].copy()
+    return Spelled(cases[rows], letters, rows, _as_rows(patterns), pattern_rows[rows])
+
+
+def _describe(texts: list[str]) -> list[bytes]:
+    """Give each word its `_ENTRY`."""
+    return [
+        bytes([letter_case(text)])
+        + _ids(text.strip(), CHARACTERS)
+        + _ids(pattern_of(text), PATTERN_LETTERS)
+        for text in texts
+    ]
+
+
 def spell(texts: Sequence[str], lengths: Sequence[int]) -> Spellings:
     letters = letter_ids(texts, CHARACTERS, str.strip)
     patterns = letter_ids(texts, PATTERN_LETTERS, pattern_of)
@@ -39,16 +84,30 @@ def letter_ids(
     texts: Sequence[str], alphabet: str, spelling_of: Callable[[str], str]
 ) -> tuple[NDArray[numpy.int64], NDArray[numpy.int64]]:
     """Give each distinct spelling a row of ids, and each text its row's number."""
-    ids = {letter: i for i, letter in enumerate(alphabet, 2)}
-    rows: dict[str, int] = {}
-    row_of = {
-        text: rows.setdefault(spelling_of(text)[:_MAX_LETTERS], len(rows))
-        for text in dict.fromkeys(texts)
-    }
-    letters = numpy.zeros((len(rows), max(MIN_LETTERS, *map(len, rows))), "int64")
-    for row, spelling in zip(letters, rows, strict=True):
-        row[: len(spelling)] = [ids.get(letter, 1) for letter in spelling]
-    return letters, numpy.array([row_of[text] for text in texts], "int64")
+    distinct, text_rows = _numbered(texts)
+    spellings, rows = _numbered([spelling_of(text)[:_MAX_LETTERS] for text in distinct])
+    letters = _as_rows([_ids(spelling, alphabet) for spelling in spellings])
+    return letters[:, : max(MIN_LETTERS, *map(len, spellings))].astype("int64"), rows[text_rows]
+
+
+def _numbered(items: Sequence[Item]) -> tuple[list[Item], NDArray[numpy.int64]]:
+    """List the distinct items in the order in which they come, and give each item's place there."""
+    places = dict(zip(dict.fromkeys(items), count()))
+    return list(places), numpy.fromiter(map(places.__getitem__, items), "int64", len(items))
+
+
+def _ids(spelling: str, alphabet: str) -> bytes:
+    ids = map(_numbers(alphabet).get, spelling[:_MAX_LETTERS], repeat(_UNKNOWN))
+    return bytes(ids).ljust(_MAX_LETTERS, b"\0")
+
+
+@cache
+def _numbers(alphabet: str) -> dict[str, int]:
+    return {letter: i for i, letter in enumerate(alphabet, _UNKNOWN + 1)}
+
+
+def _as_rows(ids: list[bytes]) -> NDArray[numpy.uint8]:
+    return numpy.frombuffer(bytearray().join(ids), "uint8").reshape(-1, _MAX_LETTERS)
 
 
 def letter_case(word: str) -> int:
@@ -66,11 +125,11 @@ def pattern_of(text: str) -> str:
         return text[2]
     if not text.isalpha():
         return "".join(map(_symbol, text))
-    if all(letter.islower() for letter in text):
+    if all(map(str.islower, text)):
         return "L"
-    if all(letter.isupper() for letter in text):
+    if all(map(str.isupper, text)):
         return "U"
-    return "F" if text[0].isupper() and all(letter.islower() for letter in text[1:]) else "M"
+    return "F" if text[0].isupper() and all(map(str.islower, text[1:])) else "M"
 
 
 def _symbol(character: str) -> str:

@@ -97,7 +97,7 @@ def mention_targets(
     """
     bounds = numpy.array(batch.words.bounds)
     mentions: dict[tuple[int, int], dict[int, float]] = {}
-    for own, first in zip(batch.targets(soft=soft), batch.words.bounds, strict=False):
+    for own, first in zip(batch.targets(soft=soft), batch.words.bounds.tolist(), strict=False):
         for (start, end, label, _), p in own.items():
             mentions.setdefault((first + start, first + end), {})[batch.labels.index(label)] = p
     if detected is not None and near_misses:

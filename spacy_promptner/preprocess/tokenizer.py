@@ -1,14 +1,20 @@
 """Words to word pieces."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock
 from typing import Any
 
+import numpy
+
+from .lexicon import Lexicon
+from .words import Bools, Ints, Words
+
 MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
 _GLUE = "\u00b6"  # a sign that no vocabulary joins to what follows it
-_TOKENIZER_LOCK = Lock()  # each call sets options on the Rust tokenizer, which threads share
+_TOKENIZER_LOCK = Lock()  # transformers may set options on a Rust tokenizer that is in use
 
 
 class Tokenizer:
@@ -30,6 +36,39 @@ class Tokenizer:
         self._unknown: int = tokenizer.unk_token_id or 0
         mask = tokenizer.mask_token_id
         self.mask: int = self._unknown if mask is None else mask
+        self._start(tokenizer.backend_tokenizer if tokenizer.is_fast else None)
+
+    def _start(self, backend: Any) -> None:
+        """backend: The Rust tokenizer, if any. Calling it directly saves most of the time."""
+        self._split = None if backend is None else _splitter(backend)
+        self._spaced, self._glued = Lexicon(), Lexicon()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self._tokenizer,)
+
+    def pieces(self, words: Words, glued: Bools | None = None) -> tuple[Ints, Ints]:
+        """Give the ids of all the words' pieces in a row, and how many each word has.
+
+        glued (words): True on those that follow no space.
+        """
+        hashes, rows = words.distinct
+        entries = self._spaced.look_up(hashes, words.stores, self._describe)
+        if glued is not None and len(glued_rows := rows[glued]):
+            wanted = numpy.bincount(glued_rows).nonzero()[0]
+            rows = rows.copy()
+            rows[glued] = wanted.searchsorted(glued_rows) + len(entries)
+            hashes = list(map(hashes.__getitem__, wanted.tolist()))
+            entries += self._glued.look_up(
+                hashes, words.stores, partial(self._describe, glued=True)
+            )
+        ids = numpy.frombuffer(b"".join(entries), "int64")
+        sizes = numpy.fromiter(map(len, entries), "int64", len(entries)) // ids.itemsize
+        counts = sizes[rows]
+        shifts = (sizes.cumsum()[rows] - counts.cumsum()).repeat(counts)
+        return ids[shifts + numpy.arange(len(shifts))], counts
+
+    def _describe(self, texts: list[str], glued: bool = False) -> list[bytes]:
+        return [array("q", own).tobytes() for own in self(texts, range(len(texts) * glued))]
 
     def __call__(self, words: list[str], glued: Sequence[int] = ()) -> list[list[int]]:
         """Give every word from 1 to `MAX_WORD_PIECES` pieces. A huge word keeps its first ones.
@@ -68,7 +107,11 @@ class Tokenizer:
         return {"description": self._tokenizer.backend_tokenizer.to_str(), "special_ids": ids}
 
     def _ids(self, words: list[str]) -> list[list[int]]:
-        return self._encode(words)[1]["input_ids"]
+        if self._split is None:
+            return self._encode(words)[1]["input_ids"]
+        texts = list(map(_as_text, words))
+        with _TOKENIZER_LOCK:
+            return [list(each.ids) for each in self._split(texts, add_special_tokens=False)]
 
     def _encode(self, words: list[str], **options: bool) -> tuple[list[str], Any]:
         if not words:
@@ -93,23 +136,21 @@ class BareTokenizer(Tokenizer):
 
         self._arguments = description, special_ids
         vars(self).update(special_ids)
-        backend: Any = tokenizers.Tokenizer.from_str(description)
-        # A text that spells a special token is split as any other is.
-        if hasattr(backend, "compile"):  # version 1, which transformers 5 does not allow
-            options = {"encode_special_tokens": True, "padding": None, "truncation": None}
-            self._split = partial(backend.compile().encode_batch, **options)
-        else:
-            backend.no_padding()
-            backend.no_truncation()
-            backend.encode_special_tokens = True
-            self._split = partial(backend.encode_batch_fast)
+        self._start(tokenizers.Tokenizer.from_str(description))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BareTokenizer, self._arguments
 
-    def _ids(self, words: list[str]) -> list[list[int]]:
-        encodings = self._split(list(map(_as_text, words)), add_special_tokens=False)
-        return [list(encoding.ids) for encoding in encodings]
+
+def _splitter(backend: Any) -> Callable[..., Any]:
+    """Have a Rust tokenizer pad and cut nothing, and split a special token's text as any other."""
+    if hasattr(backend, "compile"):  # version 1, which transformers 5 does not allow
+        options = {"encode_special_tokens": True, "padding": None, "truncation": None}
+        return partial(backend.compile().encode_batch, **options)
+    backend.no_padding()
+    backend.no_truncation()
+    backend.encode_special_tokens = True
+    return backend.encode_batch_fast
 
 
 def _as_text(word: str) -> str:

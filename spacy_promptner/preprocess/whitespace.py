@@ -10,8 +10,8 @@ from spacy.tokens import Doc
 
 from ..core.scripts import UNSPACED, columns
 
-N_GAPS = 5
-SPACE, NOTHING, TAB, WRAP, LINE_END = range(N_GAPS)
+N_KINDS = 5
+SPACE, NOTHING, TAB, WRAP, LINE_END = range(N_KINDS)
 
 WRAPS = "promptner.wraps"
 """In the `user_data` of a part of a Doc, whose first line is cut short: the offsets of the words
@@ -27,24 +27,20 @@ _COLUMN = re.compile(r"\S( ?\t| {3}| \| )")
 _CLOSED = re.compile(r"[.!?:\u2026\u3002\uff01\uff1f]\W*$")
 
 
-def read_gaps(doc: Doc, tokens: NDArray, has_space: NDArray) -> NDArray[numpy.int64]:
-    """Say what precedes each word. A Doc's first counts as following a space.
+def read_whitespace(doc: Doc, tokens: NDArray, kinds: NDArray[numpy.int64]) -> None:
+    """Say what precedes each word that follows a whitespace token, other than the Doc's first.
 
     tokens (words): Where each is among the tokens.
-    has_space (tokens): Whether a space follows.
+    kinds (words): Where the answers are written.
     """
-    gaps = numpy.full(len(tokens), SPACE)
-    gaps[1:][has_space[tokens[:-1]] == 0] = NOTHING
     after_whitespace = (numpy.flatnonzero(numpy.diff(tokens) > 1) + 1).tolist()
-    if not after_whitespace:
-        return gaps
     text, start, lines, first_words = doc.text, doc[int(tokens[0])].idx, [], []
     start -= len(_LINE_BREAK.split(text[:start])[-1])
     for i in after_whitespace:
         previous, word = doc[int(tokens[i - 1])], doc[int(tokens[i])]
         end = previous.idx + len(previous)
         *breaks, indent = _LINE_BREAK.split(text[end : word.idx])
-        gaps[i] = LINE_END if breaks else TAB if "\t" in indent else SPACE
+        kinds[i] = LINE_END if breaks else TAB if "\t" in indent else SPACE
         if breaks:
             lines += [text[start:end], ""][: len(breaks)]
             first_words += [i, i][: len(breaks)]
@@ -56,8 +52,7 @@ def read_gaps(doc: Doc, tokens: NDArray, has_space: NDArray) -> NDArray[numpy.in
         wraps = (k for k, i in enumerate(first_words) if doc[int(tokens[i])].idx in offsets)
     for k in wraps:
         is_unspaced = UNSPACED.match(lines[k][-1]) and UNSPACED.match(lines[k + 1].lstrip())
-        gaps[first_words[k]] = NOTHING if is_unspaced else WRAP
-    return gaps
+        kinds[first_words[k]] = NOTHING if is_unspaced else WRAP
 
 
 def find_wraps(lines: Sequence[str]) -> Iterator[int]:

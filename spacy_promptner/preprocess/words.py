@@ -1,37 +1,118 @@
 """A Doc as the models see it: its words, without whitespace tokens, in sentences."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy
 from numpy.typing import NDArray
 from spacy.attrs import IS_SPACE, ORTH, SENT_START, SPACY
 from spacy.pipeline import Sentencizer
+from spacy.strings import StringStore
 from spacy.tokens import Doc, Token
 
 from ..core.entities import Entity
-from .whitespace import LINE_END, NOTHING, SPACE, WRAP, read_gaps
+from .lexicon import Lexicon, texts_of
+from .whitespace import LINE_END, NOTHING, SPACE, WRAP, read_whitespace
 
+Ints = NDArray[numpy.int64]
+Bools = NDArray[numpy.bool_]
+
+_COLUMNS = [ORTH, IS_SPACE, SENT_START, SPACY]
+_NO_TOKENS = numpy.zeros((0, len(_COLUMNS)), "uint64")
 _TERMINATORS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
+_N_CLUES = 6
+_CLUES = Lexicon()
 
 
-class Words(NamedTuple):
+class Distinct(NamedTuple):
+    """hashes: Those of the distinct words, in rising order. rows (words): Each word's place."""
+
+    hashes: list[int]
+    rows: Ints
+
+
+@dataclass(eq=False)
+class Words:
     """The words of one or more Docs, numbered through all of them.
 
+    Like its Docs, it is of no use after the `memory_zone` in which they were made.
+
+    hashes: spaCy's hash of each one's text.
     tokens: Where each is among the Docs' tokens.
     starts: Those that open a sentence, by the Doc's own boundaries or else by a guess, or follow
         a line's end. A wrong guess costs some context, but spans may cross a boundary.
-    gaps: What precedes each, as `whitespace.py` numbers it.
     bounds: The words before each Doc, and after the last.
+    whitespace: What precedes each, as `whitespace.py` numbers it.
+    n_tokens: The Docs' tokens, with those that are whitespace.
+    stores: The strings of the Docs' vocabs.
     """
 
-    texts: list[str]
-    tokens: NDArray[numpy.int64]
-    starts: list[int]
-    bounds: list[int]
-    gaps: NDArray[numpy.int64]
+    hashes: NDArray[numpy.uint64]
+    tokens: Ints
+    starts: Ints
+    bounds: Ints
+    whitespace: Ints
+    n_tokens: int
+    stores: tuple[StringStore, ...]
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def distinct(self) -> Distinct:
+        order = self.hashes.argsort()  # for one sentence, `numpy.unique` takes twice as long
+        rising, is_new = self.hashes[order], numpy.empty(len(order), "bool")
+        is_new[:1], is_new[1:] = True, rising[1:] != rising[:-1]
+        hashes = rising[is_new]
+        is_new[:1] = False
+        rows = numpy.empty_like(order)
+        rows[order] = is_new.cumsum()
+        return Distinct(hashes.tolist(), rows)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        hashes, rows = self.distinct
+        return list(map(texts_of(hashes, self.stores).__getitem__, rows.tolist()))
+
+    def between(self, first: int, end: int) -> "Words":
+        """Take a section of one Doc. It opens a sentence, and its `tokens` count from the Doc's."""
+        inner = self.starts[
+            self.starts.searchsorted(first, "right") : self.starts.searchsorted(end)
+        ]
+        return Words(
+            hashes=self.hashes[first:end],
+            tokens=self.tokens[first:end],
+            starts=numpy.append(0, inner - first)[: end - first],
+            bounds=numpy.array([0, end - first]),
+            whitespace=self.whitespace[first:end],
+            n_tokens=self.n_tokens,
+            stores=self.stores,
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> "Words":
+        """Give what reading all their Docs at once would, in new arrays."""
+        if not parts:
+            return read_words()
+
+        def shifted(arrays: list[Ints], shifts: list[int]) -> Ints:
+            return numpy.concatenate(arrays) + numpy.repeat(shifts[:-1], list(map(len, arrays)))
+
+        n_words = [0, *accumulate(len(x.hashes) for x in parts)]
+        n_tokens = [0, *accumulate(x.n_tokens for x in parts)]
+        return cls(
+            hashes=numpy.concatenate([x.hashes for x in parts]),
+            tokens=shifted([x.tokens for x in parts], n_tokens),
+            starts=shifted([x.starts for x in parts], n_words),
+            bounds=numpy.append(0, shifted([x.bounds[1:] for x in parts], n_words)),
+            whitespace=numpy.concatenate([x.whitespace for x in parts]),
+            n_tokens=n_tokens[-1],
+            stores=tuple({id(store): store for x in parts for store in x.stores}.values()),
+        )
 
 
 def get_words(doc: Doc) -> list[Token]:
@@ -39,67 +120,120 @@ def get_words(doc: Doc) -> list[Token]:
 
 
 def read_words(*docs: Doc, by_line: bool = True) -> Words:
-    """Describe the words without making a `Token` of each, which is most of the cost.
+    """Describe the words of all the Docs at once, with no Python for each word.
 
     by_line: If false, a sentence runs on through a line's end, however the text is laid out.
     """
-    texts: list[str] = []
-    places, gaps = [numpy.zeros(0, "int64")], [numpy.zeros(0, "int64")]
-    starts, bounds, n_tokens = [], [0], 0
-    for doc in docs:
-        orths, is_space, boundaries, has_space = doc.to_array([ORTH, IS_SPACE, SENT_START, SPACY]).T
-        tokens, strings = numpy.flatnonzero(is_space == 0), doc.vocab.strings
-        own = [strings[orth] for orth in orths[tokens].tolist()]
-        gap = read_gaps(doc, tokens, has_space)
-        ends = set(numpy.flatnonzero(gap == LINE_END).tolist())
-        if boundaries[1:].any():
-            marked = tokens.searchsorted(numpy.flatnonzero(boundaries == 1))
-            opening = sorted({0, *marked.tolist(), *(ends if by_line else ())})
-        else:
-            ends = {i for i in ends if by_line or doc[int(tokens[i]) - 1].text.count("\n") > 1}
-            glued = set(numpy.flatnonzero(gap == NOTHING).tolist())
-            opening = guess_starts(own, ends, glued)
-        opening = [start for start in opening if start < len(own)]
-        # A sentence reads the same in a text without spaces as it does alone.
-        for i in (i for i in opening if gap[i] == NOTHING):
-            gap[i] = SPACE if tokens[i] == tokens[i - 1] + 1 else WRAP
-        starts += [len(texts) + start for start in opening]
-        texts += own
-        gaps.append(gap)
-        places.append(n_tokens + tokens)
-        bounds.append(len(texts))
-        n_tokens += len(doc)
-    return Words(texts, numpy.concatenate(places), starts, bounds, numpy.concatenate(gaps))
+    tables = [doc.to_array(_COLUMNS) for doc in docs]
+    orths, is_space, boundaries, has_space = numpy.concatenate([_NO_TOKENS, *tables]).T
+    edges = numpy.array([0, *accumulate(map(len, tables))])
+    tokens = (is_space == 0).nonzero()[0]
+    bounds = tokens.searchsorted(edges)
+    is_first = _mark(bounds, len(tokens))
+    whitespace = numpy.empty_like(tokens)
+    whitespace[1:] = numpy.where(has_space[tokens[:-1]], SPACE, NOTHING)
+    whitespace[is_first] = SPACE
+    stores = tuple({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
+    words = Words(orths[tokens], tokens, bounds[:0], bounds, whitespace, len(orths), stores)
+
+    is_known = is_first.copy()
+    if len(tokens) < len(orths):
+        is_known[_read_lines(docs, edges, words, by_line)] = True
+    opens = _guess(_clues_of(words), is_first, is_known, whitespace == NOTHING)
+    boundaries[_mark(edges, len(orths))] = 0  # a Doc's first token opens a sentence in any case
+    if len(annotated := boundaries.nonzero()[0]):
+        has_own = (numpy.diff(annotated.searchsorted(edges)) > 0).repeat(numpy.diff(bounds))
+        is_marked = _mark(tokens.searchsorted((boundaries == 1).nonzero()[0]), len(tokens))
+        opens = numpy.where(has_own, is_marked | (is_known if by_line else is_first), opens)
+    words.starts = starts = opens.nonzero()[0]
+    # A sentence reads the same in a text without spaces as it does alone.
+    if len(glued := starts[whitespace[starts] == NOTHING]):
+        whitespace[glued] = numpy.where(tokens[glued] == tokens[glued - 1] + 1, SPACE, WRAP)
+    return words
+
+
+def _mark(places: Ints, size: int) -> Bools:
+    """Make a mask of some places, which may include the one past the end."""
+    mask = numpy.zeros(size + 1, "bool")
+    mask[places] = True
+    return mask[:size]
+
+
+def _read_lines(docs: Sequence[Doc], edges: Ints, words: Words, by_line: bool) -> list[int]:
+    """Fill in what whitespace tokens stand for, and index the words that they make a start.
+
+    edges: The tokens before each Doc, and after the last.
+    by_line: If false, only a blank line does that.
+    """
+    after = (numpy.diff(words.tokens) > 1).nonzero()[0] + 1
+    owners = words.bounds.searchsorted(after, "right") - 1
+    starts = []
+    for k in set(owners[after > words.bounds[owners]].tolist()):
+        doc, (first, end) = docs[k], words.bounds[k : k + 2].tolist()
+        tokens, kinds = words.tokens[first:end] - edges[k], words.whitespace[first:end]
+        read_whitespace(doc, tokens, kinds)
+        for i in (kinds == LINE_END).nonzero()[0].tolist():
+            if by_line or doc[int(tokens[i]) - 1].text.count("\n") > 1:
+                starts.append(first + i)
+    return starts
 
 
 def after_wraps(doc: Doc) -> list[Token]:
     """List the words that follow a line break in wrapped prose."""
     words = read_words(doc)
     after_whitespace = numpy.diff(words.tokens, prepend=words.tokens[:1]) > 1
-    is_wrap = after_whitespace & numpy.isin(words.gaps, (WRAP, NOTHING))
+    is_wrap = after_whitespace & numpy.isin(words.whitespace, (WRAP, NOTHING))
     return [doc[i] for i in words.tokens[is_wrap].tolist()]
 
 
-def guess_starts(
-    texts: list[str], known: Container[int] = (), glued: Container[int] = ()
-) -> list[int]:
-    """Index the words that open a sentence.
+def guess_starts(texts: list[str]) -> list[int]:
+    """Index the words that open a sentence, in one text that has a space before each word."""
+    is_first = numpy.arange(len(texts)) == 0
+    opens = _guess(_as_rows(_find_clues(texts)), is_first, is_first, numpy.zeros_like(is_first))
+    return opens.nonzero()[0].tolist() or [0]
 
-    known: Words that are sure to. glued: Those with no space before them.
+
+def _find_clues(texts: list[str]) -> list[bytes]:
+    """Say of each word what `_guess` needs to know."""
+    return [
+        bytes(
+            [
+                is_terminator := not text.strip(_TERMINATORS),
+                not is_terminator and not text.strip(_CLOSERS),
+                len(text) == 1 and text.isupper(),
+                text == ".",
+                text[:1].isdigit(),
+                bool(text.strip(_CLOSERS + _TERMINATORS)) and not text[0].islower(),
+            ]
+        )
+        for text in texts
+    ]
+
+
+def _as_rows(clues: list[bytes]) -> Bools:
+    return numpy.frombuffer(b"".join(clues), "bool").reshape(-1, _N_CLUES)
+
+
+def _clues_of(words: Words) -> Bools:
+    hashes, rows = words.distinct
+    return _as_rows(_CLUES.look_up(hashes, words.stores, _find_clues)).take(rows, 0)
+
+
+def _guess(clues: Bools, is_first: Bools, is_known: Bools, is_glued: Bools) -> Bools:
+    """Mark the words that open a sentence: they follow a terminator, and any closing marks.
+
+    clues (words, clues): From `_find_clues`.
+    is_first: True on the first word of each text.
+    is_known: True on those, and on the others that are sure to open a sentence.
+    is_glued: True on the words with no space before them.
     """
-    starts = [0]
-    ended = False
-    for i in range(1, len(texts)):
-        previous, word = texts[i - 1], texts[i]
-        if not previous.strip(_TERMINATORS):
-            ended = i < 2 or len(texts[i - 2]) > 1 or not texts[i - 2].isupper()  # no initial
-            ended &= not (previous == "." and i in glued and word[0].isdigit())  # as in 2.5
-        elif ended and previous.strip(_CLOSERS):
-            ended = False
-        if i in known or (ended and word.strip(_CLOSERS + _TERMINATORS) and not word[0].islower()):
-            starts.append(i)
-            ended = False
-    return starts
+    ends, is_closer, is_initial, is_period, is_number, can_open = clues.T.copy()
+    ends[1:] &= is_first[1:] | ~is_initial[:-1]
+    ends[:-1] &= ~(is_period[:-1] & is_glued[1:] & is_number[1:])  # as in 2.5
+    kept = (is_known | ~is_closer).nonzero()[0]
+    follows_end = numpy.zeros(len(ends), "bool")
+    follows_end[kept[1:]] = ends[kept[:-1]]
+    return is_known | (follows_end & can_open)
 
 
 def letter_offsets(tokens: Iterable[Token]) -> list[int]:

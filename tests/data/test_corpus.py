@@ -79,7 +79,7 @@ def test_the_parts_of_a_wrapped_text_are_read_as_in_the_whole(tmp_path):
     write_docs([whole], tmp_path / "a.spacy")
     parts = [example.predicted for example in make_corpus_v1(tmp_path, 30)(spacy.blank("en"))]
     assert len(parts) > 10
-    assert read_words(*parts).starts == read_words(whole).starts
+    assert read_words(*parts).starts.tolist() == read_words(whole).starts.tolist()
 
 
 def test_a_text_without_boundaries_is_cut_too():

@@ -52,7 +52,7 @@ def test_each_word_is_owned_by_one_window_which_stays_within_its_doc(docs):
         for places, sentences, n in zip(batch.places, batch.sentences, batch.owned, strict=True):
             assert len(set(numpy.searchsorted(words.bounds, places[sentences >= 0], "right"))) == 1
             owned += places[:n].tolist()
-    assert sorted(owned) == list(range(len(words.texts)))
+    assert sorted(owned) == list(range(len(words)))
 
 
 @given(DOCS)

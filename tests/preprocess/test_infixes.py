@@ -70,7 +70,7 @@ def test_an_emoticon_gives_way_and_an_abbreviation_does_not():
 def test_a_letter_keeps_its_marks_and_a_number_opens_no_sentence():
     nlp, _, _ = fitted("\u0e01|\u0e02| and |2|.|5|")
     assert tokens(nlp, "\u0e17\u0e35\u0e48\u0e01") == ["\u0e17\u0e35\u0e48", "\u0e01"]
-    assert read_words(nlp("take 2.5 or 3.5")).starts == [0]
+    assert read_words(nlp("take 2.5 or 3.5")).starts.tolist() == [0]
 
 
 @settings(max_examples=30)

@@ -18,12 +18,13 @@ from spacy_promptner.preprocess.words import Words
 @given(st.lists(st.sampled_from([1, 30, 300, 9_000, 50_000]), min_size=1, max_size=12))
 def test_each_word_is_owned_once_and_any_span_from_it_is_in_sight(lengths):
     *starts, n = [0, *accumulate(lengths)]
-    words = Words([""] * n, numpy.arange(n), starts, [0, n], numpy.zeros(n, "int64"))
+    zeros, bounds = numpy.zeros(n, "int64"), numpy.array([0, n])
+    words = Words(zeros.view("uint64"), numpy.arange(n), numpy.array(starts), bounds, zeros, n, ())
     done = 0
     for part, first, owned in module.sections(words, 256):
         assert first == done == part.tokens[0]
-        assert min(owned + 256, n - first) <= len(part.texts) < 26_000
-        assert part.starts[1:] == [x - first for x in starts if 0 < x - first < len(part.texts)]
+        assert min(owned + 256, n - first) <= len(part) < 26_000
+        assert part.starts[1:].tolist() == [x - first for x in starts if 0 < x - first < len(part)]
         done += owned
     assert done == n
 

@@ -23,7 +23,7 @@ def openers(text):
 def test_each_word_gets_what_precedes_it():
     words = read_words(NLP("\n Ada,  Boris \t Clara\u00a0Elsa\nFemi\n"))
     assert words.texts == ["Ada", ",", "Boris", "Clara", "Elsa", "Femi"]
-    assert words.gaps.tolist() == [SPACE, NOTHING, SPACE, TAB, SPACE, LINE_END]
+    assert words.whitespace.tolist() == [SPACE, NOTHING, SPACE, TAB, SPACE, LINE_END]
 
 
 @pytest.mark.parametrize("line_break", BREAKS)
@@ -31,7 +31,10 @@ def test_every_kind_of_break_acts_as_a_plain_one(line_break):
     lines = [FULL, "Quill on the road.", "", "Present:", "Ivo Marsh", "Pia Lund"]
     plain, other = (read_words(NLP(each.join(lines))) for each in ("\n", line_break))
     assert [plain.texts[i] for i in plain.starts] == ["It", "Present", "Ivo", "Pia"]
-    assert (other.starts, other.gaps.tolist()) == (plain.starts, plain.gaps.tolist())
+    assert (other.starts.tolist(), other.whitespace.tolist()) == (
+        plain.starts.tolist(),
+        plain.whitespace.tolist(),
+    )
 
 
 @given(
@@ -41,8 +44,8 @@ def test_every_kind_of_break_acts_as_a_plain_one(line_break):
 def test_wrapping_a_sentence_cuts_it_nowhere(words, width):
     text = textwrap.fill(" ".join(words) + " end.", width)
     wrapped = read_words(NLP(text))
-    assert wrapped.starts == [0]
-    assert wrapped.gaps.tolist().count(WRAP) == text.count("\n")
+    assert wrapped.starts.tolist() == [0]
+    assert wrapped.whitespace.tolist().count(WRAP) == text.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -69,13 +72,13 @@ def test_a_line_that_is_not_wrapped_prose_ends(lines, expected):
 
 def test_a_wrap_in_chinese_is_no_gap_at_all():
     words = read_words(NLP("\u4e00" * 25 + "\n" + "\u4e8c" * 5 + "\n" + "\u4e09" * 5))
-    assert words.gaps.tolist() == [SPACE, LINE_END, LINE_END]
+    assert words.whitespace.tolist() == [SPACE, LINE_END, LINE_END]
     words = read_words(NLP("\u4e00" * 25 + "\n" + "\u4e8c" * 5 + "\u3002"))
-    assert (words.starts, words.gaps[1]) == ([0], NOTHING)
+    assert (words.starts.tolist(), words.whitespace[1]) == ([0], NOTHING)
 
 
 def test_lines_end_within_the_sentences_that_a_doc_has():
     nlp = spacy.blank("en")
     nlp.add_pipe("sentencizer")
-    assert read_words(nlp("Ada Lee\nIvo Marsh. Yes")).starts == [0, 2, 5]
-    assert read_words(nlp("Ada Lee\nIvo Marsh. Yes"), by_line=False).starts == [0, 5]
+    assert read_words(nlp("Ada Lee\nIvo Marsh. Yes")).starts.tolist() == [0, 2, 5]
+    assert read_words(nlp("Ada Lee\nIvo Marsh. Yes"), by_line=False).starts.tolist() == [0, 5]

@@ -130,7 +130,7 @@ class CorpusStats:
             tally.add(f"{place}: {quote(span.text)}")
         self.texts.append(text := GoldText(place, tuple(words.texts), entities))
         is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
-        for start, end in pairwise([*([0] if is_one else words.starts), len(words.texts)]):
+        for start, end in pairwise([*([0] if is_one else words.starts.tolist()), len(words)]):
             self.sentences[tuple(words.texts[start:end])].append(place)
         self.depths.update(depths(entities, entities).values())
         nested: set[Entity] = set()

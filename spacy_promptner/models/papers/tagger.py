@@ -100,7 +100,7 @@ def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output,
     detection, backprop = model.layers[0](batch, is_train)
     if is_train:
         return learn_from(detection.loss)
-    return Output(by_doc(detection.candidates, batch.words.bounds)), backprop
+    return Output(by_doc(detection.candidates, batch.words.bounds.tolist())), backprop
 
 
 def _build(encoder: Model, settings: _Settings, surface: dict, rate_scale: float) -> DetectorModel:
@@ -135,7 +135,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Detection, Cal
     questions = settings.questions(batch.labels)
     batch = batch.learnable(discontinuous=False)
     inputs = list(lay_out(encoder.collator, batch, questions, settings.place))
-    n_words = len(batch.words.texts)
+    n_words = len(batch.words)
     probabilities = numpy.zeros((len(questions), n_words, head.cfg["n_tags"]), "float32")
     probabilities[..., 0] = 1
     word_states = head.zeros(n_words * (settings.types == "none"), model.get_dim("nO"))

@@ -73,17 +73,18 @@ def lay_out(
     openings = [_opening(collator, question) for question in questions]
     split, texts = collator.split(words.texts), collator.tokenizer.spell(words.texts)
     spans: list[list[tuple[int, int, int]]] = [[] for _ in questions]
-    for gold, first in zip(batch.gold, words.bounds, strict=False):
+    for gold, first in zip(batch.gold, words.bounds.tolist(), strict=False):
         for start, end, label, _ in outermost(gold or ()):
             question, kind = place(batch.labels.index(label))
             spans[question].append((first + start, first + end, kind))
     tags = [tag_pieces(answers, split.offsets) for answers in spans]
 
-    for w in encoder_windows(split.sizes, words.starts, room_after(collator, questions)):
+    for w in encoder_windows(split.sizes, words.starts.tolist(), room_after(collator, questions)):
         doc = int(numpy.searchsorted(words.bounds, w.start, "right")) - 1
         if batch.gold and batch.gold[doc] is None:
             continue
-        known = batch.known_labels(doc, w.start - words.bounds[doc], w.end - words.bounds[doc])
+        first = int(words.bounds[doc])
+        known = batch.known_labels(doc, w.start - first, w.end - first)
         unknown = set(map(place, (~known).nonzero()[0].tolist()))
         body = join(split.window(w), special(suffix))
         spelled = [*chain(*texts[w.start : w.end]), *[SEPARATOR] * len(suffix)]

@@ -54,12 +54,12 @@ def cut_text(model: Model, doc: Doc) -> TemplateInput:
     split = encoder.shim.collator.split(words.texts)
     windows = sentence_windows(
         split.sizes,
-        words.starts,
+        words.starts.tolist(),
         limit=encoder.room,
         max_words=model.attrs["settings"].max_words or model.attrs["words_seen"] or encoder.room,
         reach=model.attrs["reach"],
     )
-    return TemplateInput(split, [*words.starts, len(words.texts)], windows)
+    return TemplateInput(split, [*words.starts.tolist(), len(words)], windows)
 
 
 def collate(

@@ -64,7 +64,7 @@ def _measure(task: Task) -> dict[str, int]:
     overhangs = []
     for doc, entities in task.gold():
         words = read_words(doc)
-        bounds = [*words.starts, len(words.texts)]
+        bounds = [*words.starts.tolist(), len(words)]
         max_words = max([max_words, *(end - start for start, end in pairwise(bounds))])
         ends = [bounds[bisect_right(bounds, entity.start)] for entity in entities]
         counts += Counter(ends).values()
