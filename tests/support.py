@@ -25,7 +25,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from typer.testing import CliRunner
 
 import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
-from spacy_promptner.core.decoding import by_doc, decode
+from spacy_promptner.core.decoding import Decoder
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import set_entities
 from spacy_promptner.models.loop import gather
@@ -151,8 +151,8 @@ def ideal_predictions(docs, gold, **rules):
         for windows, spans, own, _, in_gap in SpanTargets(batch).collate(256, with_gaps=True)
     ]
     candidates = gather(SimpleNamespace(numpy=numpy.asarray), found, floor=0, n_scores=len(labels))
-    by_text = by_doc(candidates, batch.words.bounds)
-    return [set(decode(each, labels, threshold=0.5, **rules)) for each in by_text]
+    found = Decoder(labels, **rules).decode(candidates, 0.5)
+    return list(map(set, found.by_doc(labels, batch.words.bounds)))
 
 
 def short_lists(n):

@@ -67,7 +67,7 @@ def _show_progress(run: Run, n_words: int) -> None:
     if (n_shares := run.state["shares"]) > 1:
         show(f"Batches in an update: {n_shares}. Processes: {run.team.size}.")
     if kept := ", ".join(run.state["kept"]):
-        if len(cast(SpanPipe, run.nlp.get_pipe(run.name)).parts) > 1:
+        if len(cast(SpanPipe, run.nlp.get_pipe(run.name)).branches) > 1:
             show(f"Kept as the source has them: {kept}.")
         else:
             show(

@@ -53,7 +53,7 @@ def tune(
         before = sweep.counts(saved).to_dict()
         unseen = unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples))
         calibrate(sweep, unseen)
-        if any(part and set(part) <= set(unseen) for part in sweep.pipe.parts):
+        if any(part and set(part) <= set(unseen) for part in sweep.pipe.branches):
             best = saved
             trial.notes.append(f"Note: the threshold stays, since the data does not cover {unseen}")
         else:

@@ -1,11 +1,14 @@
 """Platt scaling: a model's scores turned into the share of such spans that are right."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy
 from numpy.typing import ArrayLike, NDArray
 
 _EDGE = 1e-7  # float32 has no number between this far below 1 and 1
+_TINY = 1e-30  # near here, scores are clipped
+_ROOM = 0.999
 
 
 class Calibration(NamedTuple):
@@ -27,6 +30,16 @@ class Calibration(NamedTuple):
             return float(threshold)
         odds = (log_odds(threshold) - source.shift) / source.slope
         return round(float(sigmoid(self.slope * odds + self.shift)), 4)
+
+
+@lru_cache(maxsize=256)
+def raw_floor(calibration: Calibration, threshold: float) -> float:
+    """Give a score at or below which none is scaled to above the threshold, with room to round."""
+    if threshold < _TINY:
+        return min(threshold, 0.0)
+    odds = (log_odds(threshold * _ROOM) - calibration.shift) / calibration.slope
+    floor = float(sigmoid(odds)) * _ROOM
+    return 0.0 if floor < _TINY else floor
 
 
 def sigmoid(logits: NDArray) -> NDArray:

@@ -1,23 +1,31 @@
-"""From scored candidates to entities: threshold, duplicates, conflicts and order."""
+"""From scored candidates to entities: threshold, duplicates, conflicts and order.
+
+A batch is decoded as one long text. No span reaches from one Doc into the next, so none conflicts
+with another Doc's.
+"""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence, Sized
+from itertools import accumulate, islice, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy
 from numpy.typing import NDArray
 
+from .calibration import Calibration, raw_floor
 from .discontinuous import no_gaps
-from .entities import Entity, are_nested, contiguous, overlapping
+from .entities import Entity, Gaps, are_nested, contiguous, overlapping
 
 Overlap = Literal["flat", "nested", "free"]
 Scored = dict[Entity, float]
 Spans = NDArray[numpy.int64]
 """(spans, 2): Starts and exclusive ends."""
 
+_LAST = numpy.array([0, 1])  # what a span has over its first and its last word
+
 
 class Candidates(NamedTuple):
-    """What a model proposes for one text. A span may occur more than once.
+    """What a model proposes for a text or a batch. A span may occur more than once.
 
     scores (candidates, labels): The probability that the span is an entity with that label.
     ranks (candidates): If given, the higher rank wins a conflict, whatever the scores, and a
@@ -47,22 +55,153 @@ class Candidates(NamedTuple):
         spans, *others = (None if array is None else array[rows] for array in self)
         return type(self)(spans + shift, *others)  # type: ignore[operator, arg-type]
 
-    def on_tokens(self, tokens: NDArray[numpy.int64], n_before: int) -> Self:
-        """Count tokens and not words, given each word's token and the tokens before the text."""
-        starts, ends = self.spans.T
-        spans = numpy.c_[tokens[starts], tokens[ends - 1] + 1] - n_before
-        if self.gaps is None:
-            return self._replace(spans=spans)
-        gaps = self.gaps.copy()
-        for row in gaps.nonzero()[0]:
-            at = (tokens[starts[row] : ends[row]] - tokens[starts[row]]).tolist()
-            gaps[row] = tuple((at[start - 1] + 1, at[end]) for start, end in gaps[row])
-        return self._replace(spans=spans, gaps=gaps)
+    def on_tokens(self, tokens: NDArray[numpy.int64]) -> Self:
+        """Count tokens and not words, given each word's token."""
+        return self._replace(**_on_tokens(self.spans, self.gaps, tokens))
 
-    def entity(self, row: int, label: str) -> Entity:
-        start, end = self.spans[row].tolist()
-        gaps = () if self.gaps is None else self.gaps[row]
-        return Entity(start, end, label, tuple((start + a, start + b) for a, b in gaps))
+
+class Found(NamedTuple):
+    """Entities as arrays. `spans` and `gaps` are as in `Candidates`.
+
+    columns (entities): The number of each one's label.
+    """
+
+    spans: Spans
+    columns: NDArray[numpy.int64]
+    scores: NDArray[numpy.float32]
+    gaps: NDArray[numpy.object_] | None = None
+
+    def take(self, rows: NDArray) -> Self:
+        gaps = None if self.gaps is None else self.gaps[rows]
+        return type(self)(self.spans[rows], self.columns[rows], self.scores[rows], gaps)
+
+    def on_tokens(self, tokens: NDArray[numpy.int64]) -> Self:
+        return self._replace(**_on_tokens(self.spans, self.gaps, tokens))
+
+    def entities(self, labels: Sequence[str]) -> Iterator[Entity]:
+        starts, ends = self.spans.T.tolist()
+        gaps: list[Gaps] = [()] * len(starts)
+        if self.gaps is not None:
+            for i in self.gaps.nonzero()[0].tolist():
+                gaps[i] = tuple((starts[i] + a, starts[i] + b) for a, b in self.gaps[i])
+        rows = zip(starts, ends, map(labels.__getitem__, self.columns.tolist()), gaps, strict=True)
+        return map(tuple.__new__, repeat(Entity), rows)  # `Entity(...)` is a call of Python
+
+    def scored(self, labels: Sequence[str]) -> Scored:
+        return dict(zip(self.entities(labels), self.scores.tolist(), strict=True))
+
+    def by_doc(self, labels: Sequence[str], bounds: NDArray[numpy.int64]) -> list[Scored]:
+        """Give each Doc's entities, numbered within it. bounds: As `token_bounds` gives them."""
+        docs = bounds[1:].searchsorted(self.spans[:, 0], "right")
+        found = self._replace(spans=self.spans - bounds[docs, None])
+        found = found.take(docs.argsort(kind="stable"))
+        pairs = zip(found.entities(labels), found.scores.tolist(), strict=True)
+        sizes = numpy.bincount(docs, minlength=len(bounds) - 1)
+        return [dict(islice(pairs, size)) for size in sizes.tolist()]
+
+
+class Decoder(NamedTuple):
+    """What decides, beside a threshold, which candidates become entities.
+
+    unnested: The labels of which no entity may lie inside another.
+    calibrations: That of each label, if the scores are to be scaled.
+    """
+
+    labels: Sequence[str]
+    overlap: Overlap
+    unnested: Container[str] = ()
+    calibrations: Sequence[Calibration] = (Calibration(),)
+
+    def decode(self, candidates: Candidates, threshold: float) -> Found:
+        """Keep the best compatible entities above the threshold, best first."""
+        found, rows = self.above(candidates, threshold)
+        if len(rows) < 2:
+            return found
+        ranks = found.scores if candidates.ranks is None else candidates.ranks[rows]
+        found = found.take((-ranks).argsort(kind="stable"))
+        order = _distinct(found, by_label=candidates.ranks is None)
+        is_kept = numpy.zeros(len(found.spans), "bool")
+        is_kept[order] = True
+        if len(rows := order[self._are_contested(found.take(order))]):
+            rows.sort()
+            entities = list(found.take(rows).entities(self.labels))
+            winners = set(filter_overlap(entities, self.overlap, self.unnested))
+            is_kept[rows] = [entity in winners for entity in entities]
+        return found.take(is_kept.nonzero()[0])
+
+    def above(self, candidates: Candidates, threshold: float) -> tuple[Found, NDArray]:
+        """Give all that score above the threshold, in the candidates' order, and their rows."""
+        spans, raw, _, gaps = candidates
+        lines = set(self.calibrations)
+        places = (raw > min(map(raw_floor, lines, repeat(threshold)))).ravel().nonzero()[0]
+        rows, columns = numpy.divmod(places, raw.shape[1])
+        scores = raw[rows, columns]
+        for line in lines:
+            is_own = numpy.array([x == line for x in self.calibrations])
+            own = is_own[columns] if len(lines) > 1 else slice(None)
+            scores[own] = line.apply(scores[own])
+        found = Found(spans[rows], columns, scores, None if gaps is None else gaps[rows])
+        is_kept = (scores.astype("float64") > threshold) & (found.spans[:, 0] < found.spans[:, 1])
+        return found.take(is_kept), rows[is_kept]
+
+    def _are_contested(self, found: Found) -> NDArray[numpy.bool_]:
+        """Mark each entity that may conflict with a later one, and all that start inside it.
+
+        found: Distinct entities, by their start and then longest first.
+        """
+        starts, ends = found.spans.T
+        following, stops = numpy.arange(1, len(starts) + 1), starts.searchsorted(ends)
+        has_rival = following < stops
+        if self.overlap != "flat" and has_rival.any():
+            cuts = numpy.array([following, stops]).T.ravel()
+
+            def inside(reduce: numpy.ufunc, values: NDArray) -> NDArray:
+                """Reduce, for each entity, the values of the later ones that start inside it."""
+                return reduce.reduceat(numpy.concatenate([values, values[:1]]), cuts)[::2]
+
+            clashes = numpy.zeros(len(starts), "bool")
+            if self.overlap == "nested":
+                clashes = inside(numpy.maximum, ends) > ends
+                clashes[:-1] |= (starts[1:] == starts[:-1]) & (ends[1:] == ends[:-1])
+            # Labels that share a bit only send more entities to the exact check.
+            if any(bits := [(x in self.unnested) << i % 63 for i, x in enumerate(self.labels)]):
+                own = numpy.array(bits, "int64")[found.columns]
+                clashes |= (inside(numpy.bitwise_or, own) & own) > 0
+            has_rival &= clashes
+        return numpy.maximum.accumulate(ends * has_rival) > starts
+
+
+def _distinct(found: Found, *, by_label: bool) -> NDArray[numpy.int64]:
+    """Index the best of each entity, or else of each span, by start and then longest first."""
+    starts, ends = found.spans.T
+    keys = [found.columns, -ends, starts] if by_label else [-ends, starts]
+    if by_label and found.gaps is not None:
+        numbers, shapes = numpy.zeros_like(starts), dict[Gaps, int]()
+        for row in found.gaps.nonzero()[0].tolist():
+            numbers[row] = shapes.setdefault(found.gaps[row], row + 1)
+        keys.insert(0, numbers)
+    table = numpy.array(keys)
+    order = numpy.lexsort(table)
+    table, is_first = table[:, order], numpy.ones(len(order), "bool")
+    is_first[1:] = (table[:, 1:] != table[:, :-1]).any(0)
+    return order[is_first]
+
+
+def _on_tokens(
+    spans: Spans, gaps: NDArray[numpy.object_] | None, tokens: NDArray[numpy.int64]
+) -> dict[str, Any]:
+    if gaps is not None:
+        gaps = gaps.copy()
+        for row in gaps.nonzero()[0]:
+            first, last = spans[row]
+            at = (tokens[first:last] - tokens[first]).tolist()
+            gaps[row] = tuple((at[start - 1] + 1, at[end]) for start, end in gaps[row])
+    return {"spans": tokens[spans - _LAST] + _LAST, "gaps": gaps}
+
+
+def token_bounds(docs: Iterable[Sized]) -> NDArray[numpy.int64]:
+    """Count the tokens before each Doc, and after the last."""
+    return numpy.array([0, *accumulate(map(len, docs))], "int64")
 
 
 def dump_scored(scored: Scored) -> list[list[Any]]:
@@ -78,7 +217,7 @@ def as_spans(bounds: Iterable[Sequence[int]]) -> Spans:
     return numpy.array(list(bounds), dtype="int64").reshape(-1, 2)
 
 
-def by_doc(candidates: Candidates, bounds: Sequence[int]) -> list[Candidates]:
+def by_doc(candidates: Candidates, bounds: NDArray[numpy.int64]) -> list[Candidates]:
     """Share out candidates that are numbered through several Docs, and number them within each.
 
     bounds: The words before each Doc, and after the last.
@@ -87,29 +226,6 @@ def by_doc(candidates: Candidates, bounds: Sequence[int]) -> list[Candidates]:
     order = docs.argsort(kind="stable")
     rows = numpy.split(order, docs[order].searchsorted(range(1, len(bounds) - 1)))
     return [candidates.take(own, -first) for own, first in zip(rows, bounds, strict=False)]
-
-
-def decode(
-    candidates: Candidates,
-    labels: Sequence[str],
-    *,
-    threshold: float,
-    overlap: Overlap,
-    unnested: Container[str] = (),
-) -> Scored:
-    """Keep the best compatible entities above the threshold, best first."""
-    rows, columns = numpy.nonzero(candidates.scores.astype(numpy.float64) > threshold)
-    scores = candidates.scores[rows, columns]
-    order = scores if candidates.ranks is None else candidates.ranks[rows]
-    ranked: Scored = {}
-    taken = set()
-    for i in numpy.argsort(-order, kind="stable"):
-        entity = candidates.entity(rows[i], labels[columns[i]])
-        if entity.start < entity.end and entity[:2] not in taken:
-            ranked.setdefault(entity, float(scores[i]))
-        if candidates.ranks is not None:
-            taken.add(entity[:2])
-    return {entity: ranked[entity] for entity in filter_overlap(ranked, overlap, unnested)}
 
 
 def filter_overlap(
@@ -129,7 +245,7 @@ def filter_overlap(
     rivals = _discontinuous_rivals(entities, overlap, unnested)
     for entity in entities:
         own = by_label.get(entity.label)
-        if any(rival in accepted for rival in rivals.get(entity, ())):
+        if entity in rivals and any(rival in accepted for rival in rivals[entity]):
             continue
         if entity.gaps:
             accepted[entity] = None

@@ -6,7 +6,7 @@ one `span.id`. Docs that were joined may repeat an id, so a part must also lie i
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -94,15 +94,22 @@ def check_parts(doc: Doc, key: str, place: str = "") -> None:
 
 def make_spans(doc: Doc, key: str, entities: Iterable[Entity]) -> tuple[list[Span], list[Span]]:
     """Give a span for each entity, and the parts of the discontinuous ones, under unused ids."""
+    spans: list[Span] = []
+    parts: list[Span] = []
+    ids = None
+    for entity in entities:
+        start, end, label, gaps = entity
+        name = next(ids := ids or _unused_ids(doc, key)) if gaps else 0
+        spans += (Span(doc, start, end, label, span_id=name),)
+        if gaps:
+            parts += [Span(doc, *part, label, span_id=name) for part in entity.parts]
+    return spans, parts
+
+
+def _unused_ids(doc: Doc, key: str) -> Iterator[int]:
     taken = _index(doc, key).by_id
     names = (f"{_ID}{key} {number}" for number in count(1))
-    ids = (name for name in names if doc.vocab.strings.add(name) not in taken)
-    spans, parts = [], []
-    for entity in entities:
-        name = next(ids) if entity.gaps else ""
-        spans.append(Span(doc, entity.start, entity.end, entity.label, span_id=name))
-        parts += [Span(doc, *part, entity.label, span_id=name) for part in entity.parts if name]
-    return spans, parts
+    return (name for name in map(doc.vocab.strings.add, names) if name not in taken)
 
 
 def set_entities(doc: Doc, key: str, entities: Iterable[Entity]) -> None:

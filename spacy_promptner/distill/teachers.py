@@ -103,13 +103,14 @@ class PipelineTeacher(NamedTuple):
         return Labelled(known, {entity: score for entity, score in scored if entity in known})
 
     def _with_near_misses(self, pipe: SpanPipe, doc: Doc, candidates: Any) -> Labelled:
-        pipe.set_annotations([doc], [pipe.decode(candidates, pipe.cfg["threshold"])])
-        returned, calibrated = self._read(doc), pipe.calibrated(candidates.scores)
+        decoder = pipe.decoder
+        found = decoder.decode(candidates, pipe.cfg["threshold"])
+        pipe.set_annotations([doc], [found.scored(pipe.labels)])
+        returned, (near, _) = self._read(doc), decoder.above(candidates, _NEARLY)
         scores = dict(returned.scores or {})
-        for row, column in zip(*numpy.nonzero(calibrated > _NEARLY), strict=True):
-            if (found := candidates.entity(row, pipe.labels[column])).start < found.end:
-                entity = _by_characters(doc, found)
-                scores[entity] = max(scores.get(entity, 0), float(calibrated[row, column]))
+        for entity, score in zip(near.entities(pipe.labels), near.scores.tolist(), strict=True):
+            entity = _by_characters(doc, entity)
+            scores[entity] = max(scores.get(entity, 0), score)
         return returned._replace(scores=scores)
 
 

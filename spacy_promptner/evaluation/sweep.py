@@ -79,7 +79,8 @@ class Sweep:
         return ((gold, found) for eg, gold, found in texts if self.pipe.key in eg.reference.spans)
 
     def _decode(self, threshold: float) -> list[Scored]:
-        return [self.pipe.decode(found, threshold) for found in self._candidates]
+        decoder = self.pipe.decoder
+        return [decoder.decode(x, threshold).scored(decoder.labels) for x in self._candidates]
 
 
 def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:

@@ -36,21 +36,21 @@ def fit_calibration(scores: Sequence[float], right: Sequence[bool]) -> Calibrati
 
 
 def calibrate(sweep: Sweep, kept: Container[str] = ()) -> None:
-    """Fit the calibration of each part of the pipe's model to the sweep's data.
+    """Fit the calibration of the model's trunk, and of each branch, to the sweep's data.
 
-    kept: Labels to leave alone, as far as they have a part to themselves.
+    kept: Labels to leave alone, as far as they have a branch to themselves.
     """
-    cfg, parts = sweep.pipe.cfg, sweep.pipe.parts
+    cfg, branches = sweep.pipe.cfg, sweep.pipe.branches
     learned = {entity.label for gold in sweep.gold for entity in gold if entity.label not in kept}
 
     def set_line(number: int, line: Calibration) -> None:
         if number:
-            cfg["branch_calibrations"] |= dict.fromkeys(parts[number], line)
+            cfg["branch_calibrations"] |= dict.fromkeys(branches[number], line)
         else:
             cfg["calibration"] = line
 
-    for number, labels in enumerate(parts):
-        if len(parts) == 1 or learned.intersection(labels):
+    for number, labels in enumerate(branches):
+        if len(branches) == 1 or learned.intersection(labels):
             set_line(number, Calibration())
             set_line(number, fit_calibration(*sweep.outcomes(_LOWEST_FITTED, labels)))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy
 from thinc.api import Model
 
-from ..core.decoding import Candidates, by_doc
+from ..core.decoding import Candidates
 from ..preprocess.batch import Batch
 from ..preprocess.sections import SECTION_WORDS, Section, sections
 from ..util.memory import release_freed_memory
@@ -57,7 +57,7 @@ def run_parts(
             )
             scores[:, ours] = found.scores[:, theirs]
             pieces.append(found._replace(scores=scores))
-    return Output(by_doc(Candidates.join(pieces), batch.words.bounds.tolist())), no_backprop
+    return Output(Candidates.join(pieces)), no_backprop
 
 
 def _sections(model: Model, batch: Batch) -> Iterator[Section]:

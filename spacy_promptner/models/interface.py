@@ -49,13 +49,13 @@ class Task(NamedTuple):
 
 
 class Output(NamedTuple):
-    """Candidates for each Doc in prediction; a loss in training.
+    """In prediction, candidates that are numbered through the batch's words; in training, a loss.
 
     The loss is computed inside the model, because matching and the choice of negatives
     need the gold. The backprop callback takes the loss's weight.
     """
 
-    candidates: Sequence[Candidates] = ()
+    candidates: Candidates | None = None
     loss: float = 0.0
 
 

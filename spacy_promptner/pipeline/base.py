@@ -2,25 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from itertools import repeat
+from typing import Any, cast
 
 import numpy
 from numpy.typing import NDArray
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..core.decoding import Candidates, Scored, decode
+from ..core.decoding import Candidates, Decoder, Scored, by_doc, token_bounds
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
-from ..core.parts import entity_parts, parts_key, read_entities
 from ..core.teaching import TAUGHT
 from ..data.stats.counts import CorpusStats
 from ..models.batch_scale import batch_scale, predict_in_batches
@@ -39,7 +38,7 @@ from .gold_checks import (
 )
 from .labels import choose_labels, kept_labels
 from .pseudo_labels import add_pseudo_labels
-from .results import write_ents, write_spans
+from .results import Writer
 from .serialization.card import data_facts, encoder_facts
 from .serialization.pipe import StoredPipe
 from .serialization.state import blank_state
@@ -95,9 +94,17 @@ class SpanPipe(StoredPipe):
         return list(self.labels)
 
     @property
-    def parts(self) -> list[list[str]]:
+    def branches(self) -> list[list[str]]:
         """The labels that the model's trunk answers for, and then those of each branch."""
         return owned_labels(self.model, self.labels)
+
+    @property
+    def decoder(self) -> Decoder:
+        """How candidates are decoded under the present settings."""
+        cfg, labels = self.cfg, self.labels
+        unnested = tuple(cfg["unnested"]) if cfg.get("candidates_key") is None else ()
+        lines = map(cfg["branch_calibrations"].get, labels, repeat(cfg["calibration"]))
+        return Decoder(labels, cfg["overlap"], unnested, tuple(lines))
 
     def add_label(self, label: str) -> int:
         """Add a label before the model is initialised, and give 1 if it is new."""
@@ -153,7 +160,7 @@ class SpanPipe(StoredPipe):
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
         self.model.initialize(Y=task._replace(n_sharing=stats.n_sharing))  # type: ignore[arg-type]
         self._check_parts(stats)
-        self.cfg |= inherited_state(source, self.parts, kept, stats)
+        self.cfg |= inherited_state(source, self.branches, kept, stats)
         self.cfg["facts"] = data_facts(stats) | (encoder_facts(nlp, self.name) if nlp else {})
         self._keep(kept, lambda: source)
         self.seen = copy(source.pipe.seen) if source else set()
@@ -171,7 +178,7 @@ class SpanPipe(StoredPipe):
                 f"'{self.name}' only types given spans, so it cannot keep the labels {labels} "
                 "without examples of them. Add some of the source's training data."
             )
-        self._kept, self._teacher = labels, source() if labels and len(self.parts) == 1 else None
+        self._kept, self._teacher = labels, source() if labels and len(self.branches) == 1 else None
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = _USUAL_BATCH) -> Iterator[Doc]:
         """A GPU gets as many Docs as fill it, unless the caller asks for small batches."""
@@ -183,16 +190,22 @@ class SpanPipe(StoredPipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
         """Give each Doc's scored entities, best first. Their offsets count tokens."""
-        return [self.decode(candidates, self.cfg["threshold"]) for candidates in self.propose(docs)]
+        predictions, decoder = [], self.decoder
+        for batch, candidates in self.propose_batches(docs):
+            found = decoder.decode(candidates, self.cfg["threshold"]).on_tokens(batch.words.tokens)
+            predictions += found.by_doc(decoder.labels, token_bounds(batch.docs))
+        return predictions
+
+    def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
+        """Yield each batch with the model's candidates, which are numbered through its words."""
+        self._require_model()
+        for batch, output in predict_in_batches(self.model, docs, self._batch_to_predict):
+            yield batch, cast(Candidates, output.candidates)
 
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
-        self._require_model()
-        for batch, output in predict_in_batches(self.model, docs, self._batch_to_predict):
-            found, words, n_before = output.candidates, batch.words, 0
-            for doc, candidates, first in zip(batch.docs, found, words.bounds, strict=False):
-                yield candidates.on_tokens(words.tokens[first:], n_before)
-                n_before += len(doc)
+        for batch, candidates in self.propose_batches(docs):
+            yield from by_doc(candidates.on_tokens(batch.words.tokens), token_bounds(batch.docs))
 
     def _batch(self, docs: list[Doc]) -> Batch:
         return Batch(docs, self.labels, reads_glue=self.cfg["reads_glue"])
@@ -200,44 +213,9 @@ class SpanPipe(StoredPipe):
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
         return self._batch(docs)
 
-    def calibrated(self, scores: NDArray[numpy.float32]) -> NDArray[numpy.float32]:
-        """Scale (candidates, labels) scores, each by the calibration of its label's part."""
-        scaled = self.cfg["calibration"].apply(scores).copy()
-        for label, calibration in self.cfg["branch_calibrations"].items():
-            column = self.labels.index(label)
-            scaled[:, column] = calibration.apply(scores[:, column])
-        return scaled
-
-    def decode(self, candidates: Candidates, threshold: float) -> Scored:
-        """Calibrate one Doc's candidates, and keep the best that are above a threshold."""
-        is_given = self.cfg.get("candidates_key") is not None
-        return decode(
-            candidates._replace(scores=self.calibrated(candidates.scores)),
-            self.labels,
-            threshold=threshold,
-            overlap=self.cfg["overlap"],
-            unnested=() if is_given else self.cfg["unnested"],
-        )
-
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
-        for doc, scored in zip(docs, predictions, strict=True):
-            given = self.cfg.get("candidates_key")
-            typed = set(contiguous(read_entities(doc, given))) if given else set()
-            write_spans(
-                doc, self.key, scored, partial(self._replaces, typed if given == self.key else ())
-            )
-            if self.finds_parts and parts_key(self.key) not in doc.spans:
-                doc.spans[parts_key(self.key)] = []
-            if self.cfg["set_ents"]:
-                write_ents(doc, scored, partial(self._replaces, typed))
-
-    def _replaces(self, typed: Container[Entity], span: Span) -> bool:
-        """Other components' spans stay, but for those that this one was given to type."""
-        if self.cfg.get("candidates_key") == self.key and len(entity_parts(span)) > 1:
-            return False  # it was given, and cannot be typed
-        return (
-            span.label_ in self.cfg["labels"] or Entity(span.start, span.end, span.label_) in typed
-        )
+        given, set_ents = self.cfg.get("candidates_key"), self.cfg["set_ents"]
+        Writer(self.key, self.labels, given, self.finds_parts, set_ents).write(docs, predictions)
 
     def update(
         self,

@@ -1,8 +1,9 @@
 """Predictions on a Doc: writing them beside other components' spans, and reading them back."""
 
-from collections.abc import Callable, Iterable
-from math import isnan, nan
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import partial
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy
 from spacy.tokens import Doc, Span, SpanGroup
@@ -10,36 +11,83 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, in_order
-from ..core.parts import make_spans, own_id, parts_key, read_entities, replace_spans
+from ..core.parts import entity_parts, make_spans, own_id, parts_key, read_entities, replace_spans
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
 PACKED_SCORES = "promptner.scores"
+_NAME = "%d %d %s"  # of a place, since a group's `attrs` are read back with strings as only keys
+
+_Place = tuple[int, int, str]
+"""A span's characters and its label."""
+
+
+class Writer(NamedTuple):
+    """How a component puts its entities on Docs. given: The group whose spans it types, if any."""
+
+    key: str
+    labels: Container[str]
+    given: str | None
+    finds_parts: bool
+    set_ents: bool
+
+    def write(self, docs: Iterable[Doc], predictions: Iterable[Scored]) -> None:
+        key, _, given, finds_parts, set_ents = self
+        typed: set[Entity] = set()
+        in_group = partial(self._replaces, typed if given == key else ())
+        for doc, scored in zip(docs, predictions, strict=True):
+            if given:
+                typed.clear()
+                typed.update(contiguous(read_entities(doc, given)))
+            write_spans(doc, key, scored, in_group)
+            if finds_parts and parts_key(key) not in doc.spans:
+                doc.spans[parts_key(key)] = []
+            if set_ents:
+                write_ents(doc, scored, partial(self._replaces, typed))
+
+    def _replaces(self, typed: Container[Entity], span: Span) -> bool:
+        """Other components' spans stay, but for those that this one was given to type."""
+        if self.given == self.key and len(entity_parts(span)) > 1:
+            return False  # it was given, and cannot be typed
+        return span.label_ in self.labels or Entity(span.start, span.end, span.label_) in typed
 
 
 def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
     """Put the entities in the group, in the place of the spans that they replace."""
-    group = doc.spans.get(key) or SpanGroup(doc)
+    groups, ordered = doc.spans, in_order(scored)
+    others: Sequence[tuple[Span, float]] = ()
+    scores: dict[_Place, float] = {}
+    attrs = {}
+    if groups.get(key):
+        attrs = dict(groups[key].attrs)
+        others, scores = _thin_out(doc, key, is_replaced)
+    spans, parts = make_spans(doc, key, ordered)
+    values = [*map(scored.__getitem__, ordered)]
+    for span, entity, score in zip(spans, ordered, values, strict=True):
+        place = _place(span) if entity.gaps else (span.start_char, span.end_char, entity.label)
+        scores[place] = score
+    if others:
+        rows = [*others, *zip(spans, values, strict=True)]
+        rows.sort(key=lambda row: (row[0].start, -row[0].end))
+        spans, values = [span for span, _ in rows], [score for _, score in rows]
+    attrs["scores"], attrs[PACKED_SCORES] = numpy.array(values, "float32"), _by_name(scores)
+    groups[key] = SpanGroup(doc, name=key, spans=spans, attrs=attrs)
+    if parts:
+        groups[parts_key(key)] = [*groups.get(parts_key(key), ()), *parts]
+    _remember(doc, key, scores)
+
+
+def _thin_out(
+    doc: Doc, key: str, is_replaced: Callable[[Span], bool]
+) -> tuple[list[tuple[Span, float]], dict[_Place, float]]:
+    """Take spans out of a group. RETURNS: The rest with anyone's scores, and our scores of them."""
+    group, scores = doc.spans[key], _group_scores(doc, key)
     earlier = group.attrs.get("scores", ())
     earlier = earlier if len(earlier) == len(group) else [nan] * len(group)
-    scores = _group_scores(doc, key)
-    rows = []
-    for span, theirs in zip(group, earlier, strict=True):
-        if not is_replaced(span):
-            rows.append((span, scores.get(_place(span), theirs)))
-    scores = {place: scores[place] for span, _ in rows if (place := _place(span)) in scores}
+    pairs = zip(group, earlier, strict=True)
+    rows = [(x, scores.get(_place(x), theirs)) for x, theirs in pairs if not is_replaced(x)]
     replace_spans(doc, key, [span for span, _ in rows])
-    spans, parts = make_spans(doc, key, ordered := in_order(scored))
-    if parts:
-        doc.spans[parts_key(key)] = [*doc.spans.get(parts_key(key), ()), *parts]
-    for span, entity in zip(spans, ordered, strict=True):
-        rows.append((span, scored[entity]))
-        scores[_place(span)] = scored[entity]
-    rows.sort(key=lambda row: (row[0].start, -row[0].end))
-    attrs: dict[str, Any] = {"scores": numpy.array([score for _, score in rows], "float32")}
-    attrs[PACKED_SCORES] = {_name(*place): score for place, score in scores.items()}
-    doc.spans[key] = SpanGroup(doc, name=key, spans=[x for x, _ in rows], attrs=group.attrs | attrs)
-    _remember(doc, key, scores)
+    return rows, {place: scores[place] for span, _ in rows if (place := _place(span)) in scores}
 
 
 def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
@@ -51,17 +99,21 @@ def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) ->
 
 def entity_score(span: Span) -> float | None:
     """Give the probability that a component of ours gave the span and its label, or None."""
-    doc, place = span.doc, _place(span)
+    doc, (start, end, label) = span.doc, _place(span)
+    known = _scores_at(doc, start, end)
     for key in doc.spans:
-        if _name(*place) in _packed(doc, key) and key not in _scores_at(doc, *place[:2]):
+        if key not in known[::3] and _NAME % (start, end, label) in _packed(doc, key):
             _remember(doc, key, _group_scores(doc, key))
-    by_group = reversed(_scores_at(doc, *place[:2]).values())
-    return next((own[place[2]] for own in by_group if place[2] in own), None)
+            known = _scores_at(doc, start, end)
+    for i in range(len(known) - 3, -1, -3):
+        if known[i + 1] == label:
+            return float(known[i + 2])
+    return None
 
 
 def scored_groups(span: Span) -> list[str]:
     """Name the groups in which we scored a span on these characters, the latest first."""
-    keys = reversed(_scores_at(span.doc, span.start_char, span.end_char))
+    keys = dict.fromkeys(_scores_at(span.doc, span.start_char, span.end_char)[::3][::-1])
     return [key for key in keys if key in span.doc.spans]
 
 
@@ -76,30 +128,37 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
             for key, group in doc.spans.items()
             if PACKED_SCORES in group.attrs or _packed(doc, key)
         }
-        ours |= {key for _, by_group in _remembered(doc) for key in by_group if key in doc.spans}
+        ours |= {key for _, known in _remembered(doc) for key in known[::3]}.intersection(doc.spans)
         spans_key = ours.pop() if len(ours) == 1 else SPANS_KEY
     if spans_key not in doc.spans:
         raise ValueError(
             f"The Doc has no doc.spans['{spans_key}'], only {sorted(doc.spans)}. Run the pipeline "
             "on it first, or name one of these as spans_key."
         )
-    scores, rows = _group_scores(doc, spans_key), []
-    for span, entity in zip(doc.spans[spans_key], read_entities(doc, spans_key), strict=True):
-        score = None if isnan(known := scores.get(_place(span), nan)) else round(known, 4)
-        row = {"start": span.start_char, "end": span.end_char, "label": span.label_}
-        rows.append(row | {"text": span.text, "score": score})
-        if entity.gaps:
-            parts = (doc[start:end] for start, end in entity.parts)
-            rows[-1]["parts"] = [
-                {"start": part.start_char, "end": part.end_char, "text": part.text}
-                for part in parts
-            ]
+    rows: list[dict[str, Any]] = [
+        {
+            "start": start,
+            "end": end,
+            "label": span.label_,
+            "text": span.text,
+            "score": None if score is None else round(score, 4),
+        }
+        for span, (start, end, _), score in _read_group(doc, spans_key)
+    ]
+    if doc.spans.get(parts_key(spans_key)):
+        for row, entity in zip(rows, read_entities(doc, spans_key), strict=True):
+            if entity.gaps:
+                parts = (doc[start:end] for start, end in entity.parts)
+                row["parts"] = [
+                    {"start": part.start_char, "end": part.end_char, "text": part.text}
+                    for part in parts
+                ]
     return rows
 
 
 def pack_scores(doc: Doc, key: str) -> None:
     """Keep a group's scores under one string, for a Doc whose user data must be plain JSON."""
-    scores = {_name(*place): score for place, score in _group_scores(doc, key).items()}
+    scores = _by_name(_group_scores(doc, key))
     _remember(doc, key, {})
     doc.user_data.setdefault(PACKED_SCORES, {})[key] = scores
 
@@ -110,46 +169,61 @@ def _packed(doc: Doc, key: str) -> dict[str, float]:
     )
 
 
-def _place(span: Span) -> tuple[int, int, str]:
+def _place(span: Span) -> _Place:
     """An id tells apart the entities of one label that share a covering span."""
-    name = own_id(span)
+    name = span.id and own_id(span)
     return span.start_char, span.end_char, f"{span.label_}\n{name}" if name else span.label_
 
 
-def _name(start: int, end: int, label: str) -> str:
-    """A group's `attrs` are read back with strings as their only keys."""
-    return f"{start} {end} {label}"
+def _by_name(scores: dict[_Place, float]) -> dict[str, float]:
+    return {_NAME % place: scores[place] for place in scores}
 
 
-def _scores_at(doc: Doc, start: int, end: int) -> dict[str, dict[str, float]]:
-    """Look up by group and label. With an extension's kind of key, `Doc.from_docs` moves them."""
-    return doc.user_data.get(("._.", PACKED_SCORES, start, end), {})  # type: ignore[call-overload]
+def _scores_at(doc: Doc, start: int, end: int) -> Sequence[Any]:
+    """Give a group's key, a label and a score, and so on, for some characters, the latest last.
+
+    They are stored under an extension's kind of key, so `Doc.from_docs` moves them, and in one flat
+    tuple, which the garbage collector does not follow. A saved Doc may have nested dicts instead.
+    """
+    known = doc.user_data.get(("._.", PACKED_SCORES, start, end), ())  # type: ignore[call-overload]
+    if type(known) is dict:
+        return [x for key, own in known.items() for pair in own.items() for x in (key, *pair)]
+    return known  # type: ignore[no-any-return]
 
 
-def _remembered(doc: Doc) -> Iterable[tuple[Any, dict[str, dict[str, float]]]]:
-    items = doc.user_data.items()
-    return [(k, v) for k, v in items if isinstance(k, tuple) and k[:2] == ("._.", PACKED_SCORES)]
+def _remembered(doc: Doc) -> list[tuple[Any, Sequence[Any]]]:
+    places = [x for x in doc.user_data if type(x) is tuple and x[:2] == ("._.", PACKED_SCORES)]
+    return [(place, _scores_at(doc, *place[2:])) for place in places]
 
 
-def _group_scores(doc: Doc, key: str) -> dict[tuple[int, int, str], float]:
-    scores = {}
-    for span in doc.spans.get(key, ()):
+def _read_group(doc: Doc, key: str) -> list[tuple[Span, _Place, float | None]]:
+    rows = []
+    for span in doc.spans[key]:
         start, end, label = place = _place(span)
-        score = _scores_at(doc, start, end).get(key, {}).get(label)
-        if score is None:
-            score = _packed(doc, key).get(_name(*place))
-        if score is not None:
-            scores[place] = score
-    return scores
+        known = _scores_at(doc, start, end)
+        while known and (known[0] != key or known[1] != label):
+            known = known[3:]
+        rows.append((span, place, known[2] if known else _packed(doc, key).get(_NAME % place)))
+    return rows
 
 
-def _remember(doc: Doc, key: str, scores: dict[tuple[int, int, str], float]) -> None:
-    """Replace a group's scores. The values are copied, since another Doc may share them."""
+def _group_scores(doc: Doc, key: str) -> dict[_Place, float]:
+    rows = _read_group(doc, key) if key in doc.spans else ()
+    return {place: score for _, place, score in rows if score is not None}
+
+
+def _remember(doc: Doc, key: str, scores: dict[_Place, float]) -> None:
+    """Replace a group's scores."""
     data: dict[Any, Any] = doc.user_data
-    data.get(PACKED_SCORES, {}).pop(key, None)
-    for place, by_group in _remembered(doc):
-        data[place] = {other: own for other, own in by_group.items() if other != key}
-        if not data[place]:
-            del data[place]
+    if data:
+        data.get(PACKED_SCORES, {}).pop(key, None)
+        for at, known in _remembered(doc):
+            data[at] = ()
+            for i in range(0, len(known), 3):
+                if known[i] != key:
+                    data[at] += tuple(known[i : i + 3])
+            if not data[at]:
+                del data[at]
     for (start, end, label), score in scores.items():
-        data.setdefault(("._.", PACKED_SCORES, start, end), {}).setdefault(key, {})[label] = score
+        at, own = ("._.", PACKED_SCORES, start, end), (key, label, score)
+        data[at] = data[at] + own if at in data else own

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model
 
-from ..core.decoding import Overlap, as_spans, by_doc, decode
+from ..core.decoding import Decoder, Overlap, as_spans
 from ..core.entities import contiguous
 from ..core.label_mask import annotated_labels
 from ..core.metrics import Counts
@@ -52,12 +52,12 @@ def _count_part(
     detection = detect(model, batch)
     spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
     best = iter(classify(model, batch, spans, detection).argmax(1))
-    detected = (
-        [] if detection is None else by_doc(detection.candidates, batch.words.bounds.tolist())
-    )
-    for example, candidates in zip(group, detected, strict=False):
+    detected = []
+    if detection is not None:
+        spotted = Decoder([""], overlap).decode(detection.candidates, threshold)
+        detected = spotted.by_doc([""], batch.words.bounds)
+    for example, kept in zip(group, detected, strict=False):
         at = letter_offsets(get_words(example.predicted))
-        kept = decode(candidates, [""], threshold=threshold, overlap=overlap)
         found = {entity.moved(at.__getitem__).parts for entity in kept}
         wanted = {x.parts for x in entities_of(example.reference, key) if x.label not in others}
         annotated = annotated_labels(example.reference)

@@ -188,7 +188,7 @@ def restore_pipe(nlp: Language, state: dict[str, Any]) -> SpanPipe:
     pipe._keep(state["kept"], lambda: load_source(state["options"]["source"], name))
     pipe._seen_gold = True  # so a first batch without any is no error
     shims = shims_of(pipe.model)
-    if state["kept"] and len(pipe.parts) == 1 and any(shim.cfg.get("added") for shim in shims):
+    if state["kept"] and len(pipe.branches) == 1 and any(shim.cfg.get("added") for shim in shims):
         for shim in (shim for shim in shims if isinstance(shim, EncoderShim)):
             shim.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
     return pipe

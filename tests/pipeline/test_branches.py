@@ -108,7 +108,7 @@ def test_three_labels_are_added_in_turn_and_exported(trained, name, corpus):
 def test_more_data_for_a_label_goes_on_from_its_branch(trained, name):
     source = with_label(trained, "TIME", "own")
     nlp, _, _ = started_from(source, name, marked("TIME", 8))
-    assert nlp.get_pipe(name).parts == [["LOC", "PER"], ["TIME"]]
+    assert nlp.get_pipe(name).branches == [["LOC", "PER"], ["TIME"]]
     assert ("noon", "TIME") in found(nlp(TEXT))
 
 
@@ -118,7 +118,7 @@ def test_an_old_label_that_the_data_covers_moves_to_the_branch(trained, name):
         doc.spans["sc"] = [span for span in doc.spans["sc"] if span.label_ == "PER"]
         doc.user_data["promptner.annotated_labels"] = ["PER"]
     nlp, _, _ = started_from(trained, name, docs)
-    assert nlp.get_pipe(name).parts == [["LOC"], ["PER"]]
+    assert nlp.get_pipe(name).branches == [["LOC"], ["PER"]]
     assert found(nlp(TEXT)) == EXPECTED
 
 
@@ -163,7 +163,7 @@ def test_a_preset_that_cannot_branch_keeps_its_labels_by_pseudo_labels(trained, 
     optimizer.learn_rate = 1e-3
     for _ in range(20):
         nlp.update(examples, sgd=optimizer)
-    assert len(nlp.get_pipe(name).parts) == 1
+    assert len(nlp.get_pipe(name).branches) == 1
     assert set(EXPECTED) <= set(found(nlp(TEXT)))
 
 

@@ -10,7 +10,7 @@ import torch
 from spacy.util import registry
 from thinc.api import Model
 
-from ...core.decoding import Candidates, by_doc
+from ...core.decoding import Candidates
 from ...nn.losses import choice_loss
 from ...nn.papers.tagger import Tagger
 from ...preprocess.batch import Batch
@@ -100,7 +100,7 @@ def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output,
     detection, backprop = model.layers[0](batch, is_train)
     if is_train:
         return learn_from(detection.loss)
-    return Output(by_doc(detection.candidates, batch.words.bounds.tolist())), backprop
+    return Output(detection.candidates), backprop
 
 
 def _build(encoder: Model, settings: _Settings, surface: dict, rate_scale: float) -> DetectorModel:

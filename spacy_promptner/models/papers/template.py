@@ -9,7 +9,6 @@ from typing import Any, Literal, cast
 import numpy
 import torch
 from numpy.typing import NDArray
-from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor
@@ -73,7 +72,7 @@ def build_template_v1(
 
 def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     if not is_train:
-        return Output(_predict(model, batch.docs)), no_backprop
+        return Output(_predict(model, batch)), no_backprop
 
     sequences, gold, known = _with_gold(model, batch)
     if not sequences:
@@ -129,15 +128,15 @@ def _as_tensor(entities: list[Entity], offset: int, labels: Sequence[str]) -> Te
     return torch.tensor(rows, dtype=torch.long).view(-1, 3)
 
 
-def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
+def _predict(model: Model, batch: Batch) -> Candidates:
     """Read every window, and then the halves of each that has used up its prompts."""
-    attrs, texts = model.attrs, [cut_text(model, doc) for doc in docs]
+    attrs, texts = model.attrs, [cut_text(model, doc) for doc in batch.docs]
     nothing = Candidates(
         numpy.zeros((0, 2), "int64"),
         numpy.zeros((0, model.get_dim("nO")), "float32"),
         numpy.zeros(0, "float32"),
     )
-    found = [[nothing] for _ in docs]
+    found = [nothing]
     places = [(i, window) for i, text in enumerate(texts) for window in text.windows]
     halved = False
     # Halves lack context, so at first only a window as busy as the busiest in training is split.
@@ -153,14 +152,10 @@ def _predict(model: Model, docs: list[Doc]) -> list[Candidates]:
             kept = (window.core_start <= spans[:, 0]) & (spans[:, 0] < window.core_end)
             if halved and window.core_end < window.end and not texts[i].stops_at(window.end):
                 kept &= spans[:, 1] < window.end  # it may go on, and a larger window has seen it
-            found[i].append(Candidates(spans[kept], scores[kept], cast(Any, ranks)[kept]))
+            found.append(Candidates(spans, scores, ranks).take(kept, batch.words.bounds[i]))
         places, halved, crowd = halves, True, _MIN_CROWD
-    joined = list(map(Candidates.join, found))
-    return (
-        joined
-        if attrs["settings"].decoding == "paper"
-        else [c._replace(ranks=None) for c in joined]
-    )
+    joined = Candidates.join(found)
+    return joined if attrs["settings"].decoding == "paper" else joined._replace(ranks=None)
 
 
 def _read(

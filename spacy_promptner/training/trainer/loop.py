@@ -89,7 +89,7 @@ def _evaluate(run: Run) -> tuple[float, dict[str, Any]]:
     if not run.dev:
         return config["threshold"], {}
     sweep = Sweep(run.nlp, run.name, run.dev)
-    if run.state["kept"] and len(sweep.pipe.parts) > 1:  # the frozen parts keep their threshold
+    if run.state["kept"] and len(sweep.pipe.branches) > 1:  # the frozen parts keep their threshold
         calibrate(sweep, run.state["kept"])
     elif run.state["calibrate"]:
         calibrate(sweep)
