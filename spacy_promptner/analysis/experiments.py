@@ -39,8 +39,8 @@ class Experiments(NamedTuple):
 
     def run(self, train: Sequence[Doc], dev: Sequence[Doc], measure: Callable[[Path], Any]) -> Any:
         """Give what `measure` makes of the model's folder, as JSON. The model is then deleted."""
-        options = {name: getattr(self.options, name) for name in _ALWAYS_HASHED}
-        options |= self.options.given()
+        every = self.options.to_dict()
+        options = {name: every[name] for name in _ALWAYS_HASHED} | self.options.given()
         job = [options, self.epochs, [list(map(_content, x)) for x in (train, dev)]]
         home = self._work / checksum(json.dumps(job).encode())[:16]
         if not (result := home.with_suffix(".json")).exists():

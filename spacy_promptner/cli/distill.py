@@ -1,6 +1,6 @@
 """`spacy promptner distill`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -77,12 +77,8 @@ def distill(
     with leading(code, gpu_id) as team:
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        chosen = replace(
-            chosen,
-            layers=layers,
-            annotated_labels=parse_labels(annotated_labels),
-            **asdict(reading),
-        )
+        annotated = parse_labels(annotated_labels)
+        chosen = replace(chosen, annotated_labels=annotated, layers=layers, reading=reading)
         folder = RunFolder(output)
         request = Request(
             teacher=teacher,

@@ -1,7 +1,7 @@
 """`spacy promptner init-config`."""
 
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -67,12 +67,8 @@ def init_config(
             )
         reading = replace(reading, format=reading.format and find_format(reading.format))
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        chosen = replace(
-            chosen,
-            layers=layers,
-            annotated_labels=parse_labels(annotated_labels),
-            **asdict(reading),
-        )
+        annotated = parse_labels(annotated_labels)
+        chosen = replace(chosen, annotated_labels=annotated, layers=layers, reading=reading)
         if source is not None:
             check_source_apart(source, output)
         builder = ConfigBuilder(chosen)

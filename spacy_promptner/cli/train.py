@@ -1,6 +1,6 @@
 """`spacy promptner train`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -58,12 +58,8 @@ def train(
     with leading(code, gpu_id) as team:
         overrides = parse_overrides(ctx.args)
         chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        chosen = replace(
-            chosen,
-            layers=layers,
-            annotated_labels=parse_labels(annotated_labels),
-            **asdict(reading),
-        )
+        annotated = parse_labels(annotated_labels)
+        chosen = replace(chosen, annotated_labels=annotated, layers=layers, reading=reading)
         if source is not None:
             check_source_apart(source, output)
         folder = RunFolder(output)

@@ -82,7 +82,7 @@ class ReadOptions:
         return {old: new for old, new in renames.items() if old not in renames.values()}
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value not in (None, {})}
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 def _items(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -15,7 +15,7 @@ from ..data.corpus import read_for, retokenized, warn_of
 from ..data.gold.splitting import split_doc
 from ..data.io.docbins import write_docs
 from ..data.log import Log
-from ..data.options import ReadOptions
+from ..data.options import UNSETTLED, ReadOptions
 from ..data.stats.counts import CorpusStats
 from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.card import data_facts
@@ -130,8 +130,8 @@ class Student(NamedTuple):
             write_docs([*self.train.docs, *docs], sample)
         if self.dev.docs and not dev.exists():
             write_docs(self.dev.docs, dev)
-        unset: dict[str, Any] = dict.fromkeys(["annotated_labels", *options.reading.given()])
-        options = replace(options, **unset)  # the two files have been read with these already
+        # The two files have been read with these already.
+        options = replace(options, annotated_labels=None, reading=UNSETTLED)
         arguments = sample, str(dev) if self.dev.docs else "none", folder, options
         begin = resume_run if resume else start_run
         run = begin(*arguments, schedule.epochs, schedule.n_words, team=team)

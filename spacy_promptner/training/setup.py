@@ -1,6 +1,5 @@
 """Everything before the first step of `spacy promptner train`: a new run, or a resumed one."""
 
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -51,7 +50,7 @@ def start_run(
     encoder = Path(options.encoder) if options.encoder else None
     inputs = [train, None if isinstance(dev_source, float) else dev_source, encoder]
     folder.check((path for path in inputs if path and path.exists()), splits=is_share)
-    with folder.starting({"options": asdict(options), "epochs": epochs}) as stage:
+    with folder.starting({"options": options.to_dict(), "epochs": epochs}) as stage:
         builder = ConfigBuilder(options)
         name, reading = builder.name, options.reading
         data = [fingerprint(source, reading) for source in (train, dev_source)]
@@ -97,7 +96,7 @@ def start_run(
         "best_score": -1.0,
         "steps_per_epoch": steps_per_epoch,
         "tune": builder.defaults.tunes and f"components.{name}.threshold" not in options.overrides,
-        "options": asdict(builder.options),
+        "options": builder.options.to_dict(),
         "data": data,
         "filters_dev": True,
         "shares": team.size,
@@ -123,7 +122,7 @@ def resume_run(
     state = None if command else checkpoints.load_state(current)
     if state is None:
         if command:
-            options = replace(Options(**command["options"]), **options.given())
+            options = Options.from_dict(command["options"] | options.given())
             epochs = epochs or command["epochs"]
         return start_run(train, dev, folder, options, epochs, n_words, team=team)
     if team.size > state["shares"]:
@@ -131,7 +130,7 @@ def resume_run(
             f"Cannot resume {output} on {team.size} processes: it was started on "
             f"{state['shares']}. Give at most that many, or train again with --overwrite."
         )
-    saved = state["options"] = {**asdict(Options()), **state["options"]}
+    saved = state["options"] = Options().to_dict() | state["options"]
     for option, value in options.given().items():
         if value != saved[option]:
             raise ValueError(
@@ -139,7 +138,7 @@ def resume_run(
                 f"{saved[option]!r}. Leave the option out, or train into another folder."
             )
     dev_source = parse_dev(dev)
-    reading = Options(**saved).reading
+    reading = Options.from_dict(saved).reading
     if [fingerprint(source, reading) for source in (train, dev_source)] != state["data"]:
         raise ValueError(
             f"Cannot resume {output}: TRAIN or DEV differs from the data that it was started on. "

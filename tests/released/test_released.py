@@ -13,6 +13,7 @@ from support import TEXT, cli, pinned_set, read_jsonl, toy_docs
 from writers import as_export, save
 
 from spacy_promptner.analysis.experiments import Experiments
+from spacy_promptner.data.options import ReadOptions
 from spacy_promptner.training.config.builder import Options
 
 HERE = Path(__file__).parent
@@ -138,5 +139,6 @@ def test_the_finished_folds_of_an_interrupted_audit_are_not_trained_again(tmp_pa
     (tmp_path / ".out.work").mkdir()
     (tmp_path / ".out.work/2c1c21d5214b22b1.json").write_text('"stored"')
     doc = support.annotate(spacy.blank("en"), "Ada left.", (0, 1, "PER")).reference
-    folds = Experiments(tmp_path / "out", Options(encoder="/absent", empty="keep"), 2, None)
+    options = Options(encoder="/absent", reading=ReadOptions(empty="keep"))
+    folds = Experiments(tmp_path / "out", options, 2, None)
     assert folds.run([doc], [], None) == "stored"

@@ -1,9 +1,9 @@
 """A preset's settings, filled in from the user's choices and from the training data."""
 
 import warnings
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 from spacy import util
 from spacy.language import Language
@@ -47,7 +47,7 @@ _FROZEN = {
 
 
 @dataclass(frozen=True)
-class Options(ReadOptions):
+class Options:
     """The user's choices. None leaves one to its default, or to the run being resumed."""
 
     component: str | None = None
@@ -60,10 +60,21 @@ class Options(ReadOptions):
     source: str | None = None
     annotated_labels: list[str] | None = None
     layers: int | None = None
+    reading: ReadOptions = UNSETTLED
 
-    @property
-    def reading(self) -> ReadOptions:
-        return ReadOptions(**{name: getattr(self, name) for name in asdict(UNSETTLED)})
+    def to_dict(self) -> dict[str, Any]:
+        """Give the form that runs store and hash, in which the reading options come first."""
+        own = asdict(self)
+        return own.pop("reading") | own
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        names = {each.name for each in fields(ReadOptions)}
+        reading = ReadOptions(**{name: x for name, x in values.items() if name in names})
+        return cls(**{name: x for name, x in values.items() if name not in names}, reading=reading)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self.to_dict().items() if value not in (None, {})}
 
 
 class ConfigBuilder:
@@ -72,7 +83,7 @@ class ConfigBuilder:
     def __init__(self, options: Options) -> None:
         source = None if options.source is None else open_source(options.source, options.component)
         usual = _usual_options(source, options.component)
-        options = replace(usual, **options.given())
+        options = Options.from_dict(usual.to_dict() | options.given())
         self.source = source
         self.name, self.seed = str(options.component), int(options.seed or 0)
         self.options = options
