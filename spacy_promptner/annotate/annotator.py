@@ -1,6 +1,5 @@
 """A loaded pipeline that annotates texts, and the form in which it travels to a worker."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from ..evaluation.trial import choose_pipe
 from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.folders import load_pipeline
 from ..util.configs import config_text, parse_config
+from ..util.hashing import hash_files
 from ..util.memory import keep_few_kernels, release_freed_memory
 from .records import RejectedError
 
@@ -93,12 +93,7 @@ class Annotator(NamedTuple):
     def fingerprint(self) -> str:
         """Hash the pipeline's files, wherever they are."""
         assert self.nlp.path is not None
-        digest = hashlib.sha256()
-        for path in sorted(filter(Path.is_file, self.nlp.path.rglob("*"))):
-            if not any(part.startswith(".") for part in path.relative_to(self.nlp.path).parts):
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        return hash_files(self.nlp.path)
 
     def pack(self, code: Path | None = None) -> "Parcel":
         nlp, source = self.nlp, code.read_bytes() if code else b""

@@ -1,6 +1,5 @@
 """Which kind of teacher a name stands for, and the teachers that are spaCy pipelines."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.outputs import Output, find_output
 from ..pipeline.serialization.folders import load_pipeline
+from ..util.hashing import hash_files
 from .interface import Labelled, Teacher
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
@@ -63,14 +63,7 @@ def _home(name: str) -> Path:
 
 def fingerprint(name: str) -> str:
     """Identify a teacher without loading it: by its files, or else by its name."""
-    if not (path := _home(name)).exists():
-        return name
-    digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-        if not any(part.startswith((".", "__py")) for part in file.relative_to(path).parts):
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+    return hash_files(path, (".", "__py")) if (path := _home(name)).exists() else name
 
 
 def pipeline_teacher(nlp: Language, name: str, key: str | None) -> "PipelineTeacher":
