@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .corpus import warn_of
-from .io.cells import choose_separator, split_line
+from .io.cells import Separator, best_split, trimmed
 from .log import quote
 from .source import Source
 
@@ -91,15 +91,13 @@ def _title_length(rows: Rows) -> int:
 def _rows(source: Source) -> Rows:
     rows, lines = [], source.lines()
     sample = [line[:_MAX_LINE] for _, line in lines]
-    mark = choose_separator(sample, lambda cells: sum(map(bool, cells)) > 1, _MARKS)
+    split = best_split(map(Separator, _MARKS), sample, lambda cells: sum(map(bool, cells)) > 1)
     for place, line in lines:
         if len(line) > _MAX_LINE:
             raise source.error(
                 place, f"it has over {_MAX_LINE:,} characters. Give one term on each line."
             )
-        cells = split_line(line, mark)
-        while cells and not cells[-1]:
-            cells.pop()
+        cells = trimmed(split(line))
         if cells and line.strip(",; \t"):
             rows.append((place, cells))
     return rows

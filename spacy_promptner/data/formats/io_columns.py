@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..io.cells import Split, best_split
 from ..records import Record
 from ..source import Source
 from . import columns
-from .common.table import Split, likely_splits
+from .common.table import likely_splits
 from .common.tags import BLANKS, is_tag, labels_in
 
 _OUTSIDE = re.compile(r"o|0|other|none|out|outside", re.IGNORECASE)
@@ -18,7 +19,7 @@ _WORDS = re.compile(r"(word|token|form)s?", re.IGNORECASE)
 
 def recognise(source: Source) -> bool:
     split = _choose_split(source)
-    if source.json or 10 * _count_outside(source, split) < len(source.sample):
+    if source.json or 10 * sum(_is_outside(split(x)) for x in source.sample) < len(source.sample):
         return False
     if any(labels_in(cells[-1]) for cells in map(split, source.sample) if len(cells) > 1):
         return False
@@ -81,7 +82,7 @@ def _is_even(rows: list[list[str]]) -> bool:
 
 def _choose_split(source: Source) -> Split:
     splits = (_with_labels_last(source, split) for split in likely_splits(source))
-    return max(splits, key=lambda split: _count_outside(source, split))
+    return best_split(splits, source.sample, _is_outside)
 
 
 def _with_labels_last(source: Source, split: Split) -> Split:
@@ -101,6 +102,5 @@ def _with_labels_last(source: Source, split: Split) -> Split:
     return moved
 
 
-def _count_outside(source: Source, split: Split) -> int:
-    rows = map(split, source.sample)
-    return sum(len(cells) > 1 and bool(_OUTSIDE.fullmatch(cells[-1])) for cells in rows)
+def _is_outside(cells: list[str]) -> bool:
+    return len(cells) > 1 and bool(_OUTSIDE.fullmatch(cells[-1]))

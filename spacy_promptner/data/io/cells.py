@@ -9,9 +9,14 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 from .quoting import UNCLEAR, Layout, Try
+
+Split = Callable[[str], list[str]]
+_S = TypeVar("_S", bound=Split)
 
 _SAMPLE_CHARACTERS = 1_000_000  # from the first quote on, which show how the file uses them
 _SAMPLE_ABOVE = 200  # lines
@@ -22,18 +27,32 @@ _UNCLOSED = (
 )
 
 
-def choose_separator(lines: Sequence[str], merit: Callable[[list[str]], int], marks: str) -> str:
-    """Take the first of the marks under which the lines' cells have most merit."""
-    return max(marks, key=lambda mark: sum(merit(split_line(line, mark)) for line in lines))
+@dataclass(frozen=True)
+class Separator:
+    """The usual way to `Split` a line."""
+
+    mark: str
+
+    def __call__(self, line: str) -> list[str]:
+        """Give its cells, trimmed. Quotes that do not pair up are part of the text."""
+        line, mark = line.rstrip("\r\n"), self.mark
+        for form in (line, re.sub(f'" +(?=[{mark}]|$)', '"', line)) if '"' in line else ():
+            with suppress(csv.Error):
+                return [cell.strip() for cell in next(_reader([form], mark, is_spaced=True))]
+        return [cell.strip() for cell in line.split(mark)]
 
 
-def split_line(line: str, mark: str) -> list[str]:
-    """Give a single line's cells, trimmed. Quotes that do not pair up are part of the text."""
-    line = line.rstrip("\r\n")
-    for form in (line, re.sub(f'" +(?=[{mark}]|$)', '"', line)) if '"' in line else ():
-        with suppress(csv.Error):
-            return [cell.strip() for cell in next(_reader([form], mark, is_spaced=True))]
-    return [cell.strip() for cell in line.split(mark)]
+def best_split(splits: Iterable[_S], lines: Sequence[str], merit: Callable[[list[str]], int]) -> _S:
+    """Take the first of the ways to split under which the lines' cells have most merit."""
+    return max(splits, key=lambda split: sum(merit(split(line)) for line in lines))
+
+
+def trimmed(cells: Iterable[str]) -> list[str]:
+    """Strip a row's cells, and leave out the empty ones at its end."""
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _reader(lines: Iterable[str], mark: str, is_spaced: bool) -> Iterator[list[str]]:
@@ -56,7 +75,7 @@ class Rows:
         self.is_inferred = False
         # A space after each separator would put the offsets one off, if it were kept.
         is_spaced = 0 < header.count(f"{mark} ") == header.count(mark)
-        self._layout = Layout(mark, len(split_line(header, mark)), is_spaced)
+        self._layout = Layout(mark, len(Separator(mark)(header)), is_spaced)
         self._is_header_quoted = re.search(f'(^|{mark}) ?"', header) is not None
         self._lines, self._number = iter(lines), number
         self._waiting: deque[str] = deque()

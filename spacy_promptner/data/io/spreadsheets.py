@@ -14,7 +14,7 @@ from ...core.scripts import UNSPACED
 from ...util.extras import require_extra
 from ..log import quote
 from .archives import MAX_BYTES
-from .cells import Rows, choose_separator, split_line
+from .cells import Rows, Separator, best_split, trimmed
 from .json_values import DECODER, RepeatedKeyError
 from .parquet_files import check_packing, read_batches
 
@@ -73,14 +73,14 @@ def open_table(
     lines = iter(lines)
     top = list(islice(lines, _HEADER_LINES))
     for i, line in enumerate(top):
-        header = split_line(line, mark := choose_separator([line], len, usual + ",;\t"))
+        split = best_split(map(Separator, usual + ",;\t"), [line], len)
+        header = trimmed(split(line))
         if any(cell.casefold() in headings for cell in header) and not any(
             map(str.isdecimal, header)
         ):
             title = [(f"line {n}", x) for n, x in enumerate(top[:i], 1) if x.strip(",; \t\r\n")]
-            while not header[-1]:
-                header.pop()
-            return Table(title, header, Rows(line, mark, chain(top[i + 1 :], lines), i + 2, quotes))
+            rows = Rows(line, split.mark, chain(top[i + 1 :], lines), i + 2, quotes)
+            return Table(title, header, rows)
     return None
 
 

@@ -2,14 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ...io.cells import Split, best_split, trimmed
 from ...source import Source
 from .tags import BLANKS, is_tag, labels_in
-
-Split = Callable[[str], list[str]]
 
 _BLANKS = re.compile(r"[ \t]+")  # and no other whitespace, which may be part of a token
 _SETTING = re.compile(r"#+ *[\w.]+( [\w.]+)? *[=:]|#(begin|end) ")
@@ -28,9 +26,7 @@ class Row(NamedTuple):
 def choose_split(source: Source) -> tuple[Split, float]:
     """Give the way to split that finds a tag in most lines, and the share of tagged words."""
     lines = _filled_sample(source)
-    best = max(
-        likely_splits(source), key=lambda split: sum(_has_tag(split(line)) for line in lines)
-    )
+    best = best_split(likely_splits(source), lines, _has_tag)
     rows = [cells for cells in map(best, lines) if any(map(is_wordy, cells))]
     n_tagged = sum(map(_has_tag, rows))
     n_outside = sum(
@@ -149,7 +145,7 @@ def _are_even(rows: list[Row]) -> bool:
 def _split_plain(line: str) -> list[str]:
     if "\t" not in line.strip(" \t") and not line.startswith("\t"):
         return _split_blanks(line)
-    return _trim(line.split("\t"))
+    return trimmed(line.split("\t"))
 
 
 def _split_blanks(line: str) -> list[str]:
@@ -158,24 +154,17 @@ def _split_blanks(line: str) -> list[str]:
 
 def _split_bare(mark: str, line: str) -> list[str]:
     if line.startswith(2 * mark) and line.strip(mark + " "):
-        return [mark, *_trim(line[2:].split(mark))]
-    return _trim(line.split(mark))
+        return [mark, *trimmed(line[2:].split(mark))]
+    return trimmed(line.split(mark))
 
 
 def _split_quoted(mark: str, line: str) -> list[str]:
     if mark != "\t" and line.startswith(2 * mark) and line.strip(mark + " "):
         line = f'"{mark}"{line[1:]}'  # the separator as a token, typed without quotes
     try:
-        return _trim(next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
+        return trimmed(next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
     except csv.Error:  # a cell too long for the csv module, and so not a token
         return [line]
-
-
-def _trim(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 _SPLITS: list[Split] = [_split_plain, *(partial(_split_quoted, mark) for mark in "\t,;")]
