@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple
 from smart_open.compression import compression_wrapper
 
 from ..data.gold.other_fields import as_text
+from ..data.io.json_stream import opens_array, read_array
 from ..data.io.parquet_files import check_packing, read_batches, take_row
 from ..data.io.spreadsheets import as_fields, name_columns, open_table
-from .json_arrays import opens_array, read_array
 from .settings import Settings
 
 _KINDS = {".txt": "text", ".parquet": "parquet"}

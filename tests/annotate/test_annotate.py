@@ -15,11 +15,12 @@ from spacy.language import Language
 from spacy.vocab import Vocab
 from support import EXPECTED, TEXT, cli, found, read_jsonl
 
-from spacy_promptner.annotate import json_arrays, outputs
+from spacy_promptner.annotate import outputs
 from spacy_promptner.annotate.annotator import Annotator
 from spacy_promptner.annotate.discovery import find_inputs
 from spacy_promptner.annotate.settings import Settings
 from spacy_promptner.annotate.worker import Work
+from spacy_promptner.data.io import json_stream
 from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.data.log import Log
 from spacy_promptner.util import extras
@@ -109,7 +110,7 @@ def test_offsets_count_the_characters_of_a_file_with_crlf(annotate, tmp_path):
 def test_reading_an_array_loses_and_changes_no_record(tmp_path_factory, records, indent):
     path = tmp_path_factory.getbasetemp() / "array.json"
     path.write_text(json.dumps(records, indent=indent, ensure_ascii=False), encoding="utf-8")
-    with patch.object(json_arrays, "_BLOCK", 7):
+    with patch.object(json_stream, "_BLOCK", 7):
         chunks = list(find_inputs(path, Settings(), Log()).chunks())
     assert [json.loads(entry.line) for chunk in chunks for entry in chunk.entries] == records
 

@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from ..log import quote
+from .json_stream import Scanner
 
 _SUFFIXES = (".json", ".jsonl", ".jsonlines", ".ndjson")
 _OPENS = re.compile(r"""^[\[ \t]*\{\s*["'][^"'\n]*["']\s*:""", re.MULTILINE)
 _OPENS_PAIR = re.compile(r'(?:[^\[]{0,999}\n)?[ \t]*+(?:\[\s*+)++"(?:[^"\\]|\\.)*+"\s*,\s*\{')
-_NEXT = re.compile(r"[^\s\ufeff]")  # files that were joined may each have brought a BOM
 
 
 class RepeatedKeyError(ValueError):
@@ -45,12 +45,12 @@ def parse_values(text: str, suffix: str) -> list[tuple[str, Any]]:
     if not is_json(text, suffix):
         return []
     values = []
-    start, end, line = 0, 0, 1
-    while found := _NEXT.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
+    scanner, start, line = Scanner(text), 0, 1
+    while scanner.peek():
+        line += text.count("\n", start, scanner.start)
+        start = scanner.start
         try:
-            value, end = DECODER.raw_decode(text, start)
+            value, _ = scanner.take(DECODER)
         except RepeatedKeyError as error:
             raise ValueError(f"line {line}", f"the JSON that starts here has {error}") from error
         except json.JSONDecodeError as error:
