@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..core.entities import Entity, in_order
 from ..data.gold.places import locator
-from ..preprocess.words import get_words, letter_offsets, read_words
+from ..preprocess.words import get_words, read_words, word_offsets
 from .errors import CONFIDENT, Error
 
 _MAX_WORDS = 80
@@ -65,7 +65,7 @@ def find_passages(
 def find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:
     """Cut between sentences, and within very long ones, but never inside an entity."""
     words = get_words(doc)
-    offsets, starts = letter_offsets(words), set(read_words(doc).starts.tolist())
+    offsets, starts = word_offsets(doc), set(read_words(doc).starts.tolist())
     changes = [0] * (offsets[-1] + 2)
     for entity in entities:
         changes[entity.start + 1] += 1

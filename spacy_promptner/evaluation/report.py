@@ -10,7 +10,7 @@ from spacy.training import Example
 from ..core.entities import ELLIPSIS
 from ..core.metrics import count_shapes
 from ..data.corpus import on_own_tokens, retokenized
-from ..preprocess.words import get_words, letter_offsets
+from ..preprocess.words import word_offsets
 from .breakdown import Breakdown, with_scores
 from .comparison import Rival, compare
 from .errors import KINDS, find_errors
@@ -50,7 +50,7 @@ def make_report(
     for example, gold, found in zip(examples, sweep.gold, predictions, strict=True):
         doc = example.reference
         errors = find_errors(gold, found)
-        breakdown.add(letter_offsets(get_words(doc)), gold, found.keys(), errors)
+        breakdown.add(word_offsets(doc), gold, found.keys(), errors)
         passages += find_passages(doc, gold, found, errors)
     every_error = [error for passage in passages for error in passage["errors"]]
     kinds = Counter(error["kind"] for error in every_error)

@@ -16,7 +16,7 @@ from ..models.interface import NoTransformerError, owned_labels
 from ..models.split import classify, detect
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold
-from ..preprocess.words import get_words, letter_offsets
+from ..preprocess.words import word_offsets
 from .scorer import entities_of
 
 
@@ -57,7 +57,7 @@ def _count_part(
         spotted = Decoder([""], overlap).decode(detection.candidates, threshold)
         detected = spotted.by_doc([""], batch.words.bounds)
     for example, kept in zip(group, detected, strict=False):
-        at = letter_offsets(get_words(example.predicted))
+        at = word_offsets(example.predicted)
         found = {entity.moved(at.__getitem__).parts for entity in kept}
         wanted = {x.parts for x in entities_of(example.reference, key) if x.label not in others}
         annotated = annotated_labels(example.reference)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from spacy.strings import StringStore
+
+Entry = TypeVar("Entry")
 
 MAX_ENTRIES = 65_536
 
@@ -16,14 +18,14 @@ def texts_of(hashes: Iterable[int], stores: Sequence[StringStore]) -> list[str]:
     return [next((x for x in stores if key in x), stores[0])[key] for key in hashes]  # type: ignore[operator]
 
 
-class Lexicon:
-    """A cache of some bytes for each word. When it is full it starts afresh.
+class Lexicon(Generic[Entry]):
+    """A cache of one small value for each word. When it is full it starts afresh.
 
     Threads may share one: each step on its dict is atomic, and no call relies on what it stored.
     """
 
     def __init__(self) -> None:
-        self._entries: dict[int, bytes] = {}
+        self._entries: dict[int, Entry] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -36,14 +38,14 @@ class Lexicon:
         self,
         hashes: list[int],
         stores: Sequence[StringStore],
-        describe: Callable[[list[str]], Iterable[bytes]],
-    ) -> list[bytes]:
-        """Give the entries of distinct words.
+        describe: Callable[[list[str]], Iterable[Entry]],
+    ) -> list[Entry]:
+        """Give each word's entry.
 
         describe: Makes the entries of the new words from their texts, in one call.
         """
         found: list[Any] = list(map(self._entries.get, hashes))
-        if all(found):
+        if None not in found:
             return found
         missing = [key for key, entry in zip(hashes, found, strict=True) if entry is None]
         new = dict(zip(missing, describe(texts_of(missing, stores)), strict=True))

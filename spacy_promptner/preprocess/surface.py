@@ -22,7 +22,7 @@ _UNKNOWN = 1
 _ENTRY = numpy.dtype(
     [("case", "u1"), ("letters", "u1", _MAX_LETTERS), ("pattern", f"V{_MAX_LETTERS}")]
 )
-_SPELLED = Lexicon()
+_SPELLED = Lexicon[bytes]()
 
 
 class Spelled(NamedTuple):

@@ -41,7 +41,7 @@ class Tokenizer:
     def _start(self, backend: Any) -> None:
         """backend: The Rust tokenizer, if any. Calling it directly saves most of the time."""
         self._split = None if backend is None else _splitter(backend)
-        self._spaced, self._glued = Lexicon(), Lexicon()
+        self._spaced, self._glued = Lexicon[bytes](), Lexicon[bytes]()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self._tokenizer,)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple, Self
 
 import numpy
@@ -25,7 +25,7 @@ _NO_TOKENS = numpy.zeros((0, len(_COLUMNS)), "uint64")
 _TERMINATORS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
 _N_CLUES = 6
-_CLUES = Lexicon()
+_CLUES, _N_LETTERS = Lexicon[bytes](), Lexicon[int]()
 
 
 class Distinct(NamedTuple):
@@ -236,12 +236,24 @@ def _guess(clues: Bools, is_first: Bools, is_known: Bools, is_glued: Bools) -> B
     return is_known | (follows_end & can_open)
 
 
-def letter_offsets(tokens: Iterable[Token]) -> list[int]:
+def letter_offsets(doc: Doc) -> list[int]:
     """Count the characters before each token and after the last, whitespace aside.
 
     Two Docs of one text agree on these offsets however they are tokenised and spaced.
     """
-    return [0, *accumulate(len("".join(token.text.split())) for token in tokens)]
+    return [0, *accumulate(_letter_counts(doc))]
+
+
+def word_offsets(doc: Doc) -> list[int]:
+    """Give the `letter_offsets` of the words alone."""
+    return [0, *accumulate(compress(_letter_counts(doc), (doc.to_array(IS_SPACE) == 0).tolist()))]
+
+
+def _letter_counts(doc: Doc) -> list[int]:
+    def count(texts: list[str]) -> list[int]:
+        return [sum(map(len, text.split())) for text in texts]
+
+    return _N_LETTERS.look_up(doc.to_array(ORTH).tolist(), [doc.vocab.strings], count)
 
 
 def by_letters(doc: Doc, entities: Iterable[Entity]) -> list[Entity]:

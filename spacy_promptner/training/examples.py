@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..data.corpus import augmented
+from ..preprocess.gold import prepare
 
 
 def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
@@ -17,7 +18,8 @@ def corpus_block(nlp: Language, corpus: str) -> dict[str, Any]:
 
 
 def read_examples(nlp: Language, corpus: str) -> list[Example]:
-    return list(iter_examples(nlp, corpus))
+    """Read a corpus for many epochs. Its references must not be changed."""
+    return prepare(iter_examples(nlp, corpus))
 
 
 def iter_examples(nlp: Language, corpus: str) -> Iterator[Example]:
@@ -33,7 +35,7 @@ def augmenter_of(nlp: Language, corpus: str) -> Any:
 
 
 def augment(nlp: Language, augmenter: Any, examples: list[Example]) -> list[Example]:
-    """An augmenter gets copies, since it may change what it is given."""
+    """An augmenter gets plain copies, since it may change what it is given."""
     if augmenter is None:
         return examples
     return [new for example in examples for new in augmented(nlp, augmenter, example.copy())]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from spacy.tokens import Doc
 
-from ...preprocess.words import get_words, letter_offsets
+from ...preprocess.words import get_words, word_offsets
 from ..records import LINES, PLACE, Record
 
 _LINE = re.compile(r"(^|, )line (\d+)$")
@@ -26,7 +26,7 @@ def locator(doc: Doc) -> Callable[[int], str]:
     """Give a function from a count of the Doc's letters, as in `letter_offsets`, to a place."""
     place, jumps = str(doc.user_data.get(PLACE, "")), doc.user_data.get(LINES)
     words = get_words(doc)
-    offsets, starts = letter_offsets(words), [start for start, _ in jumps or ()]
+    offsets, starts = word_offsets(doc), [start for start, _ in jumps or ()]
     breaks = [match.start() for match in re.finditer("\n", doc.text)]
 
     def locate(offset: int) -> str:
