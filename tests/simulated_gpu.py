@@ -14,11 +14,12 @@ import numpy
 import pytest
 import thinc.util
 import torch
-from torch.optim.adamw import adamw
+from torch.amp import GradScaler
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from spacy_promptner.cli import messages
+from spacy_promptner.models import updates
 from spacy_promptner.training import optimizer
 
 CUDA = torch.device("cuda", 0)
@@ -258,10 +259,12 @@ def _to_array(tensor, *, ops=None):
         return tensor.detach().numpy()
 
 
-def _adamw(*args, **kwargs):
-    assert all(map(is_placed, tensors_in(args, kwargs))), "the fused kernel needs one device"
-    with torch._C.DisableTorchFunction():
-        adamw(*args, **kwargs)
+def _group_by_device(group, lists, with_indices=False):
+    """torch's optimizers ask C++ for their tensors' device, which it takes for the CPU."""
+    if not any(map(is_placed, tensors_in(lists))):
+        return group(lists, with_indices)
+    assert all(map(is_placed, tensors_in(lists))), "the fused kernel needs one device"
+    return {(CUDA, dtype): own for (_, dtype), own in group(lists, with_indices).items()}
 
 
 def _swap(old, new):
@@ -282,7 +285,9 @@ def simulated_gpu():
         with pytest.MonkeyPatch.context() as patch, Device() as device:
             for name in ("use_gpu", "set_gpu_allocator"):
                 patch.setattr(messages, name, lambda _: None)
-            patch.setattr(optimizer, "adamw", _adamw)
+            base, name = torch.optim.Optimizer, "_group_tensors_by_device_and_dtype"
+            patch.setattr(base, name, staticmethod(partial(_group_by_device, getattr(base, name))))
+            patch.setattr(updates, "GradScaler", lambda _, scale: GradScaler("cpu", scale))
             patch.setattr(optimizer, "_shared", _from_array)
             patch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
             patch.setattr(torch.cuda, "Event", partial(Event, device))

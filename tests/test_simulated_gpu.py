@@ -106,7 +106,7 @@ def test_more_docs_take_no_more_transfers_or_calls(trained, work):
             work(nlp, docs)
             counts.append(device.counts.copy())
     assert 0 < counts[1]["reads"] <= counts[0]["reads"] <= 25
-    assert 0 < counts[1]["uploads"] <= counts[0]["uploads"] <= 45
+    assert 0 < counts[1]["uploads"] <= counts[0]["uploads"] <= 40
     assert counts[1]["calls"] <= 1.02 * counts[0]["calls"]
 
 

@@ -45,7 +45,7 @@ def run_parts(
         parts = split_batch(model, batch, is_train)
         results = [loss(model, x.learnable(discontinuous=x.part in learners)) for x in parts]
         callbacks = (callback for _, own in results for callback in own)
-        return learn_from(sum((value for value, _ in results), 0.0), *callbacks)
+        return learn_from(model, sum((value for value, _ in results), 0.0), *callbacks)
     pieces, owners = [], owned_labels(model, batch.labels)
     for words, first, n_owned in _sections(model, batch):
         for part in split_batch(model, batch.with_words(words)):

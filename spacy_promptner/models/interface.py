@@ -52,7 +52,7 @@ class Output(NamedTuple):
     """In prediction, candidates that are numbered through the batch's words; in training, a loss.
 
     The loss is computed inside the model, because matching and the choice of negatives
-    need the gold. The backprop callback takes the loss's weight.
+    need the gold.
     """
 
     candidates: Candidates | None = None
@@ -103,7 +103,7 @@ def make_layer(
     init: Takes the layer and the `Task`.
     attrs: Saved with the weights, but for an object such as a namespace, which the config keeps.
     """
-    return Model(
+    model: Model = Model(
         name,
         forward,
         init=partial(_initialize, init),
@@ -112,6 +112,11 @@ def make_layer(
         dims={"nO": None, "nI": None},
         attrs={"dropout_rate": 0.0, **attrs},
     )
+    if any(hasattr(shim, "updater") for shim in shims_of(model)):
+        from .shim import share_updater
+
+        share_updater(model)
+    return model
 
 
 def _initialize(init: Callable, model: Model, X: Any = None, Y: Task | None = None) -> None:
@@ -147,17 +152,19 @@ def no_backprop(_: Any) -> list[Doc]:
     return []
 
 
-def learn_from(loss: Any, *listeners: Callable) -> tuple[Output, Callable]:
+def updater_of(model: Model) -> Any:
+    return next((shim.updater for shim in shims_of(model) if hasattr(shim, "updater")), None)
+
+
+def learn_from(model: Model, loss: Any, *listeners: Callable) -> tuple[Output, Callable]:
     """End a model's forward pass in training, given its inner layers' callbacks."""
 
-    def backprop(weight: float) -> list[Doc]:
-        if getattr(loss, "requires_grad", False):
-            (weight * loss).backward()
+    def backprop(_: Any) -> list[Doc]:
         for pass_on in listeners:
             pass_on(None)
         return []
 
-    return Output(loss=loss if isinstance(loss, float) else loss.item()), backprop
+    return Output(loss=updater_of(model).backward(loss)), backprop
 
 
 def check_least(part: str, least: int, **settings: float | None) -> None:

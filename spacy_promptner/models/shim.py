@@ -1,7 +1,7 @@
 """A torch module in a thinc model: running it, updating it, and saving its weights."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from inspect import signature
 from multiprocessing.context import get_spawning_popen
 from typing import Any, Self
@@ -10,7 +10,7 @@ import safetensors.torch
 import srsly
 import torch
 from numpy.typing import NDArray
-from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import Model, Optimizer, Shim, get_torch_default_device
 from torch import Tensor, nn
 
 from ..core.grouping import GPU_SCALE
@@ -18,8 +18,8 @@ from ..nn.dropout import pack_dropout
 from ..nn.linear import round_rows
 from ..util.threads import follow_cpu_quota, keep_forks_on_one_thread
 from .precision import Precision, choose_dtype, with_weights_in
+from .updates import Updater
 
-_FLOAT16_SCALE = 1024.0
 _STRETCH_WORDS = 20_000
 
 
@@ -43,19 +43,17 @@ class TorchShim(Shim):
         super().__init__(None)
         self._build = build
         self._precision = precision
-        self._rate_scale = rate_scale
-        self._float16_scale = _FLOAT16_SCALE
+        self.rate_scale = rate_scale
+        self.updater = Updater({"0/0": self})
         self.gpu_scale = GPU_SCALE
-        self._restart = False
         self._reduced: nn.Module | None = None
-        self._tables: dict[str, Tensor] = {}
         follow_cpu_quota()
         keep_forks_on_one_thread()
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the module as its bytes: transformers hooks it in a way that no pickle keeps."""
         return {
-            "attributes": {**vars(self), "_model": None, "_reduced": None, "_tables": {}},
+            "attributes": {**vars(self), "_model": None, "_reduced": None},
             "module": self.to_bytes(),
             "frozen": [name for name, weight in self._weights() if not weight.requires_grad],
             "is_worker": get_spawning_popen() is not None,
@@ -100,7 +98,7 @@ class TorchShim(Shim):
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self._make(cfg) if module is None else module
-        self.cfg, self._reduced, self._tables = cfg, None, {}
+        self.cfg, self._reduced = cfg, None
         self._model = round_rows(pack_dropout(module)).eval()
         self._move(get_torch_default_device())
 
@@ -189,94 +187,23 @@ class TorchShim(Shim):
             self._reduced = with_weights_in(self._model, torch.bfloat16)
         return self._reduced
 
-    def scale_gradient(self, output: Tensor) -> Tensor:
-        """Give an output in float32, and scale the gradient that enters the module through it."""
-        output, scale = output.float(), self._gradient_scale
-        if output.requires_grad and scale != 1.0:
-            output.register_hook(lambda gradient: gradient * scale)
-        return output
+    def changed(self) -> None:
+        self._reduced = None
 
     def restart_optimizer(self) -> None:
-        """Have the next update begin without the moments of earlier ones."""
-        self._restart = True
-
-    @property
-    def _gradient_scale(self) -> float:
-        """Small gradients vanish in float16 unless they are scaled up on the way back."""
-        return self._float16_scale if self.dtype == torch.float16 else 1.0
+        self.updater.restart_optimizer()
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        """Clip the module's gradient as a whole, step, and clear it, so frozen weights rest."""
-        if self._restart:
-            self._restart = False
-            for table in (optimizer.mom1, optimizer.mom2, optimizer.nr_update):
-                for name, _ in self._weights():
-                    table.pop((self.id, name), None)
-        weights = {name: w for name, w in self._weights() if w.grad is not None}
-        if not weights:
-            return
-        self._reduced = None
-        self._make_dense(weights)
-        scale = self._gradient_scale
-        norm = nn.utils.get_total_norm([w.grad for w in weights.values()]) / scale
-        if norm.isfinite():
-            clip = optimizer.grad_clip
-            factor = (min(1.0, clip / (float(norm) + 1e-6)) if clip else 1.0) / scale
-            self._step(optimizer, weights, factor, self._rate_scale)
-        self._model.zero_grad(set_to_none=True)
-        if not norm.isfinite():
-            if scale <= 1.0:
-                raise FloatingPointError(
-                    "Training diverged: the gradient is not finite, so the update was not "
-                    "applied. Lower the learning rate in [training.optimizer]."
-                )
-            self._float16_scale /= 2
-
-    def _make_dense(self, weights: dict[str, Any]) -> None:
-        """Reuse the memory: mapping a vocabulary's table anew is a tenth of a step on a CPU."""
-        for name, weight in weights.items():
-            if weight.grad.is_sparse:
-                if name not in self._tables:
-                    self._tables[name] = torch.empty_like(weight.data)
-                weight.grad = self._tables[name].zero_().add_(weight.grad)
-
-    def _step(
-        self, optimizer: Optimizer, weights: dict[str, Any], factor: float, rate: float
-    ) -> None:
-        # FusedAdam takes them all in one call, unless they must be copied to become thinc's arrays.
-        at_once = getattr(optimizer, "step_tensors", None)
-        in_place = all(weight.is_contiguous() for weight in weights.values())
-        if at_once and in_place and self.device.type in ("cpu", "cuda"):
-            pairs = {(self.id, name): (w.data, w.grad) for name, w in weights.items()}
-            at_once(pairs, factor=factor, lr_scale=rate)
-            return
-        for name, weight in weights.items():
-            arrays: Any = torch2xp(weight.data), torch2xp(weight.grad.mul_(factor))
-            updated, _ = optimizer((self.id, name), *arrays, lr_scale=rate)
-            # Adopting the array would chain each step's wrapper to the last, and leak.
-            result = xp2torch(updated, device=weight.device)
-            if result.data_ptr() != weight.data_ptr():
-                weight.data.copy_(result)
+        self.updater.finish_update(optimizer)
 
     def _weights(self) -> list[tuple[str, Any]]:
         return [] if self._model is None else list(self._model.named_parameters())
 
-    @contextmanager
-    def use_params(self, params: dict[tuple[int, str], Any]) -> Iterator[None]:
-        originals = []
-        for name, weight in self._weights():
-            if (self.id, name) in params:
-                originals.append((weight, weight.data))
-                weight.data = xp2torch(params[self.id, name], device=weight.device)
-                self._reduced = None
-        try:
-            yield
-        finally:
-            for weight, data in originals:
-                weight.data, self._reduced = data, None
+    def use_params(self, params: dict[tuple[int, str], Any]) -> AbstractContextManager[None]:  # type: ignore[override]
+        return self.updater.use_params(params)
 
     def to_device(self, device_type: str, device_id: int) -> None:
-        self._reduced, self._tables = None, {}
+        self._reduced = None
         if self._model is not None:
             self._move(torch.device("cpu" if device_type == "cpu" else f"cuda:{device_id}"))
 
@@ -294,3 +221,12 @@ class TorchShim(Shim):
             self.build(saved["cfg"])
             self._model.load_state_dict(safetensors.torch.load(saved["weights"]))
         return self
+
+
+def share_updater(model: Model) -> None:
+    """Give all of a model's shims one `Updater`. Their places in the tree name the blocks."""
+    places = ((i, j, x) for i, node in enumerate(model.walk()) for j, x in enumerate(node.shims))
+    blocks = {f"{i}/{j}": shim for i, j, shim in places if isinstance(shim, TorchShim)}
+    updater = Updater(blocks)
+    for shim in blocks.values():
+        shim.updater = updater

@@ -9,71 +9,72 @@ from thinc.api import Optimizer, registry, torch2xp
 from thinc.backends import get_array_ops
 from thinc.types import Generator
 from torch import Tensor
-from torch.optim.adamw import adamw
+from torch.optim import AdamW
+
+from ..models.updates import Key
 
 
 class FusedAdam(Optimizer):
-    """AdamW in torch's fused kernel, which passes over the weights once.
+    """torch's fused AdamW, as an optimizer of thinc. It serves any component.
 
-    It keeps its moments where thinc's Adam does, and serves any component.
+    torch's state shares its memory with the moments of thinc's Adam, which checkpoints save.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._tensors: dict[tuple[int, str], list[Tensor]] = {}
+        self._adamws: dict[Key, tuple[dict[Key, Tensor], AdamW]] = {}  # by a block's first key
 
     def __call__(
-        self, key: tuple[int, str], weights: Any, gradient: Any, *, lr_scale: float = 1.0
+        self, key: Key, weights: Any, gradient: Any, *, lr_scale: float = 1.0
     ) -> tuple[Any, Any]:
+        """Clip and update one of thinc's arrays, as a block of its own."""
         if not gradient.size:
             return weights, gradient
         weights = get_array_ops(weights).as_contig(weights)
-        slope = _shared(gradient).contiguous()
-        norm = float(slope.flatten().dot(slope.flatten())) ** 0.5
-        factor = min(1.0, self.grad_clip / norm) if self.grad_clip and norm else 1.0
-        self.step_tensors({key: (_shared(weights), slope)}, factor=factor, lr_scale=lr_scale)
+        block = self._adamws[key][0] if key in self._adamws else {key: _shared(weights)}
+        weight, slope = block[key], _shared(gradient).contiguous()
+        weight.data = _shared(weights)
+        weight.grad = slope
+        divisor = (slope.norm() / self.grad_clip).clamp(min=1) if self.grad_clip else None
+        self.step_block(block, divisor=divisor, lr_scale=lr_scale)
+        weight.grad = None
         gradient.fill(0)
         return weights, gradient
 
-    def step_tensors(
-        self, pairs: dict[tuple[int, str], tuple[Tensor, Tensor]], *, factor: float, lr_scale: float
+    def step_block(
+        self, weights: dict[Key, Tensor], *, divisor: Tensor | None, lr_scale: float
     ) -> None:
-        """Update many weights in place at once, each by its gradient times the factor."""
-        moments = {key: self._moments(key, weight) for key, (weight, _) in pairs.items()}
-        for decays in (False, True):
-            keys = [key for key, (weight, _) in pairs.items() if (weight.ndim > 1) == decays]
-            if not keys:
-                continue
-            weights, slopes = ([pairs[key][i].flatten() for key in keys] for i in (0, 1))
-            steps = torch.tensor([self.nr_update[key] for key in keys]).to(weights[0])
-            adamw(
-                weights,
-                slopes,
-                [moments[key][0] for key in keys],
-                [moments[key][1] for key in keys],
-                [],
-                list(steps.unbind()),
-                fused=True,
-                grad_scale=weights[0].new_tensor(1 / factor),
-                amsgrad=False,
-                beta1=self.b1,
-                beta2=self.b2,
-                lr=self.learn_rate * lr_scale,
-                weight_decay=self.L2 if decays else 0.0,
-                eps=self.eps,
-                maximize=False,
-            )
-        for key in pairs:
-            self.nr_update[key] += 1
+        """Update in place each weight that has a gradient, by that over the divisor."""
+        adamw: Any = self._adamw(weights)
+        for key, weight in weights.items():
+            if weight.grad is not None:
+                if key not in self.mom1 or weight not in adamw.state:
+                    adamw.state[weight] = self._state(key, weight)
+                self.nr_update[key] += 1
+        for group, decay in zip(adamw.param_groups, (0.0, self.L2), strict=True):
+            group.update(lr=self.learn_rate * lr_scale, weight_decay=decay)
+            group.update(betas=(self.b1, self.b2), eps=self.eps)
+        adamw.grad_scale = divisor  # the kernel divides as it reads, as it does for a GradScaler
+        adamw.step()
 
-    def _moments(self, key: tuple[int, str], weight: Tensor) -> list[Tensor]:
-        """Give both as tensors, which share their memory with the arrays that are saved."""
-        if key not in self.mom1:
-            self._tensors[key] = [weight.new_zeros(weight.numel()) for _ in range(2)]
-            self.mom1[key], self.mom2[key] = map(torch2xp, self._tensors[key])  # type: ignore[assignment]
-        elif key not in self._tensors:  # they come from a checkpoint
-            self._tensors[key] = [_shared(self.mom1[key]), _shared(self.mom2[key])]
-        return self._tensors[key]
+    def _adamw(self, weights: dict[Key, Tensor]) -> AdamW:
+        first = next(iter(weights))
+        if first not in self._adamws or self._adamws[first][0] is not weights:
+            groups = [
+                {"params": [weight for weight in weights.values() if (weight.ndim > 1) == decays]}
+                for decays in (False, True)
+            ]
+            self._adamws[first] = weights, AdamW(groups, fused=True)
+        return self._adamws[first][1]
+
+    def _state(self, key: Key, weight: Tensor) -> dict[str, Tensor]:
+        """Take the moments that a checkpoint has given, or else new ones."""
+        state = {"step": weight.new_full((), self.nr_update[key], dtype=torch.float32)}
+        for name, moments in (("exp_avg", self.mom1), ("exp_avg_sq", self.mom2)):
+            if key not in moments:
+                moments[key] = torch2xp(weight.new_zeros(weight.numel()))  # type: ignore[assignment]
+            state[name] = _shared(moments[key]).view(weight.shape)
+        return state
 
 
 def _shared(array: Any) -> Tensor:

@@ -28,7 +28,7 @@ def updates(monkeypatch):
         before = flat()
         finish(pipe, optimizer)
         moved = [not torch.equal(*pair) for pair in zip(before, flat(), strict=True)]
-        seen.append((*moved, optimizer.nr_update[shims[1].id, "identity"]))
+        seen.append((*moved, max(optimizer.nr_update.values())))
 
     monkeypatch.setattr(SpanPipe, "finish_update", watch)
     return seen

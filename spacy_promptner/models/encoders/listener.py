@@ -37,6 +37,7 @@ def listen(
 
     def pass_on(_: Any) -> list[Doc]:
         gradient = torch.zeros_like(inputs) if inputs.grad is None else inputs.grad
+        gradient = reader.updater.unscaled(gradient)
         rows, bounds = torch2xp(gradient, ops=encoder.ops), accumulate(map(len, docs), initial=0)
         return backprop([rows[start:end] for start, end in pairwise(bounds)])
 

@@ -164,7 +164,7 @@ class EncoderShim(TorchShim):
     ) -> Iterable[tuple[Tensor, PieceBatch]]:
         tensors = list(map(self.tensors_of, batches))
         read = self.module.read(tensors, **options) if tensors else ()
-        return zip(map(self.scale_gradient, read), tensors, strict=True)
+        return zip((states.float() for states in read), tensors, strict=True)
 
     def tensors_of(self, padded: PaddedPieces) -> PieceBatch:
         """In training, mask some of the words' pieces, so that it cannot just memorise names."""

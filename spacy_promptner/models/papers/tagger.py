@@ -99,7 +99,7 @@ def _initialize_single(model: Model, task: Task) -> None:
 def _forward_single(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callable]:
     detection, backprop = model.layers[0](batch, is_train)
     if is_train:
-        return learn_from(detection.loss)
+        return learn_from(model, detection.loss)
     return Output(detection.candidates), backprop
 
 

@@ -76,7 +76,7 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
 
     sequences, gold, known = _with_gold(model, batch)
     if not sequences:
-        return learn_from(0.0)
+        return learn_from(model, 0.0)
 
     encoder, heads = encoder_of(model), cast(TorchShim, model.shims[0])
     dropout, filling = model.attrs["dropout_rate"], model.attrs["settings"].filling
@@ -90,8 +90,10 @@ def _forward(model: Model, batch: Batch, is_train: bool) -> tuple[Output, Callab
             targets = fill(slots, wanted, filling, mask[group], model.attrs["multilabel"])
             filled.append((slots, targets))
         if network.locates_only:
-            return learn_from(boundary_loss(filled))
-        return learn_from(filling_loss(filled, mask[list(chain(*(each[0] for each in read)))]))
+            return learn_from(model, boundary_loss(filled))
+        return learn_from(
+            model, filling_loss(filled, mask[list(chain(*(each[0] for each in read)))])
+        )
 
 
 def _with_gold(model: Model, batch: Batch) -> tuple[list[Pieces], list[Tensor], list[NDArray]]:
