@@ -44,6 +44,20 @@ def test_a_doc_that_was_stored_without_user_data_can_be_sorted_by_score(nlp):
     assert scores(doc) == scores(original)
 
 
+def test_a_doc_that_was_saved_with_nested_dicts_gives_its_scores(nlp):
+    doc = nlp.make_doc(TEXT)
+    doc.spans["a"] = doc.spans["b"] = [Span(doc, 3, 4, "LOC"), Span(doc, 3, 4, "CITY")]
+    by_group = {"a": {"LOC": 0.25, "CITY": 0.75}, "b": {"LOC": 0.5}}
+    doc.user_data["._.", "promptner.scores", 13, 17] = by_group
+    doc = stored(doc, store_user_data=True)
+    assert scores(doc, "a") == {("Oslo", "LOC"): 0.5, ("Oslo", "CITY"): 0.75}
+    assert scores(nlp(doc)) == scores(nlp(TEXT))
+    assert [[x["score"] for x in spans_to_json(doc, key)] for key in "ab"] == [
+        [0.25, 0.75],
+        [0.5, None],
+    ]
+
+
 def test_the_scores_in_annotates_docbin_follow_a_rebuilt_group(trained, nlp, name, tmp_path):
     (tmp_path / "in.txt").write_text(TEXT)
     cli("promptner", "annotate", trained, tmp_path / "in.txt", tmp_path / "out.spacy")
