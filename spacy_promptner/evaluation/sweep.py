@@ -1,18 +1,20 @@
 """One pass of a model over gold data, whose candidates can be decoded at any threshold."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
+from functools import cached_property
 from math import ceil
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
+import numpy
+from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..core.decoding import Candidates, Scored
-from ..core.entities import Entity
-from ..core.metrics import Counts, count
+from ..core.decoding import Candidates, Decoder, Scored, token_bounds
+from ..core.metrics import Counts
 from ..models.batch_scale import batch_scale
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.words import letter_offsets
@@ -20,49 +22,80 @@ from ..preprocess.words import letter_offsets
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 
 
+class DevData:
+    """What sweeps need that depends on the examples alone. Do not change those afterwards."""
+
+    def __init__(self, examples: Sequence[Example], key: str) -> None:
+        self.examples = examples
+        self.gold = [entities_of(example.reference, key) for example in examples]
+        self.is_annotated = [key in example.reference.spans for example in examples]
+
+    @cached_property
+    def offsets(self) -> list[list[int]]:
+        return [letter_offsets(example.predicted) for example in self.examples]
+
+
+class _Decoded(NamedTuple):
+    """The entities above a threshold.
+
+    on_tokens: Each text's. judged: Those that its gold can judge, in `letter_offsets`.
+    scores, labels, is_right (entities): Of the judged ones in the annotated texts.
+    """
+
+    decoder: Decoder
+    threshold: float
+    on_tokens: list[Scored]
+    judged: list[Scored]
+    scores: NDArray[numpy.float64]
+    labels: list[str]
+    is_right: NDArray[numpy.bool_]
+
+
 class Sweep:
     """Entities are given in `letter_offsets`. The pipe and the examples are left unchanged."""
 
-    def __init__(self, nlp: Language, name: str, examples: Sequence[Example]) -> None:
+    def __init__(self, nlp: Language, name: str, data: DevData | Sequence[Example]) -> None:
         self.pipe = cast(Any, nlp.get_pipe(name))
-        self.examples = examples
-        self._docs: list[Doc] = []
-        self._candidates: list[Candidates] = []
+        self._data = data if isinstance(data, DevData) else DevData(data, self.pipe.key)
+        self.examples, self.gold = self._data.examples, self._data.gold
+        self._read: list[Doc] = []
+        self._batches: list[tuple[Candidates, NDArray[numpy.int64]]] = []
         self._stages: Counter[str] = Counter()
-        from_here = nlp.pipe_names[nlp.pipe_names.index(name) :]
-        for batch in minibatch(examples, ceil(nlp.batch_size * batch_scale(self.pipe.model))):
-            ready = list(nlp.pipe((eg.predicted.copy() for eg in batch), disable=from_here))
-            self._candidates += self.pipe.propose(ready)
-            self._stages += self.pipe._count_stages(_paired(ready, batch))
-            for doc in ready:
+        self._last: _Decoded | None = None
+        n_before = nlp.pipe_names.index(name)
+        for group in minibatch(self.examples, ceil(nlp.batch_size * batch_scale(self.pipe.model))):
+            docs = [example.predicted for example in group]
+            if n_before:
+                docs = list(nlp.pipe((x.copy() for x in docs), disable=nlp.pipe_names[n_before:]))
+            for batch, found in self.pipe.propose_batches(docs):
+                self._batches.append(
+                    (found.on_tokens(batch.words.tokens), token_bounds(batch.docs))
+                )
+            self._stages += self.pipe._count_stages(_paired(docs, group) if n_before else group)
+            for doc in docs if n_before else ():
                 doc.user_data.clear()  # a transformer's tensors
-            self._docs += ready
-        self._offsets = [letter_offsets(doc) for doc in self._docs]
-        self.gold = [entities_of(example.reference, self.pipe.key) for example in examples]
+                self._read.append(doc)
+        # An earlier component may have retokenized.
+        self._offsets = list(map(letter_offsets, self._read)) or self._data.offsets
 
     def predictions(self, threshold: float) -> list[Scored]:
         """Leave out those that a partly annotated text cannot judge."""
-        texts = zip(self.examples, self.gold, self._offsets, self._decode(threshold), strict=True)
-        predictions = []
-        for example, gold, at, decoded in texts:
-            found = {entity.moved(at.__getitem__): score for entity, score in decoded.items()}
-            kept = judged(found.keys(), gold, example.reference)
-            predictions.append({entity: score for entity, score in found.items() if entity in kept})
-        return predictions
+        return _above(self._decode(threshold).judged, threshold)
 
     def counts(self, threshold: float) -> Counts:
-        return count((gold, found.keys()) for gold, found in self._annotated(threshold))[0]
+        decoded = self._decode(threshold)
+        is_right = decoded.is_right[decoded.scores > threshold]
+        return Counts(int(is_right.sum()), len(is_right), sum(map(len, self.gold)))
 
     def outcomes(
         self, threshold: float, labels: Container[str] | None = None
     ) -> tuple[list[float], list[bool]]:
         """Give the score of each span that is found with these labels, and whether it is right."""
-        scores, right = [], []
-        for gold, found in self._annotated(threshold):
-            found = {x: score for x, score in found.items() if labels is None or x.label in labels}
-            scores += list(found.values())
-            right += [entity in gold for entity in found]
-        return scores, right
+        decoded = self._decode(threshold)
+        is_wanted = decoded.scores > threshold
+        if labels is not None:
+            is_wanted &= numpy.array([label in labels for label in decoded.labels], "bool")
+        return decoded.scores[is_wanted].tolist(), decoded.is_right[is_wanted].tolist()
 
     def best_threshold(self) -> float:
         """A tie goes to the least extreme."""
@@ -71,16 +104,44 @@ class Sweep:
 
     def scores(self, threshold: float) -> dict[str, Any]:
         """Give what `nlp.evaluate` would give for this component."""
-        self.pipe.set_annotations(self._docs, self._decode(threshold))
-        return dict(self.pipe._score(_paired(self._docs, self.examples), self._stages))
+        docs = self._read or [example.predicted.copy() for example in self.examples]
+        self.pipe.set_annotations(docs, _above(self._decode(threshold).on_tokens, threshold))
+        return dict(self.pipe._score(_paired(docs, self.examples), self._stages))
 
-    def _annotated(self, threshold: float) -> Iterator[tuple[set[Entity], Scored]]:
-        texts = zip(self.examples, self.gold, self.predictions(threshold), strict=True)
-        return ((gold, found) for eg, gold, found in texts if self.pipe.key in eg.reference.spans)
+    def _decode(self, threshold: float) -> _Decoded:
+        """Decode at this threshold or at a lower one, and again only if the pipe's settings change.
 
-    def _decode(self, threshold: float) -> list[Scored]:
-        decoder = self.pipe.decoder
-        return [decoder.decode(x, threshold).scored(decoder.labels) for x in self._candidates]
+        An entity yields only to better scores, so raising the threshold frees none. With ranks it
+        may, and each threshold is decoded apart.
+        """
+        decoder, last = self.pipe.decoder, self._last
+        if all(candidates.ranks is None for candidates, _ in self._batches):
+            threshold = min(threshold, last.threshold if last else THRESHOLDS[0])
+        if last is None or (last.decoder, last.threshold) != (decoder, threshold):
+            self._last = last = self._decode_anew(decoder, threshold)
+        return last
+
+    def _decode_anew(self, decoder: Decoder, threshold: float) -> _Decoded:
+        on_tokens: list[Scored] = []
+        for candidates, bounds in self._batches:
+            on_tokens += decoder.decode(candidates, threshold).by_doc(decoder.labels, bounds)
+        predictions, scores, labels, is_right = [], list[float](), [], []
+        for i, (scored, gold, at) in enumerate(
+            zip(on_tokens, self.gold, self._offsets, strict=True)
+        ):
+            found = {entity.moved(at.__getitem__): score for entity, score in scored.items()}
+            kept = judged(found.keys(), gold, self.examples[i].reference)
+            predictions.append(found := {x: score for x, score in found.items() if x in kept})
+            if self._data.is_annotated[i]:
+                scores += found.values()
+                labels += [entity.label for entity in found]
+                is_right += [entity in gold for entity in found]
+        outcomes = numpy.array(scores, "float64"), labels, numpy.array(is_right, "bool")
+        return _Decoded(decoder, threshold, on_tokens, predictions, *outcomes)
+
+
+def _above(predictions: list[Scored], threshold: float) -> list[Scored]:
+    return [{x: score for x, score in own.items() if score > threshold} for own in predictions]
 
 
 def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:

@@ -10,7 +10,7 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
-from ...evaluation.sweep import Sweep
+from ...evaluation.sweep import DevData, Sweep
 from ...evaluation.tuning import calibrate
 from .. import checkpoints
 from ..collapse import warn_of_collapse
@@ -36,6 +36,7 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
     with run.team.together():
         settings = training_settings(run)
     before_to_disk = create_before_to_disk_callback(settings["before_to_disk"])
+    dev = DevData(run.dev, nlp.get_pipe_config(run.name)["spans_key"])
     with _logging(run, settings["logger"]) as log_step:
         for stretch in take_steps(run, settings):
             if stretch is None:
@@ -43,7 +44,7 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
                 yield None
                 continue
             warn_of_collapse(run)
-            threshold, scores = _evaluate(run)
+            threshold, scores = _evaluate(run, dev)
             shown = {title: scores[name] for title, name in run.columns.items() if name in scores}
             # Without dev data every score is 0, and the tie goes to the latest weights.
             score, saved = shown.get("F1", 0.0), before_to_disk(nlp)
@@ -83,12 +84,12 @@ def _logging(run: Run, logger: Callable) -> Iterator[Callable[[dict[str, Any] | 
         finalize()
 
 
-def _evaluate(run: Run) -> tuple[float, dict[str, Any]]:
+def _evaluate(run: Run, dev: DevData) -> tuple[float, dict[str, Any]]:
     """Put the calibration, the threshold and its scores in the pipeline that is to be saved."""
     config = run.nlp.get_pipe_config(run.name)
     if not run.dev:
         return config["threshold"], {}
-    sweep = Sweep(run.nlp, run.name, run.dev)
+    sweep = Sweep(run.nlp, run.name, dev)
     if run.state["kept"] and len(sweep.pipe.branches) > 1:  # the frozen parts keep their threshold
         calibrate(sweep, run.state["kept"])
     elif run.state["calibrate"]:
