@@ -292,6 +292,7 @@ def simulated_gpu():
             patch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
             patch.setattr(torch.cuda, "Event", partial(Event, device))
             patch.setattr(torch.cuda, "synchronize", lambda *_: device.wait())
+            patch.setattr(torch.cuda, "current_stream", lambda *_: None)
             _reach_threads(patch, device)
             yield device
     finally:
