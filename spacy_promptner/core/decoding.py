@@ -85,7 +85,7 @@ class Found(NamedTuple):
             for i in self.gaps.nonzero()[0].tolist():
                 gaps[i] = tuple((starts[i] + a, starts[i] + b) for a, b in self.gaps[i])
         rows = zip(starts, ends, map(labels.__getitem__, self.columns.tolist()), gaps, strict=True)
-        return map(tuple.__new__, repeat(Entity), rows)  # `Entity(...)` is a call of Python
+        return map(tuple.__new__, repeat(Entity), rows)  # skips `Entity.__new__`, which is Python
 
     def scored(self, labels: Sequence[str]) -> Scored:
         return dict(zip(self.entities(labels), self.scores.tolist(), strict=True))
@@ -104,7 +104,7 @@ class Decoder(NamedTuple):
     """What decides, beside a threshold, which candidates become entities.
 
     unnested: The labels of which no entity may lie inside another.
-    calibrations: That of each label, if the scores are to be scaled.
+    calibrations: That of each label, or one for all.
     """
 
     labels: Sequence[str]

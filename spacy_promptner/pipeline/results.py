@@ -16,7 +16,7 @@ from ..core.parts import entity_parts, make_spans, own_id, parts_key, read_entit
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
 PACKED_SCORES = "promptner.scores"
-_NAME = "%d %d %s"  # of a place, since a group's `attrs` are read back with strings as only keys
+_NAME = "%d %d %s"  # of a place, since a group's `attrs` are read back with string keys only
 
 _Place = tuple[int, int, str]
 """A span's characters and its label."""
