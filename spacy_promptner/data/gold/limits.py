@@ -20,6 +20,8 @@ _DOTS = re.compile(r"\.{10,}")
 
 def tokenizer_problem(text: str) -> str | None:
     """Say what the text has too much of, and what to do. It follows the words "It has"."""
+    if len(text) <= _LONG_WORD:
+        return None
     words = _long_words(text)
     if any(len(word) > MAX_UNBROKEN for word in words):
         return f"over {MAX_UNBROKEN:,} characters without whitespace. Break them up."
