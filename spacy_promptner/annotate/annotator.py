@@ -1,7 +1,8 @@
 """A loaded pipeline that annotates texts, and the form in which it travels to a worker."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self, cast
@@ -9,14 +10,17 @@ from typing import NamedTuple, Self, cast
 from spacy import util
 from spacy.language import Language
 from spacy.tokens import Doc
+from thinc.api import set_gpu_allocator
 
 from ..data.log import quote
 from ..evaluation.trial import choose_pipe
 from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.folders import load_pipeline
 from ..util.configs import config_text, parse_config
+from ..util.gpus import use_gpu
 from ..util.hashing import hash_files
 from ..util.memory import keep_few_kernels, release_freed_memory
+from .common_words import CommonWords
 from .records import RejectedError
 
 # torch and ONNX Runtime raise these as they do any other error.
@@ -26,11 +30,11 @@ _MACHINE = re.compile(
 )
 
 
-class Annotator(NamedTuple):
+class Annotator:
     """A pipeline, and the key of the spans to write out."""
 
-    nlp: Language
-    key: str
+    def __init__(self, nlp: Language, key: str) -> None:
+        self.nlp, self.key, self._common = nlp, key, CommonWords(nlp)
 
     @property
     def pipe(self) -> SpanPipe:
@@ -58,13 +62,18 @@ class Annotator(NamedTuple):
         pipes = (pipe for _, pipe in self.nlp.pipeline if isinstance(pipe, SpanPipe))
         return any(pipe.finds_parts for pipe in pipes if pipe.key == self.key)
 
-    def annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
-        """Call this in `nlp.memory_zone()`, or the vocabulary grows with the input.
+    @contextmanager
+    def annotated(
+        self, texts: Sequence[str | RejectedError]
+    ) -> Iterator[list[Doc | RejectedError]]:
+        """Give Docs that last until the block ends, so that memory does not grow with the input.
 
         RAISES (OSError): If the machine is at fault and not a text, so that none is rejected.
         """
         release_freed_memory()
-        return self._annotate(texts)
+        self._common.keep(text for text in texts if isinstance(text, str))
+        with self.nlp.memory_zone():
+            yield self._annotate(texts)
 
     def _annotate(self, texts: Sequence[str | RejectedError]) -> list[Doc | RejectedError]:
         try:
@@ -109,12 +118,16 @@ class Parcel(NamedTuple):
     max_length: int
     code: bytes
 
-    def unpack(self) -> Annotator:
+    def unpack(self, gpu_id: int = -1) -> Annotator:
+        """gpu_id: One to choose for the calling thread, as --gpu-id does."""
         keep_few_kernels()
         if self.code:
             with TemporaryDirectory() as folder:
                 Path(folder, "code.py").write_bytes(self.code)
                 util.import_file("python_code", Path(folder, "code.py"))
+        if gpu_id >= 0:
+            use_gpu(gpu_id)
+            set_gpu_allocator("pytorch")
         nlp = util.load_model_from_config(parse_config(self.config))
         nlp.from_bytes(self.data).max_length = self.max_length
         return Annotator(nlp, self.key)

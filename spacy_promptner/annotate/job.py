@@ -12,8 +12,7 @@ from typing import Any
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from ..models.batch_scale import batch_scale
-from ..util.threads import set_thread_count, thread_count
+from ..util.threads import set_thread_count
 from .annotator import Annotator
 from .clusters import connected
 from .inputs import Inputs
@@ -22,7 +21,7 @@ from .on_processes import run_on_processes
 from .settings import Workers
 from .worker import GPU_CHUNKS, Result, Work
 
-Results = Generator[Result, None, None]
+Results = Generator[list[Result], None, None]
 
 
 def describe(annotator: Annotator, inputs: Inputs) -> dict[str, Any]:
@@ -42,21 +41,20 @@ def compute(
     ray: str | None,
     code: Path | None,
 ) -> Results:
-    """Yield the result of each chunk after the first `skip`."""
+    """Yield the results of the chunks after the first `skip`, by groups that are done together."""
     chunks = islice(inputs.chunks(), skip, None)
+    groups = minibatch(chunks, GPU_CHUNKS if workers.gpu_id >= 0 else 1)
     if ray is not None:
         with connected(ray):
             from .on_ray import run_on_ray
 
             yield from run_on_ray(annotator.pack(code), work, inputs, skip, workers)
-    elif workers.size and workers.size > 1:
-        threads = workers.threads or max(thread_count() // workers.size, 1)
-        yield from run_on_processes(annotator.pack(code), work, chunks, workers.size, threads)
+    elif workers.are_several:
+        yield from run_on_processes(annotator.pack(code), work, groups, workers)
     else:
         if workers.threads:
             set_thread_count(workers.threads)
-        for group in minibatch(chunks, GPU_CHUNKS if batch_scale(annotator.pipe.model) > 1 else 1):
-            yield from work.do(annotator, *group)
+        yield from (work.do(annotator, *group) for group in groups)
 
 
 def record(results: Results, journal: Journal, total: int) -> None:
@@ -71,8 +69,8 @@ def record(results: Results, journal: Journal, total: int) -> None:
         maxinterval=60,
     )
     with closing(results), bar:
-        for result in results:
-            journal.add(result)
+        for group in results:
+            journal.add(*group)
             done = journal.progress
             bar.set_postfix_str(f"{done.n_records:,} records, {done.n_rejected:,} rejected", False)
             bar.update(done.position - bar.n)

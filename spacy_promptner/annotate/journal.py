@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -105,21 +106,23 @@ class Journal:
                     make_draft_file(path, self.rejects if is_own else self.output)
                 os.truncate(path, size)
 
-    def add(self, result: Result) -> None:
-        for path, data in ((self.draft, result.data), (self._rejects_draft, result.rejects)):
-            if data:
-                _write(path, data, "ab")
+    def add(self, *results: Result) -> None:
+        """Save all of the results or none, with one wait for the disk for each file."""
+        data, rejects = b"".join(x.data for x in results), b"".join(x.rejects for x in results)
+        for path, added in ((self.draft, data), (self._rejects_draft, rejects)):
+            if added:
+                _write(path, added, "ab")
         old = self.progress
         new = replace(
             old,
-            n_chunks=old.n_chunks + 1,
-            digest=_chain(old.digest, result.digest),
-            position=result.position,
-            n_records=old.n_records + result.n_records,
-            n_spans=old.n_spans + result.n_spans,
-            n_rejected=old.n_rejected + result.rejects.count(b"\n"),
-            draft_size=old.draft_size + len(result.data),
-            rejects_size=old.rejects_size + len(result.rejects),
+            n_chunks=old.n_chunks + len(results),
+            digest=reduce(_chain, (x.digest for x in results), old.digest),
+            position=results[-1].position,
+            n_records=old.n_records + sum(x.n_records for x in results),
+            n_spans=old.n_spans + sum(x.n_spans for x in results),
+            n_rejected=old.n_rejected + rejects.count(b"\n"),
+            draft_size=old.draft_size + len(data),
+            rejects_size=old.rejects_size + len(rejects),
         )
         self._save(new)
 
@@ -157,9 +160,7 @@ class Journal:
         job = self.progress.job
         changed = [name for name in job if job[name] != saved.job.get(name)]
         if not changed:
-            digest = ""
-            for chunk in islice(chunks, saved.n_chunks):
-                digest = _chain(digest, chunk.digest)
+            digest = reduce(_chain, (x.digest for x in islice(chunks, saved.n_chunks)), "")
             changed = [] if digest == saved.digest else ["input"]
         if changed:
             raise ValueError(

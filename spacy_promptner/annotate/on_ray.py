@@ -28,7 +28,7 @@ _RETRIES = 3  # or a text that kills its worker would never stop a job
 
 def run_on_ray(
     parcel: Parcel, work: Work, inputs: Inputs, skip: int, workers: Workers
-) -> Generator[Result, None, None]:
+) -> Generator[list[Result], None, None]:
     """Yield the results in order. Only this machine reads the input.
 
     A row is a whole chunk, so that Ray cannot regroup records. It repeats a lost worker's rows.
@@ -49,7 +49,7 @@ def run_on_ray(
             for result in map(pickle.loads, batch["data"].to_pylist()):
                 if isinstance(result, Exception):
                     raise result
-                yield result
+                yield [result]
     except RayError as error:
         raise OSError(f"Ray stopped the job: {error}") from error
 
@@ -168,8 +168,8 @@ class _RowWorker(_Worker):
                 texts.append(check_text(text, settings))
             except RejectedError as error:
                 texts.append(error)
-        with self.annotator.nlp.memory_zone():
-            docs, key = self.annotator.annotate(texts), self.annotator.key
+        key = self.annotator.key
+        with self.annotator.annotated(texts) as docs:
             spans = [None if isinstance(x, Exception) else spans_to_json(x, key) for x in docs]
         errors = [str(x) if isinstance(x, Exception) else None for x in docs]
         column = pyarrow.array(spans, spans_type(self.annotator.finds_parts))

@@ -20,8 +20,16 @@ class Settings(NamedTuple):
 
 
 class Workers(NamedTuple):
-    """How many workers, and the threads and GPUs of each. None leaves a number to the machine."""
+    """How many workers, and the threads and GPUs of each. None leaves a number to the machine.
+
+    gpus: Ray's share for each. gpu_id: Without Ray, the GPU that all of them use, or -1.
+    """
 
     size: int | None = None
     threads: int | None = None
     gpus: float = 0.0
+    gpu_id: int = -1
+
+    @property
+    def are_several(self) -> bool:
+        return (self.size or 1) > 1

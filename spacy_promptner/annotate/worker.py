@@ -34,8 +34,8 @@ class Work(NamedTuple):
     def do(self, annotator: Annotator, *chunks: Chunk) -> list[Result]:
         """Annotate the texts of some chunks together, and give each chunk's result."""
         read = list(map(self._read, chunks))
-        with annotator.nlp.memory_zone():
-            docs = iter(annotator.annotate([text for texts, _ in read for text in texts]))
+        with annotator.annotated([text for texts, _ in read for text in texts]) as every:
+            docs = iter(every)
             return [
                 self._result(chunk, others, islice(docs, len(texts)), annotator.key)
                 for chunk, (texts, others) in zip(chunks, read, strict=True)

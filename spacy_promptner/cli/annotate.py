@@ -11,7 +11,7 @@ from ..data.log import Log
 from ..data.writers import find_tool
 from ..util.extras import require_extra
 from . import jobs
-from .messages import plain_messages, set_up
+from .messages import plain_messages
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
 from .tools import To, show_setup
@@ -54,12 +54,12 @@ def annotate(
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)
-    team = Workers(workers, threads, gpus)
+    team = Workers(workers, threads, gpus, gpu_id)
     with plain_messages(), ExitStack() as stack:
-        _check_devices(team, ray, gpu_id)
+        _check_devices(team, ray)
         tool, given = find_tool(to) if to else None, [input, Path(model), code]
         stack.enter_context(jobs.reserved(output, tool, given, resume=resume, overwrite=overwrite))
-        set_up(code, gpu_id)
+        jobs.set_up_job(code, team)
         inputs = find_inputs(input, settings, log, format)
         if not tool:
             choose_writer(output, inputs, has_parts=False)  # which may refuse the input
@@ -88,10 +88,10 @@ def annotate(
         jobs.show_rejects(journal)
 
 
-def _check_devices(workers: Workers, ray: str | None, gpu_id: int) -> None:
+def _check_devices(workers: Workers, ray: str | None) -> None:
     if ray is not None:
         require_extra("ray", "--ray", "ray", "pyarrow")
     elif workers.gpus:
         raise ValueError("--gpus is for Ray's workers. Add --ray, or give --gpu-id 0.")
-    if gpu_id >= 0 and (ray is not None or (workers.size or 1) > 1):
-        raise ValueError("--gpu-id is for a single process. Give several --ray and --gpus.")
+    if workers.gpu_id >= 0 and ray is not None:
+        raise ValueError("--gpu-id is not for Ray's workers. Give them --gpus, or leave out --ray.")

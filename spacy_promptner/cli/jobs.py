@@ -10,6 +10,8 @@ from typer import Argument, Option
 from ..annotate.settings import Workers
 from ..data.writers import Tool, task_files
 from ..util.atomic import check_apart, check_outputs, locked, recover
+from ..util.gpus import check_gpu
+from .messages import set_up
 from .reading import QUOTES_HELP
 from .tables import show
 
@@ -54,6 +56,13 @@ def reserved(
         check_outputs(journal.files, given)
         journal.check(resume=resume, overwrite=overwrite)
         yield
+
+
+def set_up_job(code: Path | None, workers: Workers) -> None:
+    """Where workers predict, this process keeps its model off their GPU."""
+    set_up(code, -1 if workers.are_several else workers.gpu_id)
+    if workers.are_several and workers.gpu_id >= 0:
+        check_gpu(workers.gpu_id)
 
 
 def run_job(

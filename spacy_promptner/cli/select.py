@@ -10,7 +10,7 @@ from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
 from . import jobs
-from .messages import plain_messages, set_up
+from .messages import plain_messages
 from .options import Code, GpuId, Model, Pipe
 from .tables import show
 from .tools import To, show_setup
@@ -33,6 +33,7 @@ def select(
     text_field: jobs.TextField = "text",
     spans_field: jobs.SpansField = "spans",
     max_characters: jobs.MaxCharacters = MAX_CHARACTERS,
+    workers: Annotated[int, Option(min=1, help="Processes with a model.")] = 1,
     component: Pipe = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -51,12 +52,13 @@ def select(
 
     log, unwritten = Log(), Log()
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)
+    team = Workers(workers, gpu_id=gpu_id)
     with plain_messages(), ExitStack() as stack:
         tool, given = find_tool(to) if to else None, [texts, Path(model), code, *(exclude or ())]
         if not tool and (output.suffix.lower() != ".jsonl" or output.is_dir()):
             raise ValueError(f"OUTPUT is {output}. Name a file that ends in .jsonl, or add --to.")
         stack.enter_context(jobs.reserved(output, tool, given, resume=resume, overwrite=overwrite))
-        set_up(code, gpu_id)
+        jobs.set_up_job(code, team)
         inputs = find_inputs(texts, settings, log, format)
         known = [text for path in exclude or () for text in all_texts(path, settings)]
         annotator = Annotator.load(model, component, max_characters)
@@ -74,7 +76,14 @@ def select(
         show(*log.lines())
         work = Work(settings, selection)
         jobs.run_job(
-            annotator, work, inputs, journal, resume=resume, overwrite=overwrite, workers=Workers()
+            annotator,
+            work,
+            inputs,
+            journal,
+            resume=resume,
+            overwrite=overwrite,
+            workers=team,
+            code=code,
         )
         if counts := selection.counts:
             n_read, n_alike = journal.progress.n_records, counts["picked"] - counts["distinct"]

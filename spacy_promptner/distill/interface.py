@@ -1,9 +1,12 @@
 """What every kind of teacher is asked, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from spacy.util import minibatch
+
 from ..core.entities import Entity
+from ..util.gpus import is_gpu_chosen
 
 
 class Labelled(NamedTuple):
@@ -24,3 +27,13 @@ class Teacher(Protocol):
     def labels(self) -> Sequence[str]: ...
 
     def label(self, texts: Sequence[str]) -> list[Labelled]: ...
+
+
+def passages_at_once() -> int:
+    """A GPU gets enough to fill its batches, even if each is one sentence."""
+    return 4096 if is_gpu_chosen() else 128
+
+
+def label_all(teacher: Teacher, texts: Sequence[str]) -> Iterator[Labelled]:
+    for batch in minibatch(texts, passages_at_once()):
+        yield from teacher.label(batch)

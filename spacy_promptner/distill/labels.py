@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from spacy.language import Language
-from spacy.util import minibatch
 
+from ..annotate.common_words import CommonWords
 from ..annotate.inputs import Inputs
 from ..annotate.job import record
 from ..annotate.journal import Journal
@@ -17,12 +17,12 @@ from ..annotate.worker import Result
 from ..core.decoding import dump_scored, parse_scored
 from ..core.entities import Entity
 from ..data.log import Tally
+from ..util.gpus import is_gpu_chosen
 from ..util.memory import release_freed_memory
-from .interface import Labelled, Teacher
+from .interface import Labelled, Teacher, label_all, passages_at_once
 from .passages import Passage, cut_passages, texts_of
 
 FORMAT_VERSION = 1
-_PASSAGES_AT_ONCE = 128
 
 
 class Record(NamedTuple):
@@ -61,24 +61,48 @@ def passages_of(nlp: Language, inputs: Inputs, share: float) -> Iterator[Passage
 
 def label_texts(teacher: Teacher, nlp: Language, inputs: Inputs, share: float, path: Path) -> None:
     """Write the file, or go on from where an earlier call stopped."""
-
-    def results() -> Iterator[Result]:
-        for chunk in islice(inputs.chunks(), journal.progress.n_chunks, None):
-            release_freed_memory()
-            with nlp.memory_zone():
-                texts = texts_of(chunk, inputs.settings, Tally())
-                passages = [x for text in texts for x in cut_passages(nlp, text, share)]
-            lines = []
-            for batch in minibatch(passages, _PASSAGES_AT_ONCE):
-                answers = teacher.label([passage.text for passage in batch])
-                lines += [each.dump() for each in map(Record, batch, answers)]
-            yield Result("".join(lines).encode(), b"", len(lines), 0, chunk.digest, chunk.position)
-
     journal = Journal(path, {"labels": path.name})
     is_begun = journal.draft.exists()  # a finished job whose file was deleted starts again
     journal.start(inputs.chunks(), resume=is_begun, overwrite=not is_begun)
-    record(results(), journal, sum(inputs.sizes.values()))  # type: ignore[arg-type]
+    groups = _cut(nlp, inputs, share, journal.progress.n_chunks)
+    record((_label(teacher, group) for group in groups), journal, sum(inputs.sizes.values()))
     journal.finish(Jsonl(""))
+
+
+class _Cut(NamedTuple):
+    """A chunk's passages, and what the journal needs of it."""
+
+    passages: list[Passage]
+    digest: str
+    position: int
+
+
+def _cut(nlp: Language, inputs: Inputs, share: float, skip: int) -> Iterator[list[_Cut]]:
+    """Group the chunks to label together. A GPU gets as many as it takes to fill a batch."""
+    common, least = CommonWords(nlp), passages_at_once() if is_gpu_chosen() else 0
+    group, n_passages = [], 0
+    for chunk in islice(inputs.chunks(), skip, None):
+        release_freed_memory()
+        texts = list(texts_of(chunk, inputs.settings, Tally()))
+        common.keep(texts)
+        with nlp.memory_zone():
+            passages = [x for text in texts for x in cut_passages(nlp, text, share)]
+        group.append(_Cut(passages, chunk.digest, chunk.position))
+        n_passages += len(passages)
+        if n_passages >= least:
+            yield group
+            group, n_passages = [], 0
+    if group:
+        yield group
+
+
+def _label(teacher: Teacher, group: list[_Cut]) -> list[Result]:
+    answers = label_all(teacher, [passage.text for cut in group for passage in cut.passages])
+    results = []
+    for passages, digest, position in group:
+        lines = "".join(Record(passage, next(answers)).dump() for passage in passages)
+        results.append(Result(lines.encode(), b"", len(passages), 0, digest, position))
+    return results
 
 
 def read_records(path: Path, offset: int = 0) -> Iterator[tuple[int, Record]]:

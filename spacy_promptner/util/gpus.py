@@ -5,13 +5,24 @@ from importlib import import_module
 
 import spacy
 from thinc import compat
+from thinc.api import get_torch_default_device
 
 
 def use_gpu(gpu_id: int) -> None:
     """The choice holds for the calling thread alone."""
+    check_gpu(gpu_id)
+    spacy.require_gpu(gpu_id)
+
+
+def is_gpu_chosen() -> bool:
+    """Whether the calling thread's models go to a GPU."""
+    return compat.has_torch and get_torch_default_device().type != "cpu"
+
+
+def check_gpu(gpu_id: int) -> None:
+    """Refuse a GPU that cannot be used, and take none of its memory."""
     if sys.platform != "darwin" and compat.has_torch:
         _check_cuda(gpu_id)
-    spacy.require_gpu(gpu_id)
 
 
 def _check_cuda(gpu_id: int) -> None:
