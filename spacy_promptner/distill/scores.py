@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.util import minibatch
 
 from ..core.metrics import count
 from ..data.records import PLACE
@@ -18,7 +17,7 @@ from ..pipeline.scorer import entities_of, judged
 from ..pipeline.warm_start import take_transformer
 from ..preprocess.spacing import raw_text
 from ..training.config.builder import ConfigBuilder, Options
-from .interface import Teacher
+from .interface import Teacher, label_all
 from .passages import count_words
 
 
@@ -34,7 +33,7 @@ def score(teacher: Teacher, gold: Sequence[Doc], key: str) -> Score:
     texts, pairs = list(map(raw_text, gold)), []
     teacher.label(["A"])  # the first call sets things up
     started = time.perf_counter()
-    found = [each for batch in minibatch(texts, 128) for each in teacher.label(batch)]
+    found = list(label_all(teacher, texts))
     speed = round(sum(map(count_words, texts)) / (time.perf_counter() - started))
     for doc, text, labelled in zip(gold, texts, found, strict=True):
         if key in doc.spans:

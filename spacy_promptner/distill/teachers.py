@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 from spacy import util
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..annotate.common_words import CommonWords
 from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.outputs import Output, find_output
@@ -70,14 +71,14 @@ def pipeline_teacher(nlp: Language, name: str, key: str | None) -> "PipelineTeac
     return PipelineTeacher(nlp, *find_output(nlp, f"The teacher '{name}'", key, "--teacher-key"))
 
 
-class PipelineTeacher(NamedTuple):
-    nlp: Language
-    key: str
-    labels: Sequence[str]
+class PipelineTeacher:
+    def __init__(self, nlp: Language, key: str, labels: Sequence[str]) -> None:
+        self.nlp, self.key, self.labels, self._common = nlp, key, labels, CommonWords(nlp)
 
     def label(self, texts: Sequence[str]) -> list[Labelled]:
         self.nlp.max_length = max([self.nlp.max_length, *map(len, texts)]) + 1
         pipes = [pipe for _, pipe in self.nlp.pipeline]
+        self._common.keep(texts)
         with self.nlp.memory_zone():
             if not (isinstance(pipes[-1], SpanPipe) and pipes[-1].key == self.key):
                 return [self._read(doc) for doc in self.nlp.pipe(texts)]

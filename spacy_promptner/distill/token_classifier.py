@@ -10,14 +10,16 @@ from thinc.api import get_torch_default_device
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from ..core.entities import Entity
+from ..core.grouping import GPU_SCALE
 from ..models.encoders.pretrained import position_limit
 from ..preprocess.words import get_words
+from ..util.gpus import is_gpu_chosen
 from .interface import Labelled
 from .passages import plain_tokenizer
 
 _TAG = re.compile(r"(?:([BIESLUM])[-_])?(.*)", re.DOTALL)
 _OPENS, _CLOSES = ("B", "S", "U"), ("E", "L", "S", "U")
-_TEXTS_AT_ONCE = 16
+_TEXTS_AT_ONCE = 16  # on a CPU
 
 
 class TokenClassifier:
@@ -43,6 +45,7 @@ class TokenClassifier:
                 "file, or a token classifier on huggingface.co or in a folder."
             ) from error
         self._model.to(get_torch_default_device()).eval()
+        self._at_once = round(_TEXTS_AT_ONCE * GPU_SCALE) if is_gpu_chosen() else _TEXTS_AT_ONCE
         self._words = plain_tokenizer(lang)
         self._most = min(position_limit(self._model.base_model) or 512, 512)
         tags = (_TAG.fullmatch(config.id2label[i]) for i in range(config.num_labels))
@@ -52,7 +55,7 @@ class TokenClassifier:
     def label(self, texts: Sequence[str]) -> list[Labelled]:
         labelled = []
         with self._words.memory_zone():
-            for batch in minibatch(texts, _TEXTS_AT_ONCE):
+            for batch in minibatch(texts, self._at_once):
                 for text, pieces in zip(batch, self._tag_pieces(batch), strict=True):
                     scores = dict(self._decode(text, pieces))
                     labelled.append(Labelled(list(scores), scores))
@@ -75,7 +78,7 @@ class TokenClassifier:
             encoded.pop(x).tolist() for x in ("overflow_to_sample_mapping", "offset_mapping")
         )
         tagged: list[dict[int, tuple[int, float]]] = [{} for _ in texts]
-        for rows in minibatch(range(len(owners)), _TEXTS_AT_ONCE):
+        for rows in minibatch(range(len(owners)), self._at_once):
             inputs = {name: each[rows].to(self._model.device) for name, each in encoded.items()}
             best = self._model(**inputs).logits.softmax(-1).max(-1)
             for row, tags, chances in zip(

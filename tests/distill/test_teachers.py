@@ -6,8 +6,9 @@ import shutil
 import pytest
 import spacy
 import torch
+from simulated_gpu import simulated_gpu
 from support import EXPECTED, TEXT
-from transformers import AutoConfig, AutoModelForTokenClassification
+from transformers import AutoConfig, AutoModelForTokenClassification, BertForTokenClassification
 from writers import lines, save
 
 from spacy_promptner.core.entities import Entity
@@ -70,6 +71,22 @@ def test_a_token_classifier_is_read_in_any_scheme_and_past_its_length(classifier
     expected = [("Ada", "PER"), ("Ada Boris", "PER"), ("Lima Lima", "LOC"), *[("Oslo", "LOC")] * 2]
     assert teacher.labels == ["LOC", "PER"]
     assert said(teacher, "Ada Ada Boris met " + "the " * 70 + "Oslo Oslo, Lima Lima") == expected
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="test_gpu.py has a real one")
+def test_a_token_classifier_reads_more_texts_at_once_on_a_gpu(classifier, monkeypatch):
+    sizes, forward = [], BertForTokenClassification.forward
+
+    def watched(self, **inputs):
+        sizes.append(len(inputs["input_ids"]))
+        return forward(self, **inputs)
+
+    monkeypatch.setattr(BertForTokenClassification, "forward", watched)
+    texts = ["Ada Boris met the Oslo"] * 130
+    expected = [x.entities for x in teacher_of(classifier).label(texts)]
+    with simulated_gpu():
+        assert [x.entities for x in teacher_of(classifier).label(texts)] == expected
+    assert sizes == [16] * 8 + [2, 128, 2]
 
 
 def renamed(teacher, **flags):
