@@ -2,10 +2,11 @@
 
 To record them, run this with a release's own package on the path:
 
-    PYTHONPATH=RELEASE python tests/released/updates.py tests/released/format-N
+    PYTHONPATH=RELEASE python tests/released/updates.py tests/released/SET PIPELINE...
 """
 
 import json
+import re
 import sys
 import tarfile
 from collections import defaultdict
@@ -25,6 +26,7 @@ GOLD = {
     "Nobody met Hanoi.": [],
     "Femi met the baker of Cairo today. " * 40: [(8 * i, 8 * i + 1, "PER") for i in range(20)],
 }
+_LAYER = re.compile(r"[^/]+/(\d+\.)?\w+")  # a number is that of a branch
 CASES = {"whole": None, "partial": ["PER"]}
 
 
@@ -40,16 +42,26 @@ def examples_of(nlp, labels):
     return examples
 
 
+def named_weights(nlp):
+    """Name each weight by the block of the model that holds it, as in `encoder/cases`."""
+    for _, pipe in nlp.pipeline:
+        if hasattr(pipe.model, "blocks"):
+            modules = {name: block.module for name, block in pipe.model.blocks.items()}
+        else:
+            modules = {"transformer": pipe.model.transformer}
+        for block, module in modules.items():
+            yield from ((f"{block}/{name}", x) for name, x in module.named_parameters())
+
+
 def update(folder, case, drop=0.0):
     """Update a pipeline, and return its loss and the gradient of each weight."""
-    nlp, gradients = spacy.load(folder), {}
+    nlp = spacy.load(folder)
     torch.manual_seed(0)
     losses = nlp.update(examples_of(nlp, CASES[case]), sgd=False, drop=drop)
-    nodes = [node for _, pipe in nlp.pipeline for node in pipe.model.walk()]
-    for i, shim in enumerate(shim for node in nodes for shim in node.shims):
-        for name, weight in shim._model.named_parameters():
-            gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
-            gradients[f"{i}.{name}"] = gradient
+    gradients = {
+        name: torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
+        for name, weight in named_weights(nlp)
+    }
     return losses[nlp.pipe_names[-1]], gradients
 
 
@@ -57,7 +69,7 @@ def summary(folder, case):
     """Give the loss, and for each layer the length of its gradient and one projection of it."""
     (loss, gradients), layers = update(folder, case), defaultdict(list)
     for name, gradient in gradients.items():
-        layers[".".join(name.split(".")[:2])].append(gradient.flatten().double())
+        layers[_LAYER.match(name)[0]].append(gradient.flatten().double())
     numbers = {"loss": [loss, 0.0]}
     for name, parts in layers.items():
         gradient = torch.cat(parts)
@@ -66,19 +78,18 @@ def summary(folder, case):
     return {name: [float(f"{x:.6g}") for x in pair] for name, pair in numbers.items()}
 
 
-def main(folder):
+def main(folder, names):
     from spacy_promptner.models import precision
 
     precision._cpu_has_bfloat16 = lambda: False
     rows = []
-    for name in json.loads((folder / "predictions.json").read_text()):
-        if not name.endswith(("_export", "_run")):
-            with TemporaryDirectory() as place, tarfile.open(folder / f"{name}.tar.xz") as archive:
-                archive.extractall(place, filter="data")
-                for case in CASES:
-                    rows.append(f' "{name}/{case}": {json.dumps(summary(Path(place, name), case))}')
+    for name in names:
+        with TemporaryDirectory() as place, tarfile.open(folder / f"{name}.tar.xz") as archive:
+            archive.extractall(place, filter="data")
+            for case in CASES:
+                rows.append(f' "{name}/{case}": {json.dumps(summary(Path(place, name), case))}')
     (folder / "updates.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])
