@@ -34,17 +34,17 @@ def pipeline(path: str, float32: bool) -> Contender:
     from spacy.tokens import Doc
 
     from spacy_promptner.models import precision
-    from spacy_promptner.models.encoders.transformer import EncoderShim
+    from spacy_promptner.models.encoders.transformer import Encoder
 
     if float32:
         precision._cpu_has_bfloat16 = lambda: False  # type: ignore[assignment]
     nlp = spacy.load(path)
     models = [pipe.model for _, pipe in nlp.pipeline]  # type: ignore[attr-defined]
-    shims = [shim for model in models for node in model.walk() for shim in node.shims]
+    blocks = [block for model in models for block in getattr(model, "blocks", {}).values()]
     return Contender(
         lambda docs: list(nlp.pipe(docs)),
         lambda sentences: [Doc(nlp.vocab, words=words) for words in sentences],
-        tuple(x.for_prediction().transformer for x in shims if isinstance(x, EncoderShim)),
+        tuple(x.for_prediction().transformer for x in blocks if isinstance(x, Encoder)),
     )
 
 
@@ -78,7 +78,7 @@ def encoder(name: str, float32: bool) -> Contender:
     from thinc.api import get_torch_default_device
     from transformers import AutoModel, AutoTokenizer
 
-    from spacy_promptner.core.grouping import GPU_SCALE, batch_by_size
+    from spacy_promptner.core.windows import GPU_SCALE, batch_by_size
     from spacy_promptner.models.precision import choose_dtype
 
     device = get_torch_default_device()

@@ -19,10 +19,10 @@ import torch
 import typer
 from ledger import Row, stored
 from runs import SPLITS, convert, f1, percent, predict_raw, read, run_spacy, train
+from spacy_promptner.models.shim import TorchShim
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.models.encoders.pretrained import load_config, suggested_rate
-from spacy_promptner.models.shim import TorchShim
 from spacy_promptner.preprocess.spacing import raw_text
 from spacy_promptner.util.gpus import use_gpu
 

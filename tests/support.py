@@ -10,9 +10,9 @@ import sys
 import tarfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -25,13 +25,16 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from typer.testing import CliRunner
 
 import spacy_promptner.cli  # noqa: F401 (the `spacy` command does this through its entry point)
+from spacy_promptner.core.arrays import Outputs
 from spacy_promptner.core.decoding import Decoder
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import set_entities
-from spacy_promptner.models.loop import gather
+from spacy_promptner.models.runner import read_candidates
+from spacy_promptner.nn.devices import upload
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.preprocess.batch import Batch
-from spacy_promptner.preprocess.targets import SpanTargets
+from spacy_promptner.preprocess.collate import Needs, Shapes, collate
+from spacy_promptner.preprocess.targets import annotated_words, span_gold
 from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.training.config.presets import list_presets, load_preset
 
@@ -137,20 +140,20 @@ def coordinated_docs(n, seed=0):
 def ideal_predictions(docs, gold, **rules):
     """Decode what a network would give if it matched its targets."""
     labels = sorted({entity.label for own in gold for entity in own})
-    batch = Batch(docs, labels, gold)
-    found = [
-        (
-            windows,
-            (
-                spans,
-                own.astype("float32"),
-                own.any(-1),
-                (40.0 * in_gap - 20)[..., None][..., [0, 0]],
-            ),
-        )
-        for windows, spans, own, _, in_gap in SpanTargets(batch).collate(256, with_gaps=True)
-    ]
-    candidates = gather(SimpleNamespace(numpy=numpy.asarray), found, floor=0, n_scores=len(labels))
+    batch = replace(Batch.read(docs, labels), gold=gold)
+    groups = collate(batch.words, Needs(None, 256), Shapes(), annotated_words(batch)).windows
+    rows = []
+    for windows, targets in zip(
+        groups, span_gold(batch, groups, Shapes(), True).targets, strict=True
+    ):
+        spans, own, in_gap = targets
+        kept = own.any(-1)
+        gaps = (40.0 * in_gap[kept] - 20)[..., None][..., [0, 0]]
+        spans = windows.places[kept.nonzero()[0][:, None], spans[kept]]
+        rows.append([spans, own[kept].astype("float32"), kept[kept], gaps])
+    if not rows:
+        return [set() for _ in docs]
+    candidates, _ = read_candidates(Outputs(*map(numpy.concatenate, zip(*rows, strict=True))))
     found = Decoder(labels, **rules).decode(candidates, 0.5)
     return list(map(set, found.by_doc(labels, batch.words.bounds)))
 
@@ -260,15 +263,25 @@ def offsets(doc, key="sc"):
     return [(span.start, span.end, span.label_) for span in doc.spans[key]]
 
 
-def states_of(encoder, docs):
-    """Give each Doc's word states, as an encoder layer predicts them."""
+def states_of(encoder, docs, dropout=None):
+    """Give each Doc's word states, as an `Encoder` predicts them, or as it trains with dropout."""
     words = read_words(*docs)
-    return numpy.split(encoder.predict(words).numpy(), words.bounds[1:-1])
+    inputs = upload(collate(words, Needs(encoder.collator), Shapes()), encoder.device)
+    encoder.set_mode(dropout)
+    module = encoder.for_prediction() if dropout is None else encoder.module
+    with torch.no_grad():
+        return numpy.split(module(inputs.sequences, inputs.counts).numpy(), words.bounds[1:-1])
+
+
+def parameters(pipe):
+    """List the weights of a component of ours, or of a shared transformer."""
+    blocks = getattr(pipe.model, "blocks", None)
+    modules = [block.module for block in blocks.values()] if blocks else [pipe.model.transformer]
+    return [weight for module in modules for weight in module.parameters()]
 
 
 def weights(pipe):
-    shims = [shim for node in pipe.model.walk() for shim in node.shims]
-    return [w.detach().clone() for shim in shims for w in shim._model.parameters()]
+    return [weight.detach().clone() for weight in parameters(pipe)]
 
 
 def same(first, second):

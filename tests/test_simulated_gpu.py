@@ -7,6 +7,7 @@ import pytest
 import spacy
 import torch
 from simulated_gpu import is_placed, simulated_gpu
+from spacy_promptner.models.batch_scale import batch_scale
 from support import (
     COORDINATED,
     DEFAULTS,
@@ -26,7 +27,6 @@ from writers import lines, save
 
 from spacy_promptner.core.label_mask import declare_labels
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.models.batch_scale import batch_scale
 from spacy_promptner.nn import proposer
 from spacy_promptner.nn.encoder import WordEncoder
 from spacy_promptner.training.config.presets import load_preset

@@ -15,7 +15,6 @@ from spacy.util import minibatch
 
 from ..core.decoding import Candidates, Decoder, Scored, token_bounds
 from ..core.metrics import Counts
-from ..models.batch_scale import batch_scale
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.words import letter_offsets
 
@@ -63,7 +62,7 @@ class Sweep:
         self._stages: Counter[str] = Counter()
         self._last: _Decoded | None = None
         n_before = nlp.pipe_names.index(name)
-        for group in minibatch(self.examples, ceil(nlp.batch_size * batch_scale(self.pipe.model))):
+        for group in minibatch(self.examples, ceil(nlp.batch_size * self.pipe.batch_scale)):
             docs = [example.predicted for example in group]
             if n_before:
                 docs = list(nlp.pipe((x.copy() for x in docs), disable=nlp.pipe_names[n_before:]))

@@ -5,14 +5,13 @@ from typing import Any, cast
 
 from spacy.language import Language
 from spacy.training import Example
-from thinc.api import Model
 
-from ..models.encoders.onnx import OnnxEncoderShim
-from ..models.encoders.transformer import EncoderShim
-from ..models.exported import OnnxHeadShim
-from ..models.graph import Graph, is_exported
-from ..models.interface import shims_of
+from ..models.blocks import Block
+from ..models.encoders.transformer import Encoder
+from ..models.model import SpanModel
+from ..models.onnx import Graphs, OnnxEncoder
 from ..pipeline.base import SpanPipe
+from ..util.graphs import Graph
 from .quantising import MeasuredGraph, float_weights
 from .tracing import MAX_GRAPH_BYTES, graph_bytes, trace_encoder, trace_head
 
@@ -34,16 +33,16 @@ _MEASURED_WORDS = 8_000
 
 def check_exportable(nlp: Language, name: str) -> None:
     model = _model(nlp, name)
-    if is_exported(model):
+    if model.stage.is_exported:
         raise ValueError(f"'{name}' is exported already. Name the pipeline that was trained.")
-    kinds = [block[_KIND] for block in _blocks(nlp.get_pipe_config(name)["model"])]
+    kinds = [block[_KIND] for block in _sections(nlp.get_pipe_config(name)["model"])]
     if others := [kind for kind in kinds if kind not in _EXPORTED]:
         raise ValueError(
             f"'{name}' cannot be exported, since it uses {others[0]}. Only a component that "
             "reads plain text with an encoder of its own can be: train the default preset."
         )
-    for shim in (shim for shim in shims_of(model) if isinstance(shim, EncoderShim)):
-        if (size := graph_bytes(shim, halved=True)) > MAX_GRAPH_BYTES:
+    for encoder in (x for x in model.blocks.values() if isinstance(x, Encoder)):
+        if (size := graph_bytes(encoder, halved=True)) > MAX_GRAPH_BYTES:
             raise ValueError(
                 f"The encoder of '{name}' would take {size / 1e9:.1f} GB, and an ONNX graph "
                 f"holds {MAX_GRAPH_BYTES / 1e9:g}. Distil it into a smaller one first."
@@ -52,10 +51,11 @@ def check_exportable(nlp: Language, name: str) -> None:
 
 def to_graphs(nlp: Language, name: str) -> None:
     """Swap the modules and the config, in float32. The pipeline is then fit for saving alone."""
+    model = _model(nlp, name)
     # An encoder comes first, since it may be refused.
-    for node in sorted(_model(nlp, name).walk(), key=lambda x: not x.attrs.get("reads_words")):
-        node.shims[:] = map(_exported, node.shims)
-    for block in list(_blocks(nlp.get_pipe_config(name)["model"])):
+    for own in sorted(model.blocks, key=lambda x: not x.endswith("encoder")):
+        model.blocks[own] = _exported(model.blocks[own])
+    for block in list(_sections(nlp.get_pipe_config(name)["model"])):
         kind, settings = _EXPORTED[block[_KIND]]
         kept = {setting: block[setting] for setting in settings if setting in block}
         if "batch_pieces" in kept:
@@ -70,44 +70,42 @@ def quantise(nlp: Language, name: str, examples: Sequence[Example]) -> bool:
     RETURNS: Whether most of each encoder's weights are now in int8. Only plain products can be.
     """
     model, every = _model(nlp, name), 1 + sum(map(len, examples)) // _MEASURED_WORDS
-    encoders = [shim for shim in shims_of(model) if isinstance(shim, OnnxEncoderShim)]
-    before = [float_weights(shim.graph) for shim in encoders]
+    encoders = [x.graphs[0] for x in model.blocks.values() if isinstance(x, OnnxEncoder)]
+    before = [float_weights(own["read"]) for own in encoders]
     _swap_graphs(model, lambda graph: MeasuredGraph(graph.data))
     for _ in nlp.pipe(example.predicted.copy() for example in examples[::every]):
         pass
     _swap_graphs(model, MeasuredGraph.quantised)
-    return all(float_weights(x.graph) <= n / 2 for x, n in zip(encoders, before, strict=True))
+    return all(float_weights(x["read"]) <= n / 2 for x, n in zip(encoders, before, strict=True))
 
 
-def _exported(shim: Any) -> Any:
-    if isinstance(shim, EncoderShim):
-        collator, encoder = shim.collator, OnnxEncoderShim(_BATCH_PIECES)
-        bare = collator.tokenizer.bare()
-        cfg = {"bare": bare} if bare else {"tokenizer": shim.cfg["tokenizer"]}
-        cfg |= {"max_pieces": collator.max_pieces, "width": collator.width}
-        encoder.build(cfg, trace_encoder(shim))
-        return encoder
-    head, parts = OnnxHeadShim(), range(1 + len(shim.cfg.get("branches", ())))
-    traced = (trace_head(shim.part(number)).items() for number in parts)
-    head.cfg, head.graphs = shim.cfg, [{name: Graph(x) for name, x in own} for own in traced]
-    return head
+def _exported(block: Block) -> Graphs:
+    graphs = Graphs()
+    if isinstance(block, Encoder):
+        collator, bare = block.collator, block.collator.tokenizer.bare()
+        graphs.cfg = {"bare": bare} if bare else {"tokenizer": block.cfg["tokenizer"]}
+        width = block.width * (1 + len(block.module.branches))
+        graphs.cfg |= {"max_pieces": collator.max_pieces, "width": width}
+        traced = [{"read": trace_encoder(block)}]
+    else:
+        graphs.cfg, graphs.attrs = block.cfg, block.attrs
+        traced = list(map(trace_head, block.module, block.cfg["branches"]))
+    graphs.graphs = [{name: Graph(data) for name, data in own.items()} for own in traced]
+    return graphs
 
 
-def _swap_graphs(model: Model, swap: Callable[[Any], Graph]) -> None:
-    for shim in shims_of(model):
-        if isinstance(shim, OnnxEncoderShim):
-            shim.graph = swap(shim.graph)
-        else:
-            shim.graphs = [{name: swap(x) for name, x in part.items()} for part in shim.graphs]
+def _swap_graphs(model: SpanModel, swap: Callable[[Any], Graph]) -> None:
+    for own in (own for block in model.blocks.values() for own in block.graphs):
+        own.update({name: swap(graph) for name, graph in own.items()})
 
 
-def _blocks(block: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _sections(block: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if _KIND in block:
         yield block
     for value in block.values():
         if isinstance(value, dict):
-            yield from _blocks(value)
+            yield from _sections(value)
 
 
-def _model(nlp: Language, name: str) -> Model:
+def _model(nlp: Language, name: str) -> SpanModel:
     return cast(SpanPipe, nlp.get_pipe(name)).model

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
 from onnx.helper import make_node, make_opsetid, np_dtype_to_tensor_dtype
 
-from ..models.graph import Feed, Graph
+from ..util.graphs import Feed, Graph
 
 _SMALLEST = 2**15  # weights; a smaller product is no faster in int8
 _OUTLIER_SHARE, _OUTLIER_RATIO = 1 / 64, 1.5

@@ -13,17 +13,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..models.encoders.onnx import INPUTS
-from ..models.encoders.transformer import EncoderShim
-from ..models.exported import head_feed
-from ..models.graph import Graph
-from ..models.shim import TorchShim
+from ..core.windows import WINDOW_WORDS
+from ..models.encoders.transformer import Encoder
+from ..models.onnx import feature_inputs, feed
 from ..nn.classifier import Classifier, pooled_width
-from ..nn.encoder import PieceBatch
-from ..preprocess.span_windows import WINDOW_WORDS, doc_windows
-from ..preprocess.surface import spell
+from ..preprocess.collate import Needs, Shapes, collate, sentences_in
 from ..preprocess.words import read_words
+from ..util.graphs import Graph
+from . import entry_points
 
+INPUTS = ("ids", "mask", "cases")
 MAX_GRAPH_BYTES = 2 * 10**9  # of one ONNX file
 _TOLERANCE = 1e-3  # a graph's mean error, as a share of the spread of the states
 # Tracing takes a size of 1 for a constant, and a mask without padding for no mask.
@@ -40,33 +39,30 @@ class _Call(nn.Module):
         self.network, self.entry_point = network, entry_point
 
     def forward(self, *inputs: Tensor) -> Any:
-        if self.entry_point == "read":
-            ids, mask, cases = inputs
-            return next(self.network.read([PieceBatch(ids, mask, cases, mask)]))
-        return getattr(self.network, self.entry_point)(*inputs)
+        return getattr(entry_points, self.entry_point)(self.network, *inputs)
 
 
-def graph_bytes(shim: EncoderShim, *, halved: bool = False) -> int:
+def graph_bytes(encoder: Encoder, *, halved: bool = False) -> int:
     """halved: With the vocabulary's table in float16, as it is if the graph would not fit."""
-    table = shim.module.transformer.get_input_embeddings().weight
-    return int(4 * sum(x.numel() for x in shim.module.parameters()) - 2 * halved * table.numel())
+    table = encoder.module.transformer.get_input_embeddings().weight
+    return int(4 * sum(x.numel() for x in encoder.module.parameters()) - 2 * halved * table.numel())
 
 
-def trace_encoder(shim: EncoderShim) -> bytes:
-    """The graph gives the pieces' states. ONNX Runtime is slow to pool them.
+def trace_encoder(encoder: Encoder) -> bytes:
+    """Give the graph that reads pieces.
 
     RAISES (ValueError): If the encoder's family cannot be traced, or its graph gives other states.
     """
-    transformer = shim.module.transformer
+    transformer = encoder.module.transformer
     try:
         with _quietly():
             # torch's own attention is traced with checks for NaN, a tenth of the graph's time.
             transformer.set_attn_implementation("eager")
-        if graph_bytes(shim) > MAX_GRAPH_BYTES:
+        if graph_bytes(encoder) > MAX_GRAPH_BYTES:
             table = transformer.get_input_embeddings().half()
             table.register_forward_hook(lambda _table, _ids, rows: rows.float())
-        data = _trace(shim.module, "read", _pieces(shim, [7, 5, 4]), INPUTS)
-        _check_graph(shim, Graph(data))
+        data = _trace(encoder.module, "read", _pieces(encoder, [7, 5, 4]), INPUTS)
+        _check_graph(encoder, Graph(data))
     except (MemoryError, OSError):
         raise
     except Exception as error:  # torch, its exporter and ONNX Runtime each have their own
@@ -78,42 +74,43 @@ def trace_encoder(shim: EncoderShim) -> bytes:
     return data
 
 
-def _pieces(shim: EncoderShim, lengths: list[int]) -> tuple[NDArray, ...]:
+def _pieces(encoder: Encoder, lengths: list[int]) -> tuple[NDArray, ...]:
     """Make up the encoder's inputs, for sequences of these lengths."""
     mask = (numpy.arange(max(lengths)) < numpy.array(lengths)[:, None]).astype("int64")
-    n_ids = len(shim.module.transformer.get_input_embeddings().weight)
+    n_ids = len(encoder.module.transformer.get_input_embeddings().weight)
     return mask * numpy.random.default_rng(0).integers(n_ids, size=mask.shape), mask, 0 * mask
 
 
-def _check_graph(shim: EncoderShim, graph: Graph) -> None:
+def _check_graph(encoder: Encoder, graph: Graph) -> None:
     """A trace takes one path through the code, which may hold for its own sizes alone."""
-    for lengths in [3], [shim.collator.max_pieces, 6]:
-        inputs = _pieces(shim, lengths)
+    for lengths in [3], [encoder.collator.max_pieces, 6]:
+        inputs = _pieces(encoder, lengths)
         with torch.no_grad(), _quietly():
-            wanted = _Call(shim.module, "read")(*map(torch.as_tensor, inputs)).numpy()
+            wanted = _Call(encoder.module, "read")(*map(torch.as_tensor, inputs)).numpy()
         found, is_real = graph.run(dict(zip(INPUTS, inputs, strict=True)))[0], inputs[1] > 0
         if not abs(found - wanted)[is_real].mean() < _TOLERANCE * wanted[is_real].std():
             raise ValueError(f"its graph gives other results on {lengths[0]} pieces")
 
 
-def trace_head(shim: TorchShim) -> dict[str, bytes]:
-    """Trace the layers after the encoder."""
-    words = read_words(*map(spacy.blank("xx"), _TEXTS))
-    width, n_words = shim.cfg["input_width"], len(words)
+def trace_head(head: nn.Module, cfg: dict[str, Any]) -> dict[str, bytes]:
+    """Trace one branch's layers after the encoder."""
+    words, width = read_words(*map(spacy.blank("xx"), _TEXTS)), cfg["input_width"]
     inputs: dict[str, Sequence[Any]]
-    if isinstance(shim.module, Classifier):
-        states = torch.zeros(n_words, (width - pooled_width(0)) // 4)
+    if isinstance(head, Classifier):
+        states = torch.zeros(len(words), (width - pooled_width(0)) // 4)
         inputs = {"classify": [states, [[0, 1], [2, 5], [3, 4]]]}
     else:
-        states, (windows,) = torch.zeros(n_words, width), doc_windows(words, WINDOW_WORDS)
-        spellings = spell(words.texts, numpy.diff([*words.starts, n_words]).tolist())
+        states, batch = (
+            torch.zeros(len(words), width),
+            collate(words, Needs(None, WINDOW_WORDS), Shapes()),
+        )
+        ((_, features),), (windows,) = feature_inputs(words, batch), batch.windows
+        lengths = sentences_in(windows)[1]
         inputs = {
-            "word_features": [states, words.whitespace, *spellings],
-            "score_windows": [states[windows.places], *windows.inputs],
+            "word_features": [states, *features],
+            "score_windows": [states[windows.places], windows.sentences, windows.owned, lengths],
         }
-    return {
-        name: _trace(shim.module, name, own, list(head_feed(own))) for name, own in inputs.items()
-    }
+    return {name: _trace(head, name, own, list(feed(own))) for name, own in inputs.items()}
 
 
 def _trace(network: Any, entry_point: str, inputs: Sequence[Any], names: Sequence[str]) -> bytes:

@@ -1,1 +1,1 @@
-"""The torch modules as thinc models that read Docs."""
+"""The networks as spaCy models: building them, running them on batches, and saving them."""

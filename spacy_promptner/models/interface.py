@@ -1,25 +1,25 @@
-"""What passes between a pipe and its model, and between a model's stages. No torch is imported.
-
-A model in training builds one autograd graph, whatever thinc layers it is stored in. The backprop
-callback of an inner layer only passes on what has reached a listener.
-"""
+"""What a model is made of, and what passes between its stages. No torch is imported."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
-from thinc.api import Model, Shim
+from thinc.api import Model
 
-from ..core.decoding import Candidates, Spans
+from ..core.arrays import Outputs
+from ..core.decoding import Candidates
 from ..core.entities import Entity
 from ..preprocess.batch import Batch
-from ..preprocess.words import Words
 
-Array = Any
-"""A runner's own kind: a tensor for PyTorch, and a NumPy array for ONNX Runtime."""
+NO_TRAINING = (
+    "An exported pipeline cannot be trained. Train the pipeline that it was exported from, "
+    "and export that again."
+)
+
+Role = Literal["model", "detector", "classifier"]
 
 
 class NoTransformerError(ValueError):
@@ -33,6 +33,7 @@ class Task(NamedTuple):
     source_labels: If the model holds the weights of a trained one, the labels of that one.
     kept: Those of them that the data is not annotated for.
     n_sharing: The most entities on the covering span of a discontinuous one; 0 if there is none.
+    detector_width: For a classifier, that of its detector's word states, if it has a detector.
     """
 
     labels: Sequence[str]
@@ -42,129 +43,91 @@ class Task(NamedTuple):
     source_labels: Sequence[str] | None = None
     kept: Sequence[str] = ()
     n_sharing: int = 0
+    detector_width: int | None = None
 
     @property
     def inherits(self) -> bool:
         return self.source_labels is not None
 
 
-class Output(NamedTuple):
-    """In prediction, candidates that are numbered through the batch's words; in training, a loss.
+class Scores(NamedTuple):
+    """What one branch predicts, numbered through a batch's words.
 
-    The loss is computed inside the model, because matching and the choice of negatives
-    need the gold.
+    detected: The spans that it finds, with a score for each label or else a detector's one.
+    types (spans, labels): A classifier's probabilities, for the given spans or else for those.
+    classifier: That one's `cfg`.
+    states (words, width): Those of a detector whose classifier reads them.
+    weights (spans, labels): Any factors for the final scores.
     """
 
-    candidates: Candidates | None = None
-    loss: float = 0.0
+    detected: Candidates | None = None
+    types: NDArray[numpy.float32] | None = None
+    classifier: dict[str, Any] | None = None
+    states: Any = None
+    weights: NDArray[numpy.float32] | None = None
 
 
-class Detection(NamedTuple):
-    """Scored spans and (words, width) states, numbered through all the words of a batch.
+class Lesson(NamedTuple):
+    """A loss, and what a later classifier needs of a detector: its word states and its spans."""
 
-    loss: In training, a tensor unless there is nothing to learn.
-    label_weights (spans, labels): In prediction, any factors for the spans' final scores.
-    """
-
-    candidates: Candidates
-    states: Array
     loss: Any = 0.0
-    label_weights: NDArray[numpy.float32] | float = 1.0
+    states: Any = None
+    detected: Outputs | None = None
 
 
-class Mentions(NamedTuple):
-    """The spans to type, numbered through all the words, and any detector's states.
+class Stage:
+    """A whole model, or the detector or the classifier of one. It is no layer of thinc's.
 
-    labels (mentions, labels): In training, True on each right label.
-    label_mask (mentions, labels): False on labels that may be right although the gold lacks them.
-    part: That of the `Batch`.
+    encoder: An `Encoder` or an export's; a listener, which is a thinc layer; or None.
+    head: The `Block` of the layers that follow it.
     """
 
-    docs: list[Doc]
-    words: Words
-    spans: Spans
-    states: Array = None
-    labels: NDArray[numpy.bool_] | None = None
-    label_mask: NDArray[numpy.bool_] | None = None
-    part: int = 0
+    is_flat = False
 
+    def __init__(self, name: str, role: Role, encoder: Any, head: Any, **settings: Any) -> None:
+        self.name, self.role, self.encoder, self.head = name, role, encoder, head
+        self.settings = SimpleNamespace(**settings)
+        self.listeners: list[Model] = [encoder] if isinstance(encoder, Model) else []
+        head_name, prefix = ("head", "") if role == "model" else (role, f"{role}.")
+        self.blocks: dict[str, Any] = {} if head is None else {head_name: head}
+        if encoder is not None and not self.listeners:
+            self.blocks[f"{prefix}encoder"] = encoder
 
-SpanModel = Model[Batch, Output]
-DetectorModel = Model[Batch, Detection]
-ClassifierModel = Model[Mentions, Any]
-"""It gives (mentions, labels) probabilities in prediction, and a loss in training."""
+    @property
+    def is_exported(self) -> bool:
+        """An export of format 1 has a graph for its encoder alone."""
+        return any(block.is_exported for block in self.blocks.values())
 
+    @property
+    def reach(self) -> int | None:
+        """How far a section must read past its end. None if a Doc cannot be cut into sections."""
+        return 0 if self.role == "classifier" else None
 
-def make_layer(
-    name: str, forward: Callable, init: Callable, *parts: Model | Shim | None, **attrs: Any
-) -> Model:
-    """Make the thinc layer that stores some inner layers and shims, which keep their order.
+    @property
+    def branches(self) -> list[dict[str, Any]]:
+        """The `cfg` of the trunk's head, and of each branch's."""
+        return [] if self.head is None else self.head.cfg.get("branches", [self.head.cfg])
 
-    init: Takes the layer and the `Task`.
-    attrs: Saved with the weights, but for an object such as a namespace, which the config keeps.
-    """
-    model: Model = Model(
-        name,
-        forward,
-        init=partial(_initialize, init),
-        layers=[part for part in parts if isinstance(part, Model)],
-        shims=[part for part in parts if isinstance(part, Shim)],
-        dims={"nO": None, "nI": None},
-        attrs={"dropout_rate": 0.0, **attrs},
-    )
-    if any(hasattr(shim, "updater") for shim in shims_of(model)):
-        from .shim import share_updater
+    def initialize(self, task: Task) -> int:
+        """Build the weights, and give the width of the word states."""
+        raise NotImplementedError
 
-        share_updater(model)
-    return model
+    def launch(self, batch: Batch) -> Callable[[], list[Scores]]:
+        """Start predicting. The result waits for the device, and gives each branch's scores."""
+        raise NotImplementedError
 
+    def learn(self, batch: Batch) -> Lesson:
+        raise NotImplementedError
 
-def _initialize(init: Callable, model: Model, X: Any = None, Y: Task | None = None) -> None:
-    init(model, Y)
+    def take_in(self, classifier: "Stage") -> bool:
+        """Make a classifier a part of this detector's own network, if it can be."""
+        return False
 
-
-def shims_of(model: Model) -> list[Any]:
-    return [shim for node in model.walk() for shim in node.shims]
-
-
-def part_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
-    """List the outputs of the model's trunk, and of each branch, given the pipe's labels."""
-    for shim in shims_of(model):
-        if branches := shim.cfg.get("branches"):
-            return [list(cfg["labels"]) for cfg in (shim.cfg, *branches)]
-    return [list(labels)]
-
-
-def owned_labels(model: Model, labels: Sequence[str]) -> list[list[str]]:
-    """Share the pipe's labels out among those parts. The latest that has a label answers for it."""
-    parts = part_labels(model, labels)
-    owners = {label: i for i, own in enumerate(parts) for label in own}
-    return [[label for label in labels if owners[label] == i] for i in range(len(parts))]
-
-
-def finds_parts(model: Model) -> list[bool]:
-    """Say whether the model's trunk, and each branch, finds discontinuous entities."""
-    cfg = model.shims[0].cfg if model.shims else {}
-    return [bool(own.get("n_sharing")) for own in (cfg, *cfg.get("branches", ()))]
-
-
-def no_backprop(_: Any) -> list[Doc]:
-    return []
-
-
-def updater_of(model: Model) -> Any:
-    return next((shim.updater for shim in shims_of(model) if hasattr(shim, "updater")), None)
-
-
-def learn_from(model: Model, loss: Any, *listeners: Callable) -> tuple[Output, Callable]:
-    """End a model's forward pass in training, given its inner layers' callbacks."""
-
-    def backprop(_: Any) -> list[Doc]:
-        for pass_on in listeners:
-            pass_on(None)
-        return []
-
-    return Output(loss=updater_of(model).backward(loss)), backprop
+    def start_encoder(self, task: Task) -> int:
+        """Load the pretrained weights, unless better ones were inherited, and give the width."""
+        if not task.inherits:
+            self.encoder.initialize()
+        return self.encoder.get_dim("nO") if self.listeners else self.encoder.width  # type: ignore[no-any-return]
 
 
 def check_least(part: str, least: int, **settings: float | None) -> None:

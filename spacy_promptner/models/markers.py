@@ -3,81 +3,122 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy
 import torch
 from spacy.util import minibatch, registry
 from thinc.api import Model
 from torch import Tensor
 
+from ..core.arrays import TO_END, Mentions
+from ..core.decoding import Spans
+from ..nn.classifier import Classifier, with_near_misses
+from ..nn.devices import upload
 from ..nn.spans import pick, span_mean
+from ..preprocess.batch import Batch
+from ..preprocess.collate import Shapes
 from ..preprocess.mentions import MentionInContext, in_context
 from ..preprocess.sequences import Collator, Pieces, join, nearest, special
-from .classifier import build_classifier, start_classifier, type_vectors
-from .encoders.transformer import own_encoder
-from .interface import ClassifierModel, Mentions, Task, check_least, no_backprop
-from .loop import MENTIONS_AT_ONCE
-from .warm_start import start_encoder
+from ..preprocess.targets import gold_mentions, label_mask
+from .architectures import classifier_sizes
+from .blocks import Block
+from .encoders.transformer import Encoder, own_encoder
+from .interface import Lesson, Scores, Stage, Task, check_least
 
+_MENTIONS_AT_ONCE = 2000
 USE_POOLED = "use the pooled classifier"
 
 
 @registry.architectures("spacy-promptner.MarkerClassifier.v1")
 def build_marker_classifier_v1(
-    encoder: Model,
+    encoder: Encoder | Model,
     width: int = 256,
     context: int = 16,
     near_misses: float = 1.0,
     rate_scale: float = 5.0,
-) -> ClassifierModel:
+) -> Stage:
     """Type a span by reading its sentence again. docs/splitner.md explains each setting."""
     check_least("classifier", 1, width=width)
     check_least("classifier", 0, context=context, near_misses=near_misses)
     settings = {"width": width, "near_misses": near_misses, "context": context}
-    return build_classifier("marker", _forward, _initialize, encoder, rate_scale, **settings)
+    head = Block(Classifier, rate_scale=rate_scale)
+    return Markers("splitner-marker-classifier", "classifier", encoder, head, **settings)
 
 
-def read_mentions(
-    model: Model,
-    sequences: Iterable[Pieces],
-    summarise: Callable[[Tensor, Tensor], Tensor],
-    is_train: bool,
-    **options: Any,
-) -> Tensor | None:
-    """Encode each distinct sequence once, and a bounded number at a time.
+class MentionReader(Stage):
+    """A classifier that gives its own encoder a sequence for each mention."""
 
-    summarise: Makes a vector for each sequence of a batch from its states and its ids.
-    options: For `WordEncoder.read`.
-    RETURNS (sequences, width): The vectors, if there are any.
-    """
-    encoder: Any = model.layers[0].shims[0]
-    vectors = []
-    with encoder.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
-        for part in minibatch(sequences, MENTIONS_AT_ONCE):
-            distinct = {pieces.tobytes(): pieces for pieces in part}
-            keys, read = list(distinct), []
-            rows: dict[bytes, int] = {}
-            for group, states, batch in encoder.read(list(distinct.values()), **options):
-                rows |= {keys[i]: row for row, i in enumerate(group, len(rows))}
-                read.append(summarise(states, batch.ids))
-            order = encoder.tensor([rows[pieces.tobytes()] for pieces in part])
-            vectors.append(torch.cat(read).index_select(0, order))
-    return torch.cat(vectors) if vectors else None
+    def vectors(self, batch: Batch, spans: Spans, dropout: float | None) -> Tensor:
+        """Give (mentions, width) vectors. There is at least one mention."""
+        raise NotImplementedError
+
+    def loss(self, vectors: Tensor, mentions: Mentions, mask: Tensor | None) -> Tensor:
+        return self.head.module.loss(vectors, mentions, mask)  # type: ignore[no-any-return]
+
+    def start_head(self, task: Task, **sizes: Any) -> None:
+        cfg = classifier_sizes(task, self.settings.near_misses, **sizes)
+        self.head.build(cfg, self.head.make_for(cfg, task, self.head.module))
+
+    def launch(self, batch: Batch) -> Callable[[], list[Scores]]:
+        types = numpy.zeros((0, len(batch.labels)), "float32")
+        if batch.given is not None and len(batch.given):
+            vectors = self.vectors(batch, batch.given, None)
+            with self.head.running(None) as head:
+                types = head.predict(vectors).numpy(force=True)
+        return lambda: [Scores(types=types, classifier=self.head.cfg)]
+
+    def learn(self, batch: Batch) -> Lesson:
+        near_misses = self.settings.near_misses * self.head.cfg["rejects"]
+        gold = gold_mentions(batch, Shapes(), near_misses, soft=False), label_mask(batch, Shapes())
+        mentions, mask = upload(gold, self.head.device)
+        if near_misses and batch.detected is not None:
+            mentions = with_near_misses(mentions, batch.detected)
+        if mentions is None or not mentions.mask.any():
+            return Lesson()
+        mentions = Mentions(*(array[mentions.mask] for array in mentions[:3]))
+        vectors = self.vectors(batch, mentions.spans.numpy(force=True) + TO_END, batch.dropout)
+        with self.head.running(batch.dropout):
+            return Lesson(self.loss(vectors, mentions, mask))
+
+    def read(
+        self,
+        sequences: Iterable[Pieces],
+        summarise: Callable[[Tensor, Tensor], Tensor],
+        dropout: float | None,
+        **options: Any,
+    ) -> Tensor:
+        """Encode each distinct sequence once, and a bounded number at a time.
+
+        summarise: Makes a vector for each sequence of a batch from its states and its ids.
+        options: For `WordEncoder.read`.
+        """
+        encoder, vectors = self.encoder, []
+        with encoder.running(dropout):
+            for part in minibatch(sequences, _MENTIONS_AT_ONCE):
+                distinct = {pieces.tobytes(): pieces for pieces in part}
+                keys, read = list(distinct), []
+                rows: dict[bytes, int] = {}
+                for group, states, batch in encoder.read(list(distinct.values()), **options):
+                    rows |= {keys[i]: row for row, i in enumerate(group, len(rows))}
+                    read.append(summarise(states, batch.ids))
+                order = encoder.tensor([rows[pieces.tobytes()] for pieces in part])
+                vectors.append(torch.cat(read).index_select(0, order))
+        return torch.cat(vectors)
 
 
-def _initialize(model: Model, task: Task) -> None:
-    needs = "Markers go through the encoder with the text"
-    encoder = own_encoder(model.layers[0], needs, USE_POOLED)
-    width = start_encoder(model.layers[0], task)
-    if not task.inherits:
-        model.attrs["markers"] = encoder.add_vectors(2)
-    start_classifier(model, task, 3 * width, model.attrs["settings"].width)
+class Markers(MentionReader):
+    def initialize(self, task: Task) -> int:
+        own_encoder(self.encoder, "Markers go through the encoder with the text", USE_POOLED)
+        width = self.start_encoder(task)
+        if not task.inherits:
+            self.head.attrs["markers"] = self.encoder.add_vectors(2)
+        self.start_head(task, input_width=3 * width, width=self.settings.width, activation="gelu")
+        return width
 
-
-def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:
-    collator = model.layers[0].shims[0].collator  # type: ignore[attr-defined]
-    found = in_context(collator, mentions.words, mentions.spans, model.attrs["settings"].context)
-    sequences = (_marked(collator, mention, *model.attrs["markers"]) for mention in found)
-    vectors = read_mentions(model, sequences, _ends_and_mean, is_train)
-    return type_vectors(model, vectors, mentions, is_train), no_backprop
+    def vectors(self, batch: Batch, spans: Spans, dropout: float | None) -> Tensor:
+        collator = self.encoder.collator
+        found = in_context(collator, batch.words, spans, self.settings.context)
+        sequences = (_marked(collator, mention, *self.head.attrs["markers"]) for mention in found)
+        return self.read(sequences, _ends_and_mean, dropout)
 
 
 def _marked(collator: Collator, mention: MentionInContext, opening: int, closing: int) -> Pieces:

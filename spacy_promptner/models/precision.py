@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import nn
@@ -20,9 +20,17 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and _cpu_has_bfloat16() else torch.float32
 
 
-def with_weights_in(module: nn.Module, dtype: torch.dtype) -> nn.Module:
-    """Copy a module for prediction. Buffers, such as rotary frequencies, keep their precision."""
-    weights = {id(w): nn.Parameter(w.detach().to(dtype), False) for w in module.parameters()}
+def for_prediction(module: nn.Module, dtype: torch.dtype, device: torch.device) -> nn.Module:
+    """Copy a module with its weights cast, which spares autocast doing that in every call.
+
+    Only a CPU in bfloat16 casts them all. Otherwise the sums between the layers stay in float32,
+    and the copy shares the other weights. Buffers, such as rotary frequencies, are never cast.
+    """
+    is_whole = device.type == "cpu" and dtype == torch.bfloat16
+    layers = [module] if is_whole else (x for x in module.modules() if isinstance(x, nn.Linear))
+    weights: dict[int, Any] = {id(weight): weight for weight in module.parameters()}
+    for weight in (weight for layer in layers for weight in layer.parameters()):
+        weights[id(weight)] = nn.Parameter(weight.detach().to(dtype), False)
     return deepcopy(module, weights)
 
 

@@ -1,21 +1,19 @@
 """Anchored prompts: proposed spans become the prompts that locate and type entities."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from ..core.arrays import Inputs, Windows
 from .discontinuous import GapHead, gap_loss
-from .inputs import Found, Targets, Windows
+from .finder import InWindows, SpanFinder, WindowGold
 from .interaction import Interaction
 from .losses import type_loss, type_probabilities
 from .lstm import SentenceLSTM
 from .matching import match_each
-from .network import SpanNetwork
 from .proposer import Proposals, Proposer
-from .spans import N_BUCKETS, bucket, fill_padding, pick, span_mean, top
+from .spans import N_BUCKETS, bound, fill_padding, flat_index, pick, signed_buckets, take, top
 from .surface import Spelling
 from .word_tags import WordTags
 
@@ -33,7 +31,7 @@ class Prompts(NamedTuple):
     types (windows, prompts, labels): Log-odds against nil.
     starts, ends (windows, prompts, words): Log-probabilities of its first and last word.
     turns (windows, prompts): With a `GapHead`, how many prompts before it have its anchor.
-    gaps: With one, gives that head's logits, given a covering span for each prompt.
+    slots (windows, prompts, width): The position slots, which that head reads.
     """
 
     anchors: Tensor
@@ -42,10 +40,10 @@ class Prompts(NamedTuple):
     starts: Tensor
     ends: Tensor
     turns: Tensor | None = None
-    gaps: Callable[[Tensor], Tensor] | None = None
+    slots: Tensor | None = None
 
 
-class Anchored(SpanNetwork):
+class Anchored(SpanFinder):
     """Propose, prompt, interact, then locate and type.
 
     A prompt reads only the sentences that its anchor touches, so a sentence gets the same
@@ -67,13 +65,14 @@ class Anchored(SpanNetwork):
         tagging: float,
         locates_only: bool,
         characters: bool,
-        n_gaps: int = 0,
+        n_whitespace: int = 0,
         n_sharing: int = 0,
     ) -> None:
-        super().__init__(input_width, n_gaps)
+        super().__init__(input_width, n_whitespace)
         self.multilabel, self.locates_only = multilabel, locates_only
         self.dropout = nn.Dropout()
         self.lstm = SentenceLSTM(input_width) if lstm else None
+        self.lstm_reads = "windows" if lstm else None
         self.proposer = Proposer(input_width, width)
         self.spelling = Spelling(input_width) if characters else None
         self.memory = nn.Sequential(nn.Linear(input_width, width), nn.LayerNorm(width))
@@ -90,75 +89,81 @@ class Anchored(SpanNetwork):
         rows = torch.arange(self.type_head.out_features)[:, None]
         return {"type_head": rows, **super().label_rows()}
 
-    def word_features(
-        self, states: Tensor, gaps: Tensor, *spellings: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        states = self.add_gaps(states, gaps)
+    def word_features(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        states = self.add_whitespace(states, inputs.whitespace)
         if self.spelling is not None:
-            states = states + self.spelling(*spellings[:2])
-        return states, self.tag(states)
+            states = states + self.spelling(inputs.spellings, inputs.is_fixed)
+        return self.dropout(states), states
 
-    def score_windows(self, *inputs: Tensor) -> Found:
-        prompts, _ = self(Windows(*inputs))
+    def score_windows(self, states: Tensor, windows: Windows) -> InWindows:
+        prompts, _ = self(states, windows)
         start, first = prompts.starts.max(-1)
         end, last = prompts.ends.max(-1)
         types = type_probabilities(prompts.types, multilabel=self.multilabel)
         spans = torch.stack([first, last], -1)
         found = spans, types * (start + end).exp()[..., None], prompts.mask
-        return found if prompts.gaps is None else (*found, prompts.gaps(spans))
+        if self.gap_head is None:
+            return found
+        return *found, self.gap_head(prompts.slots, prompts.turns, states, spans)
 
-    def span_loss(self, windows: Windows, targets: Targets) -> tuple[Tensor, None]:
-        prompts, proposals = self(windows, targets)
-        loss = set_loss(prompts, targets, multilabel=self.multilabel, typed=not self.locates_only)
+    def window_loss(
+        self, states: Tensor, windows: Windows, gold: WindowGold
+    ) -> tuple[Tensor, None]:
+        prompts, proposals = self(states, windows, gold)
+        taken = match_each(matching_cost(prompts, gold, multilabel=self.multilabel))
+        loss = set_loss(prompts, gold, taken, self.multilabel, typed=not self.locates_only)
+        if self.gap_head is not None:
+            assert not (gold.in_gap is None or prompts.slots is None or prompts.turns is None)
+            # Only the matched prompts have gaps to learn, and they are few.
+            taken, rows = taken.topk(min(gold.spans.shape[1], taken.shape[1]))
+            spans, in_gap, weights = (
+                pick(x, taken.clamp(min=0)) for x in (gold.spans, gold.in_gap, gold.probabilities)
+            )
+            logits = self.gap_head(
+                pick(prompts.slots, rows), pick(prompts.turns, rows), states, spans
+            )
+            loss = loss + (gap_loss(logits, spans, in_gap) * weights * (taken >= 0)).sum()
         return proposals.loss + loss, None
 
-    def forward(self, windows: Windows, gold: Targets | None = None) -> tuple[Prompts, Proposals]:
-        states = self.dropout(windows.states)
-        if self.lstm is not None:
-            states = self.lstm.add_to(windows._replace(states=states))
-        proposals = self.proposer(windows._replace(states=states), gold)
+    def forward(
+        self, states: Tensor, windows: Windows, gold: WindowGold | None = None
+    ) -> tuple[Prompts, Proposals]:
+        """states (windows, words, width): With what the LSTM adds."""
+        proposals, owned = self.proposer(states, windows, gold), windows.owned
         is_sure = (proposals.logits > _SURE_PROMPT_LOGIT) & proposals.mask
-        counts = torch.minimum(is_sure.sum(1), _MAX_PROMPTS_PER_WORD * windows.owned)
-        counts = torch.maximum(counts, (_PROMPTS_PER_WORD * windows.owned).long())
-        chosen, mask = top(proposals.logits, proposals.mask, counts.clamp(min=_MIN_PROMPTS))
-        turns, gaps, head = None, None, self.gap_head
+        counts = torch.minimum(is_sure.sum(1), _MAX_PROMPTS_PER_WORD * owned)
+        counts = torch.maximum(counts, (_PROMPTS_PER_WORD * owned).long()).clamp(min=_MIN_PROMPTS)
+        most = bound(windows, _MAX_PROMPTS_PER_WORD)
+        chosen, mask = top(proposals.logits, proposals.mask, counts, most)
+        turns, head = None, self.gap_head
         if head is not None:
-            chosen, mask, turns = head.add_prompts(proposals, is_sure, chosen, mask)
+            chosen, mask, turns = head.add_prompts(proposals, is_sure, chosen, mask, most)
         anchors = pick(proposals.spans, chosen)
         first, last = anchors.unbind(-1)
 
-        from_sentence = pick(windows.sentences, first)[..., None]
-        to_sentence = pick(windows.sentences, last)[..., None]
+        from_sentence = windows.sentences.gather(1, first)[..., None]
+        to_sentence = windows.sentences.gather(1, last)[..., None]
         sentences = windows.sentences[:, None]
         visible = (from_sentence <= sentences) & (sentences <= to_sentence)
-        peers = (from_sentence <= to_sentence.mT) & (from_sentence.mT <= to_sentence)
-        peers = peers & mask[:, None]
+        reaches = from_sentence <= to_sentence.mT
+        peers = reaches & reaches.mT & mask[:, None]
 
-        features = [pick(states, first), pick(states, last), span_mean(states, anchors)]
-        slots, types = (
-            self.slots(torch.cat(features, -1)),
-            pick(proposals.logits, chosen)[..., None],
-        )
+        rows = flat_index(anchors, states.shape[1])
+        ends, sums = take(states.flatten(0, 1), rows), take(states.cumsum(1).flatten(0, 1), rows)
+        (at_first, at_last), (to_first, to_last) = ends.unbind(2), sums.unbind(2)
+        mean = (to_last - to_first + at_first) / (last - first + 1)[..., None]
+        slots = self.slots(torch.cat([at_first, at_last, mean], -1))
+        types = proposals.logits.gather(1, chosen)[..., None]
         if head is not None and turns is not None:
-            slots = slots + nn.functional.embedding(turns, head.turns)
-            types = types + nn.functional.embedding(turns, head.turn_bias)
+            slots, types = slots + take(head.turns, turns), types + take(head.turn_bias, turns)
         position_slots, type_slots = slots.chunk(2, -1)
         memory = self.memory(states)
         position_slots = self.locating(position_slots, memory, peers, visible)
-        if head is not None:
-            gaps = partial(head, position_slots, turns, head.words(states))
         if not self.locates_only:
             types = self.type_head(self.typing(type_slots, memory, peers, visible)) + types
-        prompts = Prompts(
-            anchors,
-            mask,
-            types=types,
-            starts=self.start_head(position_slots, memory, first, visible),
-            ends=self.end_head(position_slots, memory, last, visible),
-            turns=turns,
-            gaps=gaps,
-        )
-        return prompts, proposals
+        starts = self.start_head(position_slots, memory, first, visible)
+        ends = self.end_head(position_slots, memory, last, visible)
+        return Prompts(anchors, mask, types, starts, ends, turns, position_slots), proposals
 
 
 class _Boundary(nn.Module):
@@ -172,39 +177,37 @@ class _Boundary(nn.Module):
         self.distance_bias = nn.Parameter(5.0 * (offsets == 0) - 0.3 * offsets.abs())
 
     def forward(self, slots: Tensor, states: Tensor, anchor: Tensor, visible: Tensor) -> Tensor:
-        logits = self.query(slots) @ self.key(states).mT / slots.shape[-1] ** 0.5
-        distance = torch.arange(states.shape[1], device=anchor.device) - anchor[..., None]
-        offsets = distance.sign() * bucket(distance.abs()) + N_BUCKETS - 1
-        logits = logits + self.distance_bias.gather(0, offsets.flatten()).view_as(offsets)
+        n_words = states.shape[1]
+        offsets = take(signed_buckets(n_words, anchor.device)[:n_words, :n_words], anchor)
+        bias = take(self.distance_bias, offsets + (N_BUCKETS - 1))
+        logits = bias.baddbmm(self.query(slots), self.key(states).mT, alpha=slots.shape[-1] ** -0.5)
         return fill_padding(logits, visible).log_softmax(-1)
 
 
-def set_loss(prompts: Prompts, gold: Targets, *, multilabel: bool, typed: bool = True) -> Tensor:
-    """Match gold spans to prompts one to one, and sum the type, boundary and gap losses.
+def set_loss(
+    prompts: Prompts, gold: WindowGold, taken: Tensor, multilabel: bool, *, typed: bool = True
+) -> Tensor:
+    """Sum the type and boundary losses.
 
-    Unmatched prompts are nil. A gold span that no anchor comes near teaches only the proposer.
+    taken (windows, prompts): Each prompt's gold span, or -1 for nil. A gold span that no anchor
+        comes near teaches only the proposer.
     """
-    costs = matching_cost(prompts, gold, multilabel=multilabel).cpu().numpy()
-    taken = torch.as_tensor(match_each(costs), device=prompts.mask.device)
-    is_matched, taken = taken >= 0, taken.clamp(min=0)
-    spans, labels = pick(gold.spans, taken), pick(gold.labels, taken) * is_matched[..., None]
-    losses = -prompts.starts.gather(2, spans[..., :1]) - prompts.ends.gather(2, spans[..., 1:])
-    losses = losses[..., 0].where(is_matched, 0)  # an unmatched prompt's may be infinite
-    if prompts.gaps is not None and gold.in_gap is not None:
-        losses = losses + gap_loss(prompts.gaps(spans), spans, pick(gold.in_gap, taken))
-    loss = (losses * pick(gold.probabilities, taken) * is_matched).sum()
-    if not typed:
-        return loss
-    mask, label_mask = prompts.mask, None
-    if gold.label_mask is not None:
-        label_mask = pick(gold.label_mask, prompts.anchors[..., 0])[mask]
-    return loss + type_loss(
-        prompts.types[mask], labels[mask], multilabel=multilabel, label_mask=label_mask
+    is_matched, rows = taken >= 0, flat_index(taken.clamp(min=0), gold.spans.shape[1])
+    spans, labels, weights = (
+        take(x.flatten(0, 1), rows) for x in (gold.spans, gold.labels, gold.probabilities)
     )
+    chances = prompts.starts.gather(2, spans[..., :1]) + prompts.ends.gather(2, spans[..., 1:])
+    losses = chances[..., 0].where(is_matched, 0) * -weights  # an unmatched one's may be infinite
+    if typed:
+        known = None if gold.label_mask is None else pick(gold.label_mask, prompts.anchors[..., 0])
+        labels = labels * is_matched[..., None]
+        types = type_loss(prompts.types, labels, multilabel=multilabel, label_mask=known)
+        losses = losses + types * prompts.mask
+    return losses.sum()
 
 
 @torch.no_grad()
-def matching_cost(prompts: Prompts, gold: Targets, *, multilabel: bool) -> Tensor:
+def matching_cost(prompts: Prompts, gold: WindowGold, *, multilabel: bool) -> Tensor:
     """Price (windows, prompts, gold spans) pairs. One that is not allowed costs infinity."""
     anchor_first, anchor_last = prompts.anchors[:, :, None].unbind(-1)
     first, last = gold.spans[:, None].expand(-1, prompts.mask.shape[1], -1, -1).unbind(-1)

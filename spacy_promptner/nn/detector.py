@@ -5,18 +5,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .inputs import Found, Targets, Windows
+from ..core.arrays import Inputs, Windows
+from .finder import InWindows, SpanFinder, WindowGold
 from .lstm import SentenceLSTM
-from .network import SpanNetwork
 from .proposer import Proposals, Proposer
-from .spans import pick, top
+from .spans import bound, pick, top
 from .surface import Surface
 from .word_tags import WordTags
 
 _MAX_SPANS_PER_WORD = 2
 
 
-class NestedDetector(SpanNetwork):
+class NestedDetector(SpanFinder):
     def __init__(
         self,
         *,
@@ -26,36 +26,36 @@ class NestedDetector(SpanNetwork):
         surface: dict[str, Any],
         n_labels: int,
         tagging: float,
-        n_gaps: int = 0,
+        n_whitespace: int = 0,
     ) -> None:
-        super().__init__(input_width, n_gaps)
+        super().__init__(input_width, n_whitespace)
         self.dropout = nn.Dropout()
         self.surface = Surface(**surface)
         self.resize = nn.Linear(self.surface.width, input_width) if self.surface.width else None
         self.lstm = SentenceLSTM(input_width) if lstm else None
+        self.lstm_reads = "sentences" if lstm or surface["patterns"] else None
         self.proposer = Proposer(input_width, width)
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
-    def word_features(
-        self, states: Tensor, gaps: Tensor, *spellings: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        states = self.add_gaps(states, gaps)
-        tags = self.tag(states)
+    def word_features(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        states = tagged = self.add_whitespace(states, inputs.whitespace)
         if self.resize is not None:
-            states = states + self.resize(torch.cat(self.surface(*spellings), -1))
+            features = self.surface(inputs.spellings, inputs.steps, inputs.is_fixed)
+            states = states + self.resize(torch.cat(features, -1))
         states = self.dropout(states)
-        return states if self.lstm is None else states + self.lstm(states, spellings[-1]), tags
+        return states if self.lstm is None else states + self.lstm(states, inputs.steps), tagged
 
-    def score_windows(self, *inputs: Tensor) -> Found:
-        windows = Windows(*inputs)
-        return _likeliest(self.proposer(windows), windows)
+    def score_windows(self, states: Tensor, windows: Windows) -> InWindows:
+        return _likeliest(self.proposer(states, windows), windows)
 
-    def span_loss(self, windows: Windows, targets: Targets) -> tuple[Tensor, Found]:
-        proposals = self.proposer(windows, targets)
+    def window_loss(
+        self, states: Tensor, windows: Windows, gold: WindowGold
+    ) -> tuple[Tensor, InWindows]:
+        proposals = self.proposer(states, windows, gold)
         return proposals.loss, _likeliest(proposals, windows)
 
 
-def _likeliest(proposals: Proposals, windows: Windows) -> Found:
-    scores = proposals.logits.detach().sigmoid()
-    chosen, mask = top(scores, proposals.mask, _MAX_SPANS_PER_WORD * windows.owned)
-    return pick(proposals.spans, chosen), pick(scores, chosen)[..., None], mask
+def _likeliest(proposals: Proposals, windows: Windows) -> InWindows:
+    scores, counts = proposals.logits.detach().sigmoid(), _MAX_SPANS_PER_WORD * windows.owned
+    chosen, mask = top(scores, proposals.mask, counts, bound(windows, _MAX_SPANS_PER_WORD))
+    return pick(proposals.spans, chosen), scores.gather(1, chosen)[..., None], mask

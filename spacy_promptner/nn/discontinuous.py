@@ -2,11 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding, gelu
+from torch.nn.functional import binary_cross_entropy_with_logits, gelu
 
 from ..core.discontinuous import MAX_COVER, MAX_SHARING
 from .proposer import Proposals
-from .spans import N_BUCKETS, bucket, pick, top
+from .spans import N_BUCKETS, bucket, pick, take, top
 
 _WIDTH = 64
 _PRIOR = (-4.0, 1.0)  # few words open a gap, and most gaps have several words
@@ -39,10 +39,16 @@ class GapHead(nn.Module):
         self.output.weight.data /= _GAIN
 
     def add_prompts(
-        self, proposals: Proposals, is_likely: Tensor, chosen: Tensor, mask: Tensor
+        self,
+        proposals: Proposals,
+        is_likely: Tensor,
+        chosen: Tensor,
+        mask: Tensor,
+        most: int | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Give more prompts to the likely proposals that are wide enough for a gap.
 
+        most: As for `top`.
         RETURNS (windows, prompts): Each one's proposal, the mask, and its turn on that proposal.
         """
         turns = [torch.zeros_like(chosen)]
@@ -51,32 +57,34 @@ class GapHead(nn.Module):
         is_wanted = is_likely & _has_room(proposals.spans)
         ranks = torch.where(is_wanted, proposals.logits, proposals.logits - 1e3)
         counts = torch.minimum(is_wanted.sum(1), mask.sum(1)).clamp(min=1)
-        again, kept = top(ranks, proposals.mask, counts)
-        kept, n_spare = kept & pick(is_wanted.long(), again).bool(), self.n_sharing - 1
+        again, kept = top(ranks, proposals.mask, counts, most)
+        kept, n_spare = kept & is_wanted.gather(1, again), self.n_sharing - 1
         turns += [torch.full_like(again, turn + 1) for turn in range(n_spare)]
         chosen = torch.cat([chosen, *[again] * n_spare], 1)
         return chosen, torch.cat([mask, *[kept] * n_spare], 1), torch.cat(turns, 1)
 
-    def forward(self, slots: Tensor, turns: Tensor, words: Tensor, spans: Tensor) -> Tensor:
+    def forward(self, slots: Tensor, turns: Tensor, states: Tensor, spans: Tensor) -> Tensor:
         """Give the (windows, prompts, `MAX_COVER`, 2) logits that `best_gaps` reads.
 
         slots (windows, prompts, width): Position slots.
         turns (windows, prompts): As `add_prompts` gives them.
-        words (windows, words, ...): What `self.words` makes of the word states.
+        states (windows, words, width): One vector per word.
         spans (windows, prompts, 2): The first and last word of each covering span.
         """
         first, last = spans.unbind(-1)
-        own, before, as_first, as_last, key, first_query, last_query = words.chunk(7, -1)
+        own, before, as_first, as_last, key, first_query, last_query = self.words(states).chunk(
+            7, -1
+        )
         own = own + torch.cat([before[:, :1], before[:, :-1]], 1)
         offsets = torch.arange(MAX_COVER, device=first.device)
         places = torch.minimum(first[..., None] + offsets, last[..., None])
-        own, key = (pick(x, places.flatten(1)).view(*places.shape, _WIDTH) for x in (own, key))
+        own, key = pick(own, places), pick(key, places)
         query = pick(first_query, first) + pick(last_query, last)
         whole = self.slots(slots) + pick(as_first, first) + pick(as_last, last)
-        whole = whole + embedding(turns, self.by_turn)
+        whole = whole + take(self.by_turn, turns)
         hidden = own + whole[:, :, None] + key * query.tanh()[:, :, None]
-        hidden = hidden + embedding(bucket(offsets), self.from_start)
-        hidden = hidden + embedding(bucket(last[..., None] - places), self.to_end)
+        hidden = hidden + take(self.from_start, bucket(offsets))
+        hidden = hidden + take(self.to_end, bucket(last[..., None] - places))
         return self.output(gelu(self.norm(hidden)))
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from math import ceil
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
+from ..core.arrays import Sequences
 from .branch import TopLayers, final_steps, recording, stack_of, watch
 
 _BRANCH_SHARE = 1 / 3  # of the layers
@@ -16,14 +17,8 @@ _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is
 _ALL = slice(None)
 
 
-class PieceBatch(NamedTuple):
-    """`PaddedPieces` as tensors. `types` is None unless some piece has a type that is read."""
-
-    ids: Tensor
-    mask: Tensor
-    cases: Tensor
-    words: Tensor
-    types: Tensor | None = None
+def _as_it_is(mask: Tensor) -> Tensor:
+    return mask
 
 
 class WordEncoder(nn.Module):
@@ -37,7 +32,10 @@ class WordEncoder(nn.Module):
         if getattr(transformer.config, "use_cache", False):  # a branch would add to a decoder's
             transformer.config.use_cache = False
         self.last_layers = last_layers
+        self.dtype = torch.float32  # what it computes in, under `computing`
         self.noise = 0.0  # in training, as a share of the input vectors' spread
+        self.mask_rate, self.mask_id = 0.0, 0  # in training, so that it cannot just memorise names
+        self.takes_square_masks = False
         width = transformer.get_input_embeddings().embedding_dim
         self.cases = nn.Parameter(torch.zeros(4, width)) if case_vectors else None
         self.added = nn.Parameter(torch.zeros(n_added, width)) if n_added else None
@@ -91,7 +89,7 @@ class WordEncoder(nn.Module):
     def try_out(self) -> Tensor:
         """Give the states of a small made-up batch."""
         ids = self._made_up_ids()
-        return next(self.read([PieceBatch(ids, torch.ones_like(ids), 0 * ids, ids)]))
+        return next(self.read([Sequences(ids, torch.ones_like(ids), 0 * ids, ids)]))
 
     @torch.no_grad()
     def _last_states(self) -> Tensor:
@@ -114,39 +112,73 @@ class WordEncoder(nn.Module):
         drawn = table.new_empty(count, table.shape[1]).normal_(std=0.02)
         self.added = nn.Parameter(table[unused[:count]] if len(unused) >= count else drawn)
 
-    def encode(
-        self, ids: Tensor, mask: Tensor, cases: Tensor, words: Tensor, counts: Tensor
-    ) -> Tensor:
-        """Turn a `SentenceBatch` into (words, width) states. An entry point."""
-        return pool_words(next(self.read([PieceBatch(ids, mask, cases, words)])), words, counts)
+    def computing(self) -> AbstractContextManager[Any]:
+        """Weights that are all in the precision already need no help."""
+        table = self.transformer.get_input_embeddings().weight
+        return torch.autocast(table.device.type, self.dtype, enabled=self.dtype != table.dtype)
+
+    def forward(self, sequences: Sequence[Sequences], counts: Tensor) -> Tensor:
+        """Average each word's pieces, given how many it has, and give (words, width) states."""
+        mask = self.square_mask if self.takes_square_masks else _as_it_is
+        width = self.transformer.config.hidden_size * (1 + len(self.branches))
+        # Pieces of no word gather in a row that is then dropped.
+        sums = torch.zeros(len(counts) + 1, width, device=counts.device)
+        with self.computing():
+            for batch, states in zip(sequences, self.read(sequences, mask), strict=True):
+                sums.index_add_(0, batch.words.flatten() + 1, states.flatten(0, 1).float())
+        return sums[1:] / counts[:, None]
+
+    def square_mask(self, real: Tensor) -> Any:
+        """Given a flat mask, transformers waits for the device to see if it masks anything."""
+        return attention_mask(self.transformer.config, real.bool()[:, None, None], self.dtype)
+
+    @torch.no_grad()
+    def try_square_masks(self, n_pieces: int) -> None:
+        """Use them from now on if they give the same states. Some families take no such mask."""
+        ids = self._made_up_ids().repeat(1, n_pieces // 8 + 1)[:, :n_pieces]
+        real = torch.arange(n_pieces, device=ids.device).expand(2, -1) < n_pieces // 2
+        real = real | (torch.arange(2, device=ids.device)[:, None] == 0)
+        batch, config = Sequences(ids, real.long(), 0 * ids, ids), self.transformer.config
+        wanted = next(self.read([batch]))
+        try:
+            found = next(self.read([batch], lambda x: attention_mask(config, real[:, None, None])))
+        except (MemoryError, torch.OutOfMemoryError):
+            raise
+        except Exception:  # each family fails in its own way
+            return
+        self.takes_square_masks = torch.allclose(found[real], wanted[real], atol=1e-3)
 
     def read(
         self,
-        batches: Sequence[PieceBatch],
-        attention_mask: Callable[[Tensor], Any] = lambda mask: mask,
+        batches: Sequence[Sequences],
+        make_mask: Callable[[Tensor], Any] = _as_it_is,
         kept: slice = _ALL,
     ) -> Iterator[Tensor]:
         """Yield each batch's (sequences, pieces, width) states.
 
-        attention_mask: Makes the transformer's from a batch's `mask`.
+        make_mask: Makes the transformer's from a batch's `mask`.
         kept: The pieces whose states are wanted.
         """
         embedded: Iterable[Tensor]
         if self.training:
-            # A dense gradient is as large as the vocabulary's table, of which a step uses little.
-            self.transformer.get_input_embeddings().sparse = batches[0].ids.is_cpu
-            joined = self._embed(torch.cat([batch.ids.flatten() for batch in batches]))
+            ids = torch.cat([batch.ids.flatten() for batch in batches])
+            if self.mask_rate:
+                is_word = torch.cat([batch.words.flatten() for batch in batches]) >= 0
+                drawn = torch.rand(ids.shape, device=ids.device) < self.mask_rate
+                ids = ids.masked_fill(drawn & is_word, self.mask_id)
+            joined = self._embed(ids)
             if self.noise and 0 in self.learners:
-                joined = joined + torch.randn_like(joined) * self.noise * joined.detach().std()
+                spread = joined.detach().std()
+                joined = joined.addcmul(torch.randn_like(joined), spread, value=self.noise)
             embedded = joined.split([batch.ids.numel() for batch in batches])
         else:
             embedded = (self._embed(batch.ids) for batch in batches)
         for batch, vectors in zip(batches, embedded, strict=True):
             vectors = vectors.view(*batch.ids.shape, -1)
             if self.cases is not None:
-                vectors = vectors + _CASE_GAIN * embedding(batch.cases, self.cases)
+                vectors = vectors.add(embedding(batch.cases, self.cases), alpha=_CASE_GAIN)
             types = {} if batch.types is None else {"token_type_ids": batch.types}
-            mask = attention_mask(batch.mask)
+            mask = make_mask(batch.mask)
             yield self._mix(kept, inputs_embeds=vectors, attention_mask=mask, **types)
 
     def _embed(self, ids: Tensor) -> Tensor:
@@ -185,8 +217,27 @@ class WordEncoder(nn.Module):
         return torch.no_grad() if self.training and part not in self.learners else nullcontext()
 
 
-def pool_words(states: Tensor, words: Tensor, counts: Tensor) -> Tensor:
-    """Average each word's pieces. Those of no word gather in a row that is then dropped."""
-    flat = states.flatten(0, 1).float()
-    sums = flat.new_zeros(counts.shape[0] + 1, flat.shape[1])
-    return sums.index_add_(0, words.flatten() + 1, flat)[1:] / counts[:, None]
+def attention_mask(
+    config: Any, allowed: Tensor, dtype: torch.dtype = torch.float32
+) -> Tensor | dict[str, Tensor]:
+    """Make the `attention_mask` of a Hugging Face encoder with this config.
+
+    It is additive, because eager attention would add a boolean mask as 0 and 1, and leak.
+
+    allowed (sequences, 1, reader or 1, read): True where a piece may read another.
+    RETURNS (sequences, 1, reader, read): One mask, or one for each type of layer if some slide.
+    """
+    read = torch.arange(allowed.shape[-1], device=allowed.device)
+    reader = read[:, None]
+
+    def additive(allowed: Tensor) -> Tensor:
+        # Padding reads itself, since a row with nothing to read can turn into NaN.
+        is_hidden = ~allowed & (reader != read)
+        return torch.zeros_like(is_hidden, dtype=dtype).masked_fill_(
+            is_hidden, torch.finfo(dtype).min
+        )
+
+    if "sliding_attention" not in (getattr(config, "layer_types", None) or ()):
+        return additive(allowed)
+    near = (reader - read).abs() <= config.sliding_window
+    return {"full_attention": additive(allowed), "sliding_attention": additive(allowed & near)}

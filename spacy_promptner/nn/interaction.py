@@ -4,7 +4,7 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import linear, scaled_dot_product_attention
 
 from .attention import attend, suits
 
@@ -14,7 +14,6 @@ class Interaction(nn.Module):
 
     def __init__(self, width: int, *, layers: int, heads: int, hidden_width: int) -> None:
         super().__init__()
-        self.heads = heads
         self.layers = nn.ModuleList(_Layer(width, heads, hidden_width) for _ in range(layers))
 
     @torch.no_grad()
@@ -39,7 +38,7 @@ class Interaction(nn.Module):
         visible (windows, prompts, words): True on the words that it may read.
         RETURNS (windows, prompts, width): The slots after the last layer.
         """
-        masks = [_attention_mask(mask, self.heads) for mask in (peers, visible)]
+        masks = [_attention_mask(mask) for mask in (peers, visible)]
         running = slots
         for layer in self.layers:
             running = layer(running, slots, states, *masks)
@@ -69,34 +68,33 @@ class _Layer(nn.Module):
         return self.norms[2](slots + self.dropout(self.feed_forward(slots)))
 
 
-def _attention_mask(allowed: Tensor, heads: int) -> Tensor:
-    if torch.onnx.is_in_onnx_export():
-        return torch.where(allowed, 0.0, torch.finfo(torch.float32).min)[:, None]
-    return (~allowed).repeat_interleave(heads, 0)
+def _attention_mask(allowed: Tensor) -> Tensor:
+    return torch.where(allowed, 0.0, torch.finfo(torch.float32).min / 2)[:, None]
 
 
 def _attend(
     layer: nn.MultiheadAttention, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor
 ) -> Tensor:
-    """An export uses ONNX Runtime's own operator, since torch's takes long to trace."""
-    is_cheaper = layer.training and suits(queries, layer.dropout)
-    if not (is_cheaper or torch.onnx.is_in_onnx_export()):
-        return layer(queries, keys, values, attn_mask=mask, need_weights=False)[0]
+    """Do what the layer does, in half as many operations.
+
+    An export uses ONNX Runtime's own operator, since torch's takes long to trace.
+    """
     pairs = zip((queries, keys, values), layer.in_proj_weight.chunk(3), strict=True)
-    if is_cheaper:
-        heads = (-1, layer.num_heads)
-        queries, keys, values = (
-            linear(*pair, bias).unflatten(-1, heads[::-1]).transpose(1, 2)
-            for pair, bias in zip(pairs, layer.in_proj_bias.chunk(3), strict=True)
+    if torch.onnx.is_in_onnx_export():
+        read = torch.onnx.ops.symbolic(
+            "com.microsoft::MultiHeadAttention",
+            [*(inputs @ weight.T for inputs, weight in pairs), layer.in_proj_bias, None, mask],
+            {"num_heads": layer.num_heads},
+            dtype=queries.dtype,
+            shape=queries.shape,
+            version=1,
         )
-        read = attend(queries, keys, values, ~mask.unflatten(0, heads), layer.dropout)
-        return layer.out_proj(read.transpose(1, 2).flatten(2))
-    read = torch.onnx.ops.symbolic(
-        "com.microsoft::MultiHeadAttention",
-        [*(inputs @ weight.T for inputs, weight in pairs), layer.in_proj_bias, None, mask],
-        {"num_heads": layer.num_heads},
-        dtype=queries.dtype,
-        shape=queries.shape,
-        version=1,
+        return layer.out_proj(read)
+    queries, keys, values = (
+        linear(*pair, bias).unflatten(-1, (layer.num_heads, -1)).transpose(1, 2)
+        for pair, bias in zip(pairs, layer.in_proj_bias.chunk(3), strict=True)
     )
-    return layer.out_proj(read)
+    dropout = layer.dropout * layer.training
+    run = attend if dropout and suits(queries, dropout) else scaled_dot_product_attention
+    read = run(queries, keys, values, mask.to(queries.dtype), dropout)
+    return layer.out_proj(read.transpose(1, 2).flatten(2))

@@ -1,28 +1,57 @@
 """BiLSTMs over sequences of unequal length."""
 
-from collections.abc import Sequence
+import warnings
 from typing import Any, cast
 
+import numpy
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
-from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
-from ..core.grouping import batch_by_size
-from .inputs import Windows
-from .spans import largest
+from ..core.arrays import Steps
+from ..core.windows import pack_rows
+from .spans import derived, largest, take
+
+_SHUT = -1e4  # a gate's logit
+
+# cuDNN copies the weights into one block, which `_with_resets` has just made anew anyway.
+warnings.filterwarnings("ignore", "RNN module weights are not part", module=__name__)
 
 
-def read_both_ways(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
+def read_both_ways(lstm: nn.LSTM, states: Tensor, steps: Steps | Tensor) -> Tensor:
     """Run a BiLSTM over each sequence on its own.
 
-    states (items, width): The sequences, one after another. None is empty.
-    RETURNS (items, 2 * hidden width): The last layer's output.
+    One more input marks the blank steps, and shuts the gates so that nothing passes them. So all
+    sequences go in one padded call, whose shape is fixed, and which gets a CPU's fused kernel.
+
+    states (items, width)
+    steps: The sequences; or just their lengths, if they follow one another. None is empty.
+    RETURNS (items, 2 * hidden width): The last layer's output, or else that of each cell.
     """
-    if torch.onnx.is_in_onnx_export():
-        return _read_in_onnx(lstm, states, lengths)
-    read = _read_padded if states.device.type == "cpu" else _read_packed
-    return read(lstm, states, lengths.tolist())
+    if isinstance(steps, Tensor):
+        if torch.onnx.is_in_onnx_export():
+            return _read_in_onnx(lstm, states, steps)
+        lengths = numpy.array(steps.tolist())
+        packed = pack_rows(lengths.cumsum() - lengths, lengths, lengths.max())
+        steps = Steps(*(torch.as_tensor(array, device=states.device) for array in packed))
+    is_blank = (steps.words < 0)[..., None]
+    states = take(states, steps.words.clamp(min=0))
+    zeros = (states.new_zeros(2, states.shape[1], lstm.hidden_size),) * 2
+    for layer, weights in enumerate(_with_resets(lstm)):
+        inputs = dropout(states, lstm.dropout, lstm.training) if layer else states
+        inputs = torch.cat([inputs, is_blank], -1)
+        states = torch.lstm(inputs, zeros, weights, True, 1, 0.0, lstm.training, True, False)[0]
+    states = states.flatten(0, 1)
+    return states if steps.cells is None else take(states, steps.cells)
+
+
+@derived
+def _with_resets(lstm: nn.LSTM) -> list[list[Tensor]]:
+    """Give each layer's weights, with a column that shuts the input gate and the forget gate."""
+    weights, size = list(lstm.parameters()), 2 * lstm.hidden_size
+    column = torch.cat([weights[0].new_full((size, 1), _SHUT), weights[0].new_zeros(size, 1)])
+    weights[::4] = [torch.cat([inner, column], 1) for inner in weights[::4]]  # type: ignore[misc]
+    return [cast(Any, weights[i : i + 8]) for i in range(0, len(weights), 8)]
 
 
 def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
@@ -47,65 +76,14 @@ def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
     return output[items - (ends - lengths)[sequences], :, sequences].flatten(1)
 
 
-def _read_packed(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:
-    # Packing copies each sequence on its own, so pack their places, and do that on the host.
-    packed = pack_sequence(torch.arange(len(states)).split(list(lengths)), enforce_sorted=False)
-    places, back = torch.stack([packed.data, packed.data.argsort()]).to(states.device)
-    if lstm.training:  # it rebinds the weights, which threads that predict must not do
-        lstm.flatten_parameters()
-    output = lstm(PackedSequence(states.index_select(0, places), packed.batch_sizes))[0].data
-    return output.index_select(0, back)
-
-
-def _read_padded(lstm: nn.LSTM, states: Tensor, lengths: Sequence[int]) -> Tensor:
-    """Take each direction apart, with its padding last.
-
-    On a CPU only padded input gets the fused kernel, which trains several times as fast.
-    """
-    sizes = torch.tensor(lengths)
-    firsts = sizes.cumsum(0) - sizes
-    orders: tuple[list[Tensor], list[Tensor]] = ([], [])
-    real = []
-    for group in batch_by_size(lengths, 4096, waste=256):
-        step = torch.arange(lengths[group[0]])[:, None]
-        first, size = firsts[group], sizes[group]
-        orders[0].append(first + torch.minimum(step, size - 1))
-        orders[1].append(first + (size - 1 - step).clamp(min=0))
-        real.append((step < size).flatten())
-    kept = torch.cat(real).nonzero()[:, 0]
-    sources = [kept[torch.cat([p.flatten() for p in order])[kept].argsort()] for order in orders]
-
-    def run(inputs: Tensor, order: list[Tensor], weights: Any) -> Tensor:
-        outputs = []
-        for places in order:
-            padded = inputs.index_select(0, places.flatten()).unflatten(0, places.shape)
-            zeros = (inputs.new_zeros(1, places.shape[1], lstm.hidden_size),) * 2
-            output = torch.lstm(padded, zeros, weights, True, 1, 0.0, lstm.training, False, False)
-            outputs.append(output[0].flatten(0, 1))
-        return torch.cat(outputs)
-
-    for layer in range(lstm.num_layers):
-        if layer:
-            states = dropout(states, lstm.dropout, lstm.training)
-        directions = zip(orders, lstm.all_weights[2 * layer : 2 * layer + 2], sources, strict=True)
-        states = torch.cat([run(states, o, w).index_select(0, s) for o, w, s in directions], -1)
-    return states
-
-
 class SentenceLSTM(nn.Module):
-    """Add to each word's state what an LSTM gathers from both ends of its sentence."""
+    """What an LSTM gathers from both ends of a word's sentence, to be added to the word's state."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(width, (width + 1) // 2, bidirectional=True)
         self.dropout = nn.Dropout()
 
-    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """Compute what to add to the (words, width) states of sentences of these lengths."""
-        return self.dropout(read_both_ways(self.lstm, states, lengths)[:, : states.shape[1]])
-
-    def add_to(self, windows: Windows) -> Tensor:
-        """Add it to the windows' states. Padding stays as it is."""
-        flat, places = windows.states.flatten(0, 1), (windows.sentences >= 0).flatten().nonzero()
-        gathered = self(flat.index_select(0, places[:, 0]), windows.lengths)
-        return flat.index_add(0, places[:, 0], gathered).view_as(windows.states)
+    def forward(self, states: Tensor, steps: Steps | Tensor) -> Tensor:
+        """The arguments and the result are those of `read_both_ways`."""
+        return self.dropout(read_both_ways(self.lstm, states, steps)[:, : states.shape[1]])

@@ -1,8 +1,12 @@
 """Assignment of gold entities to prompts."""
 
 import numpy
+import torch
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from .devices import upload
 
 
 def match(cost: NDArray[numpy.floating]) -> tuple[NDArray[numpy.intp], NDArray[numpy.intp]]:
@@ -21,10 +25,25 @@ def match(cost: NDArray[numpy.floating]) -> tuple[NDArray[numpy.intp], NDArray[n
     return prompts[kept], targets[kept]
 
 
-def match_each(costs: NDArray[numpy.floating]) -> NDArray[numpy.int64]:
-    """Give each of the (windows, prompts) its target, or -1, from a cost matrix for each window."""
-    taken = numpy.full(costs.shape[:2], -1, "int64")
-    for row, cost in zip(taken, costs, strict=True):
-        prompts, targets = match(cost)
-        row[prompts] = targets
-    return taken
+def match_each(costs: Tensor) -> Tensor:
+    """Give each of the (windows, prompts) its target, or -1, from a cost matrix for each window.
+
+    The host does that, so it waits here for the device. To a compiler it is one operation.
+    """
+    return (_as_operation if torch.compiler.is_compiling() else _match_each)(costs)
+
+
+def _match_each(costs: Tensor) -> Tensor:
+    arrays = costs.numpy(force=True)
+    taken, allowed = numpy.full(arrays.shape[:2], -1, "int64"), numpy.isfinite(arrays)
+    for window in allowed.any((1, 2)).nonzero()[0]:
+        rows, columns = (allowed[window].any(axis).nonzero()[0] for axis in (1, 0))
+        prompts, targets = match(arrays[window][rows[:, None], columns])
+        taken[window, rows[prompts]] = columns[targets]
+    return upload(taken, costs.device)
+
+
+_as_operation = torch.library.custom_op(
+    "promptner::match_each", _match_each, mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,)
+)
+_as_operation.register_fake(lambda costs: costs.new_empty(costs.shape[:2], dtype=torch.long))

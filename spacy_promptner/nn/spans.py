@@ -1,53 +1,134 @@
-"""Tensor operations on batches of spans."""
+"""Tensor operations on batches of spans, and the tables that those need again and again."""
 
-from typing import cast
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from ..core.arrays import Windows
+from ..core.windows import WINDOW_WORDS, power_of_two
+
+Result = TypeVar("Result")
 
 N_BUCKETS = 20
+_LAST_BUCKET = 512  # a distance that lies in it
+_DERIVED = "derived"
 
 
-def bucket(distance: Tensor) -> Tensor:
-    """Map distances from 0 up to `N_BUCKETS` classes: exact below 8, then two per doubling."""
+def constant(make: Callable[[int, torch.device], Result]) -> Callable[[int, torch.device], Result]:
+    """Remember a table for a device. It may be larger than the size that is asked for."""
+    remembered = lru_cache(maxsize=16)(torch.inference_mode(False)(make))
+
+    @wraps(make)
+    def get(size: int, device: torch.device) -> Result:
+        if torch.compiler.is_compiling():
+            return make(size, device)
+        return remembered(power_of_two(size, _LAST_BUCKET), device)
+
+    return get
+
+
+def derived(make: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Make something of a module's weights: once for prediction, until `forget_derived`."""
+
+    @wraps(make)
+    def get(module: nn.Module) -> Result:
+        if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():
+            return make(module)
+        if (result := vars(module).get(_DERIVED)) is None:
+            result = vars(module)[_DERIVED] = make(module)
+        return cast(Result, result)
+
+    return get
+
+
+def forget_derived(module: nn.Module) -> None:
+    for layer in module.modules():
+        vars(layer).pop(_DERIVED, None)
+
+
+def _bucket(distance: Tensor) -> Tensor:
     coarse = (2 * torch.log2(distance.clamp(min=8) + 0.5)).long() + 2
     return torch.where(distance < 8, distance, coarse).clamp(0, N_BUCKETS - 1)
 
 
+@constant
+def _buckets(size: int, device: torch.device) -> Tensor:
+    return _bucket(torch.arange(size, device=device))
+
+
+def bucket(distance: Tensor) -> Tensor:
+    """Map distances from 0 up to `N_BUCKETS` classes: exact below 8, then two per doubling."""
+    return _buckets(_LAST_BUCKET, distance.device)[distance.clamp(0, _LAST_BUCKET - 1)]
+
+
+@constant
+def signed_buckets(size: int, device: torch.device) -> Tensor:
+    """Give the (from, to) buckets of the distances between words, negative for going back."""
+    position = torch.arange(size, device=device)
+    distance = position - position[:, None]
+    return distance.sign() * _bucket(distance.abs())
+
+
+def flat_index(index: Tensor, length: int) -> Tensor:
+    """Number the (windows, ...) places through all the windows, which have this length."""
+    n_windows = index.shape[0]
+    if not torch.compiler.is_compiling() and n_windows == 1:
+        return index
+    offsets = torch.arange(n_windows, device=index.device).view(-1, *[1] * (index.ndim - 1))
+    return index.add(offsets, alpha=length) if isinstance(length, int) else index + offsets * length
+
+
+def take(rows: Tensor, index: Tensor) -> Tensor:
+    """Give `rows[index]`. Unlike that, it sums the gradient in a fixed order, with no wait."""
+    if rows.requires_grad or rows.ndim != 2:
+        return rows.index_select(0, index.flatten()).view(*index.shape, *rows.shape[1:])
+    return embedding(index, rows)
+
+
 def pick(values: Tensor, index: Tensor) -> Tensor:
-    """Take `values[window, index[window, i]]` for each window and each i."""
-    n_windows, length = values.shape[:2]
-    offsets = torch.arange(n_windows, device=index.device)[:, None] * length
-    picked = values.flatten(0, 1).index_select(0, (index + offsets).flatten())
-    return picked.unflatten(0, index.shape)
+    """Take `values[window, index[window, ...]]` for each window."""
+    return take(values.flatten(0, 1), flat_index(index, values.shape[1]))
 
 
 def span_mean(values: Tensor, spans: Tensor) -> Tensor:
     """Average (windows, words, width) values over (windows, spans, 2) first and last words."""
     first, last = spans.unbind(-1)
-    sums = torch.nn.functional.pad(values.cumsum(1), (0, 0, 1, 0))
-    return (pick(sums, last + 1) - pick(sums, first)) / (last + 1 - first)[..., None]
+    sums, end = torch.nn.functional.pad(values.cumsum(1), (0, 0, 1, 0)), last + 1
+    return (pick(sums, end) - pick(sums, first)) / (end - first)[..., None]
 
 
 def fill_padding(logits: Tensor, mask: Tensor) -> Tensor:
     """Put the dtype's lowest value where the mask is False; any fixed one overflows float16."""
-    return logits.masked_fill(~mask, torch.finfo(logits.dtype).min)
+    return logits.where(mask, torch.finfo(logits.dtype).min)
 
 
 def largest(counts: Tensor, limit: int) -> int:
     """Read the largest count as a size. The checks let an exported graph leave it free."""
     size = cast(int, counts.max().item())
-    torch._check(size >= 1)
-    torch._check(size <= limit)
+    if torch.compiler.is_compiling():
+        torch._check(size >= 1)
+        torch._check(size <= limit)
     return size
 
 
-def top(logits: Tensor, mask: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+def bound(windows: Windows, per_word: int) -> int | None:
+    """In a fixed shape, give the most that a window can have, at so many for each owned word."""
+    return per_word * min(windows.places.shape[1], WINDOW_WORDS) if windows.is_fixed else None
+
+
+def top(logits: Tensor, mask: Tensor, counts: Tensor, most: int | None) -> tuple[Tensor, Tensor]:
     """Index each row's `counts[row]` highest logits among those that the mask allows.
 
+    most: A bound on the counts, which fixes the shape. With None, the largest sets it.
     RETURNS (rows, kept): Indices, best first, and their mask. Padding repeats the best.
     """
-    counts = torch.minimum(counts, mask.sum(1))
-    index = fill_padding(logits.detach(), mask).topk(largest(counts, logits.shape[1])).indices
-    kept = torch.arange(index.shape[1], device=index.device) < counts[:, None]
-    return torch.where(kept, index, index[:, :1]), kept
+    counts, limit = torch.minimum(counts, mask.sum(1)), logits.shape[1]
+    size = largest(counts, limit) if most is None else min(most, limit)
+    index = fill_padding(logits.detach(), mask).topk(size).indices
+    kept = torch.arange(size, device=index.device) < counts[:, None]
+    best = index[:, :1] if most is None else index[:, :1] * kept[:, :1]  # a row may be all padding
+    return torch.where(kept, index, best), kept

@@ -1,12 +1,15 @@
 """CNNs over what a token looks like: its characters and its pattern (Arora and Park 2023)."""
 
+import numpy
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
-from ..core.grouping import GPU_SCALE, batch_by_size
+from ..core.arrays import Spellings, Steps
+from ..core.windows import GPU_SCALE, batch_by_size
 from .lstm import read_both_ways
+from .spans import derived, take
 
 _LETTER_WIDTH = 50
 
@@ -36,8 +39,8 @@ class LetterCNN(nn.Module):
             self.convolutions.append(layer)
         self.output = start_small(nn.Linear(longest_kernel * filters * _LETTER_WIDTH, width))
 
-    def forward(self, letters: Tensor, rows: Tensor) -> Tensor:
-        """Convolve each spelling once, in groups of like length.
+    def forward(self, letters: Tensor, rows: Tensor, is_fixed: bool = False) -> Tensor:
+        """Convolve each spelling once: in groups of like length, unless the shapes are fixed.
 
         letters (spellings, letters): Ids, padded with 0.
         rows (tokens): The spelling of each token.
@@ -46,26 +49,47 @@ class LetterCNN(nn.Module):
         lengths = (letters > 0).sum(1).clamp(min=MIN_LETTERS)
         if torch.onnx.is_in_onnx_export():
             return self._look_up(letters, lengths).index_select(0, rows)
+        if is_fixed:
+            return take(self._convolve(letters, lengths), rows)
         sizes, scale = lengths.tolist(), 1 if letters.is_cpu else GPU_SCALE
-        groups = list(batch_by_size(sizes, 4096, waste=512, scale=scale))
-        vectors = [self._convolve(letters[g, : sizes[g[0]]], lengths[g]) for g in groups]
-        places = rows.new_tensor([i for group in groups for i in group]).argsort()
-        return torch.cat(vectors).index_select(0, places[rows])
+        groups = list(batch_by_size(sizes, 1024, waste=256, scale=scale))
+        if len(groups) == 1:
+            return take(self._convolve(letters[:, : max(sizes)], lengths), rows)
+        order = torch.as_tensor(numpy.concatenate(groups), device=rows.device)
+        parts = zip(
+            *(x[order].split(list(map(len, groups))) for x in (letters, lengths)), strict=True
+        )
+        vectors = [
+            self._convolve(ids[:, : sizes[g[0]]], ends)
+            for g, (ids, ends) in zip(groups, parts, strict=True)
+        ]
+        return take(torch.cat(vectors), order.argsort()[rows])
 
     def _convolve(self, ids: Tensor, ends: Tensor) -> Tensor:
-        """Convolve as matrix products, which a CPU does three times as fast as `Conv1d` does."""
-        channels = self.embedding(ids.T).permute(2, 0, 1).contiguous()  # channels, letters, texts
-        pooled = []
-        for kernel, layer in enumerate(self.convolutions, 1):
-            windows = channels.unfold(1, kernel, 1)
-            past_end = torch.arange(windows.shape[1], device=ids.device)[:, None] > ends - kernel
-            # The first window stands in for those past a text's end, and leaves its maximum as is.
-            windows = torch.where(past_end[..., None], windows[:, :1], windows).flatten(1, 2)
-            weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
-            values = windows @ weight.view(_LETTER_WIDTH, -1, kernel).mT
-            best = values.unflatten(1, (-1, ids.shape[0])).amax(1)
-            pooled.append(best.transpose(0, 1).flatten(1) + bias)
-        return self.output(torch.cat(pooled, -1).relu())
+        """Do all convolutions in one product, which a CPU does far faster than `Conv1d` does."""
+        weight, bias, kernels = self._stacked()
+        longest, n_texts = len(self.convolutions), ids.shape[0]
+        channels = self.embedding(pad(ids, (0, longest - 1)).T.long()).permute(2, 0, 1)
+        windows = channels.unfold(1, longest, 1).flatten(1, 2)  # channels, letters * texts, kernel
+        places = torch.arange(ids.shape[1], device=ids.device)[:, None, None]
+        past_end = torch.where(places + kernels > ends[:, None], -torch.inf, 0.0).flatten(0, 1)
+        values = past_end.baddbmm(windows, weight).unflatten(1, (-1, n_texts))
+        best = values.amax(1).unflatten(-1, (longest, -1)).permute(1, 2, 0, 3).flatten(1)
+        return self.output((best + bias).relu())
+
+    @derived
+    def _stacked(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Give the (channels, kernel, outputs) weights, the biases, and each output's kernel."""
+        longest = len(self.convolutions)
+        weights = [
+            pad(layer.get_parameter("weight"), (0, longest - kernel)).view(
+                _LETTER_WIDTH, -1, longest
+            )
+            for kernel, layer in enumerate(self.convolutions, 1)
+        ]
+        weight, n_filters = torch.cat(weights, 1).mT, weights[0].shape[1]
+        kernels = torch.arange(weight.shape[2], device=weight.device) // n_filters + 1
+        return weight, torch.cat([x.get_parameter("bias") for x in self.convolutions]), kernels
 
     def _look_up(self, ids: Tensor, ends: Tensor) -> Tensor:
         """Convolve by a table for each place in a kernel, which is fastest in ONNX Runtime."""
@@ -87,8 +111,8 @@ class Spelling(nn.Module):
         self.letters = LetterCNN(CHARACTERS, longest_kernel=5, filters=2, width=96)
         self.resize = nn.Linear(96, width)
 
-    def forward(self, letters: Tensor, rows: Tensor) -> Tensor:
-        return self.resize(self.letters(letters, rows))
+    def forward(self, spellings: Spellings, is_fixed: bool) -> Tensor:
+        return self.resize(self.letters(spellings.letters, spellings.letter_rows, is_fixed))
 
 
 class Surface(nn.Module):
@@ -110,13 +134,14 @@ class Surface(nn.Module):
             self.dropout = nn.Dropout()
         self.width = characters * width + patterns * 2 * (width // 3)
 
-    def forward(self, *spellings: Tensor) -> list[Tensor]:
-        """Turn the fields of `Spellings` into (tokens, ...) features, `width` wide together."""
-        letters, letter_rows, patterns, pattern_rows, lengths = spellings
+    def forward(
+        self, spellings: Spellings, steps: Steps | Tensor, is_fixed: bool = False
+    ) -> list[Tensor]:
+        """Give (tokens, ...) features, `width` wide together. steps: As for `read_both_ways`."""
         features = []
         if self.characters is not None:
-            features.append(self.characters(letters, letter_rows))
+            features.append(self.characters(spellings.letters, spellings.letter_rows, is_fixed))
         if self.patterns is not None:
-            vectors = self.patterns(patterns, pattern_rows)
-            features.append(self.dropout(read_both_ways(self.lstm, vectors, lengths)))
+            vectors = self.patterns(spellings.patterns, spellings.pattern_rows, is_fixed)
+            features.append(self.dropout(read_both_ways(self.lstm, vectors, steps)))
         return features

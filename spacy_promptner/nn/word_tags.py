@@ -22,10 +22,9 @@ class WordTags(nn.Module):
         """Turn (words, width) states into (words, roles, labels) logits."""
         return self.output(states).unflatten(1, (3, -1)) + _PRIOR_LOGIT
 
-    def loss(self, logits: Tensor, tags: Tensor, label_mask: Tensor | None = None) -> Tensor:
-        """Sum and weigh the binary cross-entropy, where the (words, labels) mask allows."""
-        known = None if label_mask is None else ((tags > 0) | label_mask[:, None]).to(tags)
-        return self.weight * binary_cross_entropy_with_logits(logits, tags, known, reduction="sum")
+    def loss(self, logits: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """Sum and weigh the binary cross-entropy, where the mask is 1."""
+        return self.weight * binary_cross_entropy_with_logits(logits, tags, mask, reduction="sum")
 
 
 @torch.no_grad()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import repeat
-from typing import Any, cast
+from typing import Any
 
 import numpy
 from numpy.typing import NDArray
@@ -22,12 +22,12 @@ from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..core.teaching import TAUGHT
 from ..data.stats.counts import CorpusStats
-from ..models.batch_scale import batch_scale, predict_in_batches
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from ..models.interface import SpanModel, Task, owned_labels
+from ..models.interface import Task
+from ..models.model import Pending, SpanModel
 from ..preprocess.batch import Batch, by_tokens
-from ..preprocess.fingerprints import sentence_keys
-from ..preprocess.gold import align_gold
+from ..preprocess.gold import align_gold, keys_of
+from ..util.streams import one_ahead
 from . import checks
 from .gold_checks import (
     require_context,
@@ -96,7 +96,7 @@ class SpanPipe(StoredPipe):
     @property
     def branches(self) -> list[list[str]]:
         """The labels that the model's trunk answers for, and then those of each branch."""
-        return owned_labels(self.model, self.labels)
+        return [owned for _, owned in self.model.branch_labels(self.labels)]
 
     @property
     def decoder(self) -> Decoder:
@@ -105,6 +105,11 @@ class SpanPipe(StoredPipe):
         unnested = tuple(cfg["unnested"]) if cfg.get("candidates_key") is None else ()
         lines = map(cfg["branch_calibrations"].get, labels, repeat(cfg["calibration"]))
         return Decoder(labels, cfg["overlap"], unnested, tuple(lines))
+
+    @property
+    def batch_scale(self) -> float:
+        """How many times as much the model's device takes at once as a CPU does."""
+        return self.model.batch_scale
 
     def add_label(self, label: str) -> int:
         """Add a label before the model is initialised, and give 1 if it is new."""
@@ -181,26 +186,48 @@ class SpanPipe(StoredPipe):
         self._kept, self._teacher = labels, source() if labels and len(self.branches) == 1 else None
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = _USUAL_BATCH) -> Iterator[Doc]:
-        """A GPU gets as many Docs as fill it, unless the caller asks for small batches."""
-        if batch_size >= _USUAL_BATCH and (scale := batch_scale(self.model)) > 1:
-            for docs in by_tokens(stream, scale):
-                yield from super().pipe(docs, batch_size=len(docs))
-        else:
+        """A GPU gets as many Docs as fill it, unless the caller asks for small batches.
+
+        It works on one batch while the host finishes the one before, and prepares the next.
+        """
+        if batch_size < _USUAL_BATCH or not self.model.is_on_gpu:
             yield from super().pipe(stream, batch_size=batch_size)
+            return
+        for docs, started in one_ahead(map(self._start, by_tokens(stream, self.batch_scale))):
+            try:
+                if isinstance(started, Exception):
+                    raise started
+                self.set_annotations(docs, self._decoded(started))
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)  # type: ignore[call-arg]
+            else:
+                yield from docs
+
+    def _start(self, docs: list[Doc]) -> tuple[list[Doc], list[tuple[Batch, Pending]] | Exception]:
+        """An error waits for its batch's turn."""
+        try:
+            return docs, list(self._launch(docs))
+        except Exception as error:
+            return docs, error
+
+    def _launch(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Pending]]:
+        self._require_model()
+        return self.model.launch_all(docs, self._batch_to_predict)
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
         """Give each Doc's scored entities, best first. Their offsets count tokens."""
+        return self._decoded(self._launch(docs))
+
+    def _decoded(self, launched: Iterable[tuple[Batch, Pending]]) -> list[Scored]:
         predictions, decoder = [], self.decoder
-        for batch, candidates in self.propose_batches(docs):
-            found = decoder.decode(candidates, self.cfg["threshold"]).on_tokens(batch.words.tokens)
+        for batch, pending in launched:
+            found = decoder.decode(pending(), self.cfg["threshold"]).on_tokens(batch.words.tokens)
             predictions += found.by_doc(decoder.labels, token_bounds(batch.docs))
         return predictions
 
     def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
         """Yield each batch with the model's candidates, which are numbered through its words."""
-        self._require_model()
-        for batch, output in predict_in_batches(self.model, docs, self._batch_to_predict):
-            yield batch, cast(Candidates, output.candidates)
+        return ((batch, pending()) for batch, pending in one_ahead(self._launch(docs)))
 
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""
@@ -208,7 +235,7 @@ class SpanPipe(StoredPipe):
             yield from by_doc(candidates.on_tokens(batch.words.tokens), token_bounds(batch.docs))
 
     def _batch(self, docs: list[Doc]) -> Batch:
-        return Batch(docs, self.labels, reads_glue=self.cfg["reads_glue"])
+        return Batch.read(docs, self.labels, self.cfg["reads_glue"])
 
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
         return self._batch(docs)
@@ -241,18 +268,18 @@ class SpanPipe(StoredPipe):
         )
         if self._teacher is not None:
             batch = add_pseudo_labels(batch, self._teacher, self._kept, self.cfg["overlap"])
-        output, backprop = self.model.begin_update(batch)
-        if not math.isfinite(output.loss):
+        loss, backprop = self.model.begin_update(batch)
+        if not math.isfinite(loss):
             raise FloatingPointError(
-                f"Training diverged: the loss of '{self.name}' is {output.loss}. Lower the "
+                f"Training diverged: the loss of '{self.name}' is {loss}. Lower the "
                 "learning rate in [training.optimizer]."
             )
-        backprop(1.0)  # type: ignore[arg-type]
+        backprop(None)
         if self.seen is not None:
-            self.seen |= sentence_keys(x.y for x in examples if TAUGHT not in x.y.user_data)
+            self.seen |= keys_of(x for x in examples if TAUGHT not in x.y.user_data)
         if sgd:
             self.finish_update(sgd)
-        losses[self.name] += output.loss
+        losses[self.name] += loss
         return losses
 
     def count_answers(self, examples: list[Example], drop: float = 0.0) -> list[tuple[int, int]]:
@@ -260,10 +287,10 @@ class SpanPipe(StoredPipe):
 
         RETURNS: Nothing, unless the model has prompts that can all give one answer.
         """
-        if (count := self.model.attrs.get("count_answers")) is None:
+        if (count := getattr(self.model.stage, "count_answers", None)) is None:
             return []
         batch = self._batch([example.predicted for example in examples])
-        return list(count(self.model, replace(batch, gold=self._gold(examples)), drop))
+        return list(count(replace(batch, gold=self._gold(examples)), drop))
 
     def finish_update(self, sgd: Optimizer) -> None:
         self._check_rate(sgd.learn_rate)
@@ -321,7 +348,7 @@ class SpanPipe(StoredPipe):
 
     @property
     def _is_flat(self) -> bool:
-        return bool(self.model.attrs.get("flat"))
+        return self.model.stage.is_flat
 
     def _check_nesting(self, stats: CorpusStats) -> None:
         if self._is_flat:

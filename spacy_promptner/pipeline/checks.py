@@ -4,10 +4,10 @@ import warnings
 from typing import Any
 
 from spacy.language import Language
-from thinc.api import Model
 
 from ..core.defaults import SPANS_KEY
 from ..models.encoders.pretrained import suggested_rate
+from ..models.model import SpanModel
 
 
 def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> None:
@@ -43,11 +43,10 @@ def _gives(pipe: Any, score: str) -> bool:
     return bool(getattr(pipe, "_score_names", {}).get(score, score.startswith("spans_")))
 
 
-def encoder_rate(model: Model, nlp: Language | None = None, name: str = "") -> float | None:
+def encoder_rate(model: SpanModel, nlp: Language | None = None, name: str = "") -> float | None:
     """The rate that suits the component's encoder: its own, or the one that it listens to."""
-    for node in model.walk():
-        if node.attrs.get("suggested_rate"):
-            return float(node.attrs["suggested_rate"])
+    if model.suggested_rate:
+        return model.suggested_rate
     for _, pipe in nlp.pipeline if nlp else ():
         transformer = getattr(getattr(pipe, "model", None), "transformer", None)
         if transformer is not None and name in getattr(pipe, "listening_components", ()):

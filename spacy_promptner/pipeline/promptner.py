@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from spacy.language import Language
-from thinc.api import Model
 
 from ..core.decoding import Overlap
 from ..models.encoders.pretrained import keep_off_hub_kernels
+from ..models.model import SpanModel
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 
 
@@ -24,7 +24,7 @@ class PromptNER(SpanPipe):
 def make_promptner(
     nlp: Language,
     name: str,
-    model: Model,
+    model: SpanModel,
     spans_key: str,
     threshold: float,
     overlap: Overlap,

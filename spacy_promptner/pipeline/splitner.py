@@ -10,14 +10,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
-from thinc.api import Model
 
 from ..core.decoding import Overlap, Spans, as_spans
 from ..core.defaults import SPANS_KEY
 from ..core.entities import contiguous
 from ..core.parts import read_entities
 from ..models.encoders.pretrained import keep_off_hub_kernels
-from ..models.interface import SpanModel
+from ..models.model import SpanModel
 from ..preprocess.batch import Batch
 from ..preprocess.words import read_words
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
@@ -36,7 +35,7 @@ class SplitNER(SpanPipe):
 
     def __init__(self, vocab: Vocab, model: SpanModel, name: str, **settings: Any) -> None:
         super().__init__(vocab, model, name, **settings)
-        stages = [stage for stage in ("detector", "classifier") if model.has_ref(stage)]
+        stages = [stage for stage in ("detector", "classifier") if stage in model.blocks]
         if settings["candidates_key"] is None and stages == ["classifier"]:
             raise ValueError(
                 f"'{name}' has no detector, so it needs spans to type. Set candidates_key in "
@@ -51,9 +50,10 @@ class SplitNER(SpanPipe):
         self._score_names |= dict(zip(_STAGE_SCORES, has, strict=True))
 
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
+        batch = self._batch(docs)
         if self.cfg["candidates_key"] is None:
-            return self._batch(docs)
-        return replace(self._batch(docs), given=[self._given(doc) for doc in docs])
+            return batch
+        return replace(batch, given=batch.joined(list(map(self._given, docs))))
 
     def _given(self, doc: Doc) -> Spans:
         """Express the candidates in words, which leaves out the whitespace at their edges."""
@@ -82,7 +82,7 @@ class SplitNER(SpanPipe):
         return as_spans(dict.fromkeys((start, end) for start, end in bounds if start < end))
 
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
-        if not self.model.has_ref("classifier"):
+        if "classifier" not in self.model.blocks:
             return Counter()
         return count_stages(self.model, examples, self._batch, self.key, self.cfg["overlap"])
 
@@ -97,7 +97,7 @@ class SplitNER(SpanPipe):
 def make_splitner(
     nlp: Language,
     name: str,
-    model: Model,
+    model: SpanModel,
     spans_key: str,
     threshold: float,
     overlap: Overlap,

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from spacy.tokens import Doc
 from spacy.training import Example
-from thinc.api import Model
 
-from ..core.decoding import Decoder, Overlap, as_spans
-from ..core.entities import contiguous
+from ..core.decoding import Decoder, Overlap, Scored, as_spans
+from ..core.entities import Entity, contiguous
 from ..core.label_mask import annotated_labels
 from ..core.metrics import Counts
-from ..models.branches import split_batch
-from ..models.interface import NoTransformerError, owned_labels
-from ..models.split import classify, detect
+from ..models.interface import NoTransformerError, Scores
+from ..models.model import SpanModel
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold
 from ..preprocess.words import word_offsets
@@ -21,7 +20,7 @@ from .scorer import entities_of
 
 
 def count_stages(
-    model: Model,
+    model: SpanModel,
     examples: Sequence[Example],
     make_batch: Callable[[list[Doc]], Batch],
     key: str,
@@ -31,31 +30,31 @@ def count_stages(
     counts: Counter[str] = Counter()
     for group in by_tokens(eg for eg in examples if key in eg.reference.spans):
         batch = make_batch([example.predicted for example in group])
-        owners = owned_labels(model, batch.labels)
+        gold = [contiguous(own.entities) for eg in group if (own := align_gold(eg, key))]
+        spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
         try:
-            for part in split_batch(model, batch):
-                others = set(batch.labels).difference(owners[part.part])
-                counts += _count_part(model, part, group, key, overlap, others)
+            branches = model.stage.launch(replace(batch, given=spans, detects=True))()
         except NoTransformerError:
             return Counter()
+        for scores, (labels, owned) in zip(
+            branches, model.branch_labels(batch.labels), strict=True
+        ):
+            others = set(batch.labels).difference(owned)
+            counts += _count_types(scores, gold, labels, others)
+            if scores.detected is not None:
+                found = Decoder([""], overlap).decode(
+                    scores.detected, 0.5 * (not model.stage.is_flat)
+                )
+                detected = found.by_doc([""], batch.words.bounds)
+                counts += _count_detected(detected, group, key, labels, others)
     return counts
 
 
-def _count_part(
-    model: Model, batch: Batch, group: list[Example], key: str, overlap: Overlap, others: set[str]
+def _count_detected(
+    detected: list[Scored], group: list[Example], key: str, labels: list[str], others: set[str]
 ) -> Counter[str]:
-    """others: The labels that another part of the model answers for."""
+    """labels: The branch's outputs. others: Those that another branch answers for."""
     counts: Counter[str] = Counter()
-    labels, threshold = batch.labels, 0.0 if model.attrs["flat"] else 0.5
-    aligned = (contiguous(targets.entities) for eg in group if (targets := align_gold(eg, key)))
-    gold = [[entity for entity in own if entity.label not in others] for own in aligned]
-    detection = detect(model, batch)
-    spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
-    best = iter(classify(model, batch, spans, detection).argmax(1))
-    detected = []
-    if detection is not None:
-        spotted = Decoder([""], overlap).decode(detection.candidates, threshold)
-        detected = spotted.by_doc([""], batch.words.bounds)
     for example, kept in zip(group, detected, strict=False):
         at = word_offsets(example.predicted)
         found = {entity.moved(at.__getitem__).parts for entity in kept}
@@ -64,9 +63,19 @@ def _count_part(
         if annotated is not None and not annotated.issuperset(labels):
             found &= wanted  # the others may be entities of any label
         counts.update(docs=1, correct=len(found & wanted), found=len(found), gold=len(wanted))
+    return counts
+
+
+def _count_types(
+    scores: Scores, gold: list[list[Entity]], labels: list[str], others: set[str]
+) -> Counter[str]:
+    assert scores.types is not None
+    counts, best = Counter[str](), iter(scores.types.argmax(1).tolist())
     for entities in gold:
-        answers = {entity._replace(label=labels[next(best)]) for entity in entities}
-        counts.update(typed=len(answers), typed_right=len(answers.intersection(entities)))
+        pairs = [(entity, labels[next(best)]) for entity in entities]
+        answers = {x._replace(label=label) for x, label in pairs if x.label not in others}
+        right = answers.intersection(x for x in entities if x.label not in others)
+        counts.update(typed=len(answers), typed_right=len(right))
     return counts
 
 

@@ -8,7 +8,7 @@ from spacy.language import Language
 from ..core.calibration import Calibration
 from ..core.defaults import FACTORIES, LEFT_OUT
 from ..data.stats.counts import CorpusStats
-from ..models.graph import NO_TRAINING, is_exported
+from ..models.interface import NO_TRAINING
 from .serialization.folders import load_pipeline
 from .serialization.private_settings import public_name
 from .serialization.state import blank_state
@@ -16,7 +16,7 @@ from .serialization.state import blank_state
 # These settings shape no weight, so they may differ from the source's.
 _FREE = {"batch_pieces", "mask_rate", "precision", "rate_scale", "window", "grad_factor"}
 _FREE |= {"context", "decoding", "filling", "max_words", "reread", "floor", "loss", "names"}
-_FREE |= {"noise", "upstream"}
+_FREE |= {"noise", "upstream", "compile"}
 
 
 class SourceModel(NamedTuple):
@@ -51,7 +51,7 @@ def load_source(path: str, name: str | None) -> SourceModel:
     source = SourceModel(path, nlp, name if name in names else names[0])
     if not source.pipe.model.has_dim("nO"):
         raise ValueError(f"Cannot start from '{path}': it has no weights. Name a trained pipeline.")
-    if is_exported(source.pipe.model):
+    if source.pipe.model.stage.is_exported:
         raise ValueError(f"Cannot start from '{path}'. {NO_TRAINING}")
     for needed in filter(None, [source.upstream, source.name]):
         nlp.enable_pipe(needed)

@@ -1,8 +1,7 @@
 """What a pipe gives its model."""
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy
@@ -18,49 +17,55 @@ from .words import Words, read_words
 
 Item = TypeVar("Item", bound=Sized)
 
-_PREDICT_TOKENS = 20_000  # word states are held for about this many tokens at a time
+BATCH_TOKENS = 8_192  # word states are held for about this many tokens at a time
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Docs to read. The offsets of `gold` and `given` count each Doc's own words.
+    """Docs to read, with their words. The offsets of `gold` count each Doc's own words.
 
     gold: In training, each Doc's entities. A Doc with None teaches nothing.
-    given: Each Doc's spans, for a model that can type them as they are.
+    given: Spans to type as they are, numbered through all the words.
+    detects: Find spans too, although some are given.
     label_mask (docs, labels): True where the gold is complete. None if it is everywhere.
-    reads_glue: Whether the model was trained on real spacing. If not, it gets a space before a
-        word that has nothing before it.
     taught: In training, what a teacher has added to the gold of each Doc, if anything.
     withheld: In training, each Doc's entities that the model cannot learn, and must not unlearn.
     kept: In training, the labels that must stay as they are.
-    part, states: In a model with branches, the part that is to run and its word states.
+    states, detected: What an earlier stage has made of the words, and in training its spans.
+    heard: Each listener's states for the Docs' tokens, and the callback for their gradient.
     """
 
     docs: list[Doc]
+    words: Words
     labels: Sequence[str]
     gold: Sequence[list[Entity] | None] = ()
-    given: Sequence[Spans] | None = None
+    given: Spans | None = None
+    detects: bool = False
     label_mask: NDArray[numpy.bool_] | None = None
-    reads_glue: bool = False
     taught: Sequence[Taught | None] = ()
     withheld: Sequence[list[Entity]] = ()
     kept: Sequence[str] = ()
-    part: int = 0
+    dropout: float = 0.0
     states: Any = None
+    detected: Any = None
+    heard: dict[int, Any] = field(default_factory=dict)
 
-    @cached_property
-    def words(self) -> Words:
-        words = read_words(*self.docs)
-        if not self.reads_glue:
+    @classmethod
+    def read(cls, docs: list[Doc], labels: Sequence[str], reads_glue: bool = False) -> Self:
+        """reads_glue: Whether the model was trained on real spacing. If not, it gets a space before
+        a word that has nothing before it.
+        """
+        words = read_words(*docs)
+        if not reads_glue:
             words.whitespace[words.whitespace == NOTHING] = SPACE
-        return words
+        return cls(docs, words, labels)
 
     @property
     def full_label_mask(self) -> NDArray[numpy.bool_]:
         shape = len(self.docs), len(self.labels)
         return numpy.ones(shape, "bool") if self.label_mask is None else self.label_mask
 
-    @cached_property
+    @property
     def word_label_mask(self) -> NDArray[numpy.bool_] | None:
         """Say which (words, labels) have every entity that starts there. None if all do."""
         starts = zip(self.taught, self.words.bounds.tolist(), strict=False)
@@ -93,7 +98,7 @@ class Batch:
             own and own._replace(soft={x: p for x, p in own.soft.items() if not is_out(x)})
             for own in self.taught
         ]
-        return self.with_words(self.words, gold=gold, taught=taught, withheld=withheld)
+        return replace(self, gold=gold, taught=taught, withheld=withheld)
 
     @property
     def is_soft(self) -> bool:
@@ -107,18 +112,19 @@ class Batch:
                 own |= {x: p for x, p in taught.soft.items() if x.label in self.labels}
         return targets
 
-    def for_part(self, part: int, labels: Sequence[str], states: Any) -> Self:
+    def for_branch(self, labels: Sequence[str]) -> Self:
         """Keep the gold of some labels. One that the batch lacks counts as not annotated."""
         gold = [own and [x for x in own if x.label in labels] for own in self.gold]
         mask = numpy.c_[self.full_label_mask, numpy.zeros(len(self.docs), "bool")]
         mask = mask[:, [self.labels.index(x) if x in self.labels else -1 for x in labels]]
-        changes: dict[str, Any] = {"gold": gold, "label_mask": None if mask.all() else mask}
-        return self.with_words(self.words, labels=labels, part=part, states=states, **changes)
+        return replace(self, labels=labels, gold=gold, label_mask=None if mask.all() else mask)
 
-    def with_words(self, words: Words, **changes: Any) -> Self:
-        batch = replace(self, **changes)
-        vars(batch)["words"] = words
-        return batch
+    def section(self, words: Words, first: int, n_owned: int) -> Self:
+        """Take a part of one Doc, which starts at its word `first`, and the spans that it owns."""
+        given = self.given
+        if given is not None:
+            given = given[(first <= given[:, 0]) & (given[:, 0] < first + n_owned)] - first
+        return replace(self, words=words, given=given)
 
     def joined(self, spans: Sequence[Spans]) -> Spans:
         """Number each Doc's spans through all the words."""
@@ -129,12 +135,13 @@ class Batch:
 def by_tokens(texts: Iterable[Item], scale: float = 1.0) -> Iterator[list[Item]]:
     """Group Docs or examples, in order, into as many as a model should predict at once."""
     batch: list[Item] = []
-    size = 0
+    size, most = 0, scale * BATCH_TOKENS
     for text in texts:
-        if batch and size + len(text) > scale * _PREDICT_TOKENS:
+        length = len(text) or 1
+        if batch and size + length > most:
             yield batch
             batch, size = [], 0
         batch.append(text)
-        size += len(text) or 1
+        size += length
     if batch:
         yield batch

@@ -4,11 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.windows import span_windows
-from .span_windows import WINDOW_WORDS
+from ..core.windows import WINDOW_WORDS, listed, span_windows
 from .words import Words
 
-SECTION_WORDS = 20_000
 _LONGEST_SENTENCE = 2_000  # of a longer one, a section reads only this much past its last window
 
 
@@ -20,14 +18,17 @@ class Section(NamedTuple):
     owned: int
 
 
-def sections(words: Words, reach: int) -> Iterator[Section]:
-    """Cut one Doc between its windows, and read on to a sentence's end, so no span changes."""
+def sections(words: Words, reach: int, size: int) -> Iterator[Section]:
+    """Cut one Doc between its windows, and read on to a sentence's end, so no span changes.
+
+    size: The words at which a section is full.
+    """
     n_words, starts, first = len(words), words.starts.tolist(), 0
-    for window in span_windows(n_words, starts, WINDOW_WORDS, reach):
+    for window in listed(span_windows([0, n_words], starts, WINDOW_WORDS, reach)):
         cut = window.core_end
         i = bisect_left(starts, cut)
         is_clean = starts[i : i + 1] == [cut]
-        if cut == n_words or cut - first >= SECTION_WORDS + _LONGEST_SENTENCE * (not is_clean):
+        if cut == n_words or cut - first >= size + _LONGEST_SENTENCE * (not is_clean):
             i = bisect_left(starts, window.end)
             end = min(*starts[i : i + 1], window.end + _LONGEST_SENTENCE, n_words)
             yield Section(words.between(first, end), first, cut - first)

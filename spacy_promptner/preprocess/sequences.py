@@ -1,4 +1,4 @@
-"""The encoder's input: one layout for a sequence of word pieces, and the one padder."""
+"""Sequences of word pieces, for the models that put prompts, markers or a question in them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from ..core.grouping import batch_by_size
-from ..core.windows import Window, encoder_windows
+from ..core.arrays import Sequences
+from ..core.windows import Window, batch_by_size
 from .surface import letter_case
 from .tokenizer import Tokenizer
-from .whitespace import NOTHING
-from .words import Words
 
 Ints = NDArray[numpy.int64]
 Pieces = Ints
@@ -47,27 +45,9 @@ class SplitWords(NamedTuple):
         return pieces
 
 
-class PaddedPieces(NamedTuple):
-    """The columns of several `Pieces`, each (sequences, pieces). The mask is 0 on padding."""
-
-    ids: Ints
-    mask: Ints
-    cases: Ints
-    words: Ints
-    types: Ints
-
-
-class SentenceBatch(NamedTuple):
-    """Sequences whose pieces are to be pooled into words.
-
-    pieces: Its `words` count from 0 in this batch.
-    counts (words): The pieces of each of those words.
-    places (words): Where each is among all the words.
-    """
-
-    pieces: PaddedPieces
-    counts: Ints
-    places: Ints
+def call_cost(width: int) -> int:
+    """A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder."""
+    return round(48 * max(384 / width, 1))
 
 
 class Collator(NamedTuple):
@@ -75,14 +55,14 @@ class Collator(NamedTuple):
 
     max_pieces: The most in one sequence, special tokens included.
     batch_pieces: The most in one call of the encoder.
-    width: That of the encoder's states.
+    waste: The pieces that take as long as a call does by itself.
     scale: The device's factor for `batch_pieces`.
     """
 
     tokenizer: Tokenizer
     max_pieces: int
     batch_pieces: int
-    width: int
+    waste: int
     scale: float = 1.0
 
     @property
@@ -90,40 +70,27 @@ class Collator(NamedTuple):
         """How many pieces fit between the special tokens."""
         return self.max_pieces - len(self.tokenizer.prefix) - len(self.tokenizer.suffix)
 
-    def split(self, words: list[str], glued: Sequence[int] = ()) -> SplitWords:
-        ids = [word[: self.room] for word in self.tokenizer(words, glued)]
+    def split(self, words: list[str]) -> SplitWords:
+        ids = [word[: self.room] for word in self.tokenizer(words)]
         sizes = list(map(len, ids))
         pieces = special(list(chain.from_iterable(ids)))
         pieces[:, CASE] = numpy.fromiter(map(letter_case, words), "int64").repeat(sizes)
         pieces[:, WORD] = numpy.arange(len(words)).repeat(sizes)
         return SplitWords(pieces, [0, *accumulate(sizes)])
 
-    def sentences(self, words: Words) -> Iterator[SentenceBatch]:
-        """Give each sentence a sequence, or several if it is long. Each word counts in one."""
-        split = self.split(words.texts, numpy.flatnonzero(words.whitespace == NOTHING).tolist())
-        prefix, suffix = special(self.tokenizer.prefix), special(self.tokenizer.suffix)
-        windows = encoder_windows(split.sizes, words.starts.tolist(), self.room)
-        for _, padded in self.collate([join(prefix, split.window(w), suffix) for w in windows]):
-            is_counted = padded.words >= 0
-            places, numbers, counts = numpy.unique(padded.words[is_counted], False, True, True)
-            padded.words[is_counted] = numbers
-            yield SentenceBatch(padded, counts, places)
-
-    def collate(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], PaddedPieces]]:
+    def collate(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], Sequences]]:
         """Yield batches with little padding, each after the indices of its sequences."""
-        # A call costs about as much as 48 pieces in MiniLM, and more in a narrower encoder.
-        waste = round(48 * max(384 / self.width, 1))
         sizes = list(map(len, sequences))
-        for group in batch_by_size(sizes, self.batch_pieces, waste=waste, scale=self.scale):
-            yield group, self.pad([sequences[i] for i in group])
+        for group in batch_by_size(sizes, self.batch_pieces, waste=self.waste, scale=self.scale):
+            yield group.tolist(), self.pad([sequences[i] for i in group])
 
-    def pad(self, sequences: Sequence[Pieces]) -> PaddedPieces:
+    def pad(self, sequences: Sequence[Pieces]) -> Sequences:
         lengths = numpy.array(list(map(len, sequences)))
         mask = numpy.arange(lengths.max()) < lengths[:, None]
         padded = numpy.tile(special([self.tokenizer.padding]), (*mask.shape, 1))
         padded[mask] = join(*sequences)
         ids, cases, words, types = padded.transpose(2, 0, 1).copy()
-        return PaddedPieces(ids, mask.astype("int64"), cases, words, types)
+        return Sequences(ids, mask.astype("int64"), cases, words, types)
 
 
 def special(ids: Sequence[int]) -> Pieces:

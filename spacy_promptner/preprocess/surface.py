@@ -9,6 +9,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
+from ..core.arrays import Spellings
 from .lexicon import Lexicon
 from .words import Words
 
@@ -41,21 +42,6 @@ class Spelled(NamedTuple):
     pattern_rows: NDArray[numpy.int64]
 
 
-class Spellings(NamedTuple):
-    """The tokens of some sequences, which follow one another.
-
-    letters, patterns (spellings, letters): The ids of each distinct spelling, padded with 0.
-    letter_rows, pattern_rows (tokens): Each token's row there.
-    lengths (sequences): The tokens in each.
-    """
-
-    letters: NDArray[numpy.int64]
-    letter_rows: NDArray[numpy.int64]
-    patterns: NDArray[numpy.int64]
-    pattern_rows: NDArray[numpy.int64]
-    lengths: NDArray[numpy.int64]
-
-
 def spell_words(words: Words) -> Spelled:
     hashes, rows = words.distinct
     entries = numpy.frombuffer(b"".join(_SPELLED.look_up(hashes, words.stores, _describe)), _ENTRY)
@@ -74,10 +60,10 @@ def _describe(texts: list[str]) -> list[bytes]:
     ]
 
 
-def spell(texts: Sequence[str], lengths: Sequence[int]) -> Spellings:
+def spell(texts: Sequence[str]) -> Spellings:
     letters = letter_ids(texts, CHARACTERS, str.strip)
     patterns = letter_ids(texts, PATTERN_LETTERS, pattern_of)
-    return Spellings(*letters, *patterns, numpy.array(lengths, "int64"))
+    return Spellings(*letters, *patterns)
 
 
 def letter_ids(

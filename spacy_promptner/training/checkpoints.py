@@ -10,6 +10,8 @@ import srsly
 from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops, to_numpy
 
+from ..models.migrations import todays_names
+from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.folders import pipeline_files, save_pipeline
 from ..pipeline.serialization.private_settings import NAMING, private_settings
 from ..pipeline.serialization.state import checksum, loading, verified
@@ -20,7 +22,7 @@ BEST = "model-best"
 LAST = "model-last"
 COMMAND = ".command.json"  # what a run was started with, until `LAST` holds that
 PRIVATE = ".private.json"  # what resuming needs, and `LAST` leaves out since it may be handed on
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _PRIVATE_OPTIONS = (*NAMING, "encoder", "overrides")
 _UNSTORED_BEFORE = {"format": 1, "filters_dev": False, "shares": 1, "settings": {}, "cwd": ""}
 _STATE = "resume.json"
@@ -96,7 +98,18 @@ def restore_moments(
     with loading(str(output / LAST / _MOMENTS)):
         data = verified((output / LAST / _MOMENTS).read_bytes(), state.get("checksum"))
         moments: dict[str, Any] = safetensors.numpy.load(data)
+        keys |= {old: keys[new] for old, new in _renamed(nlp, state, output).items()}
         for name, updates in state["updates"].items():
             optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
             optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())
             optimizer.nr_update[keys[name]] = updates
+
+
+def _renamed(nlp: Language, state: dict[str, Any], output: Path) -> dict[str, str]:
+    """Before format 4, a weight was named by its place in thinc's tree."""
+    names: dict[str, str] = {}
+    for name, pipe in nlp.pipeline if state["format"] < 4 else ():
+        if isinstance(pipe, SpanPipe):
+            saved = srsly.read_msgpack(output / LAST / name / "model")
+            names |= todays_names(saved, pipe.model.blocks, state["updates"], name)
+    return names

@@ -6,10 +6,9 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Model
 
-from ..models.encoders.transformer import EncoderShim
-from ..models.shim import TorchShim
+from ..models.encoders.transformer import Encoder
+from ..models.model import SpanModel
 from .optimizer import is_unresolved, warmup_decay_v1, warmup_steps
 
 
@@ -43,11 +42,12 @@ def make_freeze_first_v1(
     n_frozen = _frozen_steps(frozen, total_steps)
 
     def before_update(nlp: Language, place: dict[str, Any]) -> None:
-        for shim in _shims(nlp):
-            if isinstance(shim, EncoderShim):
-                shim.module.requires_grad_(place["step"] >= n_frozen)
-            if place["step"] == n_frozen:
-                shim.restart_optimizer()
+        for model in (getattr(pipe, "model", None) for _, pipe in nlp.pipeline):
+            if isinstance(model, SpanModel) and not model.stage.is_exported:
+                for block in (x for x in model.blocks.values() if isinstance(x, Encoder)):
+                    block.module.requires_grad_(place["step"] >= n_frozen)
+                if place["step"] == n_frozen:
+                    model.updater.restart_optimizer()
 
     return before_update
 
@@ -56,10 +56,3 @@ def _frozen_steps(frozen: float, total_steps: int) -> int:
     if not 0 <= frozen <= 1:
         raise ValueError(f"frozen is {frozen}. Give a share of the steps from 0 to 1, such as 0.1.")
     return round(frozen * total_steps)
-
-
-def _shims(nlp: Language) -> Iterator[TorchShim]:
-    for _, pipe in nlp.pipeline:
-        model = getattr(pipe, "model", None)
-        for node in model.walk() if isinstance(model, Model) else ():
-            yield from (shim for shim in node.shims if isinstance(shim, TorchShim))

@@ -9,8 +9,7 @@ from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..core.label_mask import check_known
 from ..data.stats.counts import CorpusStats
-from ..models.encoders.transformer import EncoderShim
-from ..models.interface import shims_of
+from ..models.encoders.transformer import Encoder
 from ..pipeline.base import SpanPipe
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import unseen_labels
@@ -186,10 +185,10 @@ def restore_pipe(nlp: Language, state: dict[str, Any]) -> SpanPipe:
     pipe = cast(SpanPipe, nlp.get_pipe(name))
     pipe._keep(state["kept"], lambda: load_source(state["options"]["source"], name))
     pipe._seen_gold = True  # so a first batch without any is no error
-    shims = shims_of(pipe.model)
-    if state["kept"] and len(pipe.branches) == 1 and any(shim.cfg.get("added") for shim in shims):
-        for shim in (shim for shim in shims if isinstance(shim, EncoderShim)):
-            shim.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
+    cfgs = pipe.model.stage.branches
+    if state["kept"] and len(cfgs) == 1 and "added" in cfgs[0]:
+        for block in (x for x in pipe.model.blocks.values() if isinstance(x, Encoder)):
+            block.module.requires_grad_(False)  # as a run of format 1 had it, for want of a branch
     return pipe
 
 

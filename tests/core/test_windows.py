@@ -1,8 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_promptner.core.grouping import batch_by_size
-from spacy_promptner.core.windows import encoder_windows, span_windows
+from spacy_promptner.core.windows import batch_by_size, encoder_windows, span_windows
 
 sizes = st.lists(st.integers(1, 9), min_size=1, max_size=80)
 boundaries = st.sets(st.integers(1, 79), max_size=6)

@@ -6,11 +6,11 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import ModelProto, TensorProto, helper, numpy_helper
+from spacy_promptner.models.graph import Graph
 from support import TEXT
 
 from spacy_promptner.export import tracing
 from spacy_promptner.export.quantising import MeasuredGraph
-from spacy_promptner.models.graph import Graph
 from spacy_promptner.preprocess.words import read_words
 from spacy_promptner.util.threads import thread_count
 

@@ -2,10 +2,10 @@ from math import exp, log
 
 import pytest
 import torch
+from spacy_promptner.nn.inputs import Targets, Windows
 
 from spacy_promptner.nn.anchored import Anchored, Prompts, set_loss
 from spacy_promptner.nn.dropout import PackedDropout
-from spacy_promptner.nn.inputs import Targets, Windows
 from spacy_promptner.nn.proposer import Proposer
 from spacy_promptner.nn.spans import fill_padding
 

@@ -2,9 +2,9 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spacy_promptner.nn.inputs import Windows
 from torch.nn.utils.rnn import pad_sequence
 
-from spacy_promptner.nn.inputs import Windows
 from spacy_promptner.nn.lstm import SentenceLSTM, _read_packed, _read_padded
 
 windows = st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=4), min_size=1, max_size=3)

@@ -10,6 +10,7 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, DocBin
+from spacy_promptner.models.shim import TorchShim
 from support import (
     FORMS,
     NAMES,
@@ -26,7 +27,6 @@ from support import (
 )
 
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.models.shim import TorchShim
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -8,12 +8,12 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
+from spacy_promptner.preprocess.span_windows import doc_windows
 from transformers import AutoTokenizer
 
 from spacy_promptner.core.decoding import Candidates, as_spans, by_doc
 from spacy_promptner.preprocess.batch import Batch
 from spacy_promptner.preprocess.sequences import Collator
-from spacy_promptner.preprocess.span_windows import doc_windows
 from spacy_promptner.preprocess.tokenizer import Tokenizer
 from spacy_promptner.preprocess.words import read_words
 

@@ -29,6 +29,7 @@ from support import (
     cli,
     coordinated_docs,
     fail_on_call,
+    parameters,
     save_tiny_bert,
     sizes,
     toy_docs,
@@ -89,9 +90,8 @@ def predictions(model):
 def keep(name):
     """Round the weights to 8 bits of precision, so that they pack to half the size."""
     nlp = spacy.load("out/model-best")
-    for shim in (shim for _, pipe in nlp.pipeline for x in pipe.model.walk() for shim in x.shims):
-        for weight in shim._model.parameters():
-            weight.data = weight.data.bfloat16().float()
+    for weight in (weight for _, pipe in nlp.pipeline for weight in parameters(pipe)):
+        weight.data = weight.data.bfloat16().float()
     nlp.to_disk(name)
     return name
 

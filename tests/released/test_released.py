@@ -17,10 +17,14 @@ from spacy_promptner.data.options import ReadOptions
 from spacy_promptner.training.config.builder import Options
 
 HERE = Path(__file__).parent
-SETS = [1, 2, 3, "bf29aaf"]
+SETS = [1, 2, 3, "bf29aaf", "b26c128"]
 WITH_RUNS = pytest.mark.parametrize("version", [1, "bf29aaf"])
 PINNED = {n: json.loads((pinned_set(n) / "predictions.json").read_text()) for n in SETS}
-UPDATES = json.loads((HERE / "format-1/updates.json").read_text())
+UPDATES = {
+    f"{path.parent.name}/{key}": layers
+    for path in sorted(HERE.glob("*/updates.json"))
+    for key, layers in json.loads(path.read_text()).items()
+}
 SAVED = [(name, n) for n, names in PINNED.items() for name in names if "interrupted" not in name]
 EXPORTS = [(name, version) for name, version in SAVED if name.endswith("_export")]
 PIPELINES = [each for each in SAVED if each not in EXPORTS]
@@ -72,14 +76,14 @@ def test_an_export_gives_the_same_spans_away_from_its_threshold(unpack, name, ve
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("key", UPDATES)
 def test_an_update_has_the_same_loss_and_gradients(unpack, key):
-    name, case = key.split("/")
-    now = updates.summary(unpack(name), case)
+    version, name, case = key.split("/")
+    now = updates.summary(unpack(name, version=version), case)
     assert now.keys() == UPDATES[key].keys()
     for layer, (length, projection) in UPDATES[key].items():
         assert now[layer] == pytest.approx([length, projection], abs=1e-3 * length + 1e-5), layer
 
 
-@WITH_RUNS
+@pytest.mark.parametrize("version", [1, "bf29aaf", "b26c128"])
 def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch, version):
     monkeypatch.chdir(unpack("interrupted_run", version=version))
     assert_unchanged("out/model-last", "interrupted_run", version)

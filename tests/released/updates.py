@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import tarfile
+import zlib
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,13 +19,21 @@ import torch
 from spacy.tokens import Span
 from spacy.training import Example
 
+# Exact ties, between equal sentences or between rounded weights, may fall either way. So these
+# sentences differ, and `update` shakes the weights a little.
+_MANY = [
+    f"{name} met the {role} of {place} today. "
+    for name in ("Femi", "Ada", "Elsa", "Boris", "Clara")
+    for role in ("baker", "judge")
+    for place in ("Cairo", "Lima", "Oslo", "Quito")
+]
 # The gold disagrees with what the models know, so that no gradient is close to 0.
 GOLD = {
     "The mayor of Oslo thanked Clara at noon.": [(0, 4, "LOC"), (3, 4, "PER"), (5, 7, "PER")],
     "Boris met  the judge of Lima.\n\nElsa called X-23 again.": [(0, 1, "PER"), (9, 11, "LOC")],
     "Not annotated, Ada.": None,
     "Nobody met Hanoi.": [],
-    "Femi met the baker of Cairo today. " * 40: [(8 * i, 8 * i + 1, "PER") for i in range(20)],
+    "".join(_MANY): [(8 * i, 8 * i + 1, "PER") for i in range(20)],
 }
 _LAYER = re.compile(r"[^/]+/(\d+\.)?\w+")  # a number is that of a branch
 CASES = {"whole": None, "partial": ["PER"]}
@@ -56,6 +65,9 @@ def named_weights(nlp):
 def update(folder, case, drop=0.0):
     """Update a pipeline, and return its loss and the gradient of each weight."""
     nlp = spacy.load(folder)
+    for name, weight in named_weights(nlp):
+        torch.manual_seed(zlib.crc32(name.encode()))
+        weight.data *= 1 + 1e-3 * torch.randn(weight.shape)
     torch.manual_seed(0)
     losses = nlp.update(examples_of(nlp, CASES[case]), sgd=False, drop=drop)
     gradients = {

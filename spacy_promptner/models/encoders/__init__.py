@@ -1,1 +1,1 @@
-"""The two sources of word states. Each is a `Model[list[Doc], list[Floats2d]]`."""
+"""The two sources of word states: a model's own encoder, and a listener."""

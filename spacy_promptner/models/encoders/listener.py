@@ -15,9 +15,9 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ...core.windows import encoder_windows
-from ...preprocess.words import Words, read_words
-from ..interface import NoTransformerError, Task, make_layer, no_backprop
-from ..shim import TorchShim
+from ...preprocess.batch import Batch
+from ...preprocess.words import read_words
+from ..interface import NoTransformerError
 
 _NO_TRANSFORMER = (
     "This component listens to a 'transformer' component, {problem}. Put an enabled "
@@ -27,22 +27,30 @@ _NO_TRANSFORMER = (
 )
 
 
-def listen(
-    encoder: Model, docs: list[Doc], words: Words, is_train: bool, reader: TorchShim
-) -> tuple[Tensor, Callable]:
-    """Give what `word_states` does, from a layer that makes thinc's arrays for each Doc."""
-    arrays, backprop = encoder(docs, is_train)
-    joined = encoder.ops.xp.concatenate(arrays)
-    inputs = xp2torch(joined, device=reader.device).requires_grad_(is_train)
+def listen(encoder: Model, batch: Batch, is_train: bool, device: torch.device) -> Tensor:
+    """Give the (tokens, width) states of a layer that makes thinc's arrays for each Doc.
 
-    def pass_on(_: Any) -> list[Doc]:
-        gradient = torch.zeros_like(inputs) if inputs.grad is None else inputs.grad
-        gradient = reader.updater.unscaled(gradient)
-        rows, bounds = torch2xp(gradient, ops=encoder.ops), accumulate(map(len, docs), initial=0)
+    It runs once for a batch and all its sections. In training, the batch also keeps the function
+    that hands the states' gradient back, given one that unscales it.
+    """
+    if encoder.id in batch.heard:
+        return batch.heard[encoder.id][0]  # type: ignore[no-any-return]
+    arrays, backprop = encoder(batch.docs, is_train)
+    states = xp2torch(encoder.ops.xp.concatenate(arrays), device=device).requires_grad_(is_train)
+    bounds = list(accumulate(map(len, batch.docs), initial=0))
+
+    def pass_on(unscaled: Callable[[Tensor], Tensor]) -> Any:
+        gradient = torch.zeros_like(states) if states.grad is None else unscaled(states.grad)
+        rows = torch2xp(gradient, ops=encoder.ops)
         return backprop([rows[start:end] for start, end in pairwise(bounds)])
 
     # In prediction, the closure would keep the arrays alive.
-    return reader.take(inputs, words.tokens), pass_on if is_train else no_backprop
+    batch.heard[encoder.id] = states, pass_on if is_train else None
+    return states
+
+
+def _no_backprop(_: Any) -> list[Doc]:
+    return []
 
 
 @registry.architectures("spacy-promptner.Listener.v1")
@@ -51,12 +59,12 @@ def build_listener_v1(
 ) -> Model[list[Doc], list[Floats2d]]:
     """Build a listener that refuses to run on zeros, as a plain one does without its source."""
     pooled = transformer_listener_tok2vec_v1(reduce_mean(), grad_factor, upstream)
-    model = make_layer("promptner-listener", _forward, _initialize, pooled)
-    model.set_ref("listener", pooled.get_ref("listener"))
-    return model
+    dims, refs = dict.fromkeys(["nO"]), {"listener": pooled.get_ref("listener")}
+    name = "promptner-listener"
+    return Model(name, _forward, init=_initialize, layers=[pooled], dims=dims, refs=refs)
 
 
-def _initialize(model: Model, task: Task) -> None:
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
     listener = model.get_ref("listener")
     if not listener.has_dim("nO"):
         raise NoTransformerError(_NO_TRANSFORMER.format(problem="but none comes before it"))
@@ -68,7 +76,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         raise NoTransformerError(_NO_TRANSFORMER.format(problem="but doc._.trf_data is not set"))
     nothing = model.ops.alloc2f(0, model.get_dim("nO"))
     if not any(len(doc) for doc in docs):
-        return [nothing] * len(docs), no_backprop
+        return [nothing] * len(docs), _no_backprop
     states, backprop = model.layers[0](docs, is_train)
     states = [vectors if len(vectors) else nothing for vectors in states]
     for doc, vectors in zip(docs, states, strict=True):
@@ -104,5 +112,6 @@ def _get_windows(docs: Iterable[Doc], max_bytes: int) -> list[list[Span]]:
         words = read_words(doc)
         starts = [0, *words.tokens[words.starts[1:]].tolist()]
         sizes = [len(token.text.encode(errors="replace")) + 1 for token in doc]
-        spans.append([doc[w.start : w.end] for w in encoder_windows(sizes, starts, max_bytes)])
+        windows = encoder_windows([0, *accumulate(sizes)], starts, max_bytes)
+        spans.append([doc[start:end] for start, end in windows[:, :2].tolist()])
     return spans

@@ -1,26 +1,23 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, Self
 
 import torch
 from spacy.util import registry
-from thinc.api import Model
 from torch import Tensor, nn
 
+from ...core.arrays import Sequences
 from ...core.defaults import BATCH_PIECES, ENCODER
 from ...nn.branch import stack_of
-from ...nn.encoder import PieceBatch, WordEncoder, pool_words
-from ...preprocess.sequences import Collator, PaddedPieces, Pieces, SentenceBatch
+from ...nn.devices import upload
+from ...nn.encoder import WordEncoder
+from ...preprocess.sequences import Collator, Pieces, call_cost
 from ...preprocess.tokenizer import MAX_WORD_PIECES
-from ...preprocess.words import Words
-from .. import loop
-from ..interface import Task, make_layer, no_backprop
-from ..precision import Precision
-from ..shim import TorchShim
+from ..blocks import Block
+from ..precision import Precision, for_prediction
 from .layers import first_layers
 from .pretrained import (
     check_layers,
@@ -29,7 +26,6 @@ from .pretrained import (
     load_tokenizer,
     position_limit,
     rebuild,
-    suggested_rate,
     without_paths,
 )
 
@@ -47,8 +43,9 @@ def build_encoder_v1(
     mask_rate: float = 0.08,
     noise: float = 0.3,
     layers: int | None = None,
-) -> Model:
-    """Build a layer that gives each word a state. docs/reference.md explains each setting."""
+    compile: bool = False,
+) -> "Encoder":
+    """Build what gives each word a state. docs/reference.md explains each setting."""
     if window < _MIN_WINDOW:
         raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
     if last_layers < 1 or not 0 <= mask_rate < 1:
@@ -59,51 +56,89 @@ def build_encoder_v1(
     if noise < 0:
         raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers}
-    shim = EncoderShim(precision, name=name, mask_rate=mask_rate, noise=noise, **sizes)
-    attrs = {"suggested_rate": None, "design": design, "reads_words": True}
-    return make_layer("promptner-encoder", _forward, _initialize, shim, **attrs)
+    sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers, "compile": compile}
+    return Encoder(precision, name=name, mask_rate=mask_rate, noise=noise, design=design, **sizes)
 
 
-class EncoderShim(TorchShim):
+class Encoder(Block):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
+
+    name = "promptner-encoder"
+    _cast: nn.Module | None = None
 
     def __init__(self, precision: Precision, **settings: Any) -> None:
         super().__init__(_rebuild, precision=precision)
         self.settings = SimpleNamespace(**settings)
-        self._masks = False
 
-    def running(self, *, is_train: bool, dropout: float) -> AbstractContextManager[Any]:  # type: ignore[override]
-        """Also add noise and mask pieces, in an update that has dropout."""
-        if is_train:
-            self.module.noise, self._masks = self.settings.noise * bool(dropout), bool(dropout)
-        return super().running(is_train=is_train, dropout=dropout)
-
-    def load_pretrained(self, design: dict[str, Any]) -> None:
-        check_layers(self.settings.name, self.settings.layers)
-        transformer, files = load_pretrained(self.settings.name)
-        transformer = first_layers(transformer, self.settings.layers)
-        config = transformer.config.to_json_string(use_diff=False)
-        cfg = {"config": config, "tokenizer": files, **design}
-        with explained(self.settings.name), torch.random.fork_rng(devices=[]):
-            module = WordEncoder(transformer, **design).eval()
-            module.try_out()  # some families take no vectors as their input, or need more
-        self.build(cfg, module)
-
-    def build(self, cfg: dict[str, Any], module: Any = None) -> None:
-        super().build(cfg := without_paths(cfg), module)
-        transformer, tokenizer = self.module.transformer, load_tokenizer(cfg["tokenizer"])
-        window = self.settings.window
-        width = transformer.config.hidden_size * (1 + len(self.module.branches))
-        most = min(window, position_limit(transformer) or window)
-        self._collator = Collator(tokenizer, most, self.settings.batch_pieces, width)
+    @property
+    def width(self) -> int:
+        return int(self.module.transformer.config.hidden_size)
 
     @property
     def collator(self) -> Collator:
-        return self._collator._replace(scale=self.scale)
+        return self._collator._replace(scale=self.gpu_scale) if self.is_on_gpu else self._collator
+
+    def initialize(self) -> Self:
+        """Load the pretrained weights."""
+        name, layers, design = self.settings.name, self.settings.layers, self.settings.design
+        check_layers(name, layers)
+        transformer, files = load_pretrained(name)
+        transformer = first_layers(transformer, layers)
+        config = transformer.config.to_json_string(use_diff=False)
+        with explained(name), torch.random.fork_rng(devices=[]):
+            module = WordEncoder(transformer, **design).eval()
+            module.try_out()  # some families take no vectors as their input, or need more
+        self.build({"config": config, "tokenizer": files, **design}, module)
+        return self
+
+    def build(self, cfg: dict[str, Any], module: Any = None) -> None:
+        cfg = without_paths(cfg)
+        module, tokenizer = module or self.make(cfg), load_tokenizer(cfg["tokenizer"])
+        transformer, window = module.transformer, self.settings.window
+        most = min(window, position_limit(transformer) or window)
+        waste = call_cost(transformer.config.hidden_size * (1 + len(module.branches)))
+        self._collator = Collator(tokenizer, most, self.settings.batch_pieces, waste)
+        module.mask_id = tokenizer.mask
+        super().build(cfg, module)
+
+    def move(self, device: torch.device | str) -> None:
+        super().move(device)
+        if self.module is None:
+            return
+        self.module.dtype, is_fixed = self.dtype, self.is_on_gpu or self.settings.compile
+        # A dense gradient is as large as the vocabulary's table, of which a step uses little.
+        self.module.transformer.get_input_embeddings().sparse = (
+            self.device.type == "cpu" and not is_fixed
+        )
+        if is_fixed:
+            self.set_mode(None)
+            self.module.try_square_masks(self._collator.max_pieces)
+
+    def changed(self) -> None:
+        self._cast = None
+
+    def set_mode(self, dropout: float | None) -> None:
+        """Also add noise and mask pieces, in an update that has dropout."""
+        if dropout != self._mode:
+            self.module.noise = self.settings.noise * bool(dropout)
+            self.module.mask_rate = self.settings.mask_rate * bool(dropout)
+        super().set_mode(dropout)
+
+    def set_learners(self, branches: list[int]) -> None:
+        if branches != self.module.learners:
+            self.module.learners = branches
+            self.module.train(self._mode is not None)
+
+    def for_prediction(self) -> Any:
+        if self.dtype == torch.float32:
+            return self.module
+        if (cast := self._cast) is None:
+            with torch.inference_mode(False):
+                cast = self._cast = for_prediction(self.module, self.dtype, self.device).eval()
+        return cast
 
     def set_branches(self, parents: Sequence[int]) -> None:
-        """Make each branch from the top layers of a part. 0 is the transformer."""
+        """Make each branch from the top layers of another. 0 is the transformer."""
         depth = self.module.set_branches(parents, self.cfg.get("branch_depth"))
         own = {"n_branches": len(parents), "branch_depth": depth, "branch_steps": self.module.steps}
         self.build(self.cfg | own, self.module)
@@ -135,57 +170,30 @@ class EncoderShim(TorchShim):
         self.cfg = {**self.cfg, "n_added": count}
         return [-1 - i for i in range(count)]
 
-    def encode(self, batches: Iterable[SentenceBatch]) -> Iterator[tuple[SentenceBatch, Tensor]]:
-        """Yield each batch with its words' states, inside `running`."""
-        if self.module.training:
-            batches = list(batches)
-            read = self._read([batch.pieces for batch in batches])
-            for batch, (states, pieces) in zip(batches, read, strict=True):
-                yield batch, pool_words(states, pieces.words, self.tensor(batch.counts))
-            return
-        module = self.for_prediction()
-        for batch in batches:
-            inputs = *self.tensors_of(batch.pieces)[:4], self.tensor(batch.counts)
-            yield batch, module.encode(*inputs)
-
     def read(
         self, sequences: Sequence[Pieces], **options: Any
-    ) -> Iterator[tuple[list[int], Tensor, PieceBatch]]:
+    ) -> Iterator[tuple[list[int], Tensor, Sequences]]:
         """Yield groups of sequences, inside `running`: their indices, states and padded pieces.
 
         options: For `WordEncoder.read`.
         """
-        collated = list(self.collator.collate(sequences))
-        read = self._read([padded for _, padded in collated], **options)
-        return ((group, *pair) for (group, _), pair in zip(collated, read, strict=True))
-
-    def _read(
-        self, batches: list[PaddedPieces], **options: Any
-    ) -> Iterable[tuple[Tensor, PieceBatch]]:
-        tensors = list(map(self.tensors_of, batches))
+        config, collated = self.module.transformer.config, list(self.collator.collate(sequences))
+        has_types = self.collator.tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
+        groups = [x if has_types and x.types.any() else x._replace(types=None) for _, x in collated]
+        tensors = upload(groups, self.device)
         read = self.module.read(tensors, **options) if tensors else ()
-        return zip((states.float() for states in read), tensors, strict=True)
-
-    def tensors_of(self, padded: PaddedPieces) -> PieceBatch:
-        """In training, mask some of the words' pieces, so that it cannot just memorise names."""
-        ids, mask, cases, words = map(self.tensor, padded[:4])
-        tokenizer, config = self.collator.tokenizer, self.module.transformer.config
-        if self.module.training and self._masks:
-            drawn = torch.rand(ids.shape, device=ids.device) < self.settings.mask_rate
-            ids = ids.masked_fill(drawn & (words >= 0), tokenizer.mask)
-        has_types = tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
-        types = self.tensor(padded.types) if has_types and padded.types.any() else None
-        return PieceBatch(ids, mask, cases, words, types)
+        for (group, _), states, pieces in zip(collated, read, tensors, strict=True):
+            yield group, states.float(), pieces
 
 
-def own_encoder(encoder: Model, needs: str, remedy: str) -> EncoderShim:
+def own_encoder(encoder: Any, needs: str, remedy: str) -> Encoder:
     """Refuse a listener, for a model that `needs` to add something to the encoder's input."""
-    if not (encoder.shims and isinstance(encoder.shims[0], EncoderShim)):
+    if not isinstance(encoder, Encoder):
         raise ValueError(
             f"{needs}, and a listener cannot add to its transformer's input. In the model's "
             f'encoder section, set @architectures = "spacy-promptner.Encoder.v1", or {remedy}.'
         )
-    return encoder.shims[0]
+    return encoder
 
 
 def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
@@ -205,17 +213,3 @@ def _rebuild(
     if n_branches:  # those saved without `branch_steps` were trained without any
         encoder.set_branches([0] * n_branches, branch_depth, branch_steps or [[]] * n_branches)
     return encoder
-
-
-def _initialize(model: Model, task: Task) -> None:
-    shim = cast(EncoderShim, model.shims[0])
-    shim.load_pretrained(model.attrs["design"])
-    config = shim.module.transformer.config
-    model.set_dim("nO", config.hidden_size, force=True)
-    model.attrs["suggested_rate"] = suggested_rate(config)
-
-
-def _forward(model: Model, words: Words, is_train: bool) -> tuple[Tensor, Callable]:
-    shim = cast(EncoderShim, model.shims[0])
-    with shim.running(is_train=is_train, dropout=model.attrs["dropout_rate"]):
-        return loop.encode(shim, words), no_backprop

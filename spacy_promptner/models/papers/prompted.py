@@ -7,11 +7,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...nn.encoder import PieceBatch
+from ...core.arrays import Sequences
 from ...nn.papers.masks import one_way_mask
 from ...preprocess.sequences import WORD, Pieces, join, nearest, special, with_column
 from ...preprocess.tokenizer import MAX_WORD_PIECES
-from ..encoders.transformer import EncoderShim
+from ..encoders.transformer import Encoder
 
 
 class PromptedEncoder(NamedTuple):
@@ -21,25 +21,25 @@ class PromptedEncoder(NamedTuple):
     one_way: Hide the prompts from the text.
     """
 
-    shim: EncoderShim
+    block: Encoder
     front: list[int]
     one_way: bool
 
     @property
     def room(self) -> int:
         """How many pieces are left for the text."""
-        collator = self.shim.collator
+        collator = self.block.collator
         return collator.max_pieces - len(self.front) - len(collator.tokenizer.prefix)
 
-    def read(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], Tensor, PieceBatch]]:
+    def read(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], Tensor, Sequences]]:
         if not self.one_way:
-            return self.shim.read(sequences)
-        mask = partial(one_way_mask, self.shim.module.transformer.config, len(self.front))
-        return self.shim.read(sequences, attention_mask=mask)
+            return self.block.read(sequences)
+        mask = partial(one_way_mask, self.block.module.transformer.config, len(self.front))
+        return self.block.read(sequences, make_mask=mask)
 
     def lay_out(self, before: Pieces, text: Pieces, after: Pieces) -> Pieces:
         """Make `prompts [CLS] (context [SEP]) text ([SEP] context)`. Context takes spare room."""
-        tokenizer = self.shim.collator.tokenizer
+        tokenizer = self.block.collator.tokenizer
         separator = special(tokenizer.suffix)
         before, after = nearest(before, after, max(self.room - len(text) - 2 * len(separator), 0))
         head = join(
@@ -53,7 +53,7 @@ class PromptedEncoder(NamedTuple):
         """Refuse a template that leaves no room, and an encoder that cannot take the mask."""
         if self.room < MAX_WORD_PIECES:
             length = len(self.front) // n_prompts
-            most_pieces = self.shim.collator.max_pieces
+            most_pieces = self.block.collator.max_pieces
             most = (self.room + len(self.front) - MAX_WORD_PIECES) // length
             raise ValueError(
                 f"{n_prompts} prompts take {len(self.front)} of the {most_pieces} pieces "
@@ -69,7 +69,7 @@ class PromptedEncoder(NamedTuple):
         if problem:
             raise ValueError(
                 "Template prompts are hidden from the text by a one-way attention mask, and "
-                f"'{self.shim.settings.name}' {problem}. Name a BERT, RoBERTa, DistilBERT or "
+                f"'{self.block.settings.name}' {problem}. Name a BERT, RoBERTa, DistilBERT or "
                 "ModernBERT encoder, set one_way_mask = false in the component's model, or use "
                 "the default preset, whose anchored prompts work with any encoder."
             )
@@ -77,7 +77,7 @@ class PromptedEncoder(NamedTuple):
     @torch.no_grad()
     def leaks(self) -> bool:
         """Tell whether a text's states change, in float32, when the prompts do."""
-        words = self.shim.collator.tokenizer(["a", "short", "text"])
+        words = self.block.collator.tokenizer(["a", "short", "text"])
         text = [piece for pieces in words for piece in pieces]
         fronts = [self.front, text[-1:] * len(self.front)]
         read = self.read([special(front + text[:8]) for front in fronts])

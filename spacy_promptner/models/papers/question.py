@@ -1,13 +1,16 @@
 """Split-NER's classifier, which asks about each mention after its sentence."""
 
-from collections.abc import Callable
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from spacy.util import registry
 from thinc.api import Model
 from torch import Tensor, nn
 
+from ...core.arrays import Mentions
+from ...core.decoding import Spans
+from ...nn.classifier import Classifier
 from ...nn.papers.dice import dice_loss
+from ...preprocess.batch import Batch
 from ...preprocess.mentions import MentionInContext, in_context
 from ...preprocess.sequences import (
     TYPE,
@@ -19,12 +22,10 @@ from ...preprocess.sequences import (
     special,
     with_column,
 )
-from ..classifier import build_classifier, start_classifier, type_vectors
-from ..encoders.transformer import EncoderShim, own_encoder
-from ..interface import ClassifierModel, Mentions, Task, no_backprop
-from ..markers import USE_POOLED, read_mentions
-from ..shim import TorchShim
-from ..warm_start import start_encoder
+from ..blocks import Block
+from ..encoders.transformer import Encoder, own_encoder
+from ..interface import Stage, Task
+from ..markers import USE_POOLED, MentionReader
 
 # In these, what follows a layer's attention treats each piece on its own.
 _BERT_LAYERS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
@@ -32,11 +33,11 @@ _BERT_LAYERS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
 
 @registry.architectures("spacy-promptner.QuestionClassifier.v1")
 def build_question_classifier_v1(
-    encoder: Model,
+    encoder: Encoder | Model,
     question: str = "What is {} ?",
     loss: Literal["dice", "cross-entropy"] = "dice",
     rate_scale: float = 1.0,
-) -> ClassifierModel:
+) -> Stage:
     """Build the published classifier. docs/splitner.md explains each setting."""
     if question.count("{}") != 1:
         raise ValueError(
@@ -44,33 +45,35 @@ def build_question_classifier_v1(
             'as in "What is {} ?".'
         )
     settings = {"question": question, "loss": loss, "near_misses": 0.0}
-    return build_classifier("question", _forward, _initialize, encoder, rate_scale, **settings)
+    head = Block(Classifier, rate_scale=rate_scale)
+    return Question("splitner-question-classifier", "classifier", encoder, head, **settings)
 
 
-def _initialize(model: Model, task: Task) -> None:
-    encoder = own_encoder(model.layers[0], "The question goes through the encoder", USE_POOLED)
-    width = start_encoder(model.layers[0], task)
-    _split_question(encoder.collator, model.attrs["settings"].question)
-    head = start_classifier(model, task, width, width, "tanh")
-    # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
-    pooler = getattr(encoder.module.transformer, "pooler", None)
-    dense = getattr(pooler, "dense", pooler)
-    if isinstance(dense, nn.Linear) and not task.inherits:
-        head.hidden.load_state_dict(dense.state_dict())
+class Question(MentionReader):
+    def initialize(self, task: Task) -> int:
+        encoder = own_encoder(self.encoder, "The question goes through the encoder", USE_POOLED)
+        width = self.start_encoder(task)
+        _split_question(encoder.collator, self.settings.question)
+        self.start_head(task, input_width=width, width=width, activation="tanh")
+        # Some encoders, such as DistilBERT, come without a pooler, and start from a fresh one.
+        pooler = getattr(encoder.module.transformer, "pooler", None)
+        dense = getattr(pooler, "dense", pooler)
+        if isinstance(dense, nn.Linear) and not task.inherits:
+            self.head.module.hidden.load_state_dict(dense.state_dict())
+        return width
 
+    def vectors(self, batch: Batch, spans: Spans, dropout: float | None) -> Tensor:
+        collator = self.encoder.collator
+        question = _split_question(collator, self.settings.question)
+        found = in_context(collator, batch.words, spans, collator.max_pieces)
+        sequences = (_asked(collator, mention, *question) for mention in found)
+        shorten_last_layer(self.encoder.module.transformer)
+        return self.read(sequences, _first_state, dropout, kept=slice(1))
 
-def _forward(model: Model, mentions: Mentions, is_train: bool) -> tuple[Any, Callable]:
-    encoder, head = cast(EncoderShim, model.layers[0].shims[0]), cast(TorchShim, model.shims[0])
-    collator, settings = encoder.collator, model.attrs["settings"]
-    question = _split_question(collator, settings.question)
-    found = in_context(collator, mentions.words, mentions.spans, collator.max_pieces)
-    sequences = (_asked(collator, mention, *question) for mention in found)
-    shorten_last_layer(encoder.module.transformer)
-    vectors = read_mentions(model, sequences, _first_state, is_train, kept=slice(1))
-    if is_train and settings.loss == "dice" and vectors is not None:
-        with head.running(is_train=True, dropout=model.attrs["dropout_rate"]) as network:
-            return dice_loss(network(vectors), head.tensor(mentions.labels)), no_backprop
-    return type_vectors(model, vectors, mentions, is_train), no_backprop
+    def loss(self, vectors: Tensor, mentions: Mentions, mask: Tensor | None) -> Tensor:
+        if self.settings.loss == "dice":
+            return dice_loss(self.head.module(vectors), mentions.labels)
+        return super().loss(vectors, mentions, mask)
 
 
 def shorten_last_layer(transformer: Any) -> None:

@@ -8,7 +8,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ...core.decoding import outermost
-from ...core.windows import encoder_windows
+from ...core.windows import encoder_windows, listed
 from ...preprocess.batch import Batch
 from ...preprocess.sequences import TYPE, WORD, Collator, Pieces, join, special, with_column
 from ...preprocess.surface import OPENER, SEPARATOR
@@ -79,7 +79,7 @@ def lay_out(
             spans[question].append((first + start, first + end, kind))
     tags = [tag_pieces(answers, split.offsets) for answers in spans]
 
-    for w in encoder_windows(split.sizes, words.starts.tolist(), room_after(collator, questions)):
+    for w in listed(encoder_windows(split.offsets, words.starts, room_after(collator, questions))):
         doc = int(numpy.searchsorted(words.bounds, w.start, "right")) - 1
         if batch.gold and batch.gold[doc] is None:
             continue

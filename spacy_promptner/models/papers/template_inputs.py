@@ -2,16 +2,15 @@
 
 from bisect import bisect_right
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from spacy.tokens import Doc
-from thinc.api import Model
 
 from ...core.entities import Entity
 from ...core.windows import Window
 from ...preprocess.sequences import Pieces, SplitWords
 from ...preprocess.words import read_words
-from ..encoders.transformer import EncoderShim
+from ..interface import Stage
 from .prompted import PromptedEncoder
 from .template_windows import sentence_windows, with_gold
 
@@ -33,38 +32,39 @@ class TemplateInput(NamedTuple):
     def stops_at(self, end: int) -> bool:
         return self.bounds[bisect_right(self.bounds, end) - 1] == end
 
-    def sequence(self, model: Model, window: Window) -> Pieces:
+    def sequence(self, stage: Stage, window: Window) -> Pieces:
         """Lay a window out behind the template, with the sentences round it as context."""
         before, after = window.start, window.end
-        if context := model.attrs["settings"].context:
+        if context := stage.settings.context:
             before = self.bounds[max(bisect_right(self.bounds, before) - 1 - context, 0)]
             last = bisect_right(self.bounds, after - 1) + context
             after = self.bounds[min(last, len(self.bounds) - 1)]
         cuts = pairwise([before, window.start, window.end, after])
-        return encoder_of(model).lay_out(*(self.split.between(*pair) for pair in cuts))
+        return encoder_of(stage).lay_out(*(self.split.between(*pair) for pair in cuts))
 
 
-def encoder_of(model: Model) -> PromptedEncoder:
-    shim = cast(EncoderShim, model.layers[0].shims[0])
-    return PromptedEncoder(shim, list(model.attrs["front"]), model.attrs["settings"].one_way_mask)
+def encoder_of(stage: Stage) -> PromptedEncoder:
+    return PromptedEncoder(
+        stage.encoder, list(stage.head.attrs["front"]), stage.settings.one_way_mask
+    )
 
 
-def cut_text(model: Model, doc: Doc) -> TemplateInput:
-    encoder, words = encoder_of(model), read_words(doc)
-    split = encoder.shim.collator.split(words.texts)
+def cut_text(stage: Stage, doc: Doc) -> TemplateInput:
+    encoder, words = encoder_of(stage), read_words(doc)
+    split = encoder.block.collator.split(words.texts)
     windows = sentence_windows(
         split.sizes,
         words.starts.tolist(),
         limit=encoder.room,
-        max_words=model.attrs["settings"].max_words or model.attrs["words_seen"] or encoder.room,
-        reach=model.attrs["reach"],
+        max_words=stage.settings.max_words or stage.head.attrs["words_seen"] or encoder.room,
+        reach=stage.head.attrs["reach"],
     )
     return TemplateInput(split, [*words.starts.tolist(), len(words)], windows)
 
 
 def collate(
-    model: Model, text: TemplateInput, entities: list[Entity]
+    stage: Stage, text: TemplateInput, entities: list[Entity]
 ) -> tuple[list[tuple[Window, list[Entity]]], list[Entity]]:
     """Give the training windows with their gold, and the gold that is in none."""
-    windows = list(with_gold(text.windows, entities, model.shims[0].cfg["prompts"]))
+    windows = list(with_gold(text.windows, entities, stage.head.cfg["prompts"]))
     return windows, sorted(set(entities).difference(*(gold for _, gold in windows)))

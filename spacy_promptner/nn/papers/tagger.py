@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...core.arrays import Spellings
 from ..surface import Surface, start_small
 
 
@@ -24,6 +25,6 @@ class Tagger(nn.Module):
         rows = torch.arange(1, self.output.out_features).view(-1, 3)
         return {"output": rows} if self.typed else {}
 
-    def forward(self, states: Tensor, *spellings: Tensor) -> Tensor:
-        """Turn unpadded pieces' states and their `Spellings` into (pieces, tags) logits."""
-        return self.output(self.dropout(torch.cat([states, *self.surface(*spellings)], -1)))
+    def forward(self, states: Tensor, spellings: Spellings, lengths: Tensor) -> Tensor:
+        """Give the (pieces, tags) logits of unpadded sequences, which have these lengths."""
+        return self.output(self.dropout(torch.cat([states, *self.surface(spellings, lengths)], -1)))

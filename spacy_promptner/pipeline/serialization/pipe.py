@@ -9,16 +9,16 @@ import srsly
 from spacy import util
 from spacy.pipeline import TrainablePipe
 
-from ...models.graph import is_exported
-from ...models.interface import finds_parts
+from ...models.model import SpanModel
 from ...preprocess.fingerprints import KEY_BYTES
 from .card import write_card
 from .privacy import save_privately
-from .state import checksum, dump_state, format_of, load_state, loading, verified
+from .state import checksum, dump_state, load_state, loading, verified
 from .vocab import public_vocab
 
 
 class StoredPipe(TrainablePipe):
+    model: SpanModel
     _configured: dict[str, Any]  # the settings that the pipe was made with
     seen: set[bytes] | None  # the keys of the sentences that were trained on, if they are known
 
@@ -33,7 +33,7 @@ class StoredPipe(TrainablePipe):
     @property
     def finds_parts(self) -> bool:
         """Whether the model finds discontinuous entities."""
-        return any(finds_parts(self.model))
+        return self.model.finds_parts
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         parts = self._parts(exclude)
@@ -60,7 +60,7 @@ class StoredPipe(TrainablePipe):
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         folder, parts = Path(path), self._parts(exclude)
         sums = {name: checksum(data) for name, data in parts.items()}
-        if any(node.name == "promptner-listener" for node in self.model.walk()):
+        if self.model.stage.listeners:
             shared = _shared_weights(folder)
             sums |= {name: checksum((folder.parent / name[3:]).read_bytes()) for name in shared}
         writers: Any = {name: partial(Path.write_bytes, data=x) for name, x in parts.items()}
@@ -96,12 +96,12 @@ class StoredPipe(TrainablePipe):
     def _parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
         """Serialise the parts that get a checksum."""
         parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
-        if self.seen is not None and "seen" not in exclude and not is_exported(self.model):
+        if self.seen is not None and "seen" not in exclude and not self.model.stage.is_exported:
             parts["seen"] = b"".join(sorted(self.seen))
         return parts
 
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
-        state = dump_state(self.cfg, self._configured, format_of(self.model))
+        state = dump_state(self.cfg, self._configured)
         return {**state, "checksums": checksums}
 
     def _load_state(self, state: Any, place: str) -> dict[str, str]:

@@ -6,13 +6,10 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-from thinc.api import Model
-
 from ...core.calibration import Calibration
-from ...models.interface import finds_parts, shims_of
 from ...util.atomic import WriteError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _SINCE_FORMAT_2: dict[str, Any] = {
     "branch_calibrations": {},
     "unnested": [],
@@ -25,17 +22,7 @@ class NewerFormatError(ValueError):
     pass
 
 
-def format_of(model: Model) -> int:
-    """Give the lowest format that holds a model, so that as many releases as possible open it.
-
-    Format 3 adds discontinuous entities, and 4 the steps that follow a branch's layers.
-    """
-    if any(steps for shim in shims_of(model) for steps in shim.cfg.get("branch_steps", ())):
-        return 4
-    return 3 if any(finds_parts(model)) else 2
-
-
-def dump_state(cfg: dict[str, Any], configured: dict[str, Any], version: int) -> dict[str, Any]:
+def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
     """Record what training found, and any setting changed after the pipe was made.
 
     The other settings are in the pipeline's config. Saving them here as well would undo
@@ -47,7 +34,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any], version: int) ->
         if cfg[key] != value
     }
     return {
-        "format": version,
+        "format": FORMAT_VERSION,
         "labels": list(cfg["labels"]),
         **_calibrations(cfg),
         "unnested": sorted(cfg["unnested"]),

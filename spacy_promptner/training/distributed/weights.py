@@ -8,7 +8,7 @@ from spacy.language import Language
 from thinc.api import Model, torch2xp, xp2torch
 from torch import Tensor
 
-from ...models.interface import updater_of
+from ...models.model import SpanModel
 from .team import Team
 
 
@@ -44,15 +44,14 @@ def named_weights(nlp: Language) -> Iterator[tuple[str, Weight]]:
         model = getattr(pipe, "model", None)
         if not isinstance(model, Model):
             continue
-        for key, parameter in updater.weights().items() if (updater := updater_of(model)) else ():
+        updater = model.updater if isinstance(model, SpanModel) else None
+        for key, parameter in updater.weights().items() if updater else ():
             yield f"{pipe_name}/{key[1]}", Weight(key, model, parameter)
         for i, node in enumerate(model.walk()):
             for name in node.param_names:
                 yield f"{pipe_name}/{i}/{name}", Weight((node.id, name), node)
-            for j, shim in enumerate(node.shims):
-                for name, parameter in (
-                    () if hasattr(shim, "updater") else shim._model.named_parameters()
-                ):
+            for j, shim in enumerate(() if isinstance(node, SpanModel) else node.shims):
+                for name, parameter in shim._model.named_parameters():
                     yield f"{pipe_name}/{i}/{j}/{name}", Weight((shim.id, name), node, parameter)
 
 

@@ -1,4 +1,4 @@
-"""An ONNX graph that runs on the CPU, and the base of the shims that hold such graphs."""
+"""An ONNX graph that runs on the CPU."""
 
 import os
 from collections import deque
@@ -7,22 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from multiprocessing.context import get_spawning_popen
 from threading import Lock
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
-import numpy
 from numpy.typing import NDArray
-from thinc.api import Model, Shim
 
-from ..util.threads import keep_forks_on_one_thread, set_thread_count, thread_count
-from .interface import shims_of
+from .threads import keep_forks_on_one_thread, set_thread_count, thread_count
 
 Key = TypeVar("Key")
 Feed = Mapping[str, NDArray]
 
-NO_TRAINING = (
-    "An exported pipeline cannot be trained. Train the pipeline that it was exported from, "
-    "and export that again."
-)
 _SESSION_LOCK = Lock()
 
 
@@ -86,22 +79,3 @@ def _unpickle(data: bytes, is_worker: bool) -> Graph:
     if is_worker:
         set_thread_count(1)
     return Graph(data)
-
-
-class GraphShim(Shim):
-    def __init__(self) -> None:
-        super().__init__(None)
-
-    def zeros(self, *shape: int) -> NDArray[numpy.float32]:
-        return numpy.zeros(shape, "float32")
-
-    def to_device(self, device_type: str, device_id: int) -> None:
-        """A graph stays on the CPU."""
-
-
-def is_exported(model: Model) -> bool:
-    return any(isinstance(shim, GraphShim) for shim in shims_of(model))
-
-
-def refuse_training(*_: Any) -> NoReturn:
-    raise ValueError(NO_TRAINING)
