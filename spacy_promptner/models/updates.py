@@ -62,7 +62,6 @@ class Updater:
 
     def __init__(self, blocks: Mapping[str, Block]) -> None:
         self.id = next(_ids)
-        self.scaler_state: dict[str, Any] = {}  # a checkpoint's, for the scaler to start from
         self._blocks = blocks
         self._listed: WeakKeyDictionary[nn.Module, _Weights] = WeakKeyDictionary()
         self._scaler: GradScaler | None = None
@@ -110,8 +109,6 @@ class Updater:
             self._scaler = None
         elif self._scaler is None:
             self._scaler = GradScaler(block.device.type, _FIRST_SCALE)
-            if self.scaler_state:
-                self._scaler.load_state_dict(self.scaler_state)
         return self._scaler
 
     def restart_optimizer(self) -> None:

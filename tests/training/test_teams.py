@@ -7,7 +7,7 @@ import pytest
 import spacy
 import srsly
 import torch
-from support import EXPECTED, TEXT, cli, examples_of, found, toy_docs, weights
+from support import EXPECTED, TEXT, cli, examples_of, found, same, toy_docs, weights
 from teams import run_team
 from writers import lines, save
 
@@ -24,24 +24,33 @@ LISTENER = ["--preset", "listener", "--components.transformer.model.transformer_
 RECORD = """
 import os, psutil, torch
 from spacy_promptner.pipeline.base import SpanPipe
+from spacy_promptner.training.distributed.gradients import Averager
 from spacy_promptner.training.trainer import steps
 from spacy_promptner.training.distributed.weights import named_weights
 
-texts, update, average = [], SpanPipe.update, steps.average_gradients
+texts, update = [], SpanPipe.update
 
 def watch(self, examples, **options):
     texts.extend(example.text for example in examples)
     return update(self, examples, **options)
 
-def record(nlp, team, n_batches):
-    average(nlp, team, n_batches)
+class Recorder(Averager):
+    def __init__(self, nlp, team, *others):
+        super().__init__(nlp, team, *others)
+        self.run = nlp, team
+
+    def average(self):
+        super().average()
+        record(*self.run)
+
+def record(nlp, team):
     own = {name: weight.gradient for name, weight in named_weights(nlp)}
     own = {name: x.to_dense() for name, x in own.items() if x is not None}
     hosts = [x.laddr.ip for x in psutil.Process().net_connections()]
     torch.save((texts, own, hosts), f"{os.path.dirname(__file__)}/{team.rank}.pt")
     nlp.to_disk(f"{os.path.dirname(__file__)}/before-{team.rank}")
 
-SpanPipe.update, steps.average_gradients = watch, record
+SpanPipe.update, steps.Averager = watch, Recorder
 """
 MISHAP = """
 import os
@@ -156,6 +165,41 @@ def test_shares_that_are_empty_or_have_no_gold_do_not_hang(job, tmp_path):
     leader, *others = run_team(3, tmp_path, *job(docs, *steps(3)))
     assert (leader.code, others) == (0, [(0, "")] * 2), leader.said
     assert srsly.read_json(tmp_path / "out/model-last/resume.json")["step"] == 3
+
+
+def test_an_encoder_rests_while_it_is_frozen_and_then_learns(job, tmp_path):
+    flags = [
+        *FLOAT32,
+        *steps(4),
+        "--preset",
+        "paper",
+        "--training.optimizer.learn_rate.frozen",
+        0.5,
+    ]
+    code = save(tmp_path, RECORD, "record.py")
+    assert [x.code for x in run_team(2, tmp_path, *job(toy_docs(8), *flags, "--code", code))] == [
+        0,
+        0,
+    ]
+    counts = srsly.read_json(tmp_path / "out/model-last/resume.json")["updates"]
+    assert set(counts.values()) == {2} and any("word_embeddings" in name for name in counts)
+    first, second = (spacy.load(tmp_path / f"before-{rank}") for rank in range(2))
+    assert same(*(weights(nlp.get_pipe("promptner")) for nlp in (first, second)))
+
+
+def test_a_branch_learns_and_the_weights_that_no_batch_reaches_stay(released, tmp_path):
+    docs, source = toy_docs(8), released("promptner_default")
+    for doc in docs:
+        doc.spans["sc"] = [doc.char_span(0, len(doc[0]), "FIRST")]
+    write_docs(docs, tmp_path / "new.spacy")
+    job = [tmp_path / "new.spacy", "none", tmp_path / "out", *steps(2)]
+    job += ["--from", source, "--annotated-labels", "FIRST"]
+    assert [x.code for x in run_team(2, tmp_path, "promptner", "train", *job)] == [0, 0]
+    counts = srsly.read_json(tmp_path / "out/model-last/resume.json")["updates"]
+    assert set(counts.values()) == {2} and all("branches." in name for name in counts)
+    after = learned(tmp_path / "out")
+    for weight in weights(spacy.load(source).get_pipe("promptner")):
+        assert any(torch.equal(weight, other) for other in after)
 
 
 def test_more_processes_than_a_run_began_with_are_refused_once(job, tmp_path):

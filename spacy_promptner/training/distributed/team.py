@@ -2,14 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
-from torch import Tensor
 
 # A process that ends closes its connections, which the others notice at once. These limits are
 # for a machine that falls silent.
@@ -41,7 +40,7 @@ class Team(NamedTuple):
         """Give every process the leader's value, however long it takes to have one."""
         box = [value]
         if self.size > 1:
-            with _connected():
+            with connected():
                 dist.broadcast_object_list(box, src=0)
         return box[0]
 
@@ -49,15 +48,9 @@ class Team(NamedTuple):
         """Give every process the values of all."""
         values = [value] * self.size
         if self.size > 1:
-            with _connected():
+            with connected():
                 dist.all_gather_object(values, value, self.group)
         return values
-
-    def add_up(self, tensors: Sequence[Tensor]) -> None:
-        """Replace each tensor by its sum over the processes."""
-        with _connected():
-            for work in [dist.all_reduce(x, group=self.group, async_op=True) for x in tensors]:
-                work.wait()
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -91,7 +84,7 @@ def join_team(*, on_gpus: bool) -> Iterator[Team]:
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
             os.environ.setdefault(name, "lo0" if sys.platform == "darwin" else "lo")
     has_nccl = on_gpus and dist.is_nccl_available() and torch.cuda.is_available()
-    with _connected():
+    with connected():
         dist.init_process_group("gloo", timeout=_FOR_THE_LEADER)
         group = dist.new_group(
             backend="cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_FOR_A_STEP
@@ -106,7 +99,8 @@ def join_team(*, on_gpus: bool) -> Iterator[Team]:
 
 
 @contextmanager
-def _connected() -> Iterator[None]:
+def connected() -> Iterator[None]:
+    """Explain a failure to reach the other processes."""
     try:
         yield
     except torch.OutOfMemoryError:

@@ -14,8 +14,8 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.training.loop import subdivide_batch
 
+from ..distributed.gradients import Averager
 from ..distributed.team import Team
-from ..distributed.weights import average_gradients
 from ..examples import augment, augmenter_of
 
 Stream = Callable[[Language, int, slice], Iterator[list[Example]]]
@@ -87,6 +87,7 @@ def take_steps(run: Run, settings: dict[str, Any]) -> Iterator[Stretch | None]:
     dropouts = repeat(dropout) if isinstance(dropout, int | float) else islice(dropout, first, None)
     shares = range(team.rank, n_shares, team.size)
     streams = [islice(_batches(run, settings, share), first, None) for share in shares]
+    averager = Averager(nlp, team, n_shares, settings["frozen_components"])
     losses: dict[str, float] = {}
     since, n_words = first, 0
     for step, dropout in zip(range(first, run.max_steps), dropouts, strict=False):
@@ -96,6 +97,7 @@ def take_steps(run: Run, settings: dict[str, Any]) -> Iterator[Stretch | None]:
                 torch.manual_seed(settings["seed"] * 1_000_003 + step * n_shares + share)
                 if settings["before_update"] and share == team.rank:
                     settings["before_update"](nlp, {"step": step, "epoch": epoch})
+                averager.watch()
                 for part in subdivide_batch(batch, settings["accumulate_gradient"]):
                     nlp.update(
                         part,
@@ -106,8 +108,7 @@ def take_steps(run: Run, settings: dict[str, Any]) -> Iterator[Stretch | None]:
                         annotates=settings["annotating_components"],
                     )
                 n_words += sum(map(len, batch))
-        if n_shares > 1:
-            average_gradients(nlp, team, n_shares)
+        averager.average()
         with team.together():
             for name, pipe in nlp.pipeline:
                 if name not in settings["frozen_components"] and _has_weights(pipe):
