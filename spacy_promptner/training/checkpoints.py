@@ -9,6 +9,7 @@ import safetensors.numpy
 import srsly
 from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops, to_numpy
+from torch.amp import GradScaler
 
 from ..models.migrations import todays_names
 from ..pipeline.base import SpanPipe
@@ -57,6 +58,7 @@ def save_last(nlp: Language, optimizer: Optimizer, state: dict[str, Any], output
         save_pipeline(nlp, folder)
         (folder / _MOMENTS).write_bytes(data := safetensors.numpy.save(moments))
         own = {"updates": updates, "checksum": checksum(data), "format": FORMAT_VERSION}
+        own["scalers"] = {name: scaler.state_dict() for name, scaler in _scalers(nlp)}
         srsly.write_json(folder / _STATE, public | own | {"options": options})
     (output / COMMAND).unlink(missing_ok=True)
 
@@ -103,6 +105,9 @@ def restore_moments(
             optimizer.mom1[keys[name]] = ops.asarray1f(moments[f"{name}/1"].copy())
             optimizer.mom2[keys[name]] = ops.asarray1f(moments[f"{name}/2"].copy())
             optimizer.nr_update[keys[name]] = updates
+        for name, scaler in _scalers(nlp):
+            if name in state.get("scalers", ()):  # the run may have begun in another precision
+                scaler.load_state_dict(state["scalers"][name])
 
 
 def _renamed(nlp: Language, state: dict[str, Any], output: Path) -> dict[str, str]:
@@ -113,3 +118,11 @@ def _renamed(nlp: Language, state: dict[str, Any], output: Path) -> dict[str, st
             saved = srsly.read_msgpack(output / LAST / name / "model")
             names |= todays_names(saved, pipe.model.blocks, state["updates"], name)
     return names
+
+
+def _scalers(nlp: Language) -> Iterator[tuple[str, GradScaler]]:
+    """Yield those of the components that train in float16."""
+    for name, pipe in nlp.pipeline:
+        updater = pipe.model.updater if isinstance(pipe, SpanPipe) else None
+        if updater and (scaler := updater.scaler()):
+            yield name, scaler

@@ -6,10 +6,12 @@ from tempfile import gettempdir
 
 import pytest
 import spacy
+import srsly
 from support import cli, contents, disk_of, fail_on_call, kills, restore, same, toy_docs, weights
 from writers import as_export
 
 from spacy_promptner.data.io.docbins import write_docs
+from spacy_promptner.models import updates
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.checkpoints import PRIVATE
 from spacy_promptner.training.run_folder import RunFolder
@@ -152,3 +154,19 @@ def test_a_dollar_sign_in_a_path_or_a_label_survives_every_save(train):
         config = spacy.util.load_config(path).interpolate()
         assert config["corpora"]["train"]["path"] == (None if "model" in path else data[0])
         assert config["corpora"]["train"]["annotated_labels"] == ["LOC", "PRP$"]
+
+
+def test_a_run_in_float16_resumes_at_the_scale_that_it_had_found(train, monkeypatch):
+    monkeypatch.setattr(updates, "_FIRST_SCALE", 2.0**20)  # so that the first updates overflow
+    flags = ["--components.promptner.model.encoder.precision", "float16"]
+    flags += ["--training.max_steps", 12, "--training.eval_frequency", 6]
+    train(*flags)
+    state, unbroken = srsly.read_json(OUT / "model-last/resume.json"), last_weights()
+    n_applied = max(state["updates"].values())
+    assert 6 <= n_applied < 12
+    assert state["scalers"]["promptner"]["scale"] == 2.0 ** (20 - (12 - n_applied))
+    with monkeypatch.context() as patch:
+        fail_on_call(patch, SpanPipe, "update", 8, KeyboardInterrupt)
+        train(*flags, output="broken", fails=True)
+    cli("promptner", "train", "gold.jsonl", 0.3, "broken", "--resume")
+    assert same(weights(spacy.load("broken/model-last").pipeline[-1][1]), unbroken)
