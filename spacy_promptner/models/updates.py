@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count, islice
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
@@ -12,29 +12,13 @@ from thinc.api import Optimizer, torch2xp, xp2torch
 from torch import Tensor, nn
 from torch.amp import GradScaler
 
+from .blocks import Block
+
 Key = tuple[int, str]
 """What an optimizer knows a weight by: its `Updater`'s id, and "BLOCK/parameter"."""
 
 _FIRST_SCALE = 1024.0
 _ids = count()
-
-
-class Block(Protocol):
-    """A module that is clipped as a whole, and has its own multiple of the learning rate."""
-
-    @property
-    def module(self) -> Any: ...
-
-    @property
-    def rate_scale(self) -> float: ...
-
-    @property
-    def dtype(self) -> torch.dtype: ...
-
-    @property
-    def device(self) -> torch.device: ...
-
-    def changed(self) -> None: ...
 
 
 class _Weights(NamedTuple):
@@ -55,7 +39,7 @@ class _Measures(NamedTuple):
 
 
 class Updater:
-    """Update a model's blocks, with one wait for the device.
+    """Update a model's blocks, with one wait for the device. Each has its own rate and clipping.
 
     blocks: By name. A module must have all its weights by its first update.
     """

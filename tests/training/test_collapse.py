@@ -76,6 +76,7 @@ def test_answers_are_counted_where_a_sentence_has_several_spans(encoder):
     sizes = [len(doc.spans["sc"]) for doc in docs]
     assert sorted(n_gold for n_gold, _ in counts) == sorted(n for n in sizes if n > 1)
     assert max(n_answers for _, n_answers in counts) > 1
-    for head in (pipe.model.shims[0].module.start_head, pipe.model.shims[0].module.end_head):
+    network = pipe.model.blocks["head"].module
+    for head in (network.start_head, network.end_head):
         head.slot.weight.data.zero_()  # every prompt then scores the words alike
     assert {n_answers for _, n_answers in pipe.count_answers(examples)} <= {0, 1}

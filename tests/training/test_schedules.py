@@ -20,10 +20,10 @@ def updates(monkeypatch):
     seen, finish = [], SpanPipe.finish_update
 
     def watch(pipe, optimizer):
-        shims = [pipe.model.layers[0].shims[0], pipe.model.shims[0]]
+        modules = [pipe.model.blocks[name].module for name in ("encoder", "head")]
 
         def flat():
-            return [torch.nn.utils.parameters_to_vector(s.module.parameters()) for s in shims]
+            return [torch.nn.utils.parameters_to_vector(x.parameters()) for x in modules]
 
         before = flat()
         finish(pipe, optimizer)

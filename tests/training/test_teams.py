@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import re
 
 import pytest
 import spacy
@@ -137,7 +138,7 @@ def test_the_gradient_is_the_mean_of_one_process_reading_both_batches(flags, job
         (0, "os.kill(os.getpid(), 9)", None),
         (
             1,
-            "self.model.shims[0].module.type_head.bias.data.fill_(float('nan'))",
+            "self.model.blocks['head'].module[0].type_head.bias.data.fill_(float('nan'))",
             "In process 1: Training diverged",
         ),
     ],
@@ -196,7 +197,9 @@ def test_a_branch_learns_and_the_weights_that_no_batch_reaches_stay(released, tm
     job += ["--from", source, "--annotated-labels", "FIRST"]
     assert [x.code for x in run_team(2, tmp_path, "promptner", "train", *job)] == [0, 0]
     counts = srsly.read_json(tmp_path / "out/model-last/resume.json")["updates"]
-    assert set(counts.values()) == {2} and all("branches." in name for name in counts)
+    assert set(counts.values()) == {2} and all(
+        re.search("/(head/1|encoder/branches)", x) for x in counts
+    )
     after = learned(tmp_path / "out")
     for weight in weights(spacy.load(source).get_pipe("promptner")):
         assert any(torch.equal(weight, other) for other in after)
