@@ -23,7 +23,7 @@ def migrate(saved: Any, blocks: Collection[str]) -> tuple[Any, dict[str, Any] | 
     if "blocks" in saved["attrs"][0]:
         return saved, None
     states = {name: _state(saved, i) for name, i in _places(saved, blocks)}
-    kept = [0, *(i for i, x in enumerate(saved["nodes"]) if not _OURS.match(x["name"]))]
+    kept = _kept(saved)
     tree = {part: [saved[part][i] for i in kept] for part in ("nodes", "attrs", "params", "shims")}
     tree["nodes"][0] |= {"dims": {"nO": saved["nodes"][0]["dims"]["nO"]}, "refs": {}}
     tree["attrs"][0], tree["shims"][0] = {}, []
@@ -35,9 +35,18 @@ def migrate(saved: Any, blocks: Collection[str]) -> tuple[Any, dict[str, Any] | 
 def todays_names(
     saved: Any, blocks: Collection[str], names: Collection[str], pipe: str
 ) -> dict[str, str]:
-    """Map the "PIPE/NODE/SHIM/weight" names of an old model to "PIPE/BLOCK/weight"."""
+    """Map the "PIPE/NODE/SHIM/weight" names of an old model to "PIPE/BLOCK/weight".
+
+    The weights of thinc's own layers are still named by their node, whose number may have changed.
+    """
+    if "blocks" in saved["attrs"][0]:
+        return {}
     renamed = {}
-    for block, i in () if "blocks" in saved["attrs"][0] else _places(saved, blocks):
+    for new, old in enumerate(_kept(saved)[1:], 1):
+        for name in names:
+            if (own := name.removeprefix(f"{pipe}/{old}/")) != name:
+                renamed[name] = f"{pipe}/{new}/{own}"
+    for block, i in _places(saved, blocks):
         for name in names:
             if (own := name.removeprefix(f"{pipe}/{i}/0/")) != name:
                 is_head = _BRANCHING.match(saved["nodes"][i]["name"])
@@ -52,6 +61,11 @@ def added_label_weights(cfg: dict[str, Any], tags: NDArray, lasts: NDArray) -> N
     weights = numpy.ones((len(lasts), cfg["n_labels"]), "float32")
     weights[:, cfg["added"]] = sigmoid(tags[lasts, 1][:, cfg["added"]])
     return weights
+
+
+def _kept(saved: Any) -> list[int]:
+    """Number the nodes that are still in thinc's tree: its root, and the listeners' layers."""
+    return [0, *(i for i, x in enumerate(saved["nodes"]) if not _OURS.match(x["name"]))]
 
 
 def _places(saved: Any, blocks: Collection[str]) -> Iterator[tuple[str, int]]:
