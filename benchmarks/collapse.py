@@ -49,7 +49,7 @@ def measure(few: Path, start: Start, updates: int) -> Row:
         run = start_run(train, "none", RunFolder(folder), options, None)
     pipe: Any = run.nlp.get_pipe(run.name)
     if start == Start.LSTM:
-        pass_words_on(pipe.model.shims[0].module.lstm)
+        pass_words_on(pipe.model.blocks["head"].module.lstm)
     sample = crowded_sample(run.train, pipe.key)
 
     def count() -> Row:

@@ -237,6 +237,22 @@ def build(form, encoder, **overrides):
     return spacy.util.load_model_from_config(config, auto_fill=True)
 
 
+def mixed(encoder, detector, classifier, classifier_reads=None):
+    """The detector of one of splitner's presets with the classifier of another.
+
+    classifier_reads: The preset whose detector's encoder section the classifier gets a copy of.
+    """
+
+    def stage(preset, role):
+        return build(f"splitner_{preset}", encoder).config["components"]["splitner"]["model"][role]
+
+    config, own = build(f"splitner_{detector}", encoder).config, stage(classifier, "classifier")
+    if classifier_reads:
+        own["encoder"] = stage(classifier_reads, "detector")["encoder"]
+    config["components"]["splitner"]["model"]["classifier"] = own
+    return spacy.util.load_model_from_config(config)
+
+
 def examples_of(nlp, docs):
     return [Example(nlp.make_doc(doc.text), doc) for doc in docs]
 
@@ -273,11 +289,33 @@ def states_of(encoder, docs, dropout=None):
         return numpy.split(module(inputs.sequences, inputs.counts).numpy(), words.bounds[1:-1])
 
 
+def sequences_of(encoder, doc):
+    """Give an `Encoder`'s input for a sentence, and the states of its pieces."""
+    (pieces,) = collate(read_words(doc), Needs(encoder.collator), Shapes()).sequences
+    (states,) = encoder.module.read([upload(pieces, encoder.device)])
+    return pieces._asdict(), states.numpy(force=True)
+
+
+def block_of(nlp, name):
+    """Give a block of the last component, such as `head`, `encoder` or `detector.encoder`."""
+    return nlp.pipeline[-1][1].model.blocks[name]
+
+
+def modules_of(pipe):
+    """Name the torch modules of a component of ours, or of a shared transformer."""
+    if not hasattr(pipe.model, "blocks"):
+        return {"transformer": pipe.model.transformer}
+    return {name: block.module for name, block in pipe.model.blocks.items()}
+
+
+def named_parameters(pipe):
+    """Give each weight by its block's name and its own."""
+    modules = modules_of(pipe).items()
+    return {(block, name): w for block, module in modules for name, w in module.named_parameters()}
+
+
 def parameters(pipe):
-    """List the weights of a component of ours, or of a shared transformer."""
-    blocks = getattr(pipe.model, "blocks", None)
-    modules = [block.module for block in blocks.values()] if blocks else [pipe.model.transformer]
-    return [weight for module in modules for weight in module.parameters()]
+    return list(named_parameters(pipe).values())
 
 
 def weights(pipe):

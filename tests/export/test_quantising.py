@@ -6,12 +6,11 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import ModelProto, TensorProto, helper, numpy_helper
-from spacy_promptner.models.graph import Graph
-from support import TEXT
+from support import TEXT, block_of, sequences_of
 
 from spacy_promptner.export import tracing
 from spacy_promptner.export.quantising import MeasuredGraph
-from spacy_promptner.preprocess.words import read_words
+from spacy_promptner.util.graphs import Graph
 from spacy_promptner.util.threads import thread_count
 
 WIDTH = 192
@@ -64,11 +63,10 @@ def test_weights_have_seven_bits_so_that_no_cpu_overflows():
 @pytest.mark.slow
 def test_an_encoder_that_is_too_large_fits_with_half_its_table(released, monkeypatch):
     nlp = spacy.load(released("promptner_default"))
-    shim = nlp.get_pipe("promptner").model.layers[0].shims[0]
-    monkeypatch.setattr(tracing, "MAX_GRAPH_BYTES", tracing.graph_bytes(shim, halved=True))
-    (batch,) = shim.collator.sentences(read_words(nlp.make_doc(TEXT)))
-    wanted = next(shim.module.read([shim.tensors_of(batch.pieces)])).numpy(force=True)
-    exact, feed = MeasuredGraph(tracing.trace_encoder(shim)), batch.pieces._asdict()
+    encoder = block_of(nlp, "encoder")
+    monkeypatch.setattr(tracing, "MAX_GRAPH_BYTES", tracing.graph_bytes(encoder, halved=True))
+    feed, wanted = sequences_of(encoder, nlp.make_doc(TEXT))
+    exact = MeasuredGraph(tracing.trace_encoder(encoder))
     assert 0 < abs(exact.run(feed)[0] - wanted).max() < 0.005
     assert abs(exact.quantised().run(feed)[0] - wanted).max() < 0.05
 

@@ -7,13 +7,12 @@ import spacy
 import torch
 from families import add_label, save_family, scored, train_first_layers
 from onnx import ModelProto, TensorProto
-from support import EXPECTED, TEXT, cli, found, pinned_set, toy_docs, unpack
+from support import EXPECTED, TEXT, block_of, cli, found, pinned_set, sequences_of, toy_docs, unpack
 from transformers import AutoModel
 
 from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.export import quantising, tracing
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
-from spacy_promptner.preprocess.words import read_words
 
 FAMILIES = ["bert", "roberta", "distilbert", "deberta-v2", "albert", "electra", "mpnet"]
 FAMILIES += ["modernbert", "longformer", "xlnet"]
@@ -22,10 +21,6 @@ RARER += ["gpt2", "qwen3"]
 NO_BRANCH = {"albert", "xlnet", "flaubert", "squeezebert"}
 NO_EXPORT = {"longformer", "xlnet"}
 RELEASE = "bf29aaf-families"
-
-
-def encoder_of(nlp):
-    return nlp.get_pipe("promptner").model.layers[0].shims[0]
 
 
 def of_labels(scores, *labels):
@@ -38,11 +33,10 @@ def export(model, *flags, **expected):
     return cli("promptner", "export", *job, **expected)
 
 
-def in_int8(shim, nlp):
+def in_int8(block, nlp):
     """Export the encoder alone. The heads take far longer, and are the same in every family."""
-    (batch,) = shim.collator.sentences(read_words(nlp.make_doc(TEXT)))
-    wanted = next(shim.module.read([shim.tensors_of(batch.pieces)])).numpy(force=True)
-    exact, feed = quantising.MeasuredGraph(tracing.trace_encoder(shim)), batch.pieces._asdict()
+    feed, wanted = sequences_of(block, nlp.make_doc(TEXT))
+    exact = quantising.MeasuredGraph(tracing.trace_encoder(block))
     assert exact.run(feed)[0] == pytest.approx(wanted, abs=1e-4)
     small = exact.quantised()
     assert 0 < abs(small.run(feed)[0] - wanted).mean() < 0.05
@@ -63,12 +57,13 @@ def small_products_are_quantised(monkeypatch):
 @pytest.mark.parametrize("kind", FAMILIES + RARER)
 def test_the_first_layers_and_a_new_branch_compute_what_the_whole_model_does(kind, tmp_path):
     folder = save_family(kind, tmp_path)
-    shim = build_encoder_v1(folder, layers=3).initialize().shims[0]
-    assert shim.module.can_branch() == (kind not in NO_BRANCH)
+    block = build_encoder_v1(folder, layers=3).initialize()
+    assert block.module.can_branch() == (kind not in NO_BRANCH)
     if kind not in NO_BRANCH:
-        shim.set_branches([0])
-        shim.renew_last_branch()
-    loaded = build_encoder_v1().shims[0].from_bytes(shim.to_bytes()).module
+        block.set_branches([0])
+        block.renew_last_branch()
+    (empty := build_encoder_v1()).load(block.state())
+    loaded = empty.module
     ids, whole = torch.arange(5, 11)[None], AutoModel.from_pretrained(folder)
     ours, theirs = (
         x(ids, output_hidden_states=True).hidden_states for x in (loaded.transformer, whole)
@@ -98,7 +93,7 @@ def test_a_model_is_cut_gains_a_label_and_is_exported(kind, tmp_path):
     else:
         # Two matrices in each of three layers and in the branch's one. ALBERT has a single layer.
         count = {"albert": 2, "modernbert": 4}.get(kind, 8)
-        assert wide_matrices(in_int8(encoder_of(nlp), nlp)) == [TensorProto.INT8] * count
+        assert wide_matrices(in_int8(block_of(nlp, "encoder"), nlp)) == [TensorProto.INT8] * count
 
 
 @pytest.mark.slow
@@ -107,7 +102,7 @@ def test_an_export_of_albert_has_its_shared_layer_once_and_in_int8(tmp_path):
     export(model)
     copy = spacy.load(model.parent / "export")
     assert found(copy(TEXT)) == EXPECTED
-    assert wide_matrices(encoder_of(copy).graph) == [TensorProto.INT8] * 2
+    assert wide_matrices(block_of(copy, "encoder").graphs[0]["read"]) == [TensorProto.INT8] * 2
 
 
 @pytest.mark.slow
@@ -122,12 +117,12 @@ def test_an_export_whose_weights_stay_in_float32_is_not_called_int8(tmp_path):
 
 @pytest.mark.slow
 def test_a_graph_that_holds_only_for_the_traced_sizes_is_refused(tmp_path):
-    shim = build_encoder_v1(save_family("bert", tmp_path), layers=1).initialize().shims[0]
-    shim.module.transformer.embeddings.register_forward_hook(
+    block = build_encoder_v1(save_family("bert", tmp_path), layers=1).initialize()
+    block.module.transformer.embeddings.register_forward_hook(
         lambda _module, _inputs, states: states.flip(-1) if states.shape[1] > 20 else states
     )
     with pytest.raises(ValueError, match="gives other results on 128 pieces"):
-        tracing.trace_encoder(shim)
+        tracing.trace_encoder(block)
 
 
 def test_an_encoder_that_cannot_be_cut_or_run_is_refused_at_the_start(tmp_path):
@@ -152,6 +147,6 @@ def test_a_released_branch_stays_without_the_last_norm_beside_a_new_one(tmp_path
     source = unpack("modernbert_branch", tmp_path, RELEASE)
     model, _ = add_label(tmp_path / "out", source, label="VERB", words=["met"], steps=2)
     nlp, before = spacy.load(model), scored(spacy.load(source))
-    assert encoder_of(nlp).module.steps == [[], ["final_norm"]]
-    assert json.loads((model / "promptner/cfg").read_text())["format"] == 4
+    assert block_of(nlp, "encoder").module.steps == [[], ["final_norm"]]
+    assert json.loads((model / "promptner/cfg").read_text())["format"] == 5
     assert of_labels(scored(nlp), "PER", "LOC", "TIME") == pytest.approx(before, abs=1e-5)

@@ -11,6 +11,7 @@ from support import (
     EXPECTED,
     FLAT,
     TEXT,
+    block_of,
     build,
     enough,
     every_form,
@@ -21,13 +22,11 @@ from support import (
     states_of,
     toy_docs,
 )
-from thinc.api import set_dropout_rate
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.core.defaults import ENCODER
 from spacy_promptner.models.encoders.transformer import build_encoder_v1
 from spacy_promptner.preprocess.tokenizer import BareTokenizer
-from spacy_promptner.preprocess.words import read_words
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 FAMILIES = {
@@ -85,7 +84,7 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_the_plain_model(family, las
 
 def test_an_exports_tokenizer_splits_as_the_original_does(family):
     words = ["Oslo", "[SEP]", "</s>", "<mask>", "\u5317\u4eac", "x" * 200, "\ud83d", ":", "\xefve"]
-    tokenizer = build_encoder_v1(family).initialize().shims[0].collator.tokenizer
+    tokenizer = build_encoder_v1(family).initialize().collator.tokenizer
     bare = pickle.loads(pickle.dumps(BareTokenizer(**tokenizer.bare())))
     assert bare(words, glued=[4, 7, 8]) == tokenizer(words, glued=[4, 7, 8])
 
@@ -137,7 +136,7 @@ def test_invisible_and_special_words_keep_their_own_vectors(encoder):
         layer, [doc_of("Ada", "\u200b", "met"), doc_of("Ada", "☃", "met")]
     )
     numpy.testing.assert_allclose(invisible, unknown, atol=1e-6)
-    tokenizer = layer.shims[0].collator.tokenizer
+    tokenizer = layer.collator.tokenizer
     assert tokenizer.suffix[0] not in tokenizer(["[SEP]"])[0]
 
 
@@ -157,15 +156,14 @@ def test_case_vectors_let_an_uncased_encoder_tell_a_name_from_a_word(encoder, ca
 @pytest.mark.parametrize(("drop", "share"), [(0.0, 0.0), (0.1, 0.3)])
 def test_words_are_masked_in_updates_with_dropout_and_never_in_use(encoder, drop, share):
     layer = build_encoder_v1(encoder, mask_rate=0.3).initialize()
-    set_dropout_rate(layer, drop)
-    shim, seen = layer.shims[0], []
-    table = shim.module.transformer.get_input_embeddings()
+    seen = []
+    table = layer.module.transformer.get_input_embeddings()
     table.register_forward_pre_hook(lambda _, args: seen.append(args[0].view(50, -1)))
     docs = [doc_of(*["Ada"] * 20)] * 50
     torch.manual_seed(0)
-    layer.begin_update(read_words(*docs))
+    states_of(layer, docs, drop)
     states_of(layer, docs)
-    in_training, in_use = (ids == shim.collator.tokenizer.mask for ids in seen)
+    in_training, in_use = (ids == layer.collator.tokenizer.mask for ids in seen)
     assert in_training[:, 1:-1].float().mean() == pytest.approx(share, rel=0.2)
     assert not in_training[:, [0, -1]].any()
     assert not in_use.any()
@@ -193,13 +191,12 @@ def test_add_pipe_with_no_config_learns_on_minilm_and_reads_past_its_128_pieces(
 @pytest.mark.parametrize(("drop", "share"), [(0.0, 0.0), (0.1, 0.3)])
 def test_inputs_get_noise_in_updates_with_dropout_and_never_in_use(encoder, drop, share):
     layer = build_encoder_v1(encoder, mask_rate=0.0, noise=0.3).initialize()
-    set_dropout_rate(layer, drop)
     seen, docs = [], [doc_of(*["Ada", "met"] * 10)] * 50
-    layer.shims[0].module.transformer.register_forward_pre_hook(
+    layer.module.transformer.register_forward_pre_hook(
         lambda _, args, given: seen.append(given["inputs_embeds"].detach()), with_kwargs=True
     )
     states_of(layer, docs)
-    layer.begin_update(read_words(*docs))
+    states_of(layer, docs, drop)
     states_of(layer, docs)
     before, in_training, after = seen
     assert (in_training - before).std() / before.std() == pytest.approx(share, rel=0.05)
@@ -224,7 +221,7 @@ def test_an_encoder_keeps_its_first_layers_also_once_saved(kind, encoder, tmp_pa
     nlp = build("promptner_default", str(folder), pipe__model__encoder__layers=2)
     fit(nlp, examples_of(nlp, toy_docs(2)), 0)
     nlp.to_disk(tmp_path / "saved")
-    kept = spacy.load(tmp_path / "saved").get_pipe("promptner").model.layers[0].shims[0].module
+    kept = block_of(spacy.load(tmp_path / "saved"), "encoder").module
     ids, whole = torch.arange(5, 11)[None], AutoModel.from_pretrained(folder)
     ours, theirs = (
         x(ids, output_hidden_states=True).hidden_states for x in (kept.transformer, whole)

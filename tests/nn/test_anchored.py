@@ -2,10 +2,12 @@ from math import exp, log
 
 import pytest
 import torch
-from spacy_promptner.nn.inputs import Targets, Windows
 
-from spacy_promptner.nn.anchored import Anchored, Prompts, set_loss
+from spacy_promptner.core.arrays import Windows
+from spacy_promptner.nn.anchored import Anchored, Prompts, matching_cost, set_loss
 from spacy_promptner.nn.dropout import PackedDropout
+from spacy_promptner.nn.finder import WindowGold
+from spacy_promptner.nn.matching import match_each
 from spacy_promptner.nn.proposer import Proposer
 from spacy_promptner.nn.spans import fill_padding
 
@@ -25,7 +27,12 @@ def three_prompts(anchors):
 
 
 def gold(spans, labels):
-    return Targets(torch.tensor([spans]), torch.tensor([labels], dtype=torch.bool))
+    return WindowGold(torch.tensor([spans]), torch.tensor([labels], dtype=torch.bool))
+
+
+def matched_loss(prompts, gold, multilabel):
+    taken = match_each(matching_cost(prompts, gold, multilabel=multilabel))
+    return set_loss(prompts, gold, taken, multilabel)
 
 
 def share(prompt, label):
@@ -40,47 +47,47 @@ def sigmoid(x):
 def test_set_loss_equals_the_likelihood_worked_out_on_paper():
     # Prompt 1 sits on the second span. Prompt 0 is the nearest to the first, and 2 is nil.
     prompts = three_prompts([[0, 1], [2, 2], [2, 3]])
-    loss = set_loss(prompts, gold([[0, 2], [2, 2]], [[1, 0], [0, 1]]), multilabel=False)
+    loss = matched_loss(prompts, gold([[0, 2], [2, 2]], [[1, 0], [0, 1]]), multilabel=False)
     likelihood = (share(0, 0) * 0.6 * 0.5) * (share(1, 1) * 0.7 * 0.6) * share(2, None)
     assert loss.item() == pytest.approx(-log(likelihood))
 
 
 def test_a_prompt_anchored_on_the_gold_span_beats_one_that_predicts_it_better():
     prompts = three_prompts([[0, 1], [3, 3], [0, 2]])
-    loss = set_loss(prompts, gold([[0, 2]], [[1, 0]]), multilabel=False)
+    loss = matched_loss(prompts, gold([[0, 2]], [[1, 0]]), multilabel=False)
     likelihood = share(0, None) * share(1, None) * (share(2, 0) * 0.25 * 0.25)
     assert loss.item() == pytest.approx(-log(likelihood))
 
 
 def test_an_exact_anchor_is_not_given_up_to_match_one_more_span():
     prompts = three_prompts([[0, 2], [0, 1], [3, 3]])
-    loss = set_loss(prompts, gold([[0, 2], [2, 2]], [[1, 0], [0, 1]]), multilabel=False)
+    loss = matched_loss(prompts, gold([[0, 2], [2, 2]], [[1, 0], [0, 1]]), multilabel=False)
     likelihood = (share(0, 0) * 0.6 * 0.5) * share(1, None) * share(2, None)
     assert loss.item() == pytest.approx(-log(likelihood))
 
 
 def test_multilabel_loss_scores_each_label_on_its_own():
     prompts = three_prompts([[0, 1], [2, 2], [3, 3]])
-    loss = set_loss(prompts, gold([[2, 2]], [[1, 1]]), multilabel=True)
+    loss = matched_loss(prompts, gold([[2, 2]], [[1, 1]]), multilabel=True)
     nil = sigmoid(-1.0) * sigmoid(1.0) * sigmoid(-3.0) * sigmoid(0.0)
     assert loss.item() == pytest.approx(-log(nil * sigmoid(0.5) * sigmoid(2.0) * 0.7 * 0.6))
 
 
 def test_without_gold_every_prompt_is_nil():
-    loss = set_loss(three_prompts([[0, 1]] * 3), gold([[0, 0]], [[0, 0]]), multilabel=False)
+    loss = matched_loss(three_prompts([[0, 1]] * 3), gold([[0, 0]], [[0, 0]]), multilabel=False)
     assert loss.item() == pytest.approx(-sum(log(share(p, None)) for p in range(3)))
 
 
 def words(n):
     torch.manual_seed(0)
-    size = torch.tensor([n])
-    return Windows(torch.randn(1, n, 8), torch.zeros(1, n, dtype=torch.long), size, size)
+    places = torch.arange(n)[None]
+    return torch.randn(1, n, 8), Windows(places, torch.zeros_like(places), torch.tensor([n]))
 
 
 def test_proposer_loss_is_the_cross_entropy_of_every_span_at_both_stages():
     text, proposer = words(4), Proposer(8, 8)
-    proposals = proposer(text, gold([[1, 3]], [[1]]))
-    grid, _ = proposer.score_edges(text)
+    proposals = proposer(*text, gold([[1, 3]], [[1]]))
+    grid, _ = proposer.score_edges(*text)
     assert sorted(proposals.spans[0].tolist()) == [[a, b] for a in range(4) for b in range(a, 4)]
     expected = 0.0
     for span, logit in zip(proposals.spans[0].tolist(), proposals.logits[0], strict=True):
@@ -96,7 +103,7 @@ def test_prompts_number_from_a_share_of_the_words_to_twice_as_many(bias, n, expe
         multilabel=False, lstm=True, locates_only=False, characters=False, **sizes
     ).eval()
     torch.nn.init.constant_(network.proposer.output.bias, bias)
-    assert network(words(n))[0].mask.sum() == expected
+    assert network(*words(n))[0].mask.sum() == expected
 
 
 def test_masked_logits_stay_finite_in_float16():

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spacy_promptner.core.arrays import Spellings
 from spacy_promptner.nn.papers.tagger import Tagger
 from spacy_promptner.nn.surface import LetterCNN, Surface
 from spacy_promptner.preprocess.surface import OPENER, SEPARATOR, letter_ids, pattern_of, spell
@@ -44,16 +45,15 @@ def test_patterns_equal_those_of_regular_expressions(text):
     assert pattern_of(text) == next(fitting, by_character)
 
 
-@given(st.lists(st.text("abc☃★", max_size=9), min_size=1, max_size=5))
+@given(st.lists(st.text("abc☃★", max_size=9), min_size=1, max_size=5), st.booleans())
 @settings(max_examples=30)
-def test_each_string_is_convolved_as_conv1d_does_it_alone_with_five_letters_at_least(texts):
+def test_each_string_is_convolved_as_conv1d_does_it_alone_with_five_letters_at_least(texts, fixed):
     torch.manual_seed(0)
     cnn = LetterCNN("abc", longest_kernel=5, filters=2, width=7)
     for weight in [cnn.embedding.weight[1:], *cnn.convolutions.parameters()]:
         torch.nn.init.normal_(weight)
-    for text, vector in zip(
-        texts, cnn(*map(torch.from_numpy, letter_ids(texts, "abc", str.strip))), strict=True
-    ):
+    vectors = cnn(*map(torch.from_numpy, letter_ids(texts, "abc", str.strip)), is_fixed=fixed)
+    for text, vector in zip(texts, vectors, strict=True):
         ids = ["_?abc".index(c if c in "abc_" else "?") for c in text.ljust(5, "_")]
         letters = cnn.embedding(torch.tensor(ids)).T
         pooled = torch.cat([convolve(letters).amax(1) for convolve in cnn.convolutions])
@@ -74,8 +74,7 @@ def test_the_published_detector_has_the_published_sizes():
 
 def test_patterns_are_read_within_a_sequence_and_hide_the_letters():
     surface = Surface(characters=False, patterns=True, filters=1, width=6).eval()
-    (read,) = surface(
-        *map(torch.from_numpy, spell(["Ada", "met", "Oslo", "ran", "Ada", "12"], [2, 2, 2]))
-    )
+    spellings = Spellings(*map(torch.from_numpy, spell(["Ada", "met", "Oslo", "ran", "Ada", "12"])))
+    (read,) = surface(spellings, torch.tensor([2, 2, 2]))
     torch.testing.assert_close(read[:2], read[2:4], atol=1e-8, rtol=0)
     assert not torch.equal(read[0], read[4])

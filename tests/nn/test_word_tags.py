@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import exp, log
 
 import pytest
@@ -5,12 +6,13 @@ import torch
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
-from support import annotate, build
+from support import annotate, build, modules_of
 
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.nn.word_tags import WordTags
 from spacy_promptner.preprocess.batch import Batch
-from spacy_promptner.preprocess.targets import SpanTargets
+from spacy_promptner.preprocess.collate import Shapes
+from spacy_promptner.preprocess.targets import span_gold
 
 SETTINGS = {
     "promptner_default": "pipe__model__tagging",
@@ -33,8 +35,9 @@ def test_each_word_is_asked_if_it_opens_closes_and_lies_in_each_label():
         for logit, mark in zip(row, marks, strict=True)
     )
     gold = [Entity(0, 4, "A"), Entity(3, 4, "A"), Entity(2, 3, "B")]
-    targets = SpanTargets(Batch([Doc(Vocab(), words=list("abcde"))], ["A", "B"], [gold]))
-    loss = tags.loss(tags(states), torch.from_numpy(targets.word_tags()))
+    batch = replace(Batch.read([Doc(Vocab(), words=list("abcde"))], ["A", "B"]), gold=[gold])
+    wanted = span_gold(batch, (), Shapes(), with_gaps=False)
+    loss = tags.loss(tags(states), *map(torch.from_numpy, (wanted.tags, wanted.tag_mask)))
     assert loss.item() == pytest.approx(0.5 * expected)
 
 
@@ -49,8 +52,8 @@ def test_an_update_counts_the_tags_of_annotated_words_and_no_others(preset, enco
         with pytest.warns(UserWarning):
             nlp.initialize(lambda: examples)
         ((name, pipe),) = nlp.pipeline
-        for shim in (shim for node in pipe.model.walk() for shim in node.shims):
-            for layer in shim.module.modules():
+        for module in modules_of(pipe).values():
+            for layer in module.modules():
                 if isinstance(layer, WordTags):
                     layer.output.weight.data.zero_()
                     layer.output.bias.data.zero_()

@@ -7,11 +7,22 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Span
-from support import EXPECTED, TEXT, cli, examples_of, exported, found, toy_docs
+from support import (
+    EXPECTED,
+    TEXT,
+    cli,
+    examples_of,
+    exported,
+    found,
+    modules_of,
+    named_parameters,
+    toy_docs,
+)
 from transformers import AutoConfig, AutoModel
 
+from spacy_promptner.core.arrays import Sequences
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
+from spacy_promptner.nn.encoder import WordEncoder
 
 WORDS = {"TIME": ("noon", "today"), "VERB": ("thanked", "met"), "JOB": ("mayor", "judge")}
 pytestmark = pytest.mark.xdist_group("exports")
@@ -43,12 +54,12 @@ def results(nlp, labels):
 
 
 def named_weights(nlp, name):
-    shims = [shim for node in nlp.get_pipe(name).model.walk() for shim in node.shims]
-    return {
-        (i, key): weight.detach().clone()
-        for i, shim in enumerate(shims)
-        for key, weight in shim.module.named_parameters()
-    }
+    return {key: x.detach().clone() for key, x in named_parameters(nlp.get_pipe(name)).items()}
+
+
+def in_branch(name):
+    """An encoder lists its branches, and the other blocks list the trunk's head and then theirs."""
+    return name.startswith(("branches.", "1."))
 
 
 def started_from(source, name, docs, **initialize):
@@ -73,21 +84,21 @@ def test_the_new_label_is_learned_and_no_old_weight_or_score_moves(trained, nlp,
 
 def test_the_frozen_part_has_no_dropout_or_gradient_even_if_a_schedule_thaws_it(trained, name):
     nlp, optimizer, examples = started_from(trained, name, marked("TIME", 8))
-    shims = [shim for node in nlp.get_pipe(name).model.walk() for shim in node.shims]
+    modules = modules_of(nlp.get_pipe(name))
     modes, before = [], named_weights(nlp, name)
-    for shim in shims:
-        shim.module.requires_grad_(True)
-        for key, layer in shim.module.named_modules():
+    for module in modules.values():
+        module.requires_grad_(True)
+        for key, layer in module.named_modules():
             if isinstance(layer, torch.nn.Dropout):
                 layer.register_forward_hook(
-                    lambda x, *_, key=key: modes.append(("branches" in key, x.training))
+                    lambda x, *_, key=key: modes.append((in_branch(key), x.training))
                 )
     nlp.update(examples, sgd=optimizer, drop=0.2)
     assert set(modes) == {(False, False), (True, True)}
     after = named_weights(nlp, name)
     moved = {key for key in before if not torch.equal(before[key], after[key])}
-    assert {i for i, _ in moved} == set(range(len(shims)))
-    assert all(key.startswith("branches.") for _, key in moved)
+    assert {i for i, _ in moved} == set(modules)
+    assert all(in_branch(key) for _, key in moved)
 
 
 @pytest.mark.slow
@@ -131,7 +142,7 @@ def test_data_with_every_label_trains_every_part(trained, name):
     before = named_weights(nlp, name)
     nlp.update(examples, sgd=optimizer)
     moved = [key for key, x in named_weights(nlp, name).items() if not torch.equal(before[key], x)]
-    parts = {(i, key.startswith("branches.")) for i, key in moved}
+    parts = {(i, in_branch(key)) for i, key in moved}
     assert parts == {(i, is_branch) for i, _ in before for is_branch in (False, True)}
 
 
@@ -174,5 +185,5 @@ def test_a_new_branch_gives_the_states_of_its_trunk_in_any_family(kind):
     encoder = WordEncoder(AutoModel.from_config(config), last_layers=3, case_vectors=False)
     encoder.set_branches([0])
     ids, mask = torch.arange(3, 13).view(2, 5), torch.tensor([[1] * 5, [1, 1, 1, 0, 0]])
-    trunk, branch = next(encoder.eval().read([PieceBatch(ids, mask, mask, mask)])).chunk(2, -1)
+    trunk, branch = next(encoder.eval().read([Sequences(ids, mask, mask, mask)])).chunk(2, -1)
     assert torch.allclose(trunk, branch, atol=1e-5)

@@ -12,6 +12,7 @@ from support import (
     EXPECTED,
     IN_PARTS,
     TEXT,
+    block_of,
     build,
     cli,
     coordinated_docs,
@@ -76,8 +77,8 @@ def test_without_them_in_the_gold_nothing_is_added(encoder, tmp_path):
     nlp = build("promptner_default", encoder)
     nlp.initialize(lambda: examples_of(nlp, toy_docs(4)))
     nlp.get_pipe("promptner").to_disk(tmp_path / "pipe")
-    assert json.loads((tmp_path / "pipe/cfg").read_text())["format"] == 2
-    assert nlp.get_pipe("promptner").model.shims[0].module.gap_head is None
+    assert json.loads((tmp_path / "pipe/cfg").read_text())["format"] == 5
+    assert block_of(nlp, "head").module[0].gap_head is None
     assert list(nlp(TEXT).spans) == ["sc"]
 
 
@@ -103,7 +104,7 @@ def test_one_whose_parts_lie_too_far_apart_is_counted(encoder):
         UserWarning, match=f"1 discontinuous entities run over more than {MAX_COVER}"
     ):
         fit(nlp, examples_of(nlp, [far, *coordinated_docs(3)]), 1)
-    assert nlp.get_pipe("promptner").model.attrs["reach"] == 256
+    assert block_of(nlp, "head").attrs["reach"] == 256
 
 
 def test_each_has_its_own_score_and_a_second_call_doubles_nothing(nlp):

@@ -17,6 +17,7 @@ from support import (
     fit,
     found,
     offsets,
+    parameters,
     same,
     toy_docs,
     weights,
@@ -160,8 +161,7 @@ def test_spacys_default_rate_is_reported_as_too_high_for_minilm():
 def test_a_loss_that_is_not_finite_stops_before_any_update(nlp, name, toy):
     pipe = nlp.get_pipe(name)
     with torch.no_grad():
-        shim = next(shim for node in pipe.model.walk() for shim in node.shims)
-        next(shim.module.parameters()).fill_(torch.nan)
+        parameters(pipe)[0].fill_(torch.nan)
     before = weights(pipe)
     with pytest.raises(FloatingPointError, match=r"diverged.*Lower the learning rate"):
         nlp.update(examples_of(nlp, toy(2)))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import spacy
-from support import TEXT, build, every_form, examples_of, fit, found, run, toy_docs
+from support import TEXT, build, every_form, examples_of, fit, found, modules_of, run, toy_docs
 from transformers import PreTrainedModel, modeling_utils
 
 SPAWN = """
@@ -47,8 +47,8 @@ def test_no_encoder_is_set_to_fetch_kernels_from_the_hub(form, encoder, toy, tmp
     fit(nlp, examples_of(nlp, toy(4)), 1)
     nlp.to_disk(tmp_path)
     for pipeline in (nlp, spacy.load(tmp_path)):
-        nodes = (node for _, pipe in pipeline.pipeline for node in pipe.model.walk())
-        modules = (x for node in nodes for shim in node.shims for x in shim._model.modules())
+        blocks = (x for _, pipe in pipeline.pipeline for x in modules_of(pipe).values())
+        modules = (module for block in blocks for module in block.modules())
         encoders = [module for module in modules if isinstance(module, PreTrainedModel)]
         assert encoders
         assert not any(module.use_kernels for module in encoders)

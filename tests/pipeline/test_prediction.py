@@ -10,7 +10,6 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Doc, DocBin
-from spacy_promptner.models.shim import TorchShim
 from support import (
     FORMS,
     NAMES,
@@ -159,16 +158,6 @@ def test_a_spawned_worker_takes_one_thread(toy_model, monkeypatch):
     pipe = spacy.load(toy_model).get_pipe("promptner")
     with ProcessPoolExecutor(1, get_context("spawn"), repr, (pipe,)) as pool:
         assert pool.submit(torch.get_num_threads).result() == 1
-
-
-def test_stretches_of_a_long_document_give_the_scores_of_the_whole(nlp, toy, monkeypatch):
-    text = "\n".join(doc.text for doc in toy(60, seed=7))
-    whole = nlp(text)
-    monkeypatch.setattr(TorchShim, "stretch_words", 220)
-    stretched = nlp(text)
-    assert offsets(stretched) == offsets(whole)
-    scores = [doc.spans["sc"].attrs["scores"] for doc in (stretched, whole)]
-    numpy.testing.assert_allclose(*scores, atol=1e-4)
 
 
 @every_form

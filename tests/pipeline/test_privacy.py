@@ -300,7 +300,9 @@ def test_a_tuned_model_its_export_and_their_packages_hold_none(home):
 
 
 def old_leaks(folder):
-    files = contents(folder)
+    # A block is called "encoder" too, as the old encoder's folder was.
+    block = re.compile(rb"\xa7encoder(?=\xa4head|\x83\xa3cfg)")
+    files = {name: block.sub(b"", data) for name, data in contents(folder).items()}
     traces = [b"Boris", b"train.jsonl", b"train.spacy", b'= "encoder"', b"\xa7encoder", b"/tmp"]
     traces += [b'_name_or_path": "encoder', b"Encoder | encoder", b'"encoder":"encoder"']
     return {name for name, data in files.items() if any(trace in data for trace in traces)}

@@ -7,12 +7,14 @@ import numpy
 import pytest
 import spacy
 import torch
+from support import mixed
 from support import (
     EXPECTED,
     FLAT,
     ROOT,
     TEXT,
     annotate,
+    block_of,
     build,
     cli,
     examples_of,
@@ -33,14 +35,6 @@ from spacy_promptner.training.config.presets import load_preset
 
 DETECTOR, CLASSIFIER = "pipe__model__detector__", "pipe__model__classifier__"
 NO_FEATURES = {DETECTOR + "characters": False, DETECTOR + "patterns": False}
-
-
-def mixed(encoder, detector, classifier):
-    """The detector of one preset with the classifier of another."""
-    config, other = (build(f"splitner_{form}", encoder).config for form in (detector, classifier))
-    model = config["components"]["splitner"]["model"]
-    model["classifier"] = other["components"]["splitner"]["model"]["classifier"]
-    return spacy.util.load_model_from_config(config)
 
 
 @pytest.mark.parametrize(
@@ -67,14 +61,6 @@ def test_each_variant_learns_and_predicts_alike_in_any_batch_and_once_loaded(
         assert offsets(alone) == offsets(in_batch) == offsets(gold)
         scores = [doc.spans["sc"].attrs["scores"] for doc in (alone, in_batch)]
         numpy.testing.assert_allclose(*scores, atol=1e-4)
-
-
-@pytest.mark.parametrize(("detector", "classifier"), [("paper", "default"), ("default", "paper")])
-def test_the_stages_of_different_presets_fit_together(encoder, detector, classifier):
-    nlp = mixed(encoder, detector, classifier)
-    example = annotate(nlp, "Ada met Quito.", (0, 1, "PER"), (2, 3, "LOC"))
-    fit(nlp, [example], 60, rate=2e-3)
-    assert offsets(nlp(example.text)) == offsets(example.reference)
 
 
 @pytest.mark.slow
@@ -112,8 +98,7 @@ def test_the_published_stages_each_train_an_encoder_of_their_own(encoder):
     nlp = build("splitner_paper", encoder)
     fit(nlp, examples_of(nlp, toy_docs(4, flat=True)), 1)
     detector, classifier = (
-        nlp.get_pipe("splitner").model.get_ref(stage).layers[0].shims[0].module
-        for stage in ("detector", "classifier")
+        block_of(nlp, f"{stage}.encoder").module for stage in ("detector", "classifier")
     )
     assert not same(detector.parameters(), classifier.parameters())
 
@@ -145,13 +130,13 @@ def test_the_pooled_classifiers_gradient_reaches_the_detectors_encoder(encoder, 
     nlp = mixed(encoder, detector, "default")
     example = annotate(nlp, TEXT, (0, 4, "PER"), (5, 6, "LOC"))
     fit(nlp, [example], 0)
-    model, gradients = nlp.get_pipe("splitner").model, []
-    table = model.get_ref("detector").layers[0].shims[0].module.transformer.get_input_embeddings()
+    table = block_of(nlp, "detector.encoder").module.transformer.get_input_embeddings()
+    gradients = []
     for _ in range(2):
         nlp.update([example], sgd=False)
         gradients.append(table.weight.grad.to_dense())
         table.weight.grad = None
-        torch.nn.init.zeros_(model.get_ref("classifier").shims[0].module.output.weight)
+        torch.nn.init.zeros_(block_of(nlp, "classifier").module[0].output.weight)
     assert not torch.allclose(*gradients)
 
 
@@ -164,9 +149,7 @@ def test_the_detector_is_scored_without_types_and_the_classifier_on_gold_spans(e
     assert [scores[f"detector_sc_{m}"] for m in "prf"] == pytest.approx([2 / 3, 1, 2 * 2 / (3 + 2)])
     assert scores["classifier_sc_acc"] == 1 / 2
 
-    nlp.get_pipe("splitner").model.get_ref("detector").shims[
-        0
-    ].module.proposer.output.bias.data -= 99
+    block_of(nlp, "detector").module[0].proposer.output.bias.data -= 99
     scores = nlp.evaluate([annotate(nlp, TEXT, (0, 4, "PER"), (3, 4, "LOC"))])
     assert (scores["detector_sc_f"], scores["classifier_sc_acc"]) == (0, 1)
     group = nlp(TEXT).spans["sc"]

@@ -50,8 +50,8 @@ def test_a_setting_changed_on_the_pipe_is_saved_and_can_still_be_overridden(
 
 def test_a_newer_format_asks_for_an_upgrade(copy, name):
     path = copy / name / "cfg"
-    srsly.write_json(path, {"format": 5})
-    with pytest.raises(ValueError, match=r"has format 5.*Upgrade spacy-promptner"):
+    srsly.write_json(path, {"format": 6})
+    with pytest.raises(ValueError, match=r"has format 6.*Upgrade spacy-promptner"):
         spacy.load(copy)
 
 

@@ -16,6 +16,7 @@ from support import (
     examples_of,
     fit,
     found,
+    named_parameters,
     same,
     size_flags,
     toy_docs,
@@ -114,12 +115,11 @@ def test_a_warm_up_locates_without_types_and_hands_that_on(form, name, encoder, 
     fresh.initialize(lambda: examples)
 
     def named(nlp):
-        shims = [(node.name, s) for node in nlp.get_pipe(name).model.walk() for s in node.shims]
-        return {f"{node}.{k}": w for node, s in shims for k, w in s.module.named_parameters()}
+        return {"/".join(key): w for key, w in named_parameters(nlp.get_pipe(name)).items()}
 
     moved = [key for key, w in named(warm).items() if not torch.equal(w, named(fresh)[key])]
-    assert any(part in key for key in moved for part in ("proposer", "start_head", "tagger"))
-    for part in ("type_head", "typing", "classifier", "promptner-encoder"):
+    assert any(part in key for key in moved for part in ("proposer", "start_head", "detector/"))
+    for part in ("type_head", "typing", "classifier", "encoder/"):
         assert not any(part in key for key in moved)
 
     typed = start(form, tmp_path / "warm/model-best", toy(20), tmp_path / "warm/config.cfg")

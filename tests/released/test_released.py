@@ -9,11 +9,13 @@ import pytest
 import spacy
 import support
 from released import updates
+from safetensors.numpy import load_file
 from support import TEXT, cli, pinned_set, read_jsonl, toy_docs
 from writers import as_export, save
 
 from spacy_promptner.analysis.experiments import Experiments
 from spacy_promptner.data.options import ReadOptions
+from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.config.builder import Options
 
 HERE = Path(__file__).parent
@@ -92,6 +94,29 @@ def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch, versio
     assert "(96 updates, 72 done)" in output
     assert json.loads(Path("out/model-last/resume.json").read_text())["step"] == 96
     assert [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())] == split
+
+
+@pytest.mark.parametrize("version", [1, "bf29aaf", "b26c128"])
+def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version):
+    """Those runs numbered thinc's layers: the head was 0, and the encoder 1."""
+    monkeypatch.chdir(unpack("interrupted_run", version=version))
+    stored, wanted = load_file("out/model-last/resume.safetensors"), {}
+    for name, count in json.loads(Path("out/model-last/resume.json").read_text())["updates"].items():
+        _, layer, _, own = name.split("/")
+        key = f"encoder/{own}" if layer == "1" else f"head/0.{own.replace('gaps', 'whitespace')}"
+        wanted[key] = count, stored[f"{name}/1"].tolist(), stored[f"{name}/2"].tolist()
+    restored = {}
+
+    def stop(pipe, sgd):
+        for key, weight in pipe.model.updater.weights().items():
+            if key in sgd.mom1:
+                assert sgd.mom1[key].size == weight.numel()
+                restored[key[1]] = sgd.nr_update[key], sgd.mom1[key].tolist(), sgd.mom2[key].tolist()
+        raise ValueError("The first step is due")
+
+    monkeypatch.setattr(SpanPipe, "finish_update", stop)
+    assert "is due" in cli("promptner", "train", "train.jsonl", 0.2, "out", "--resume", fails=True)
+    assert len(wanted) > 80 and restored == wanted
 
 
 @WITH_RUNS

@@ -4,8 +4,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
+from spacy_promptner.core.arrays import Sequences
 from spacy_promptner.models.papers.question import shorten_last_layer
-from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
+from spacy_promptner.nn.encoder import WordEncoder
 
 SHORTENED = ["bert", "camembert", "electra", "roberta", "xlm-roberta"]
 
@@ -19,7 +20,7 @@ def test_the_first_state_alone_has_the_same_value_and_gradient(family, last_laye
     transformer = AutoModel.from_config(config).double().eval()
     ids = torch.randint(3, 30, (3, 7))
     mask = (torch.arange(7) < torch.tensor([[7], [4], [2]])).long()
-    batch = PieceBatch(ids, mask, words=mask - 1, cases=torch.zeros_like(ids))
+    batch = Sequences(ids, mask, words=mask - 1, cases=torch.zeros_like(ids))
     direction = torch.randn(16)
 
     def read(first_only):

@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from support import annotate, build, fit
+from support import annotate, block_of, build, fit
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from spacy_promptner.models.encoders.transformer import EncoderShim
+from spacy_promptner.models.encoders.transformer import Encoder
 from spacy_promptner.models.papers import tagger
 from spacy_promptner.preprocess.surface import OPENER, SEPARATOR, spell
 
@@ -28,7 +28,7 @@ def family(request, tmp_path_factory):
 @pytest.fixture
 def fed(monkeypatch):
     """Record each sequence that an encoder reads, with its token types."""
-    seen, read = [], EncoderShim.read
+    seen, read = [], Encoder.read
 
     def record(self, rows, **options):
         for group, states, batch in read(self, rows, **options):
@@ -37,7 +37,7 @@ def fed(monkeypatch):
                 seen.append((ids[real].tolist(), kinds[real].tolist()))
             yield group, states, batch
 
-    monkeypatch.setattr(EncoderShim, "read", record)
+    monkeypatch.setattr(Encoder, "read", record)
     return seen
 
 
@@ -49,13 +49,12 @@ def watch(module):
 
 def test_the_published_stages_read_the_published_inputs(family, fed, monkeypatch):
     texts = []
-    monkeypatch.setattr(tagger, "spell", lambda own, sizes: texts.extend(own) or spell(own, sizes))
+    monkeypatch.setattr(tagger, "spell", lambda own: texts.extend(own) or spell(own))
     questions = {"detector__question": QUESTION, "classifier__question": "What is {} ?"}
     nlp = build("splitner_paper", family, **{MODEL + k: v for k, v in questions.items()})
     example = annotate(nlp, SENTENCE, (1, 3, "PROTEIN"))
     fit(nlp, [example], 0)
-    model = nlp.get_pipe("splitner").model
-    pooled = watch(model.get_ref("classifier").shims[0].module.activation)
+    pooled = watch(block_of(nlp, "classifier").module.activation)
     nlp.update([example], sgd=False)
 
     tokenizer = AutoTokenizer.from_pretrained(family)
@@ -79,7 +78,7 @@ def test_the_detectors_loss_is_the_mean_over_all_pieces_and_the_question_is_o(en
     nlp = build("splitner_paper", encoder)
     examples = [annotate(nlp, "Ada met xyz", (2, 3, "A")), annotate(nlp, "Oslo", (0, 1, "A"))]
     fit(nlp, examples, 0)
-    tagged = watch(nlp.get_pipe("splitner").model.get_ref("detector").shims[0].module)
+    tagged = watch(block_of(nlp, "detector").module)
     loss = nlp.update(examples, sgd=False)["splitner"]  # with one label, typing costs nothing
     tags = ["OBIE".index(tag) for tag in "OOOOO" + "OOBIE" + "O" + "OOOOO" + "B" + "O"]
     chances = tagged[0][-1].softmax(-1)[range(len(tags)), tags]

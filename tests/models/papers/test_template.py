@@ -6,7 +6,18 @@ import pytest
 import spacy
 import torch
 from spacy.tokens import Span
-from support import EXPECTED, NAMES, TEXT, build, examples_of, fit, found, offsets, toy_docs
+from support import (
+    EXPECTED,
+    NAMES,
+    TEXT,
+    block_of,
+    build,
+    examples_of,
+    fit,
+    found,
+    offsets,
+    toy_docs,
+)
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 FORM = "promptner_template"
@@ -21,11 +32,11 @@ def initialised(encoder, docs=None, **settings):
 
 def sequences(nlp, text, monkeypatch):
     """What the encoder is given for a text, with # for a learned vector."""
-    shim = nlp.get_pipe("promptner").model.layers[0].shims[0]
-    seen, read = [], shim.read
-    monkeypatch.setattr(shim, "read", lambda rows, **k: seen.extend(rows) or read(rows, **k))
+    block = block_of(nlp, "encoder")
+    seen, read = [], block.read
+    monkeypatch.setattr(block, "read", lambda rows, **k: seen.extend(rows) or read(rows, **k))
     nlp(text)
-    name = shim.collator.tokenizer._tokenizer.convert_ids_to_tokens
+    name = block.collator.tokenizer._tokenizer.convert_ids_to_tokens
     return {" ".join(f"#{-i}" if i < 0 else name(i) for i in row[:, 0].tolist()) for row in seen}
 
 
@@ -85,7 +96,7 @@ def listing(n):
 )
 def test_prompts_fit_the_busiest_sentence_and_twice_a_usual_one(encoder, counts, expected):
     nlp = initialised(encoder, [listing(n) for n in counts])
-    assert nlp.get_pipe("promptner").model.shims[0].cfg["prompts"] == expected
+    assert block_of(nlp, "head").cfg["prompts"] == expected
 
 
 def test_context_without_neighbours_is_reported(encoder):

@@ -4,7 +4,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
-from spacy_promptner.nn.encoder import PieceBatch, WordEncoder
+from spacy_promptner.core.arrays import Sequences
+from spacy_promptner.nn.encoder import WordEncoder
 from spacy_promptner.nn.papers.masks import one_way_mask
 
 SIZES = {"vocab_size": 20, "hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
@@ -36,7 +37,7 @@ def encoder(request, attention):
 def read(encoder, ids, n_hidden, padding=0):
     batch = torch.tensor([ids + [0] * padding])
     mask = partial(one_way_mask, encoder.transformer.config, n_hidden)
-    (states,) = encoder.read([PieceBatch(batch, (batch != 0).long(), batch * 0, batch)], mask)
+    (states,) = encoder.read([Sequences(batch, (batch != 0).long(), batch * 0, batch)], mask)
     return states[0, : len(ids)]
 
 

@@ -4,16 +4,19 @@ import torch
 from support import (
     EXPECTED,
     TEXT,
+    block_of,
     build,
     examples_of,
     fit,
     found,
+    modules_of,
     same,
     states_of,
     toy_docs,
     weights,
 )
 from thinc.api import SGD, Adam
+from torch.nn.utils import parameters_to_vector
 
 from spacy_promptner.models import precision
 from spacy_promptner.models.precision import _cpu_has_bfloat16, choose_dtype
@@ -39,11 +42,11 @@ def test_dropout_reaches_the_torch_modules_and_only_in_training(ready):
 
 def test_each_module_is_clipped_as_a_whole_and_new_layers_step_further(ready):
     pipe, examples = ready
-    shims = [pipe.model.shims[0], pipe.model.layers[0].shims[0]]
-    flat = lambda shim: torch.cat([w.detach().flatten() for w in shim.module.parameters()])  # noqa: E731
-    before = [flat(shim) for shim in shims]
+    modules = [modules_of(pipe)[name] for name in ("head", "encoder")]
+    before = [parameters_to_vector(module.parameters()) for module in modules]
     pipe.update(examples, sgd=SGD(1e-3, grad_clip=0.5, use_averages=False))
-    moved = [(flat(shim) - old).norm().item() for shim, old in zip(shims, before, strict=True)]
+    after = [parameters_to_vector(module.parameters()) for module in modules]
+    moved = [(new - old).norm().item() for new, old in zip(after, before, strict=True)]
     assert moved == pytest.approx([5 * 1e-3 * 0.5, 1e-3 * 0.5], rel=0.01)
 
 
@@ -51,7 +54,7 @@ def test_a_weight_frozen_after_a_step_stays_put(ready):
     pipe, examples = ready
     optimizer = Adam(1e-3)
     pipe.update(examples, sgd=optimizer)
-    frozen = pipe.model.shims[0].module.type_head.weight.requires_grad_(False)
+    frozen = modules_of(pipe)["head"][0].type_head.weight.requires_grad_(False)
     before = frozen.clone()
     pipe.update(examples, sgd=optimizer)
     assert torch.equal(frozen, before)
@@ -95,7 +98,7 @@ def test_a_model_trained_in_one_precision_runs_in_another(encoder, reduced):
     assert found(docs[0]) == found(docs[1]) == EXPECTED
     first, second = (doc.spans["sc"].attrs["scores"] for doc in docs)
     assert numpy.abs(first - second).max() < 0.05
-    encoders = [model.get_pipe("promptner").model.layers[0] for model in (nlp, full)]
+    encoders = [block_of(model, "encoder") for model in (nlp, full)]
     first, second = (states_of(layer, docs[:1])[0] for layer in encoders)
     assert 0 < numpy.abs(first - second).max() < 0.1
 
@@ -104,26 +107,26 @@ def test_bfloat16_weights_follow_every_change_of_the_real_ones(encoder):
     nlp = build("promptner_default", encoder, pipe__model__encoder__precision="bfloat16")
     examples = examples_of(nlp, toy_docs(6))
     nlp.initialize(lambda: examples)
-    layer, optimizer = nlp.get_pipe("promptner").model.layers[0], Adam(1e-2, use_averages=True)
+    model, optimizer = nlp.get_pipe("promptner").model, Adam(1e-2, use_averages=True)
 
     def states():
-        return states_of(layer, [examples[0].predicted])[0].tolist()
+        return states_of(block_of(nlp, "encoder"), [examples[0].predicted])[0].tolist()
 
-    first, saved = states(), layer.to_bytes()
+    first, saved = states(), model.to_bytes()
     for _ in range(3):
         nlp.update(examples, sgd=optimizer)
     trained = states()
-    with layer.use_params(optimizer.averages):
+    with model.use_params(optimizer.averages):
         assert first != states() != trained != first
     assert states() == trained
-    layer.from_bytes(saved)
+    model.from_bytes(saved)
     assert states() == first
     assert {weight.dtype for weight in weights(nlp.get_pipe("promptner"))} == {torch.float32}
 
 
 def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready):
     pipe, examples = ready
-    weight = pipe.model.shims[0].module.type_head.weight
+    weight = modules_of(pipe)["head"][0].type_head.weight
     storage, before = weight.untyped_storage(), weight.detach().clone()
     pipe.update(examples, sgd=make_fused_adam_v1(1e-3))
     assert weight.untyped_storage() is storage
@@ -132,7 +135,7 @@ def test_updates_write_into_the_weights_and_wrap_no_new_storage_round_them(ready
 
 def test_fused_adam_on_a_whole_module_equals_clipping_and_then_torchs_adamw(ready):
     pipe, examples = ready
-    module, ours = pipe.model.shims[0].module, make_fused_adam_v1(1e-3, grad_clip=0.1, eps=1e-4)
+    module, ours = modules_of(pipe)["head"], make_fused_adam_v1(1e-3, grad_clip=0.1, eps=1e-4)
     copies = [weight.detach().clone() for weight in module.parameters()]
     groups = [
         {"params": [w for w in copies if (w.ndim > 1) == decays], "weight_decay": 0.01 * decays}
@@ -151,7 +154,7 @@ def test_fused_adam_on_a_whole_module_equals_clipping_and_then_torchs_adamw(read
 
 def test_the_vocabulary_steps_by_the_gradient_since_the_last_step(ready):
     pipe, examples = ready
-    table = pipe.model.layers[0].shims[0].module.transformer.get_input_embeddings().weight
+    table = modules_of(pipe)["encoder"].transformer.get_input_embeddings().weight
     optimizer = SGD(0.1, grad_clip=0.0, use_averages=False)
     for batch in (examples[:3], examples[3:]):
         for example in batch:
