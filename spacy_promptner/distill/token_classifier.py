@@ -10,7 +10,7 @@ from thinc.api import get_torch_default_device
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from ..core.entities import Entity
-from ..core.grouping import GPU_SCALE
+from ..core.windows import GPU_SCALE
 from ..models.encoders.pretrained import position_limit
 from ..preprocess.words import get_words
 from ..util.gpus import is_gpu_chosen

@@ -7,7 +7,6 @@ import numpy
 import pytest
 import spacy
 import torch
-from support import mixed
 from support import (
     EXPECTED,
     FLAT,
@@ -20,6 +19,7 @@ from support import (
     examples_of,
     fit,
     found,
+    mixed,
     offsets,
     same,
     size_flags,

@@ -101,7 +101,9 @@ def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version
     """Those runs numbered thinc's layers: the head was 0, and the encoder 1."""
     monkeypatch.chdir(unpack("interrupted_run", version=version))
     stored, wanted = load_file("out/model-last/resume.safetensors"), {}
-    for name, count in json.loads(Path("out/model-last/resume.json").read_text())["updates"].items():
+    for name, count in json.loads(Path("out/model-last/resume.json").read_text())[
+        "updates"
+    ].items():
         _, layer, _, own = name.split("/")
         key = f"encoder/{own}" if layer == "1" else f"head/0.{own.replace('gaps', 'whitespace')}"
         wanted[key] = count, stored[f"{name}/1"].tolist(), stored[f"{name}/2"].tolist()
@@ -111,7 +113,11 @@ def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version
         for key, weight in pipe.model.updater.weights().items():
             if key in sgd.mom1:
                 assert sgd.mom1[key].size == weight.numel()
-                restored[key[1]] = sgd.nr_update[key], sgd.mom1[key].tolist(), sgd.mom2[key].tolist()
+                restored[key[1]] = (
+                    sgd.nr_update[key],
+                    sgd.mom1[key].tolist(),
+                    sgd.mom2[key].tolist(),
+                )
         raise ValueError("The first step is due")
 
     monkeypatch.setattr(SpanPipe, "finish_update", stop)
