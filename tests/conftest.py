@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import warnings
 from functools import cache, partial
 from pathlib import Path
 
@@ -180,5 +181,6 @@ def toy_model(encoder, tmp_path_factory):
     export = save(folder, as_export(toy_docs(230, seed=1)), "export.jsonl")
     # Other processes load it too, where `float32_by_default` does not reach.
     flags = ["--epochs", 10, "--components.promptner.model.encoder.precision", "float32"]
-    cli("promptner", "train", export, 0.1, folder / "out", "--encoder", encoder, *flags)
+    with warnings.catch_warnings(action="ignore"):  # its first user may turn them into errors
+        cli("promptner", "train", export, 0.1, folder / "out", "--encoder", encoder, *flags)
     return folder / "out/model-best"

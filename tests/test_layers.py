@@ -21,7 +21,7 @@ WITHOUT_TORCH = """
 import importlib, pkgutil, sys
 
 sys.modules.update(dict.fromkeys(["torch", "transformers", "scipy", "spacy_transformers"]))
-names = ["pipeline.promptner", "pipeline.splitner", "models.exported", "annotate.job"]
+names = ["pipeline.promptner", "pipeline.splitner", "models.onnx", "annotate.job"]
 for package in ("core", "preprocess"):
     folder = importlib.import_module(f"spacy_promptner.{package}").__path__
     names += [f"{package}.{module.name}" for module in pkgutil.iter_modules(folder)]

@@ -45,7 +45,9 @@ def test_spacy_train_learns_and_picks_its_best_model_under_any_key(
 ):
     data = tmp_path / "data.spacy"
     write_docs(toy(40, key=key), data)
-    flags = train_flags(data, data, encoder, tmp_path, enough(form, 40)) + size_flags(form)
+    # The question classifier stays at chance for a number of updates that varies with the seed.
+    steps = 60 if form == "splitner_paper" else enough(form, 40)
+    flags = train_flags(data, data, encoder, tmp_path, steps) + size_flags(form)
     cli("train", ROOT / f"configs/{form}.cfg", *flags, f"--components.{name}.spans_key", key)
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.meta["performance"][f"spans_{key}_f"] > 0.9

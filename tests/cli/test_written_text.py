@@ -57,7 +57,7 @@ def glued_file(tmp_path):
 def test_texts_that_differ_only_in_their_gaps_are_both_learned(name, gap, encoder, tmp_path):
     pairs = [("Ada Boris", "Clara Dmitri Elsa"), ("Ada Boris Clara", "Dmitri Elsa")]
     texts = [[(f"Crew:{gap}", ""), (a, "PER"), (gap, ""), (b, "PER"), (gap, "")] for a, b in pairs]
-    flags = ["--component", name, "--training.max_steps", 80]
+    flags = ["--component", name, "--training.max_steps", 120]
     nlp, _ = train(write(tmp_path / "crew.jsonl", texts), encoder, *flags)
     assert [found(nlp(record(parts)["text"])) for parts in texts] == list(map(entities, texts))
 

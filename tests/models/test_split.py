@@ -36,8 +36,8 @@ def test_it_learns_and_predicts_alike_in_a_batch_and_once_saved(encoder, stages,
     nlp, example = trained_on_one_text(encoder, stages)
     assert found(nlp(example.text)) == [("Ada", "PER"), ("Quito", "LOC")]
     nlp.to_disk(tmp_path)
-    alone = scores(map(nlp, TEXTS))
-    for copy in (spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp))):
+    alone, loaded = scores(map(nlp, TEXTS)), spacy.load(tmp_path)
+    for copy in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert scores(copy.pipe(TEXTS)) == pytest.approx(alone, abs=1e-4)
     measured = nlp.evaluate([example])
     assert measured["detector_sc_f"] == measured["classifier_sc_acc"] == 1

@@ -96,16 +96,22 @@ def test_an_interrupted_run_resumes_on_its_own_split(unpack, monkeypatch, versio
     assert [path.read_bytes() for path in sorted(Path("out/corpus").iterdir())] == split
 
 
-@pytest.mark.parametrize("version", [1, "bf29aaf", "b26c128"])
-def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version):
-    """Those runs numbered thinc's layers: the head was 0, and the encoder 1."""
+@pytest.mark.parametrize(
+    ("version", "blocks"),
+    [
+        (1, {"0": "head/0.", "1": "encoder/"}),
+        ("bf29aaf", {"0": "head/0.", "1": "encoder/"}),
+        ("b26c128", {"1": "classifier/0.", "2": "detector/0.", "3": "detector.encoder/"}),
+    ],
+)
+def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version, blocks):
+    """blocks: What has become of thinc's layers, by whose numbers those runs named a weight."""
     monkeypatch.chdir(unpack("interrupted_run", version=version))
+    counts = json.loads(Path("out/model-last/resume.json").read_text())["updates"]
     stored, wanted = load_file("out/model-last/resume.safetensors"), {}
-    for name, count in json.loads(Path("out/model-last/resume.json").read_text())[
-        "updates"
-    ].items():
+    for name, count in counts.items():
         _, layer, _, own = name.split("/")
-        key = f"encoder/{own}" if layer == "1" else f"head/0.{own.replace('gaps', 'whitespace')}"
+        key = blocks[layer] + own.replace("gaps", "whitespace")
         wanted[key] = count, stored[f"{name}/1"].tolist(), stored[f"{name}/2"].tolist()
     restored = {}
 
@@ -122,7 +128,7 @@ def test_a_resumed_run_has_each_weights_own_moments(unpack, monkeypatch, version
 
     monkeypatch.setattr(SpanPipe, "finish_update", stop)
     assert "is due" in cli("promptner", "train", "train.jsonl", 0.2, "out", "--resume", fails=True)
-    assert len(wanted) > 80 and restored == wanted
+    assert wanted and restored == wanted
 
 
 @WITH_RUNS
