@@ -27,7 +27,7 @@ from runs import convert, read
 from spacy.training import Example
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
-from transformers import AutoModelForTokenClassification
+from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import spacy_promptner
 from spacy_promptner.nn.network import Network
@@ -45,7 +45,7 @@ app = typer.Typer()
 def simulated_gpu() -> Iterator[Any]:
     with patch.object(sys, "path", [str(Path(__file__).parents[1] / "tests"), *sys.path]):
         simulation = import_module("simulated_gpu")
-    with simulation.simulated_gpu() as device:
+    with simulation.simulated_gpu(auto="bfloat16") as device:
         yield device
 
 
@@ -98,7 +98,9 @@ def predict(data: Path, output: Path, model: Path, rounds: int = 9) -> None:
             nlp(texts[1])
         return {
             "replayed, words/s": round(n_all / median(ours for _, ours in turns)),
-            "replayed, over the tokenizer": round(median(ours / theirs for theirs, ours in turns), 1),
+            "replayed, over the tokenizer": round(
+                median(ours / theirs for theirs, ours in turns), 1
+            ),
             "calls for each word": round(n_calls / n_words, 1),
             "files": len(files),
             "waits for a sentence": device.counts["waits"],
@@ -135,7 +137,9 @@ def update(data: Path, output: Path, component: str = "promptner") -> None:
                 with Operations() as ours:
                     nlp.update(batch, drop=0.1, sgd=optimizer)
             waits, theirs = device.counts["waits"], tagger_operations(nlp, batch)
-            shapes = {f"shapes, {n} words": count_shapes(nlp, examples, n) for n in (400, 800, 1600)}
+            shapes = {
+                f"shapes, {n} words": count_shapes(nlp, examples, n) for n in (400, 800, 1600)
+            }
         return {"operations": ours.count, "a tagger's": theirs, "waits": waits, **shapes}
 
     print(stored("overhead", {"task": "update", "component": component}, measure))
@@ -143,15 +147,15 @@ def update(data: Path, output: Path, component: str = "promptner") -> None:
 
 def tagger_operations(nlp: Any, batch: list[Example]) -> int:
     """Update transformers' own token classifier on the same sentences, with a fused AdamW."""
-    from transformers import AutoTokenizer
-
     texts = [example.text for example in batch]
     inputs = AutoTokenizer.from_pretrained(TWELVE_LAYERS)(texts, padding=True, return_tensors="pt")
     tagger = AutoModelForTokenClassification.from_pretrained(TWELVE_LAYERS, num_labels=13).train()
     optimizer = torch.optim.AdamW(tagger.parameters(), fused=True)
     for _ in range(2):
         with Operations() as operations:
-            tagger(**inputs, labels=0 * inputs["input_ids"]).loss.backward()
+            with torch.autocast("cpu", torch.bfloat16):
+                loss = tagger(**inputs, labels=0 * inputs["input_ids"]).loss
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(tagger.parameters(), 1.0, foreach=True)
             optimizer.step()
             optimizer.zero_grad()

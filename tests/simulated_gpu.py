@@ -1,7 +1,7 @@
 """A GPU made of bookkeeping. Its tensors hold CPU data, claim to be on CUDA, and obey its rules.
 
-It finds misplaced tensors, and counts transfers and waits. It runs no CUDA kernel, no autocast and
-no CuPy: thinc's NumPy arrays stand for CuPy's, and count as being on the device.
+It finds misplaced tensors, and counts transfers and waits. It runs no CUDA kernel and no CuPy. The
+CPU's autocast stands for CUDA's, and thinc's NumPy arrays for CuPy's.
 """
 
 import sys
@@ -19,7 +19,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from spacy_promptner.cli import messages
-from spacy_promptner.models import updates
+from spacy_promptner.models import blocks, updates
+from spacy_promptner.models.precision import choose_dtype
 from spacy_promptner.training import optimizer
 
 CUDA = torch.device("cuda", 0)
@@ -267,6 +268,14 @@ def _group_by_device(group, lists, with_indices=False):
     return {(CUDA, dtype): own for (_, dtype), own in group(lists, with_indices).items()}
 
 
+def _choose_dtype(auto, precision, device):
+    return choose_dtype(auto if precision == "auto" else precision, device)
+
+
+def _on_the_cpu(function, device_type="cuda", *args, **kwargs):
+    return function("cpu", *args, **kwargs)
+
+
 def _swap(old, new):
     """Replace functions in every module that has imported them."""
     for name, module in list(sys.modules.items()):
@@ -275,8 +284,11 @@ def _swap(old, new):
 
 
 @contextmanager
-def simulated_gpu():
-    """What is built or loaded inside lands on the device, as after `spacy.require_gpu()`."""
+def simulated_gpu(auto="float32"):
+    """What is built or loaded inside lands on the device, as after `spacy.require_gpu()`.
+
+    auto: The precision that this setting stands for. Exact comparisons need float32.
+    """
     stand_ins = {"xp2torch": _from_array, "torch2xp": _to_array}
     stand_ins["get_torch_default_device"] = lambda: CUDA
     originals = {name: getattr(thinc.util, name) for name in stand_ins}
@@ -290,6 +302,9 @@ def simulated_gpu():
             patch.setattr(updates, "GradScaler", lambda _, scale: GradScaler("cpu", scale))
             patch.setattr(optimizer, "_shared", _from_array)
             patch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+            patch.setattr(blocks, "choose_dtype", partial(_choose_dtype, auto))
+            for name in ("autocast", "is_autocast_enabled", "get_autocast_dtype"):
+                patch.setattr(torch, name, partial(_on_the_cpu, getattr(torch, name)))
             patch.setattr(torch.cuda, "Event", partial(Event, device))
             patch.setattr(torch.cuda, "synchronize", lambda *_: device.wait())
             patch.setattr(torch.cuda, "current_stream", lambda *_: None)

@@ -113,9 +113,8 @@ class WordEncoder(nn.Module):
         self.added = nn.Parameter(table[unused[:count]] if len(unused) >= count else drawn)
 
     def computing(self) -> AbstractContextManager[Any]:
-        """Weights that are all in the precision already need no help."""
-        table = self.transformer.get_input_embeddings().weight
-        return torch.autocast(table.device.type, self.dtype, enabled=self.dtype != table.dtype)
+        device = self.transformer.get_input_embeddings().weight.device
+        return torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     def forward(self, sequences: Sequence[Sequences], counts: Tensor) -> Tensor:
         """Average each word's pieces, given how many it has, and give (words, width) states."""
@@ -130,7 +129,7 @@ class WordEncoder(nn.Module):
 
     def square_mask(self, real: Tensor) -> Any:
         """Given a flat mask, transformers waits for the device to see if it masks anything."""
-        return attention_mask(self.transformer.config, real.bool()[:, None, None], self.dtype)
+        return attention_mask(self.transformer.config, real.bool()[:, None, None])
 
     @torch.no_grad()
     def try_square_masks(self, n_pieces: int) -> None:
@@ -138,10 +137,10 @@ class WordEncoder(nn.Module):
         ids = self._made_up_ids().repeat(1, n_pieces // 8 + 1)[:, :n_pieces]
         real = torch.arange(n_pieces, device=ids.device).expand(2, -1) < n_pieces // 2
         real = real | (torch.arange(2, device=ids.device)[:, None] == 0)
-        batch, config = Sequences(ids, real.long(), 0 * ids, ids), self.transformer.config
+        batch = Sequences(ids, real.long(), 0 * ids, ids)
         wanted = next(self.read([batch]))
         try:
-            found = next(self.read([batch], lambda x: attention_mask(config, real[:, None, None])))
+            found = next(self.read([batch], self.square_mask))
         except (MemoryError, torch.OutOfMemoryError):
             raise
         except Exception:  # each family fails in its own way
@@ -217,9 +216,7 @@ class WordEncoder(nn.Module):
         return torch.no_grad() if self.training and part not in self.learners else nullcontext()
 
 
-def attention_mask(
-    config: Any, allowed: Tensor, dtype: torch.dtype = torch.float32
-) -> Tensor | dict[str, Tensor]:
+def attention_mask(config: Any, allowed: Tensor) -> Tensor | dict[str, Tensor]:
     """Make the `attention_mask` of a Hugging Face encoder with this config.
 
     It is additive, because eager attention would add a boolean mask as 0 and 1, and leak.
@@ -227,6 +224,8 @@ def attention_mask(
     allowed (sequences, 1, reader or 1, read): True where a piece may read another.
     RETURNS (sequences, 1, reader, read): One mask, or one for each type of layer if some slide.
     """
+    kind = allowed.device.type
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
     read = torch.arange(allowed.shape[-1], device=allowed.device)
     reader = read[:, None]
 

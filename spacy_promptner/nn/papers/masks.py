@@ -14,9 +14,6 @@ def one_way_mask(config: Any, n_hidden: int, real: Tensor) -> Tensor | dict[str,
     n_hidden: This many leading pieces are hidden from the others.
     real (windows, pieces): 0 on padding, otherwise 1.
     """
-    device = real.device
-    reduced = torch.is_autocast_enabled(device.type)
-    dtype = torch.get_autocast_dtype(device.type) if reduced else torch.float32
-    read = torch.arange(real.shape[1], device=device)
+    read = torch.arange(real.shape[1], device=real.device)
     allowed = real.bool()[:, None, None] & ((read[:, None] < n_hidden) | (read >= n_hidden))
-    return attention_mask(config, allowed, dtype)
+    return attention_mask(config, allowed)
