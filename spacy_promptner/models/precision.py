@@ -7,6 +7,8 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
+from ..nn.linear import RoundedLinear
+
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
@@ -20,18 +22,17 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and _cpu_has_bfloat16() else torch.float32
 
 
-def for_prediction(module: nn.Module, dtype: torch.dtype, device: torch.device) -> nn.Module:
-    """Copy a module with its weights cast, which spares autocast doing that in every call.
+def in_bfloat16(module: nn.Module) -> nn.Module:
+    """Copy a module for a CPU to predict with, so that the sums between its layers are reduced too.
 
-    Only a CPU in bfloat16 casts them all. Otherwise the sums between the layers stay in float32,
-    and the copy shares the other weights. Buffers, such as rotary frequencies, are never cast.
+    Linear layers cast their own weights. Buffers, such as rotary frequencies, keep their precision.
     """
-    is_whole = device.type == "cpu" and dtype == torch.bfloat16
-    layers = [module] if is_whole else (x for x in module.modules() if isinstance(x, nn.Linear))
-    weights: dict[int, Any] = {id(weight): weight for weight in module.parameters()}
-    for weight in (weight for layer in layers for weight in layer.parameters()):
-        weights[id(weight)] = nn.Parameter(weight.detach().to(dtype), False)
-    return deepcopy(module, weights)
+    linear = (x for x in module.modules() if isinstance(x, RoundedLinear))
+    shared: dict[int, Any] = {id(w): w for layer in linear for w in layer.parameters()}
+    others = (weight for weight in module.parameters() if id(weight) not in shared)
+    return deepcopy(
+        module, {id(w): nn.Parameter(w.detach().bfloat16(), False) for w in others} | shared
+    )
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Attention for training on a CPU in bfloat16.
+"""Attention for training on a CPU.
 
 With dropout, torch's own converts to float32 there and draws a number for each weight. That is
 a quarter of an update in which a hundred prompt tokens stand before each sentence.
@@ -16,7 +16,7 @@ from .dropout import packed_dropout
 
 
 def suits(queries: Tensor, dropout: float) -> bool:
-    return bool(dropout) and queries.is_cpu and torch.is_autocast_enabled("cpu")
+    return bool(dropout) and queries.is_cpu and not torch.compiler.is_compiling()
 
 
 def attend(
@@ -30,9 +30,8 @@ def attend(
     """Do what `scaled_dot_product_attention` does, on (batch, heads, items, width) tensors."""
     scores = (queries * (scale or queries.shape[-1] ** -0.5)) @ keys.mT
     if mask is not None and mask.dtype == torch.bool:
-        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    elif mask is not None:
-        scores = scores + mask
+        mask = torch.where(mask, 0.0, torch.finfo(scores.dtype).min / 2).to(scores.dtype)
+    scores = scores if mask is None else scores + mask
     return packed_dropout(scores.softmax(-1), dropout) @ values
 
 

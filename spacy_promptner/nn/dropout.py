@@ -8,8 +8,8 @@ def packed_dropout(values: Tensor, rate: float) -> Tensor:
     """Cut each 64-bit random number into four, rather than draw one for every element."""
     size = values.numel()
     draws = torch.empty((size + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-    kept = draws.view(torch.int16)[:size].view(values.shape) >= int(rate * 2**16) - 2**15
-    return values * kept.to(values.dtype).div_(1 - rate)
+    kept = draws.view(torch.int16)[:size].view(values.shape).ge_(int(rate * 2**16) - 2**15)
+    return values * kept.to(values.dtype).div_(1 - rate)  # booleans would convert slowly
 
 
 class PackedDropout(nn.Dropout):

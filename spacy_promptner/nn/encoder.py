@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
 from ..core.arrays import Sequences
+from .attention import CheapAttention, suits
 from .branch import TopLayers, final_steps, recording, stack_of, watch
 
 _BRANCH_SHARE = 1 / 3  # of the layers
@@ -112,6 +113,10 @@ class WordEncoder(nn.Module):
         drawn = table.new_empty(count, table.shape[1]).normal_(std=0.02)
         self.added = nn.Parameter(table[unused[:count]] if len(unused) >= count else drawn)
 
+    @property
+    def is_on_cpu(self) -> bool:
+        return bool(self.transformer.get_input_embeddings().weight.is_cpu)
+
     def computing(self) -> AbstractContextManager[Any]:
         device = self.transformer.get_input_embeddings().weight.device
         return torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32)
@@ -122,7 +127,8 @@ class WordEncoder(nn.Module):
         width = self.transformer.config.hidden_size * (1 + len(self.branches))
         # Pieces of no word gather in a row that is then dropped.
         sums = torch.zeros(len(counts) + 1, width, device=counts.device)
-        with self.computing():
+        is_cheaper = self.training and suits(sums, dropout=1.0)
+        with self.computing(), CheapAttention() if is_cheaper else nullcontext():
             for batch, states in zip(sequences, self.read(sequences, mask), strict=True):
                 sums.index_add_(0, batch.words.flatten() + 1, states.flatten(0, 1).float())
         return sums[1:] / counts[:, None]

@@ -95,6 +95,6 @@ def _attend(
         for pair, bias in zip(pairs, layer.in_proj_bias.chunk(3), strict=True)
     )
     dropout = layer.dropout * layer.training
-    run = attend if dropout and suits(queries, dropout) else scaled_dot_product_attention
+    run = attend if suits(queries, dropout) else scaled_dot_product_attention
     read = run(queries, keys, values, mask.to(queries.dtype), dropout)
     return layer.out_proj(read.transpose(1, 2).flatten(2))

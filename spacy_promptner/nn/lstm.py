@@ -1,6 +1,7 @@
 """BiLSTMs over sequences of unequal length."""
 
 import warnings
+from contextlib import nullcontext
 from typing import Any, cast
 
 import numpy
@@ -83,7 +84,11 @@ class SentenceLSTM(nn.Module):
         super().__init__()
         self.lstm = nn.LSTM(width, (width + 1) // 2, bidirectional=True)
         self.dropout = nn.Dropout()
+        self.trains_in_bfloat16 = False  # on a CPU
 
     def forward(self, states: Tensor, steps: Steps | Tensor) -> Tensor:
         """The arguments and the result are those of `read_both_ways`."""
-        return self.dropout(read_both_ways(self.lstm, states, steps)[:, : states.shape[1]])
+        is_reduced = self.training and self.trains_in_bfloat16
+        with torch.autocast("cpu", torch.bfloat16) if is_reduced else nullcontext():
+            gathered = read_both_ways(self.lstm, states, steps)
+        return self.dropout(gathered[:, : states.shape[1]])

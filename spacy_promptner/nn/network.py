@@ -39,6 +39,9 @@ class Network(nn.Module):
         super().__init__()
         self.encoder, self.finders, self.classifiers = encoder, finders, classifiers
         self.floor, self.gives_tags = floor, gives_tags
+        is_reduced = encoder is not None and encoder.dtype == torch.bfloat16 and encoder.is_on_cpu
+        for lstm in (finder.lstm for finder in finders or () if finder.lstm):
+            lstm.trains_in_bfloat16 = is_reduced  # type: ignore[union-attr]
 
     def forward(
         self,

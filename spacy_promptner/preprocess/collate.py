@@ -151,7 +151,8 @@ def _sequences(
     windows = encoder_windows(offsets, words.starts, room)
     firsts, ends = offsets[windows[:, :2].T]
     sizes, sequences = ends - firsts + (max_pieces - room), []
-    least = 2 * shapes.n_words(words)
+    # In training, each call also makes a gradient for every weight.
+    waste, least = waste * (3 if shapes.is_train else 1), 2 * shapes.n_words(words)
     for rows, n_real, length in shapes.groups(sizes, budget, waste, shapes.scale, least):
         places = numpy.arange(min(length, max_pieces))
         pieces = firsts[rows, None] + (places - len(prefix))

@@ -17,7 +17,7 @@ from ...nn.encoder import WordEncoder
 from ...preprocess.sequences import Collator, Pieces, call_cost
 from ...preprocess.tokenizer import MAX_WORD_PIECES
 from ..blocks import Block
-from ..precision import Precision, for_prediction
+from ..precision import Precision, in_bfloat16
 from .layers import first_layers
 from .pretrained import (
     check_layers,
@@ -115,6 +115,7 @@ class Encoder(Block):
             self.module.try_square_masks(self._collator.max_pieces)
 
     def changed(self) -> None:
+        super().changed()
         self._cast = None
 
     def set_mode(self, dropout: float | None) -> None:
@@ -130,11 +131,11 @@ class Encoder(Block):
             self.module.train(self._mode is not None)
 
     def for_prediction(self) -> Any:
-        if self.dtype == torch.float32:
+        if self.dtype != torch.bfloat16 or self.device.type != "cpu":
             return self.module
         if (cast := self._cast) is None:
             with torch.inference_mode(False):
-                cast = self._cast = for_prediction(self.module, self.dtype, self.device).eval()
+                cast = self._cast = in_bfloat16(self.module)
         return cast
 
     def set_branches(self, parents: Sequence[int]) -> None:
