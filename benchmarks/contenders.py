@@ -33,8 +33,8 @@ def pipeline(path: str, float32: bool) -> Contender:
     import spacy
     from spacy.tokens import Doc
 
-    from spacy_promptner.models import precision
-    from spacy_promptner.models.encoders.transformer import Encoder
+    from spacy_promptner.weights import precision
+    from spacy_promptner.weights.encoder import Encoder
 
     if float32:
         precision._cpu_has_bfloat16 = lambda: False  # type: ignore[assignment]
@@ -79,7 +79,7 @@ def encoder(name: str, float32: bool) -> Contender:
     from transformers import AutoModel, AutoTokenizer
 
     from spacy_promptner.core.windows import GPU_SCALE, batch_by_size
-    from spacy_promptner.models.precision import choose_dtype
+    from spacy_promptner.weights.precision import choose_dtype
 
     device = get_torch_default_device()
     dtype = choose_dtype("float32" if float32 else "auto", device)

@@ -22,9 +22,9 @@ from runs import SPLITS, convert, f1, percent, predict_raw, read, run_spacy, tra
 from spacy_promptner.models.shim import TorchShim
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.models.encoders.pretrained import load_config, suggested_rate
 from spacy_promptner.preprocess.spacing import raw_text
 from spacy_promptner.util.gpus import use_gpu
+from spacy_promptner.weights.pretrained import load_config, suggested_rate
 
 SPEED = Path(__file__).with_name("speed.py")
 app = typer.Typer()

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from spacy_promptner.models.precision import choose_dtype
+from spacy_promptner.weights.precision import choose_dtype
 
 RESULTS = Path(__file__).parent / "results"
 

@@ -71,8 +71,9 @@ def predict(data: Path, output: Path, model: Path, rounds: int = 9) -> None:
 
     def measure() -> Row:
         texts = list(map(raw_text, read(convert("litbank", data, output) / "train.spacy")))
-        nlp, outputs = spacy.load(model), []
-        n_words = sum(map(len, nlp.tokenizer.pipe(texts[:1000])))  # type: ignore[attr-defined]
+        nlp: Any = spacy.load(model)
+        outputs = []
+        n_words = sum(map(len, nlp.tokenizer.pipe(texts[:1000])))
         n_calls, _ = profile(lambda: sum(1 for _ in nlp.pipe(texts[:1000])))
         _, files = profile(lambda: nlp(texts[1]))
 
@@ -84,7 +85,7 @@ def predict(data: Path, output: Path, model: Path, rounds: int = 9) -> None:
             return lambda: sum(map(len, pipe(texts)))
 
         forward = Network.forward
-        for block in nlp.pipeline[-1][1].model.blocks.values():  # type: ignore[attr-defined]
+        for block in nlp.pipeline[-1][1].model.blocks.values():
             block.is_on_gpu = True
         with patch.object(Network, "forward", record):
             n_all = run(nlp.pipe)()

@@ -11,9 +11,9 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import NumpyOps, set_current_ops
 
-from spacy_promptner.models.precision import choose_dtype
 from spacy_promptner.nn.dropout import pack_dropout
 from spacy_promptner.nn.linear import round_rows
+from spacy_promptner.weights.precision import choose_dtype
 
 set_current_ops(NumpyOps(use_blis=False))
 

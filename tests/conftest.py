@@ -24,7 +24,7 @@ from writers import as_export, save
 
 from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.export import tracing
-from spacy_promptner.models import precision
+from spacy_promptner.weights import precision
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import ONNX Runtime themselves
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

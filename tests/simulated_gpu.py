@@ -19,9 +19,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from spacy_promptner.cli import messages
-from spacy_promptner.models import blocks, updates
-from spacy_promptner.models.precision import choose_dtype
 from spacy_promptner.training import optimizer
+from spacy_promptner.weights import block, updates
+from spacy_promptner.weights.precision import choose_dtype
 
 CUDA = torch.device("cuda", 0)
 # The host must wait for these, since it needs a value, or a size that depends on values.
@@ -302,7 +302,7 @@ def simulated_gpu(auto="float32"):
             patch.setattr(updates, "GradScaler", lambda _, scale: GradScaler("cpu", scale))
             patch.setattr(optimizer, "_shared", _from_array)
             patch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-            patch.setattr(blocks, "choose_dtype", partial(_choose_dtype, auto))
+            patch.setattr(block, "choose_dtype", partial(_choose_dtype, auto))
             for name in ("autocast", "is_autocast_enabled", "get_autocast_dtype"):
                 patch.setattr(torch, name, partial(_on_the_cpu, getattr(torch, name)))
             patch.setattr(torch.cuda, "Event", partial(Event, device))

@@ -14,6 +14,7 @@ LAYERS = [
     {"evaluation"},
     {"pipeline"},
     {"models", "data"},
+    {"weights"},
     {"nn", "preprocess"},
     {"core", "util"},
 ]

@@ -11,9 +11,9 @@ from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokeni
 
 from ..core.entities import Entity
 from ..core.windows import GPU_SCALE
-from ..models.encoders.pretrained import position_limit
 from ..preprocess.words import get_words
 from ..util.gpus import is_gpu_chosen
+from ..weights.pretrained import position_limit
 from .interface import Labelled
 from .passages import plain_tokenizer
 

@@ -6,12 +6,12 @@ from typing import Any, cast
 from spacy.language import Language
 from spacy.training import Example
 
-from ..models.blocks import Block
-from ..models.encoders.transformer import Encoder
 from ..models.model import SpanModel
 from ..models.onnx import Graphs, OnnxEncoder
 from ..pipeline.base import SpanPipe
 from ..util.graphs import Graph
+from ..weights.block import Block
+from ..weights.encoder import Encoder
 from .quantising import MeasuredGraph, float_weights
 from .tracing import MAX_GRAPH_BYTES, graph_bytes, trace_encoder, trace_head
 

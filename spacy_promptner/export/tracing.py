@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.windows import WINDOW_WORDS
-from ..models.encoders.transformer import Encoder
 from ..models.onnx import feature_inputs, feed
 from ..nn.classifier import Classifier, pooled_width
 from ..preprocess.collate import Needs, Shapes, collate, sentences_in
 from ..preprocess.words import read_words
 from ..util.graphs import Graph
+from ..weights.encoder import Encoder
 from . import entry_points
 
 INPUTS = ("ids", "mask", "cases")

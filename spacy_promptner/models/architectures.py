@@ -1,4 +1,4 @@
-"""The default model of `promptner`, and the default detector and classifier of `splitner`."""
+"""The encoder, `promptner`'s default model, and `splitner`'s default detector and classifier."""
 
 from functools import partial
 from typing import Any
@@ -6,19 +6,52 @@ from typing import Any
 from spacy.util import registry
 from thinc.api import Model
 
+from ..core.defaults import BATCH_PIECES, ENCODER
 from ..core.discontinuous import MAX_SHARING
 from ..core.entities import locates_only
 from ..nn.anchored import Anchored
 from ..nn.classifier import Classifier, pooled_width
 from ..nn.detector import NestedDetector
+from ..preprocess.tokenizer import MAX_WORD_PIECES
 from ..preprocess.whitespace import N_KINDS
-from .blocks import Block
+from ..weights.block import Block
+from ..weights.encoder import Encoder
+from ..weights.precision import Precision
 from .default import TorchRunner
-from .encoders.transformer import Encoder
 from .interface import Stage, Task, check_least
 from .model import SpanModel
 
 Sizes = dict[str, Any]
+
+_MIN_WINDOW = MAX_WORD_PIECES + 8
+
+
+@registry.architectures("spacy-promptner.Encoder.v1")
+def build_encoder_v1(
+    name: str = ENCODER,
+    window: int = 128,
+    batch_pieces: int = BATCH_PIECES,
+    precision: Precision = "auto",
+    last_layers: int = 4,
+    case_vectors: bool = True,
+    mask_rate: float = 0.08,
+    noise: float = 0.3,
+    layers: int | None = None,
+    compile: bool = False,
+) -> Encoder:
+    """Build what gives each word a state. docs/reference.md explains each setting."""
+    if window < _MIN_WINDOW:
+        raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
+    if last_layers < 1 or not 0 <= mask_rate < 1:
+        raise ValueError(
+            f"The encoder has last_layers = {last_layers} and mask_rate = {mask_rate}. "
+            "Set at least 1 layer, and a rate from 0 to below 1."
+        )
+    if noise < 0:
+        raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
+    design = {"last_layers": last_layers, "case_vectors": case_vectors}
+    sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers, "compile": compile}
+    return Encoder(precision, name=name, mask_rate=mask_rate, noise=noise, design=design, **sizes)
 
 
 @registry.architectures("spacy-promptner.Anchored.v1")

@@ -15,7 +15,7 @@ from ..nn.spans import take
 from ..preprocess.batch import Batch
 from ..preprocess.collate import Needs, Shapes, collate, padded
 from ..preprocess.targets import annotated_words, gold_mentions, label_mask, span_gold
-from .encoders.transformer import Encoder
+from ..weights.encoder import Encoder
 from .interface import Lesson, Stage, Task
 from .runner import Runner
 
@@ -65,7 +65,7 @@ class TorchRunner(Runner):
             heads, sources = [], parent.heads if parent else [({}, None)] * len(blocks)
             for block, sizes, (old, source) in zip(blocks, self._sizes, sources, strict=True):
                 cfg = sizes(own, width, old) | {"labels": labels}
-                heads.append((cfg, block.make_for(cfg, own, source)))
+                heads.append((cfg, block.make_for(cfg, labels, source, own.source_labels)))
             return _Branch(labels, heads, parent.number if parent else 0)
 
         old = [
@@ -137,7 +137,7 @@ class TorchRunner(Runner):
         """Give the word states of a listener, or of an earlier stage."""
         if not self.listeners:
             return batch.states if self.encoder is None else None
-        from .encoders.listener import listen  # which imports spacy-transformers
+        from .listener import listen  # which imports spacy-transformers
 
         states = listen(self.encoder, batch, dropout is not None, self.head.device)
         tokens = padded(batch.words.tokens, self.shapes(dropout).n_words(batch.words))

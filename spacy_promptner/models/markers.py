@@ -19,9 +19,9 @@ from ..preprocess.collate import Shapes
 from ..preprocess.mentions import MentionInContext, in_context
 from ..preprocess.sequences import Collator, Pieces, join, nearest, special
 from ..preprocess.targets import gold_mentions, label_mask
+from ..weights.block import Block
+from ..weights.encoder import Encoder, own_encoder
 from .architectures import classifier_sizes
-from .blocks import Block
-from .encoders.transformer import Encoder, own_encoder
 from .interface import Lesson, Scores, Stage, Task, check_least
 
 _MENTIONS_AT_ONCE = 2000
@@ -56,7 +56,9 @@ class MentionReader(Stage):
 
     def start_head(self, task: Task, **sizes: Any) -> None:
         cfg = classifier_sizes(task, self.settings.near_misses, **sizes)
-        self.head.build(cfg, self.head.make_for(cfg, task, self.head.module))
+        self.head.build(
+            cfg, self.head.make_for(cfg, task.labels, self.head.module, task.source_labels)
+        )
 
     def launch(self, batch: Batch) -> Callable[[], list[Scores]]:
         types = numpy.zeros((0, len(batch.labels)), "float32")

@@ -17,7 +17,7 @@ from ..core.windows import GPU_SCALE
 from ..preprocess.batch import BATCH_TOKENS, Batch, by_tokens
 from ..preprocess.sections import Section, sections
 from ..util.memory import release_freed_memory
-from .encoders.pretrained import suggested_rate
+from ..weights.pretrained import suggested_rate
 from .interface import NO_TRAINING, Scores, Stage, Task
 from .migrations import migrate
 
@@ -201,7 +201,7 @@ class _Shim(Shim):
         super().__init__(None)
         self.blocks, self.updater = stage.blocks, cast(Any, None)
         if not stage.is_exported:
-            from .updates import Updater  # which needs torch
+            from ..weights.updates import Updater  # which needs torch
 
             self.updater = Updater(stage.blocks)
 

@@ -17,7 +17,7 @@ from ..preprocess.tokenizer import BareTokenizer
 from ..preprocess.words import Words
 from ..util.extras import require_extra
 from ..util.graphs import Graph
-from .encoders.pretrained import load_tokenizer
+from ..weights.pretrained import load_tokenizer
 from .interface import Stage
 from .model import SpanModel
 from .runner import Runner

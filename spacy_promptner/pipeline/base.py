@@ -22,12 +22,12 @@ from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..core.teaching import TAUGHT
 from ..data.stats.counts import CorpusStats
-from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.interface import Task
 from ..models.model import Pending, SpanModel
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold, keys_of
 from ..util.streams import one_ahead
+from ..weights.pretrained import keep_off_hub_kernels
 from . import checks
 from .gold_checks import (
     require_context,

@@ -6,8 +6,8 @@ from typing import Any
 from spacy.language import Language
 
 from ..core.defaults import SPANS_KEY
-from ..models.encoders.pretrained import suggested_rate
 from ..models.model import SpanModel
+from ..weights.pretrained import suggested_rate
 
 
 def follow_spans_key(nlp: Language, spans_key: str, names: dict[str, bool]) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from spacy.language import Language
 
 from ..core.decoding import Overlap
-from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.model import SpanModel
+from ..weights.pretrained import keep_off_hub_kernels
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 
 

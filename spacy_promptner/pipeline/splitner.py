@@ -15,10 +15,10 @@ from ..core.decoding import Overlap, Spans, as_spans
 from ..core.defaults import SPANS_KEY
 from ..core.entities import contiguous
 from ..core.parts import read_entities
-from ..models.encoders.pretrained import keep_off_hub_kernels
 from ..models.model import SpanModel
 from ..preprocess.batch import Batch
 from ..preprocess.words import read_words
+from ..weights.pretrained import keep_off_hub_kernels
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 from .stage_scores import count_stages
 

@@ -11,7 +11,7 @@ from thinc.types import Generator
 from torch import Tensor
 from torch.optim import AdamW
 
-from ..models.updates import Key
+from ..weights.updates import Key
 
 
 class FusedAdam(Optimizer):

@@ -7,8 +7,8 @@ from typing import Any
 from spacy.language import Language
 from spacy.util import registry
 
-from ..models.encoders.transformer import Encoder
 from ..models.model import SpanModel
+from ..weights.encoder import Encoder
 from .optimizer import is_unresolved, warmup_decay_v1, warmup_steps
 
 

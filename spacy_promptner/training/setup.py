@@ -9,7 +9,6 @@ from thinc.api import Config, fix_random_seed, get_torch_default_device
 
 from ..core.label_mask import check_known
 from ..data.stats.counts import CorpusStats
-from ..models.encoders.transformer import Encoder
 from ..pipeline.base import SpanPipe
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.labels import unseen_labels
@@ -18,6 +17,7 @@ from ..pipeline.serialization.state import loading
 from ..pipeline.warm_start import load_source, take_transformer
 from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config
+from ..weights.encoder import Encoder
 from . import checkpoints
 from .config.builder import ConfigBuilder, Options, schedule_settings
 from .distributed.team import ALONE, Team

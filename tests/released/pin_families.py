@@ -14,7 +14,7 @@ import spacy
 from spacy.lang.en import English
 from support import build, examples_of, fit, toy_docs
 
-from spacy_promptner.models import precision
+from spacy_promptner.weights import precision
 
 
 def longformer_layers(name):

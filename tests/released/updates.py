@@ -91,7 +91,7 @@ def summary(folder, case):
 
 
 def main(folder, names):
-    from spacy_promptner.models import precision
+    from spacy_promptner.weights import precision
 
     precision._cpu_has_bfloat16 = lambda: False
     rows = []

@@ -11,10 +11,10 @@ from support import cli, contents, disk_of, fail_on_call, kills, restore, same, 
 from writers import as_export
 
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.models import updates
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.checkpoints import PRIVATE
 from spacy_promptner.training.run_folder import RunFolder
+from spacy_promptner.weights import updates
 
 OUT = Path("out")
 MINE = {"notes.md": b"mine", "corpus/raw.txt": b"Ada left.", "model-best/README.md": b"Ours"}

@@ -11,7 +11,7 @@ from ...core.arrays import Sequences
 from ...nn.papers.masks import one_way_mask
 from ...preprocess.sequences import WORD, Pieces, join, nearest, special, with_column
 from ...preprocess.tokenizer import MAX_WORD_PIECES
-from ..encoders.transformer import Encoder
+from ...weights.encoder import Encoder
 
 
 class PromptedEncoder(NamedTuple):

@@ -22,8 +22,8 @@ from ...preprocess.sequences import (
     special,
     with_column,
 )
-from ..blocks import Block
-from ..encoders.transformer import Encoder, own_encoder
+from ...weights.block import Block
+from ...weights.encoder import Encoder, own_encoder
 from ..interface import Stage, Task
 from ..markers import USE_POOLED, MentionReader
 

@@ -19,9 +19,9 @@ from ...nn.spans import take
 from ...preprocess.batch import Batch
 from ...preprocess.sequences import WORD, join
 from ...preprocess.surface import spell
+from ...weights.block import Block
+from ...weights.encoder import Encoder, own_encoder
 from ..architectures import inherited, surface_sizes
-from ..blocks import Block
-from ..encoders.transformer import Encoder, own_encoder
 from ..interface import Lesson, Role, Scores, Stage, Task
 from ..model import SpanModel
 from .tagger_inputs import lay_out, room_after
@@ -111,7 +111,7 @@ class Tagging(Stage):
         n_types = len(task.labels) if asks.types == "tags" else 1
         cfg = {"input_width": width, "n_tags": n_tags(n_types), "typed": asks.types == "tags"}
         cfg |= inherited(vars(self.settings), head.cfg if task.inherits else {})
-        head.build(cfg, head.make_for(cfg, task, head.module))
+        head.build(cfg, head.make_for(cfg, task.labels, head.module, task.source_labels))
         return width
 
     def launch(self, batch: Batch) -> Callable[[], list[Scores]]:

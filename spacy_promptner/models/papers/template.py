@@ -19,8 +19,8 @@ from ...nn.papers.filling import Filling, boundary_loss, fill, filling_loss
 from ...nn.papers.template import Activation, Slots, Template
 from ...preprocess.batch import Batch
 from ...preprocess.sequences import Pieces
-from ..blocks import Block
-from ..encoders.transformer import Encoder
+from ...weights.block import Block
+from ...weights.encoder import Encoder
 from ..interface import Lesson, Scores, Stage, Task, check_least
 from ..model import SpanModel
 from .template_inputs import UNTAUGHT, collate, cut_text, encoder_of

@@ -11,8 +11,8 @@ import numpy
 
 from ...core.entities import locates_only
 from ...preprocess.words import get_words, read_words
+from ...weights.encoder import Encoder, own_encoder
 from ..architectures import inherited
-from ..encoders.transformer import Encoder, own_encoder
 from ..interface import Stage, Task
 from .template_inputs import UNTAUGHT, collate, cut_text, encoder_of
 
@@ -51,7 +51,7 @@ def initialize(stage: Stage, task: Task) -> int:
         "prompt_length": len(attrs["front"]) // n_prompts,
         "locates_only": locates_only(task.labels),
     }
-    head.build(sizes, head.make_for(sizes, task, head.module))
+    head.build(sizes, head.make_for(sizes, task.labels, head.module, task.source_labels))
     _report_problems(stage, task)
     return input_width
 

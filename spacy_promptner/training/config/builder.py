@@ -16,13 +16,13 @@ from ...core.label_mask import check_known
 from ...core.parts import parts_key
 from ...data.options import UNSETTLED, ReadOptions
 from ...data.stats.counts import CorpusStats
-from ...models.encoders.pretrained import check_layers, load_config, suggested_rate
 from ...pipeline.checks import encoder_rate
 from ...pipeline.gold_checks import require_gold
 from ...pipeline.labels import inherited_labels
 from ...pipeline.warm_start import SourceModel, check_design
 from ...preprocess.infixes import add_infixes
 from ...util.configs import parse_config
+from ...weights.pretrained import check_layers, load_config, suggested_rate
 from ..examples import augment, augmenter_of, read_examples, resolve
 from ..tokenizer import needed_infixes
 from ..warm_start import (

@@ -5,9 +5,9 @@ import torch
 from support import annotate, block_of, build, fit
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from spacy_promptner.models.encoders.transformer import Encoder
 from spacy_promptner.models.papers import tagger
 from spacy_promptner.preprocess.surface import OPENER, SEPARATOR, spell
+from spacy_promptner.weights.encoder import Encoder
 
 QUESTION = "Extract important entity spans from the following text ."
 SENTENCE = "The IL-2 receptor binds Zwickau"

@@ -8,8 +8,8 @@ import torch
 from simulated_gpu import CUDA, simulated_gpu
 from thinc.api import SGD
 
-from spacy_promptner.models.updates import Updater
 from spacy_promptner.training.optimizer import make_fused_adam_v1
+from spacy_promptner.weights.updates import Updater
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(CUDA|cuda)")
 CPU = torch.device("cpu")

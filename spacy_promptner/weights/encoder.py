@@ -6,19 +6,16 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 import torch
-from spacy.util import registry
 from torch import Tensor, nn
 
-from ...core.arrays import Sequences
-from ...core.defaults import BATCH_PIECES, ENCODER
-from ...nn.branch import stack_of
-from ...nn.devices import upload
-from ...nn.encoder import WordEncoder
-from ...preprocess.sequences import Collator, Pieces, call_cost
-from ...preprocess.tokenizer import MAX_WORD_PIECES
-from ..blocks import Block
-from ..precision import Precision, in_bfloat16
+from ..core.arrays import Sequences
+from ..nn.branch import stack_of
+from ..nn.devices import upload
+from ..nn.encoder import WordEncoder
+from ..preprocess.sequences import Collator, Pieces, call_cost
+from .block import Block
 from .layers import first_layers
+from .precision import Precision, in_bfloat16
 from .pretrained import (
     check_layers,
     explained,
@@ -28,36 +25,6 @@ from .pretrained import (
     rebuild,
     without_paths,
 )
-
-_MIN_WINDOW = MAX_WORD_PIECES + 8
-
-
-@registry.architectures("spacy-promptner.Encoder.v1")
-def build_encoder_v1(
-    name: str = ENCODER,
-    window: int = 128,
-    batch_pieces: int = BATCH_PIECES,
-    precision: Precision = "auto",
-    last_layers: int = 4,
-    case_vectors: bool = True,
-    mask_rate: float = 0.08,
-    noise: float = 0.3,
-    layers: int | None = None,
-    compile: bool = False,
-) -> "Encoder":
-    """Build what gives each word a state. docs/reference.md explains each setting."""
-    if window < _MIN_WINDOW:
-        raise ValueError(f"The encoder's window is {window} pieces. Set at least {_MIN_WINDOW}.")
-    if last_layers < 1 or not 0 <= mask_rate < 1:
-        raise ValueError(
-            f"The encoder has last_layers = {last_layers} and mask_rate = {mask_rate}. "
-            "Set at least 1 layer, and a rate from 0 to below 1."
-        )
-    if noise < 0:
-        raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
-    design = {"last_layers": last_layers, "case_vectors": case_vectors}
-    sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers, "compile": compile}
-    return Encoder(precision, name=name, mask_rate=mask_rate, noise=noise, design=design, **sizes)
 
 
 class Encoder(Block):

@@ -14,10 +14,10 @@ from thinc.api import Model, reduce_mean, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 
-from ...core.windows import encoder_windows
-from ...preprocess.batch import Batch
-from ...preprocess.words import read_words
-from ..interface import NoTransformerError
+from ..core.windows import encoder_windows
+from ..preprocess.batch import Batch
+from ..preprocess.words import read_words
+from .interface import NoTransformerError
 
 _NO_TRANSFORMER = (
     "This component listens to a 'transformer' component, {problem}. Put an enabled "

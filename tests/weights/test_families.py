@@ -12,7 +12,7 @@ from transformers import AutoModel
 
 from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.export import quantising, tracing
-from spacy_promptner.models.encoders.transformer import build_encoder_v1
+from spacy_promptner.models.architectures import build_encoder_v1
 
 FAMILIES = ["bert", "roberta", "distilbert", "deberta-v2", "albert", "electra", "mpnet"]
 FAMILIES += ["modernbert", "longformer", "xlnet"]

@@ -1,6 +1,6 @@
 """A torch module with its own precision and learning rate: building, running and saving it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from inspect import signature
 from multiprocessing.context import get_spawning_popen
@@ -17,7 +17,6 @@ from ..nn.inheriting import inherit
 from ..nn.linear import round_rows
 from ..nn.spans import forget_derived
 from ..util.threads import follow_cpu_quota, keep_forks_on_one_thread
-from .interface import Task
 from .precision import Precision, choose_dtype
 
 
@@ -76,16 +75,14 @@ class Block:
         sizes = signature(self._make).parameters  # the rest of `cfg` is for the model
         return self._make(**{name: cfg[name] for name in sizes if name in cfg})
 
-    def make_for(self, cfg: dict[str, Any], task: Task, source: Any) -> Any:
-        """Make a head. Give it any inherited weights, but for the rows of new labels."""
+    def make_for(
+        self, cfg: dict[str, Any], labels: Sequence[str], source: Any, known: Sequence[str] | None
+    ) -> Any:
+        """Make a head. Give it the weights of any source, which has the `known` labels."""
         head = self.make(cfg)
-        if task.source_labels is not None:
-            shared = [label for label in task.labels if label in task.source_labels]
-            inherit(
-                head,
-                source,
-                *(list(map(x.index, shared)) for x in (task.labels, task.source_labels)),
-            )
+        if known is not None:
+            shared = [label for label in labels if label in known]
+            inherit(head, source, list(map(labels.index, shared)), list(map(known.index, shared)))
         return head
 
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:

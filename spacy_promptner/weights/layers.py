@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...nn.branch import first_output, stack_of
+from ..nn.branch import first_output, stack_of
 from .pretrained import rebuild
 
 

@@ -25,7 +25,7 @@ from support import (
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from spacy_promptner.core.defaults import ENCODER
-from spacy_promptner.models.encoders.transformer import build_encoder_v1
+from spacy_promptner.models.architectures import build_encoder_v1
 from spacy_promptner.preprocess.tokenizer import BareTokenizer
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

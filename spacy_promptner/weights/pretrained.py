@@ -12,9 +12,9 @@ from unittest.mock import patch
 from spacy.language import Language
 from thinc.api import Model
 
-from ...core.defaults import ENCODER, LEFT_OUT
-from ...preprocess.tokenizer import Tokenizer
-from ...util.atomic import scratch
+from ..core.defaults import ENCODER, LEFT_OUT
+from ..preprocess.tokenizer import Tokenizer
+from ..util.atomic import scratch
 
 
 def load_config(name: str) -> Any:

@@ -18,9 +18,9 @@ from support import (
 from thinc.api import SGD, Adam
 from torch.nn.utils import parameters_to_vector
 
-from spacy_promptner.models import precision
-from spacy_promptner.models.precision import _cpu_has_bfloat16, choose_dtype
 from spacy_promptner.training.optimizer import make_fused_adam_v1
+from spacy_promptner.weights import precision
+from spacy_promptner.weights.precision import _cpu_has_bfloat16, choose_dtype
 
 
 @pytest.fixture

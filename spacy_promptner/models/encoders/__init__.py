@@ -1,1 +1,0 @@
-"""The two sources of word states: a model's own encoder, and a listener."""

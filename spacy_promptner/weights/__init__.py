@@ -1,0 +1,1 @@
+"""A model's weights, block by block: pretrained or fresh, in which precision, and their updates."""
