@@ -12,7 +12,7 @@ from thinc.api import Optimizer, torch2xp, xp2torch
 from torch import Tensor, nn
 from torch.amp import GradScaler
 
-from .blocks import Block
+from .block import Block
 
 Key = tuple[int, str]
 """What an optimizer knows a weight by: its `Updater`'s id, and "BLOCK/parameter"."""
