@@ -39,12 +39,13 @@ def pipeline(path: str, float32: bool) -> Contender:
     if float32:
         precision._cpu_has_bfloat16 = lambda: False  # type: ignore[assignment]
     nlp = spacy.load(path)
+    nlp("A")  # which makes the copy that predicts
     models = [pipe.model for _, pipe in nlp.pipeline]  # type: ignore[attr-defined]
     blocks = [block for model in models for block in getattr(model, "blocks", {}).values()]
     return Contender(
         lambda docs: list(nlp.pipe(docs)),
         lambda sentences: [Doc(nlp.vocab, words=words) for words in sentences],
-        tuple(x.for_prediction().transformer for x in blocks if isinstance(x, Encoder)),
+        tuple(x.active.transformer for x in blocks if isinstance(x, Encoder)),
     )
 
 

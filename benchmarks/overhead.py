@@ -30,6 +30,7 @@ from torch.utils._pytree import tree_map
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import spacy_promptner
+from spacy_promptner.core.windows import GPU_SCALE
 from spacy_promptner.nn.network import Network
 from spacy_promptner.preprocess.spacing import raw_text
 from spacy_promptner.training.batching import batch_by_length
@@ -73,8 +74,8 @@ def predict(data: Path, output: Path, model: Path, rounds: int = 9) -> None:
         texts = list(map(raw_text, read(convert("litbank", data, output) / "train.spacy")))
         nlp: Any = spacy.load(model)
         outputs = []
-        n_words = sum(map(len, nlp.tokenizer.pipe(texts[:1000])))
-        n_calls, _ = profile(lambda: sum(1 for _ in nlp.pipe(texts[:1000])))
+        n_words = sum(map(len, nlp.tokenizer.pipe(texts)))
+        n_calls, _ = profile(lambda: sum(1 for _ in nlp.pipe(texts)))
         _, files = profile(lambda: nlp(texts[1]))
 
         def record(*args: Any) -> Any:
@@ -86,7 +87,7 @@ def predict(data: Path, output: Path, model: Path, rounds: int = 9) -> None:
 
         forward = Network.forward
         for block in nlp.pipeline[-1][1].model.blocks.values():
-            block.is_on_gpu = True
+            block.is_on_gpu, block.scale = True, GPU_SCALE
         with patch.object(Network, "forward", record):
             n_all = run(nlp.pipe)()
         replayed = cycle(outputs)

@@ -11,8 +11,7 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import NumpyOps, set_current_ops
 
-from spacy_promptner.nn.dropout import pack_dropout
-from spacy_promptner.nn.linear import round_rows
+from spacy_promptner.nn.layers import speed_up
 from spacy_promptner.weights.precision import choose_dtype
 
 set_current_ops(NumpyOps(use_blis=False))
@@ -24,7 +23,7 @@ def make_mixed_precision() -> Callable[[Language], Language]:
 
     def wrap(nlp: Language) -> Language:
         pipe: Any = nlp.get_pipe("transformer")
-        encoder: Any = round_rows(pack_dropout(pipe.model.transformer))
+        encoder: Any = speed_up(pipe.model.transformer)
         if choose_dtype("auto", torch.device("cpu")) == torch.bfloat16:
             encoder.encoder.forward = torch.autocast("cpu")(encoder.encoder.forward)
         return nlp

@@ -284,7 +284,7 @@ def states_of(encoder, docs, dropout=None):
     words = read_words(*docs)
     inputs = upload(collate(words, Needs(encoder.collator), Shapes()), encoder.device)
     encoder.set_mode(dropout)
-    module = encoder.for_prediction() if dropout is None else encoder.module
+    module = encoder.active
     with torch.no_grad():
         return numpy.split(module(inputs.sequences, inputs.counts).numpy(), words.bounds[1:-1])
 

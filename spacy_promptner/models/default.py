@@ -106,15 +106,14 @@ class TorchRunner(Runner):
 
     def network(self, dropout: float | None = None) -> Network:
         """Give the whole model as one module: to train with this dropout, or else to predict."""
-        own = self._own
-        for block in filter(None, (own, self.finder, self.classifier)):
+        blocks = self._own, self.finder, self.classifier
+        for block in (x for x in blocks if x and x.mode != dropout):
             block.set_mode(dropout)
-        encoder = own and (own.for_prediction() if dropout is None else own.module)
-        finders, classifiers = (block and block.module for block in (self.finder, self.classifier))
-        modules: tuple[Any, Any, Any] = encoder, finders, classifiers
+        modules: Any = tuple(block and block.active for block in blocks)
         if (built := self._built) is None or built[0] != modules:
             gives_tags = any("added" in cfg for cfg in self.branches)
-            network = Network(*modules, getattr(self.settings, "floor", 0.0), gives_tags)
+            floor = getattr(self.settings, "floor", 0.0)
+            network = Network(*modules, floor=floor, gives_tags=gives_tags)
             built = self._built = modules, network, self._compiled(network)
         return built[1]
 

@@ -105,8 +105,8 @@ class Stage:
 
     @property
     def branches(self) -> list[dict[str, Any]]:
-        """The `cfg` of the trunk's head, and of each branch's."""
-        return [] if self.head is None else self.head.cfg.get("branches", [self.head.cfg])
+        """In a default network, the `cfg` of the trunk's head and of each branch's."""
+        return []
 
     def initialize(self, task: Task) -> int:
         """Build the weights, and give the width of the word states."""

@@ -98,8 +98,8 @@ class SpanModel(Model):
                     raise
                 # If no size helps, the text is at fault, and later ones need not go slowly.
                 is_hopeless = scale <= _LEAST_SCALE or not self.is_on_gpu
-                for block in self.blocks.values():
-                    block.gpu_scale = GPU_SCALE if is_hopeless else scale / 2
+                for block in (x for x in self.blocks.values() if x.is_on_gpu):
+                    block.scale = GPU_SCALE if is_hopeless else scale / 2
                 if is_hopeless:
                     raise
             else:

@@ -31,6 +31,10 @@ class Runner(Stage):
     def reach(self) -> int:
         return self.finder.attrs["reach"] if self.finder else 0  # type: ignore[no-any-return]
 
+    @property
+    def branches(self) -> list[dict[str, Any]]:
+        return self.head.cfg.get("branches", [])  # type: ignore[no-any-return]
+
     def take_in(self, classifier: Stage) -> bool:
         if classifier.encoder is not None or type(classifier) is not type(self):
             return False

@@ -14,7 +14,7 @@ from .lstm import SentenceLSTM
 from .matching import match_each
 from .proposer import Proposals, Proposer
 from .spans import N_BUCKETS, bound, fill_padding, flat_index, pick, signed_buckets, take, top
-from .surface import Spelling
+from .surface import Spelling, add_whitespace
 from .word_tags import WordTags
 
 _MIN_PROMPTS = 4
@@ -90,7 +90,7 @@ class Anchored(SpanFinder):
         return {"type_head": rows, **super().label_rows()}
 
     def word_features(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        states = self.add_whitespace(states, inputs.whitespace)
+        states = add_whitespace(states, self.whitespace, inputs.whitespace)
         if self.spelling is not None:
             states = states + self.spelling(inputs.spellings, inputs.is_fixed)
         return self.dropout(states), states

@@ -10,7 +10,7 @@ from .finder import InWindows, SpanFinder, WindowGold
 from .lstm import SentenceLSTM
 from .proposer import Proposals, Proposer
 from .spans import bound, pick, top
-from .surface import Surface
+from .surface import Surface, add_whitespace
 from .word_tags import WordTags
 
 _MAX_SPANS_PER_WORD = 2
@@ -38,7 +38,7 @@ class NestedDetector(SpanFinder):
         self.tags = WordTags(input_width, n_labels, tagging) if tagging else None
 
     def word_features(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        states = tagged = self.add_whitespace(states, inputs.whitespace)
+        states = tagged = add_whitespace(states, self.whitespace, inputs.whitespace)
         if self.resize is not None:
             features = self.surface(inputs.spellings, inputs.steps, inputs.is_fixed)
             states = states + self.resize(torch.cat(features, -1))

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
 from ..core.arrays import Sequences
-from .attention import CheapAttention, suits
 from .branch import TopLayers, final_steps, recording, stack_of, watch
+from .layers import CheapAttention, suits
 
 _BRANCH_SHARE = 1 / 3  # of the layers
 _CASE_GAIN = 3.0  # the case vectors start at 0, and the encoder's rate alone is too slow for them

@@ -8,8 +8,6 @@ from torch import Tensor, nn
 from ..core.arrays import Inputs, Windows
 from .word_tags import WordTags
 
-_GAIN = 5.0  # whitespace vectors start at 0, and must soon count beside states of unit variance
-
 InWindows = tuple[Tensor, ...]
 """(windows, spans, ...): The first and last word of each span, its scores, and a mask.
 
@@ -54,12 +52,6 @@ class SpanFinder(nn.Module):
         """n_kinds: Of whitespace."""
         super().__init__()
         self.whitespace = nn.Parameter(torch.zeros(n_kinds, input_width)) if n_kinds else None
-
-    def add_whitespace(self, states: Tensor, kinds: Tensor) -> Tensor:
-        """A space adds nothing, and so does any whitespace that the training data did not have."""
-        if self.whitespace is None:
-            return states
-        return states.add(nn.functional.embedding(kinds, self.whitespace, 0), alpha=_GAIN)
 
     def word_features(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """Add what the words look like to their (words, width) states.

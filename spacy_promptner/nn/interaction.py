@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
-from .attention import attend, suits
+from .layers import attend, suits
 
 
 class Interaction(nn.Module):

@@ -11,7 +11,8 @@ from torch.nn.functional import dropout
 
 from ..core.arrays import Steps
 from ..core.windows import pack_rows
-from .spans import derived, largest, take
+from .layers import derived
+from .spans import largest, take
 
 _SHUT = -1e4  # a gate's logit
 

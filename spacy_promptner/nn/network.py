@@ -33,6 +33,7 @@ class Network(nn.Module):
         encoder: WordEncoder | None,
         finders: nn.ModuleList | None,
         classifiers: nn.ModuleList | None,
+        *,
         floor: float = 0.0,
         gives_tags: bool = False,
     ) -> None:

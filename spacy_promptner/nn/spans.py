@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import embedding
 
 from ..core.arrays import Windows
@@ -15,7 +15,6 @@ Result = TypeVar("Result")
 
 N_BUCKETS = 20
 _LAST_BUCKET = 512  # a distance that lies in it
-_DERIVED = "derived"
 
 
 def constant(make: Callable[[int, torch.device], Result]) -> Callable[[int, torch.device], Result]:
@@ -29,25 +28,6 @@ def constant(make: Callable[[int, torch.device], Result]) -> Callable[[int, torc
         return remembered(power_of_two(size, _LAST_BUCKET), device)
 
     return get
-
-
-def derived(make: Callable[[Any], Result]) -> Callable[[Any], Result]:
-    """Make something of a module's weights: once for prediction, until `forget_derived`."""
-
-    @wraps(make)
-    def get(module: nn.Module) -> Result:
-        if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():
-            return make(module)
-        if (result := vars(module).get(_DERIVED)) is None:
-            result = vars(module)[_DERIVED] = make(module)
-        return cast(Result, result)
-
-    return get
-
-
-def forget_derived(module: nn.Module) -> None:
-    for layer in module.modules():
-        vars(layer).pop(_DERIVED, None)
 
 
 def _bucket(distance: Tensor) -> Tensor:

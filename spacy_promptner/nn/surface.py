@@ -1,4 +1,4 @@
-"""CNNs over what a token looks like: its characters and its pattern (Arora and Park 2023)."""
+"""What a token looks like: its whitespace, and CNNs over its characters and its pattern."""
 
 import numpy
 import torch
@@ -8,10 +8,19 @@ from torch.nn.functional import embedding, pad
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
 from ..core.arrays import Spellings, Steps
 from ..core.windows import GPU_SCALE, batch_by_size
+from .layers import derived
 from .lstm import read_both_ways
-from .spans import derived, take
+from .spans import take
 
 _LETTER_WIDTH = 50
+_WHITESPACE_GAIN = 5.0  # the vectors start at 0, and must soon count beside states of unit variance
+
+
+def add_whitespace(states: Tensor, vectors: Tensor | None, kinds: Tensor) -> Tensor:
+    """A space adds nothing, and so does any whitespace that the training data did not have."""
+    if vectors is None:
+        return states
+    return states.add(embedding(kinds, vectors, padding_idx=0), alpha=_WHITESPACE_GAIN)
 
 
 def start_small(layer: nn.Linear) -> nn.Linear:
@@ -118,6 +127,7 @@ class Spelling(nn.Module):
 class Surface(nn.Module):
     """A character CNN for each token, and a BiLSTM over a CNN of the tokens' patterns.
 
+    These are the features of Arora and Park (2023).
     width: That of each CNN's output. The LSTM has a third of it in each direction.
     """
 

@@ -242,7 +242,9 @@ class SpanPipe(StoredPipe):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
         given, set_ents = self.cfg.get("candidates_key"), self.cfg["set_ents"]
-        Writer(self.key, self.labels, given, self.finds_parts, set_ents).write(docs, predictions)
+        Writer(self.key, self.labels, given, self.model.finds_parts, set_ents).write(
+            docs, predictions
+        )
 
     def update(
         self,

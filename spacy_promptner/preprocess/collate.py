@@ -73,7 +73,7 @@ class Shapes(NamedTuple):
             return
         order = (-sizes).argsort(kind="stable")
         while len(order):
-            length = power_of_two(sizes[order[0]], _SHORTEST)
+            length = power_of_two(sizes[order[0]], _SHORTEST if self.is_train else _SHORTEST // 2)
             n_rows = power_of_two(len(order), self.is_train * least // length)
             n_rows = min(n_rows, max(round(scale * budget) // length, 1))
             yield padded(order[:n_rows], n_rows, order[0]), min(n_rows, len(order)), length
@@ -134,7 +134,7 @@ def _sequences(
     words: Words, cases: Ints, collator: Collator, shapes: Shapes
 ) -> tuple[list[Sequences], Ints]:
     """Give each sentence a sequence, or several if it is long. Each word counts in one."""
-    tokenizer, max_pieces, budget, waste, _ = collator
+    tokenizer, max_pieces, budget, waste = collator
     prefix, suffix = tokenizer.prefix, tokenizer.suffix
     room = max_pieces - len(prefix) - len(suffix)
     ids, counts = tokenizer.pieces(words, words.whitespace == NOTHING)

@@ -56,14 +56,12 @@ class Collator(NamedTuple):
     max_pieces: The most in one sequence, special tokens included.
     batch_pieces: The most in one call of the encoder.
     waste: The pieces that take as long as a call does by itself.
-    scale: The device's factor for `batch_pieces`.
     """
 
     tokenizer: Tokenizer
     max_pieces: int
     batch_pieces: int
     waste: int
-    scale: float = 1.0
 
     @property
     def room(self) -> int:
@@ -78,10 +76,15 @@ class Collator(NamedTuple):
         pieces[:, WORD] = numpy.arange(len(words)).repeat(sizes)
         return SplitWords(pieces, [0, *accumulate(sizes)])
 
-    def collate(self, sequences: Sequence[Pieces]) -> Iterator[tuple[list[int], Sequences]]:
-        """Yield batches with little padding, each after the indices of its sequences."""
+    def collate(
+        self, sequences: Sequence[Pieces], scale: float = 1.0
+    ) -> Iterator[tuple[list[int], Sequences]]:
+        """Yield batches with little padding, each after the indices of its sequences.
+
+        scale: The device's factor for `batch_pieces`.
+        """
         sizes = list(map(len, sequences))
-        for group in batch_by_size(sizes, self.batch_pieces, waste=self.waste, scale=self.scale):
+        for group in batch_by_size(sizes, self.batch_pieces, waste=self.waste, scale=scale):
             yield group.tolist(), self.pad([sequences[i] for i in group])
 
     def pad(self, sequences: Sequence[Pieces]) -> Sequences:

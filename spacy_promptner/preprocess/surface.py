@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
-from itertools import count, repeat
+from itertools import count
 from typing import NamedTuple, TypeVar
 
 import numpy
@@ -19,6 +19,7 @@ Item = TypeVar("Item", bound=Hashable)
 OPENER = " [CLS]"
 SEPARATOR = " [SEP]"
 _MAX_LETTERS = 32
+_PLACES = numpy.arange(_MAX_LETTERS)
 _UNKNOWN = 1
 _ENTRY = numpy.dtype(
     [("case", "u1"), ("letters", "u1", _MAX_LETTERS), ("pattern", f"V{_MAX_LETTERS}")]
@@ -52,12 +53,12 @@ def spell_words(words: Words) -> Spelled:
 
 def _describe(texts: list[str]) -> list[bytes]:
     """Give each word its `_ENTRY`."""
-    return [
-        bytes([letter_case(text)])
-        + _ids(text.strip(), CHARACTERS)
-        + _ids(pattern_of(text), PATTERN_LETTERS)
-        for text in texts
-    ]
+    entries = numpy.empty(len(texts), _ENTRY)
+    entries["case"] = list(map(letter_case, texts))
+    entries["letters"] = _ids(list(map(str.strip, texts)), CHARACTERS)
+    patterns = _ids(list(map(pattern_of, texts)), PATTERN_LETTERS)
+    entries["pattern"] = patterns.view(_ENTRY["pattern"])[:, 0]
+    return entries.view(f"V{_ENTRY.itemsize}").tolist()  # type: ignore[no-any-return]
 
 
 def spell(texts: Sequence[str]) -> Spellings:
@@ -72,7 +73,7 @@ def letter_ids(
     """Give each distinct spelling a row of ids, and each text its row's number."""
     distinct, text_rows = _numbered(texts)
     spellings, rows = _numbered([spelling_of(text)[:_MAX_LETTERS] for text in distinct])
-    letters = _as_rows([_ids(spelling, alphabet) for spelling in spellings])
+    letters = _ids(spellings, alphabet)
     return letters[:, : max(MIN_LETTERS, *map(len, spellings))].astype("int64"), rows[text_rows]
 
 
@@ -82,14 +83,18 @@ def _numbered(items: Sequence[Item]) -> tuple[list[Item], NDArray[numpy.int64]]:
     return list(places), numpy.fromiter(map(places.__getitem__, items), "int64", len(items))
 
 
-def _ids(spelling: str, alphabet: str) -> bytes:
-    ids = map(_numbers(alphabet).get, spelling[:_MAX_LETTERS], repeat(_UNKNOWN))
-    return bytes(ids).ljust(_MAX_LETTERS, b"\0")
+def _ids(spellings: list[str], alphabet: str) -> NDArray[numpy.uint8]:
+    codes = numpy.array(spellings, f"U{_MAX_LETTERS}").view("uint32").reshape(-1, _MAX_LETTERS)
+    lengths = numpy.fromiter(map(len, spellings), "int64")
+    return _numbers(alphabet).take(codes, mode="clip") * (lengths[:, None] > _PLACES)
 
 
 @cache
-def _numbers(alphabet: str) -> dict[str, int]:
-    return {letter: i for i, letter in enumerate(alphabet, _UNKNOWN + 1)}
+def _numbers(alphabet: str) -> NDArray[numpy.uint8]:
+    """Give each ASCII character's id. The last is in no alphabet, and stands for all others."""
+    numbers = numpy.full(128, _UNKNOWN, "uint8")
+    numbers[list(alphabet.encode())] = numpy.arange(len(alphabet)) + _UNKNOWN + 1
+    return numbers
 
 
 def _as_rows(ids: list[bytes]) -> NDArray[numpy.uint8]:

@@ -1,9 +1,10 @@
 """A Doc as the models see it: its words, without whitespace tokens, in sentences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, compress
+from itertools import accumulate, compress, repeat
+from operator import eq, itemgetter
 from typing import NamedTuple, Self
 
 import numpy
@@ -195,19 +196,22 @@ def guess_starts(texts: list[str]) -> list[int]:
 
 def _find_clues(texts: list[str]) -> list[bytes]:
     """Say of each word what `_guess` needs to know."""
-    return [
-        bytes(
-            [
-                is_terminator := not text.strip(_TERMINATORS),
-                not is_terminator and not text.strip(_CLOSERS),
-                len(text) == 1 and text.isupper(),
-                text == ".",
-                text[:1].isdigit(),
-                bool(text.strip(_CLOSERS + _TERMINATORS)) and not text[0].islower(),
-            ]
-        )
-        for text in texts
+    marks = _TERMINATORS, _CLOSERS, _CLOSERS + _TERMINATORS
+    ends, closes, is_mark = (~_each(bool, map(str.strip, texts, repeat(x))) for x in marks)
+    firsts = list(map(itemgetter(slice(1)), texts))
+    clues = [
+        ends,
+        closes & ~ends,
+        _each(str.isupper, texts) & _each(eq, texts, firsts),
+        _each(".".__eq__, texts),
+        _each(str.isdigit, firsts),
+        ~is_mark & ~_each(str.islower, firsts),
     ]
+    return numpy.stack(clues, 1).view(f"V{_N_CLUES}")[:, 0].tolist()  # type: ignore[no-any-return]
+
+
+def _each(test: Callable[..., bool], *items: Iterable[str]) -> Bools:
+    return numpy.fromiter(map(test, *items), "bool")
 
 
 def _as_rows(clues: list[bytes]) -> Bools:

@@ -12,18 +12,20 @@ from thinc.api import get_torch_default_device
 from torch import Tensor, nn
 
 from ..core.windows import GPU_SCALE
-from ..nn.dropout import pack_dropout
 from ..nn.inheriting import inherit
-from ..nn.linear import round_rows
-from ..nn.spans import forget_derived
+from ..nn.layers import forget_derived, speed_up
 from ..util.threads import follow_cpu_quota, keep_forks_on_one_thread
 from .precision import Precision, choose_dtype
+
+_UNSET = "unset"
 
 
 class Block:
     """The module is built late, once the data has given its sizes.
 
     make: Makes the module from `cfg`, which is saved beside the weights. So are the `attrs`.
+    scale: The size of its batches, as a multiple of that on a CPU.
+    mode, active: The dropout that `set_mode` was given, and the module to run in that mode.
     rate_scale: This module's learning rate, as a multiple of the optimizer's.
     """
 
@@ -37,8 +39,9 @@ class Block:
         self.cfg: dict[str, Any] = {}
         self.attrs: dict[str, Any] = {}
         self.device, self.dtype, self.is_on_gpu = torch.device("cpu"), torch.float32, False
-        self.gpu_scale = GPU_SCALE
-        self._mode: Any = None
+        self.scale = 1.0
+        self.mode: Any = _UNSET
+        self.active: Any = None
         follow_cpu_quota()
         keep_forks_on_one_thread()
 
@@ -64,10 +67,6 @@ class Block:
         for name in state["frozen"]:
             self.module.get_parameter(name).requires_grad_(False)
 
-    @property
-    def scale(self) -> float:
-        return self.gpu_scale if self.is_on_gpu else 1.0
-
     def make(self, cfg: dict[str, Any]) -> Any:
         """Make a module with fresh weights: a list of them, if `cfg` is that of some branches."""
         if "branches" in cfg:
@@ -88,8 +87,7 @@ class Block:
     def build(self, cfg: dict[str, Any], module: nn.Module | None = None) -> None:
         """Take a ready module that `cfg` describes, or make a fresh one."""
         module = self.make(cfg) if module is None else module
-        self.cfg, self._mode = cfg, None
-        self.module = round_rows(pack_dropout(module)).eval()
+        self.cfg, self.module = cfg, speed_up(module).eval()
         self.move(get_torch_default_device())
 
     def move(self, device: torch.device | str) -> None:
@@ -98,28 +96,31 @@ class Block:
         self.device = next(self.module.to(device).parameters()).device
         self.dtype = choose_dtype(self._precision, self.device)
         self.is_on_gpu = self.device.type == "cuda"
-        self.changed()
+        self.scale, self.mode = GPU_SCALE if self.is_on_gpu else 1.0, _UNSET
         if self.is_on_gpu:
             # cuDNN's attention builds a plan for each new shape, and a shared transformer has ever
             # new ones. The setting is the process's, so it reaches that too.
             torch.backends.cuda.enable_cudnn_sdp(False)
 
     def changed(self) -> None:
-        """Drop what was made of the weights for prediction."""
-        if self._mode is None:  # or else `set_mode` has, and nothing was predicted since
-            forget_derived(self.module)
+        """Note that what was made of the weights for prediction is stale."""
+        if self.mode is None:
+            self.mode = _UNSET
 
     def set_mode(self, dropout: float | None) -> None:
         """Be ready to train with this dropout, or with None to predict. The mode stays."""
-        if dropout == self._mode:
+        if dropout == self.mode:
             return
         forget_derived(self.module)
-        for layer in self.module.train(dropout is not None).modules() if self.module else ():
+        for layer in self.module.train(dropout is not None).modules():
             if isinstance(layer, nn.Dropout):
                 layer.p = dropout or 0.0
             elif isinstance(layer, nn.MultiheadAttention | nn.LSTM):
                 layer.dropout = dropout or 0.0
-        self._mode = dropout
+        self.active, self.mode = self._for_mode(dropout), dropout
+
+    def _for_mode(self, dropout: float | None) -> Any:
+        return self.module
 
     @contextmanager
     def running(self, dropout: float | None) -> Iterator[Any]:

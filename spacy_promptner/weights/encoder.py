@@ -31,7 +31,6 @@ class Encoder(Block):
     """The encoder with its tokenizer. Both are saved, so that loading needs no network."""
 
     name = "promptner-encoder"
-    _cast: nn.Module | None = None
 
     def __init__(self, precision: Precision, **settings: Any) -> None:
         super().__init__(_rebuild, precision=precision)
@@ -40,10 +39,6 @@ class Encoder(Block):
     @property
     def width(self) -> int:
         return int(self.module.transformer.config.hidden_size)
-
-    @property
-    def collator(self) -> Collator:
-        return self._collator._replace(scale=self.gpu_scale) if self.is_on_gpu else self._collator
 
     def initialize(self) -> Self:
         """Load the pretrained weights."""
@@ -64,7 +59,7 @@ class Encoder(Block):
         transformer, window = module.transformer, self.settings.window
         most = min(window, position_limit(transformer) or window)
         waste = call_cost(transformer.config.hidden_size * (1 + len(module.branches)))
-        self._collator = Collator(tokenizer, most, self.settings.batch_pieces, waste)
+        self.collator = Collator(tokenizer, most, self.settings.batch_pieces, waste)
         module.mask_id = tokenizer.mask
         super().build(cfg, module)
 
@@ -79,31 +74,21 @@ class Encoder(Block):
         )
         if is_fixed:
             self.set_mode(None)
-            self.module.try_square_masks(self._collator.max_pieces)
+            self.module.try_square_masks(self.collator.max_pieces)
 
-    def changed(self) -> None:
-        super().changed()
-        self._cast = None
-
-    def set_mode(self, dropout: float | None) -> None:
+    def _for_mode(self, dropout: float | None) -> Any:
         """Also add noise and mask pieces, in an update that has dropout."""
-        if dropout != self._mode:
-            self.module.noise = self.settings.noise * bool(dropout)
-            self.module.mask_rate = self.settings.mask_rate * bool(dropout)
-        super().set_mode(dropout)
+        self.module.noise = self.settings.noise * bool(dropout)
+        self.module.mask_rate = self.settings.mask_rate * bool(dropout)
+        if dropout is not None or self.dtype != torch.bfloat16 or self.device.type != "cpu":
+            return self.module
+        with torch.inference_mode(False):
+            return in_bfloat16(self.module)
 
     def set_learners(self, branches: list[int]) -> None:
         if branches != self.module.learners:
             self.module.learners = branches
-            self.module.train(self._mode is not None)
-
-    def for_prediction(self) -> Any:
-        if self.dtype != torch.bfloat16 or self.device.type != "cpu":
-            return self.module
-        if (cast := self._cast) is None:
-            with torch.inference_mode(False):
-                cast = self._cast = in_bfloat16(self.module)
-        return cast
+            self.module.train(self.module.training)
 
     def set_branches(self, parents: Sequence[int]) -> None:
         """Make each branch from the top layers of another. 0 is the transformer."""
@@ -145,7 +130,10 @@ class Encoder(Block):
 
         options: For `WordEncoder.read`.
         """
-        config, collated = self.module.transformer.config, list(self.collator.collate(sequences))
+        config, collated = (
+            self.module.transformer.config,
+            list(self.collator.collate(sequences, self.scale)),
+        )
         has_types = self.collator.tokenizer.has_types and getattr(config, "type_vocab_size", 0) > 1
         groups = [x if has_types and x.types.any() else x._replace(types=None) for _, x in collated]
         tensors = upload(groups, self.device)

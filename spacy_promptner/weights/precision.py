@@ -7,7 +7,7 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
-from ..nn.linear import RoundedLinear
+from ..nn.layers import QuickLinear
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
@@ -27,7 +27,7 @@ def in_bfloat16(module: nn.Module) -> nn.Module:
 
     Linear layers cast their own weights. Buffers, such as rotary frequencies, keep their precision.
     """
-    linear = (x for x in module.modules() if isinstance(x, RoundedLinear))
+    linear = (x for x in module.modules() if isinstance(x, QuickLinear))
     shared: dict[int, Any] = {id(w): w for layer in linear for w in layer.parameters()}
     others = (weight for weight in module.parameters() if id(weight) not in shared)
     return deepcopy(

@@ -5,8 +5,8 @@ import torch
 
 from spacy_promptner.core.arrays import Windows
 from spacy_promptner.nn.anchored import Anchored, Prompts, matching_cost, set_loss
-from spacy_promptner.nn.dropout import PackedDropout
 from spacy_promptner.nn.finder import WindowGold
+from spacy_promptner.nn.layers import PackedDropout
 from spacy_promptner.nn.matching import match_each
 from spacy_promptner.nn.proposer import Proposer
 from spacy_promptner.nn.spans import fill_padding

@@ -5,7 +5,7 @@ import torch
 from support import build, examples_of, fit, toy_docs
 from torch.nn.functional import scaled_dot_product_attention
 
-from spacy_promptner.nn import attention
+from spacy_promptner.nn import layers
 from spacy_promptner.nn.interaction import Interaction
 
 ALMOST_NONE = 1e-6  # a rate that takes the way for dropout, and drops nothing
@@ -18,7 +18,7 @@ def test_it_equals_torch_s_with_any_mask(kind):
     allowed[..., 0] = True
     mask = {"none": None, "boolean": allowed, "additive": allowed.float().log()}[kind]
     expected = scaled_dot_product_attention(*inputs, attn_mask=mask, scale=0.5)
-    assert torch.allclose(attention.attend(*inputs, mask, ALMOST_NONE, 0.5), expected, atol=1e-5)
+    assert torch.allclose(layers.attend(*inputs, mask, ALMOST_NONE, 0.5), expected, atol=1e-5)
 
 
 def test_a_stack_gives_the_same_slots_in_training_as_in_prediction():
@@ -37,12 +37,13 @@ def test_a_stack_gives_the_same_slots_in_training_as_in_prediction():
     assert torch.allclose(trained.float(), stack.eval()(*inputs), atol=0.05)
 
 
-def test_it_serves_the_encoder_of_template_prompts_in_bfloat16_alone(encoder, monkeypatch):
-    calls, attend = [], attention.attend
-    monkeypatch.setattr(attention, "attend", lambda *x: calls.append(x) or attend(*x))
-    for precision in ("float32", "bfloat16"):
-        assert not calls
-        nlp = build("promptner_paper", encoder, pipe__model__encoder__precision=precision)
-        fit(nlp, examples := examples_of(nlp, toy_docs(4)), 0)
-        assert nlp.update(examples, drop=0.1)["promptner"] > 0
+@pytest.mark.parametrize("form", ["promptner_paper", "splitner_default"])
+def test_it_serves_an_encoder_in_updates_with_dropout_alone(form, encoder, monkeypatch):
+    calls, attend = [], layers.attend
+    monkeypatch.setattr(layers, "attend", lambda *x: calls.append(x) or attend(*x))
+    nlp = build(form, encoder)
+    fit(nlp, examples := examples_of(nlp, toy_docs(4)), 1)
+    nlp(examples[0].text)
+    assert not calls
+    assert sum(nlp.update(examples, drop=0.1).values()) > 0
     assert calls

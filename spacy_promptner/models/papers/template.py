@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ...core.decoding import Candidates
 from ...core.entities import Entity
-from ...nn.attention import CheapAttention
+from ...nn.layers import CheapAttention
 from ...nn.papers.filling import Filling, boundary_loss, fill, filling_loss
 from ...nn.papers.template import Activation, Slots, Template
 from ...preprocess.batch import Batch
