@@ -33,8 +33,8 @@ test-all: $(INSTALLED)
 # It stops first if the GPU cannot be used, since the tests would skip themselves.
 test-gpu: $(INSTALLED)
 	$(RUN) -c "from spacy_promptner.util.gpus import use_gpu; use_gpu(0)"
-	$(RUN) -m pytest -m gpu
 	$(RUN) benchmarks/gpu.py run $(DATA) $(OUTPUT)
+	$(RUN) -m pytest -m gpu --numprocesses 4 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(RUN) -m ruff check .

@@ -1,6 +1,6 @@
 """Each use of a GPU runs in a process of its own, since it changes thinc's global state.
 
-Every test also runs once on the CPU, so that a fault of its own shows without a GPU.
+Nearly every test also runs once on the CPU, so that a fault of its own shows without a GPU.
 """
 
 import json
@@ -36,10 +36,10 @@ TWO_GPUS = [*GPU, pytest.mark.skipif(torch.cuda.device_count() < 2, reason="need
 
 PREDICT = """
 import gc, json, sys, spacy
-model, output, gpu_id, *texts = sys.argv[1:]
+model, output, gpu_id, settings, *texts = sys.argv[1:]
 if int(gpu_id) >= 0:
     spacy.require_gpu(int(gpu_id))
-docs = list(spacy.load(model).pipe(texts))  # a SpanGroup does not keep its Doc alive
+docs = list(spacy.load(model, config=json.loads(settings)).pipe(texts))  # groups need their Docs
 groups = [doc.spans["sc"] for doc in docs]
 gc.collect()
 rows = [([(s.start, s.end, s.label_) for s in g], g.attrs["scores"].tolist()) for g in groups]
@@ -75,8 +75,24 @@ def test_each_precision_learns(gpu_id, precision, nested_corpus, encoder, tmp_pa
 
 @on_devices("form", FORMS)
 def test_a_gpu_agrees_with_the_cpu(gpu_id, nlp, trained, toy, tmp_path):
-    texts = ["", *(doc.text for doc in toy(20, seed=5))]
-    run("-c", PREDICT, trained, tmp_path / "found.json", gpu_id, *texts)
+    assert_agrees(nlp, trained, gpu_id, {}, toy(20, seed=5), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("form", "encoder_path"),
+    [
+        pytest.param("promptner_default", "promptner.model.encoder", marks=GPU),
+        pytest.param("splitner_default", "splitner.model.detector.encoder", marks=GPU),
+    ],
+)
+def test_cuda_graphs_agree_with_the_cpu(nlp, trained, encoder_path, tmp_path):
+    settings = {f"components.{encoder_path}.compile": True, "nlp.batch_size": 1}
+    assert_agrees(nlp, trained, 0, settings, [x for x in toy_docs(60, 5) if len(x) < 12], tmp_path)
+
+
+def assert_agrees(nlp, trained, gpu_id, settings, docs, tmp_path):
+    texts = ["", *(doc.text for doc in docs)]
+    run("-c", PREDICT, trained, tmp_path / "found.json", gpu_id, json.dumps(settings), *texts)
     on_gpu = json.loads((tmp_path / "found.json").read_text())
     for doc, (spans, scores) in zip(nlp.pipe(texts), on_gpu, strict=True):
         assert list(map(tuple, spans)) == offsets(doc)
@@ -122,8 +138,10 @@ def test_the_benchmark_runs_at_a_toy_size(gpu_id, encoder, tmp_path):
             set_entities(copy, "sc", read_entities(doc, "sc"))
         write_docs(bare, tmp_path / f"litbank/{name}.spacy")
     flags = ["--encoder", encoder, "--epochs", 5, "--gpu-id", gpu_id, "--rounds", 1]
-    run(scripts / "gpu.py", "run", tmp_path / "unused", tmp_path, *flags)
+    run(scripts / "gpu.py", "run", tmp_path / "unused", tmp_path, *flags, "--copies", 40)
+    run(scripts / "gpu.py", "spancat", tmp_path / "unused", tmp_path, *flags)
     (scores,), (speeds,) = (read_jsonl(scripts / f"results/{x}.jsonl") for x in ("gpu", "speed"))
     assert min(scores["test F1 on the CPU"], scores["test F1 on the device"]) > 90
+    assert sum(x > 0 for name, x in scores.items() if name.endswith(("ms", "pipe, words/s"))) == 3
     timed = [name for name, row in speeds["contenders"].items() if row["words/s"] > 0]
     assert timed == ["encoder", "promptner", "spancat"]

@@ -156,7 +156,7 @@ def test_an_epoch_has_few_shapes(trained, monkeypatch):
         batches = list(batch_by_length(examples_of(nlp, docs), 400))
         for examples in batches:
             nlp.update(examples, sgd=False)
-    assert len(batches) > 30 and len(shapes) <= 4
+    assert len(batches) > 30 and len(shapes) <= 6
 
 
 def test_weights_are_cast_once_and_again_after_an_update(released):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from copy import deepcopy
+from threading import local
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 """The arguments that a layer got. The first is its input states."""
 
-_CALLS: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
+_THREAD = local()
 
 
 class TopLayers(nn.ModuleList):
@@ -74,15 +74,15 @@ def watch(layers: nn.ModuleList) -> None:
 def recording() -> Iterator[list[Call]]:
     """Yield a list that gets the watched layers' calls in this thread."""
     calls: list[Call] = []
-    token = _CALLS.set(calls)
+    _THREAD.calls = calls
     try:
         yield calls
     finally:
-        _CALLS.reset(token)
+        _THREAD.calls = None
 
 
 def _record(layer: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    if (calls := _CALLS.get()) is not None:
+    if (calls := getattr(_THREAD, "calls", None)) is not None:
         calls.append((args, kwargs))
 
 

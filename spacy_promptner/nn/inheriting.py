@@ -14,7 +14,7 @@ def inherit(heads: Any, source: Any, labels: Sequence[int], source_labels: Seque
 
     labels, source_labels: Where each of the labels that both have is in each.
     """
-    state, fresh = source.state_dict(), heads.state_dict()
+    state, fresh = ({x: w.cpu() for x, w in y.state_dict().items()} for y in (source, heads))
     for layer, rows in heads.label_rows().items():
         new, old = (
             [*range(rows.min()), *own[list(shared)].flatten().tolist()]

@@ -2,7 +2,6 @@
 
 import warnings
 from contextlib import nullcontext
-from typing import Any, cast
 
 import numpy
 import torch
@@ -20,7 +19,24 @@ _SHUT = -1e4  # a gate's logit
 warnings.filterwarnings("ignore", "RNN module weights are not part", module=__name__)
 
 
-def read_both_ways(lstm: nn.LSTM, states: Tensor, steps: Steps | Tensor) -> Tensor:
+class BiLSTM(nn.Module):
+    """The weights of torch's bidirectional LSTM. Its compiler refuses that class itself."""
+
+    def __init__(self, input_width: int, hidden_size: int, layers: int = 1) -> None:
+        super().__init__()
+        self.hidden_size, self.dropout = hidden_size, 0.0
+        lstm = nn.LSTM(input_width, hidden_size, layers, bidirectional=True)
+        for name, weight in lstm.named_parameters():
+            self.register_parameter(name, weight)
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        """Give the two matrices and the two biases of each layer's two directions."""
+        weights: list[Tensor] = list(self.parameters())
+        return [weights[i : i + 4] for i in range(0, len(weights), 4)]
+
+
+def read_both_ways(lstm: BiLSTM, states: Tensor, steps: Steps | Tensor) -> Tensor:
     """Run a BiLSTM over each sequence on its own.
 
     One more input marks the blank steps, and shuts the gates so that nothing passes them. So all
@@ -48,15 +64,16 @@ def read_both_ways(lstm: nn.LSTM, states: Tensor, steps: Steps | Tensor) -> Tens
 
 
 @derived
-def _with_resets(lstm: nn.LSTM) -> list[list[Tensor]]:
+def _with_resets(lstm: BiLSTM) -> list[list[Tensor]]:
     """Give each layer's weights, with a column that shuts the input gate and the forget gate."""
-    weights, size = list(lstm.parameters()), 2 * lstm.hidden_size
-    column = torch.cat([weights[0].new_full((size, 1), _SHUT), weights[0].new_zeros(size, 1)])
-    weights[::4] = [torch.cat([inner, column], 1) for inner in weights[::4]]  # type: ignore[misc]
-    return [cast(Any, weights[i : i + 8]) for i in range(0, len(weights), 8)]
+    weights, size = lstm.all_weights, 2 * lstm.hidden_size
+    first = weights[0][0]
+    column = torch.cat([first.new_full((size, 1), _SHUT), first.new_zeros(size, 1)])
+    weights = [[torch.cat([inner, column], 1), *others] for inner, *others in weights]
+    return [forward + back for forward, back in zip(weights[::2], weights[1::2], strict=True)]
 
 
-def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
+def _read_in_onnx(lstm: BiLSTM, states: Tensor, lengths: Tensor) -> Tensor:
     """Use ONNX's own operator for a single layer, since tracing would fix the lengths."""
     ends, longest = lengths.cumsum(0), largest(lengths, states.shape[0])
     steps = torch.arange(longest)[:, None]
@@ -64,7 +81,7 @@ def _read_in_onnx(lstm: nn.LSTM, states: Tensor, lengths: Tensor) -> Tensor:
     # ONNX has the gates in another order, and the two directions' weights in one tensor.
     inner, outer, *biases = (
         torch.stack(pair).unflatten(1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
-        for pair in zip(*cast(Any, lstm.all_weights), strict=True)
+        for pair in zip(*lstm.all_weights, strict=True)
     )
     output = torch.onnx.ops.symbolic(
         "LSTM",
@@ -83,7 +100,7 @@ class SentenceLSTM(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(width, (width + 1) // 2, bidirectional=True)
+        self.lstm = BiLSTM(width, (width + 1) // 2)
         self.dropout = nn.Dropout()
         self.trains_in_bfloat16 = False  # on a CPU
 

@@ -9,7 +9,7 @@ from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
 from ..core.arrays import Spellings, Steps
 from ..core.windows import GPU_SCALE, batch_by_size
 from .layers import derived
-from .lstm import read_both_ways
+from .lstm import BiLSTM, read_both_ways
 from .spans import take
 
 _LETTER_WIDTH = 50
@@ -140,7 +140,7 @@ class Surface(nn.Module):
             self.patterns = LetterCNN(
                 PATTERN_LETTERS, longest_kernel=3, filters=filters, width=width
             )
-            self.lstm = nn.LSTM(width, width // 3, bidirectional=True)
+            self.lstm = BiLSTM(width, width // 3)
             self.dropout = nn.Dropout()
         self.width = characters * width + patterns * 2 * (width // 3)
 

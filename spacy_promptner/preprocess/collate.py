@@ -44,13 +44,13 @@ class Needs(NamedTuple):
 class Shapes(NamedTuple):
     """How to size a batch.
 
-    scale, window_scale: Factors for the most that one call gets.
-    is_fixed: Round each size up to a power of two, so that few shapes occur.
+    scale: A factor for the most that one call gets. window_share: A further one for windows.
+    is_fixed: Round sizes up, most to a power of two, so that few shapes occur.
     is_train: Tie those to each other too, so that an epoch has fewer still.
     """
 
     scale: float = 1.0
-    window_scale: float = 1.0
+    window_share: float = 1.0
     is_fixed: bool = False
     is_train: bool = False
 
@@ -61,21 +61,22 @@ class Shapes(NamedTuple):
         return self.size(len(words), _LEAST_TRAINED if self.is_train else _SHORTEST)
 
     def groups(
-        self, sizes: Ints, budget: int, waste: int, scale: float, least: int
+        self, sizes: Ints, budget: int, waste: int, lengths: tuple[int, int], least: int
     ) -> Iterator[tuple[Ints, int, int]]:
         """Yield each group's rows, how many of those are real, and its length.
 
+        lengths: The least and the most, in a fixed shape.
         least: In a fixed shape in training, a group has at least this many cells.
         """
         if not self.is_fixed:
-            for rows in batch_by_size(sizes, budget, waste=waste, scale=scale):
+            for rows in batch_by_size(sizes, budget, waste=waste, scale=self.scale):
                 yield rows, len(rows), sizes[rows[0]]
             return
         order = (-sizes).argsort(kind="stable")
         while len(order):
-            length = power_of_two(sizes[order[0]], _SHORTEST if self.is_train else _SHORTEST // 2)
+            length = min(power_of_two(sizes[order[0]], lengths[0]), lengths[1])
             n_rows = power_of_two(len(order), self.is_train * least // length)
-            n_rows = min(n_rows, max(round(scale * budget) // length, 1))
+            n_rows = min(n_rows, max(round(self.scale * budget) // length, 1))
             yield padded(order[:n_rows], n_rows, order[0]), min(n_rows, len(order)), length
             order = order[n_rows:]
 
@@ -151,10 +152,11 @@ def _sequences(
     windows = encoder_windows(offsets, words.starts, room)
     firsts, ends = offsets[windows[:, :2].T]
     sizes, sequences = ends - firsts + (max_pieces - room), []
+    lengths = _SHORTEST if shapes.is_train else _SHORTEST // 2, max_pieces
     # In training, each call also makes a gradient for every weight.
     waste, least = waste * (3 if shapes.is_train else 1), 2 * shapes.n_words(words)
-    for rows, n_real, length in shapes.groups(sizes, budget, waste, shapes.scale, least):
-        places = numpy.arange(min(length, max_pieces))
+    for rows, n_real, length in shapes.groups(sizes, budget, waste, lengths, least):
+        places = numpy.arange(length)
         pieces = firsts[rows, None] + (places - len(prefix))
         past_end = pieces - ends[rows, None]
         closing = numpy.minimum(past_end, len(suffix)) + (n_pieces + len(prefix))
@@ -178,8 +180,10 @@ def _windows(words: Words, text: Ints | None, reach: int, shapes: Shapes) -> lis
         cut = span_windows([0, len(text)], opens[text].nonzero()[0], WINDOW_WORDS, reach)
     starts, ends, _, core_ends = cut.T
     sizes, groups = ends - starts, []
-    scale, least = shapes.scale * shapes.window_scale, 4 * shapes.n_words(words)
-    for rows, n_real, length in shapes.groups(sizes, _WINDOW_BUDGET, WINDOW_WORDS, scale, least):
+    longest = -(WINDOW_WORDS + reach) // _SHORTEST * -_SHORTEST
+    lengths = longest if shapes.is_train else _SHORTEST // 2, longest
+    budget, least = round(shapes.window_share * _WINDOW_BUDGET), 4 * shapes.n_words(words)
+    for rows, n_real, length in shapes.groups(sizes, budget, WINDOW_WORDS, lengths, least):
         within = numpy.arange(length)
         is_word = within < sizes[rows, None]
         places = (starts[rows, None] + within) * is_word

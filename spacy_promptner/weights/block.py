@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ..core.windows import GPU_SCALE
 from ..nn.inheriting import inherit
 from ..nn.layers import forget_derived, speed_up
+from ..nn.lstm import BiLSTM
 from ..util.threads import follow_cpu_quota, keep_forks_on_one_thread
 from .precision import Precision, choose_dtype
 
@@ -115,7 +116,7 @@ class Block:
         for layer in self.module.train(dropout is not None).modules():
             if isinstance(layer, nn.Dropout):
                 layer.p = dropout or 0.0
-            elif isinstance(layer, nn.MultiheadAttention | nn.LSTM):
+            elif isinstance(layer, nn.MultiheadAttention | BiLSTM):
                 layer.dropout = dropout or 0.0
         self.active, self.mode = self._for_mode(dropout), dropout
 

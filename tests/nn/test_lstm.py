@@ -22,7 +22,9 @@ def with_spare_cells(lengths):
 def test_each_sentence_is_read_as_if_alone_at_the_width_of_its_states(lengths, width):
     torch.manual_seed(0)
     layer, states = SentenceLSTM(width).eval(), torch.randn(sum(lengths), width)
-    expected = torch.cat([layer.lstm(own)[0][:, :width] for own in states.split(lengths)])
+    plain = torch.nn.LSTM(width, 3, bidirectional=True)
+    plain.load_state_dict(layer.lstm.state_dict())
+    expected = torch.cat([plain(own)[0][:, :width] for own in states.split(lengths)])
     torch.testing.assert_close(layer(states, torch.tensor(lengths)), expected)
 
 

@@ -67,7 +67,7 @@ def update(folder, case, drop=0.0):
     nlp = spacy.load(folder)
     for name, weight in named_weights(nlp):
         torch.manual_seed(zlib.crc32(name.encode()))
-        weight.data *= 1 + 1e-3 * torch.randn(weight.shape)
+        weight.data *= 1 + 1e-3 * torch.randn(weight.shape).to(weight.device)
     torch.manual_seed(0)
     losses = nlp.update(examples_of(nlp, CASES[case]), sgd=False, drop=drop)
     gradients = {
@@ -81,7 +81,7 @@ def summary(folder, case):
     """Give the loss, and for each layer the length of its gradient and one projection of it."""
     (loss, gradients), layers = update(folder, case), defaultdict(list)
     for name, gradient in gradients.items():
-        layers[_LAYER.match(name)[0]].append(gradient.flatten().double())
+        layers[_LAYER.match(name)[0]].append(gradient.cpu().flatten().double())
     numbers = {"loss": [loss, 0.0]}
     for name, parts in layers.items():
         gradient = torch.cat(parts)

@@ -1,13 +1,13 @@
 """Template prompts (Shen et al. 2023, §3): the layers that follow the encoder."""
 
-from typing import Any, Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from ..interaction import Interaction
-from ..lstm import read_both_ways
+from ..lstm import BiLSTM, read_both_ways
 from ..spans import fill_padding
 
 Activation = Literal["tanh", "relu"]
@@ -59,11 +59,7 @@ class Template(nn.Module):
         self.locates_only = locates_only
         self.shape = (prompts, prompt_length)
         self.resize = nn.Identity() if width == input_width else nn.Linear(input_width, width)
-        self.lstm = None
-        if lstm_layers:
-            self.lstm = nn.LSTM(
-                width, width // 2, lstm_layers, batch_first=True, bidirectional=True
-            )
+        self.lstm = BiLSTM(width, width // 2, lstm_layers) if lstm_layers else None
         self.identity = nn.Parameter(torch.randn(prompts, width) * 0.02)
         self.locating = Interaction(width, layers=layers, heads=8, hidden_width=hidden_width)
         self.typing = Interaction(width, layers=layers, heads=8, hidden_width=hidden_width)
@@ -135,12 +131,12 @@ class Template(nn.Module):
 
 
 @torch.no_grad()
-def pass_words_on(lstm: nn.LSTM) -> None:
+def pass_words_on(lstm: BiLSTM) -> None:
     """Start with the gates open to the word at hand, and nearly shut to those before it.
 
     From torch's usual weights, three layers shrink the differences between words thirtyfold.
     """
-    for inner, _, bias, other_bias in cast(Any, lstm.all_weights):
+    for inner, _, bias, other_bias in lstm.all_weights:
         other_bias.zero_()
         bias.view(4, -1).copy_(torch.tensor([[2.0], [-2.0], [0.0], [2.0]]))  # in, forget, cell, out
         nn.init.orthogonal_(inner.chunk(4)[2], gain=2.0)
