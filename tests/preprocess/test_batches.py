@@ -127,12 +127,16 @@ def test_a_windows_cell_lies_in_as_much_of_its_sentence_as_it_holds(collator, sh
 @pytest.mark.parametrize("is_train", [False, True])
 @given(words=WORDS)
 @settings(max_examples=25)
-def test_fixed_shapes_are_powers_of_two(collator, is_train, words):
+def test_fixed_sizes_are_powers_of_two_or_else_the_largest(collator, is_train, words):
     shapes, given = Shapes(is_fixed=True, is_train=is_train), as_spans([(0, 1)] * 3)
     inputs = collate(words, Needs(collator, 20, "sentences"), shapes, given=given)
     arrays = [inputs.counts, inputs.whitespace, inputs.given, *inputs.spellings, *inputs.steps]
-    arrays += [x.ids for x in inputs.sequences] + [x.places for x in inputs.windows]
+    arrays += [x.ids for x in inputs.sequences]
     assert {size.bit_count() for array in arrays for size in array.shape} == {1}
+    # A window has up to 256 + 20 words, which 288 hold, and a group has room for 7 of those.
+    for n_windows, length in (x.places.shape for x in inputs.windows):
+        assert length == 288 or (length.bit_count() == 1 and not is_train)
+        assert n_windows.bit_count() == 1 or (n_windows, length) == (7, 288)
 
 
 @given(DOCS)
