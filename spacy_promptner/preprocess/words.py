@@ -1,21 +1,20 @@
 """A Doc as the models see it: its words, without whitespace tokens, in sentences."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, compress, repeat
-from operator import eq, itemgetter
+from itertools import accumulate, compress
 from typing import NamedTuple, Self
 
 import numpy
 from numpy.typing import NDArray
 from spacy.attrs import IS_SPACE, ORTH, SENT_START, SPACY
-from spacy.pipeline import Sentencizer
 from spacy.strings import StringStore
 from spacy.tokens import Doc, Token
 
 from ..core.entities import Entity
 from .lexicon import Lexicon, texts_of
+from .sentences import clues_of, mark_starts
 from .whitespace import LINE_END, NOTHING, SPACE, WRAP, read_whitespace
 
 Ints = NDArray[numpy.int64]
@@ -23,10 +22,7 @@ Bools = NDArray[numpy.bool_]
 
 _COLUMNS = [ORTH, IS_SPACE, SENT_START, SPACY]
 _NO_TOKENS = numpy.zeros((0, len(_COLUMNS)), "uint64")
-_TERMINATORS = "".join(Sentencizer.default_punct_chars)
-_CLOSERS = "\"')]}\u2019\u201d\u00bb\u300d\u300f\uff09"
-_N_CLUES = 6
-_CLUES, _N_LETTERS = Lexicon[bytes](), Lexicon[int]()
+_N_LETTERS = Lexicon[int]()
 
 
 class Distinct(NamedTuple):
@@ -140,7 +136,8 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
     is_known = is_first.copy()
     if len(tokens) < len(orths):
         is_known[_read_lines(docs, edges, words, by_line)] = True
-    opens = _guess(_clues_of(words), is_first, is_known, whitespace == NOTHING)
+    clues = clues_of(words.distinct.hashes, stores).take(words.distinct.rows, 0)
+    opens = mark_starts(clues, is_first, is_known, whitespace == NOTHING)
     boundaries[_mark(edges, len(orths))] = 0  # a Doc's first token opens a sentence in any case
     if len(annotated := boundaries.nonzero()[0]):
         has_own = (numpy.diff(annotated.searchsorted(edges)) > 0).repeat(numpy.diff(bounds))
@@ -185,59 +182,6 @@ def after_wraps(doc: Doc) -> list[Token]:
     after_whitespace = numpy.diff(words.tokens, prepend=words.tokens[:1]) > 1
     is_wrap = after_whitespace & numpy.isin(words.whitespace, (WRAP, NOTHING))
     return [doc[i] for i in words.tokens[is_wrap].tolist()]
-
-
-def guess_starts(texts: list[str]) -> list[int]:
-    """Index the words that open a sentence, in one text that has a space before each word."""
-    is_first = numpy.arange(len(texts)) == 0
-    opens = _guess(_as_rows(_find_clues(texts)), is_first, is_first, numpy.zeros_like(is_first))
-    return opens.nonzero()[0].tolist() or [0]
-
-
-def _find_clues(texts: list[str]) -> list[bytes]:
-    """Say of each word what `_guess` needs to know."""
-    marks = _TERMINATORS, _CLOSERS, _CLOSERS + _TERMINATORS
-    ends, closes, is_mark = (~_each(bool, map(str.strip, texts, repeat(x))) for x in marks)
-    firsts = list(map(itemgetter(slice(1)), texts))
-    clues = [
-        ends,
-        closes & ~ends,
-        _each(str.isupper, texts) & _each(eq, texts, firsts),
-        _each(".".__eq__, texts),
-        _each(str.isdigit, firsts),
-        ~is_mark & ~_each(str.islower, firsts),
-    ]
-    return numpy.stack(clues, 1).view(f"V{_N_CLUES}")[:, 0].tolist()  # type: ignore[no-any-return]
-
-
-def _each(test: Callable[..., bool], *items: Iterable[str]) -> Bools:
-    return numpy.fromiter(map(test, *items), "bool")
-
-
-def _as_rows(clues: list[bytes]) -> Bools:
-    return numpy.frombuffer(b"".join(clues), "bool").reshape(-1, _N_CLUES)
-
-
-def _clues_of(words: Words) -> Bools:
-    hashes, rows = words.distinct
-    return _as_rows(_CLUES.look_up(hashes, words.stores, _find_clues)).take(rows, 0)
-
-
-def _guess(clues: Bools, is_first: Bools, is_known: Bools, is_glued: Bools) -> Bools:
-    """Mark the words that open a sentence: they follow a terminator, and any closing marks.
-
-    clues (words, clues): From `_find_clues`.
-    is_first: True on the first word of each text.
-    is_known: True on those, and on the others that are sure to open a sentence.
-    is_glued: True on the words with no space before them.
-    """
-    ends, is_closer, is_initial, is_period, is_number, can_open = clues.T.copy()
-    ends[1:] &= is_first[1:] | ~is_initial[:-1]
-    ends[:-1] &= ~(is_period[:-1] & is_glued[1:] & is_number[1:])  # as in 2.5
-    kept = (is_known | ~is_closer).nonzero()[0]
-    follows_end = numpy.zeros(len(ends), "bool")
-    follows_end[kept[1:]] = ends[kept[:-1]]
-    return is_known | (follows_end & can_open)
 
 
 def letter_offsets(doc: Doc) -> list[int]:

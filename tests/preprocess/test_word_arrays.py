@@ -15,10 +15,11 @@ from transformers import AutoTokenizer
 
 from spacy_promptner.core.alphabets import CHARACTERS, PATTERN_LETTERS
 from spacy_promptner.preprocess import lexicon
+from spacy_promptner.preprocess.sentences import guess_starts
 from spacy_promptner.preprocess.surface import letter_case, pattern_of, spell_words
 from spacy_promptner.preprocess.tokenizer import BareTokenizer, Tokenizer
 from spacy_promptner.preprocess.whitespace import LINE_END, NOTHING, SPACE, TAB
-from spacy_promptner.preprocess.words import Words, guess_starts, read_words
+from spacy_promptner.preprocess.words import Words, read_words
 
 STOPS, CLOSERS = "".join(Sentencizer.default_punct_chars), "\"')"
 VOCABS = [spacy.blank(language).vocab for language in ("en", "xx")]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...core.entities import Entity
-from ...preprocess.words import guess_starts
+from ...preprocess.sentences import guess_starts
 from ..gold.punctuation import detach_punctuation
 from ..log import quote
 from ..records import Record

@@ -11,8 +11,8 @@ from spacy.tokens import Doc
 
 from ...core.entities import Bounds, Entity, Gaps, parts_between
 from ...core.label_mask import annotated_labels
+from ...preprocess.sentences import guess_starts
 from ...preprocess.spacing import raw_text, spaces_of
-from ...preprocess.words import guess_starts
 from ..records import FIELDS
 
 _STEM = re.compile(r"text-[0-9]{6,}-[0-9a-f]{8}")
