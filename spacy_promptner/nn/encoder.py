@@ -22,6 +22,10 @@ def _as_it_is(mask: Tensor) -> Tensor:
     return mask
 
 
+def _no_mask(mask: Tensor) -> None:
+    return None
+
+
 class WordEncoder(nn.Module):
     """Its states hold the transformer's and then each branch's, side by side."""
 
@@ -121,9 +125,13 @@ class WordEncoder(nn.Module):
         device = self.transformer.get_input_embeddings().weight.device
         return torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def forward(self, sequences: Sequence[Sequences], counts: Tensor) -> Tensor:
+    def forward(
+        self, sequences: Sequence[Sequences], counts: Tensor, is_fixed: bool = False
+    ) -> Tensor:
         """Average each word's pieces, given how many it has, and give (words, width) states."""
-        mask = self.square_mask if self.takes_square_masks else _as_it_is
+        mask: Callable = self.square_mask if self.takes_square_masks else _as_it_is
+        if not is_fixed and len(sequences) == len(sequences[0].ids) == 1:
+            mask = _no_mask  # a lone sequence has no padding
         width = self.transformer.config.hidden_size * (1 + len(self.branches))
         # Pieces of no word gather in a row that is then dropped.
         sums = torch.zeros(len(counts) + 1, width, device=counts.device)

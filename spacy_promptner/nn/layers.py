@@ -24,12 +24,21 @@ def speed_up(module: nn.Module) -> nn.Module:
     return module
 
 
+def is_predicting() -> bool:
+    return not torch.compiler.is_compiling() and torch.is_inference_mode_enabled()
+
+
+def computing_dtype(weight: Tensor) -> torch.dtype:
+    kind = weight.device.type
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+
+
 def derived(make: Callable[[Any], Result]) -> Callable[[Any], Result]:
     """Make something of a module's weights: once for prediction, until `forget_derived`."""
 
     @wraps(make)
     def get(module: nn.Module) -> Result:
-        if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():
+        if not is_predicting():
             return make(module)
         try:
             return module.__dict__[_DERIVED]  # type: ignore[no-any-return]
@@ -66,7 +75,7 @@ class QuickLinear(nn.Linear):
         elif not values.is_cpu:
             return linear(values, weight, bias)
         elif not torch.is_autocast_enabled("cpu"):
-            if n_rows * weight.numel() < _LEAST_WORK or not _has_kernels(weight.dtype):
+            if n_rows * weight.numel() < _LEAST_WORK or not has_kernels(weight.dtype):
                 return linear(values, weight, bias)
             multiply = _Product.apply
         if n_rows < _ROW_STEP or not n_rows % _ROW_STEP:
@@ -77,10 +86,9 @@ class QuickLinear(nn.Linear):
     @derived
     def _ready(self) -> tuple[Tensor, Tensor | None]:
         """Cast the weights as autocast would in every call. Lay a CPU's out as oneDNN would."""
-        kind, weight = self.weight.device.type, self.weight
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+        weight, dtype = self.weight, computing_dtype(self.weight)
         weight, bias = weight.to(dtype), None if self.bias is None else self.bias.to(dtype)
-        if kind == "cpu" and weight.numel() >= _LEAST_PACKED and _has_kernels(dtype):
+        if weight.is_cpu and weight.numel() >= _LEAST_PACKED and has_kernels(dtype):
             weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
         return weight, bias
 
@@ -108,9 +116,9 @@ def _multiply(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Ten
 
 
 @cache
-def _has_kernels(dtype: torch.dtype) -> bool:
+def has_kernels(dtype: torch.dtype) -> bool:
     """These are the operators that `torch.compile` uses for frozen weights on x86."""
-    operators = ("_reorder_linear_weight", "_linear_pointwise")
+    operators = ("_reorder_linear_weight", "_linear_pointwise", "_reorder_mkldnn_rnn_layer_weight")
     return (
         torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
         and all(hasattr(torch.ops.mkldnn, name) for name in operators)

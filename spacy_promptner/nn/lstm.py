@@ -10,10 +10,11 @@ from torch.nn.functional import dropout
 
 from ..core.arrays import Steps
 from ..core.windows import pack_rows
-from .layers import derived
+from .layers import computing_dtype, derived, has_kernels, is_predicting
 from .spans import largest, take
 
 _SHUT = -1e4  # a gate's logit
+_LSTM_MODE, _USUAL_STEPS = 2, 32  # for oneDNN
 
 # cuDNN copies the weights into one block, which `_with_resets` has just made anew anyway.
 warnings.filterwarnings("ignore", "RNN module weights are not part", module=__name__)
@@ -54,13 +55,23 @@ def read_both_ways(lstm: BiLSTM, states: Tensor, steps: Steps | Tensor) -> Tenso
         steps = Steps(*(torch.as_tensor(array, device=states.device) for array in packed))
     is_blank = (steps.words < 0)[..., None]
     states = take(states, steps.words.clamp(min=0))
-    zeros = (states.new_zeros(2, states.shape[1], lstm.hidden_size),) * 2
     for layer, weights in enumerate(_with_resets(lstm)):
         inputs = dropout(states, lstm.dropout, lstm.training) if layer else states
         inputs = torch.cat([inputs, is_blank], -1)
-        states = torch.lstm(inputs, zeros, weights, True, 1, 0.0, lstm.training, True, False)[0]
+        states = _run(inputs, weights, lstm.hidden_size, lstm.training)
     states = states.flatten(0, 1)
     return states if steps.cells is None else take(states, steps.cells)
+
+
+def _run(inputs: Tensor, weights: list[Tensor], size: int, is_train: bool) -> Tensor:
+    zeros = inputs.new_zeros(2, inputs.shape[1], size)
+    if not weights[0].is_mkldnn:
+        return torch.lstm(inputs, (zeros, zeros), weights, True, 1, 0.0, is_train, True, False)[0]
+    inputs, start = inputs.to(weights[0].dtype), (zeros[0].to(weights[0].dtype),) * 2
+    settings = [], _LSTM_MODE, size, 1, True, False, False, False
+    run = torch.ops.aten.mkldnn_rnn_layer.default
+    ways = (run(inputs, *weights[i : i + 4], *start, bool(i), *settings)[0] for i in (0, 4))
+    return torch.cat(list(ways), -1)
 
 
 @derived
@@ -70,7 +81,16 @@ def _with_resets(lstm: BiLSTM) -> list[list[Tensor]]:
     first = weights[0][0]
     column = torch.cat([first.new_full((size, 1), _SHUT), first.new_zeros(size, 1)])
     weights = [[torch.cat([inner, column], 1), *others] for inner, *others in weights]
+    if is_predicting() and first.is_cpu and has_kernels(dtype := computing_dtype(first)):
+        weights = [_packed(own, dtype, bool(i % 2)) for i, own in enumerate(weights)]
     return [forward + back for forward, back in zip(weights[::2], weights[1::2], strict=True)]
+
+
+def _packed(weights: list[Tensor], dtype: torch.dtype, is_backward: bool) -> list[Tensor]:
+    """oneDNN would lay them out in every call, which takes longer than reading a sentence."""
+    inner, outer, *biases = (weight.to(dtype) for weight in weights)
+    settings = outer.shape[1], is_backward, True, False, [_USUAL_STEPS, 1, inner.shape[1]]
+    return [*torch.ops.mkldnn._reorder_mkldnn_rnn_layer_weight(inner, outer, *settings), *biases]
 
 
 def _read_in_onnx(lstm: BiLSTM, states: Tensor, lengths: Tensor) -> Tensor:
@@ -102,11 +122,10 @@ class SentenceLSTM(nn.Module):
         super().__init__()
         self.lstm = BiLSTM(width, (width + 1) // 2)
         self.dropout = nn.Dropout()
-        self.trains_in_bfloat16 = False  # on a CPU
+        self.in_bfloat16 = False  # on a CPU
 
     def forward(self, states: Tensor, steps: Steps | Tensor) -> Tensor:
         """The arguments and the result are those of `read_both_ways`."""
-        is_reduced = self.training and self.trains_in_bfloat16
-        with torch.autocast("cpu", torch.bfloat16) if is_reduced else nullcontext():
+        with torch.autocast("cpu", torch.bfloat16) if self.in_bfloat16 else nullcontext():
             gathered = read_both_ways(self.lstm, states, steps)
         return self.dropout(gathered[:, : states.shape[1]])

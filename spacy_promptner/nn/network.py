@@ -42,7 +42,7 @@ class Network(nn.Module):
         self.floor, self.gives_tags = floor, gives_tags
         is_reduced = encoder is not None and encoder.dtype == torch.bfloat16 and encoder.is_on_cpu
         for lstm in (finder.lstm for finder in finders or () if finder.lstm):
-            lstm.trains_in_bfloat16 = is_reduced  # type: ignore[union-attr]
+            lstm.in_bfloat16 = is_reduced  # type: ignore[union-attr]
 
     def forward(
         self,
@@ -58,7 +58,7 @@ class Network(nn.Module):
         detected: Without a finder, an earlier stage's spans, from which to draw near misses.
         """
         if self.encoder is not None:
-            states = self.encoder(inputs.sequences, inputs.counts)
+            states = self.encoder(inputs.sequences, inputs.counts, inputs.is_fixed)
         assert states is not None
         count = len(self.finders or self.classifiers or ())
         finders, classifiers = (x or [None] * count for x in (self.finders, self.classifiers))

@@ -1,9 +1,11 @@
 """What a token looks like: its whitespace, and CNNs over its characters and its pattern."""
 
+from typing import Any, cast
+
 import numpy
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import embedding, embedding_bag, pad
 
 from ..core.alphabets import CHARACTERS, MIN_LETTERS, PATTERN_LETTERS
 from ..core.arrays import Spellings, Steps
@@ -12,7 +14,7 @@ from .layers import derived
 from .lstm import BiLSTM, read_both_ways
 from .spans import take
 
-_LETTER_WIDTH = 50
+_LETTER_WIDTH, _GROUP_LETTERS, _RULED_OUT = 50, 1024, -1e4
 _WHITESPACE_GAIN = 5.0  # the vectors start at 0, and must soon count beside states of unit variance
 
 
@@ -56,60 +58,46 @@ class LetterCNN(nn.Module):
         RETURNS (tokens, width): A vector for each token.
         """
         lengths = (letters > 0).sum(1).clamp(min=MIN_LETTERS)
-        if torch.onnx.is_in_onnx_export():
-            return self._look_up(letters, lengths).index_select(0, rows)
-        if is_fixed:
-            return take(self._convolve(letters, lengths), rows)
-        sizes, scale = lengths.tolist(), 1 if letters.is_cpu else GPU_SCALE
-        groups = list(batch_by_size(sizes, 1024, waste=256, scale=scale))
-        if len(groups) == 1:
-            return take(self._convolve(letters[:, : max(sizes)], lengths), rows)
-        order = torch.as_tensor(numpy.concatenate(groups), device=rows.device)
-        parts = zip(
-            *(x[order].split(list(map(len, groups))) for x in (letters, lengths)), strict=True
-        )
-        vectors = [
-            self._convolve(ids[:, : sizes[g[0]]], ends)
-            for g, (ids, ends) in zip(groups, parts, strict=True)
-        ]
-        return take(torch.cat(vectors), order.argsort()[rows])
+        if is_fixed or torch.onnx.is_in_onnx_export():
+            return take(self._convolve(letters, lengths, self._tables()), rows)
+        sizes, tables = lengths.tolist(), self._tables()
+        if len(sizes) * max(sizes) <= _GROUP_LETTERS:
+            return take(self._convolve(letters[:, : max(sizes)], lengths, tables), rows)
+        scale = 1 if letters.is_cpu else GPU_SCALE
+        groups = list(batch_by_size(sizes, _GROUP_LETTERS, waste=256, scale=scale))
+        vectors = [self._convolve(letters[x, : sizes[x[0]]], lengths[x], tables) for x in groups]
+        return take(torch.cat(vectors), rows.new_tensor(numpy.concatenate(groups).argsort())[rows])
 
-    def _convolve(self, ids: Tensor, ends: Tensor) -> Tensor:
-        """Do all convolutions in one product, which a CPU does far faster than `Conv1d` does."""
-        weight, bias, kernels = self._stacked()
-        longest, n_texts = len(self.convolutions), ids.shape[0]
-        channels = self.embedding(pad(ids, (0, longest - 1)).T.long()).permute(2, 0, 1)
-        windows = channels.unfold(1, longest, 1).flatten(1, 2)  # channels, letters * texts, kernel
-        places = torch.arange(ids.shape[1], device=ids.device)[:, None, None]
-        past_end = torch.where(places + kernels > ends[:, None], -torch.inf, 0.0).flatten(0, 1)
-        values = past_end.baddbmm(windows, weight).unflatten(1, (-1, n_texts))
-        best = values.amax(1).unflatten(-1, (longest, -1)).permute(1, 2, 0, 3).flatten(1)
-        return self.output((best + bias).relu())
+    def _convolve(self, ids: Tensor, ends: Tensor, tables: Tensor) -> Tensor:
+        """Add up a row of a table for each place in the kernels, which beats `Conv1d` by far."""
+        (longest, n_ids, _), width = tables.shape, ids.shape[1]
+        is_letter = torch.arange(width + longest - 1, device=ids.device) < ends[:, None]
+        ids = pad(ids.long(), (0, longest - 1)).where(is_letter, n_ids - 1)
+        if ids.is_cpu and not torch.compiler.is_compiling():
+            bags = ids.unfold(1, longest, 1) + torch.arange(0, longest * n_ids, n_ids)
+            values = embedding_bag(bags.flatten(0, 1), tables.flatten(0, 1), mode="sum")
+            values = values.unflatten(0, (-1, width))
+        else:
+            first, *others = (take(x, ids[:, i : i + width]) for i, x in enumerate(tables))
+            values = sum(others, first)
+        biases = torch.cat([layer.bias for layer in cast(Any, self.convolutions)])
+        return self.output((values.amax(1) + biases).relu())
 
     @derived
-    def _stacked(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Give the (channels, kernel, outputs) weights, the biases, and each output's kernel."""
-        longest = len(self.convolutions)
-        weights = [
-            pad(layer.get_parameter("weight"), (0, longest - kernel)).view(
-                _LETTER_WIDTH, -1, longest
-            )
-            for kernel, layer in enumerate(self.convolutions, 1)
-        ]
-        weight, n_filters = torch.cat(weights, 1).mT, weights[0].shape[1]
-        kernels = torch.arange(weight.shape[2], device=weight.device) // n_filters + 1
-        return weight, torch.cat([x.get_parameter("bias") for x in self.convolutions]), kernels
+    def _tables(self) -> Tensor:
+        """Give what each letter adds, at each place in a kernel, to each of all kernels' outputs.
 
-    def _look_up(self, ids: Tensor, ends: Tensor) -> Tensor:
-        """Convolve by a table for each place in a kernel, which is fastest in ONNX Runtime."""
-        pooled, width = [], ids.shape[1]
-        for kernel, layer in enumerate(self.convolutions, 1):
-            weight = layer.get_parameter("weight").view(_LETTER_WIDTH, -1, kernel)
-            tables = (self.embedding.weight[..., None, None] * weight).flatten(1, 2).unbind(-1)
-            starts = torch.minimum(torch.arange(width), ends[:, None] - kernel)
-            values = [embedding(ids.gather(1, starts + i), x) for i, x in enumerate(tables)]
-            pooled.append(sum(values[1:], values[0]).amax(1) + layer.get_parameter("bias"))
-        return self.output(torch.cat(pooled, -1).relu())
+        RETURNS (places, ids + 1, outputs): The last id stands past the end, and rules a window out.
+        """
+        layers, device = cast(Any, self.convolutions), self.embedding.weight.device
+        longest = len(layers)
+        weights = torch.cat([pad(x.weight, (0, longest - i)) for i, x in enumerate(layers, 1)])
+        weights = weights[:, 0].T.unflatten(1, (longest, _LETTER_WIDTH, -1))[:, None]
+        letters = self.embedding(torch.arange(self.embedding.num_embeddings, device=device))
+        tables = (weights * letters[:, None, :, None]).flatten(2)
+        ruled_out = weights.new_full((longest, longest), _RULED_OUT).triu()
+        ruled_out = ruled_out[:, None, :, None, None].expand_as(weights).flatten(2)
+        return torch.cat([tables, ruled_out], 1)
 
 
 class Spelling(nn.Module):
