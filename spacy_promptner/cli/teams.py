@@ -9,6 +9,7 @@ import typer
 
 from ..training.distributed.followers import follow
 from ..training.distributed.team import StoppedError, Team, join_team
+from ..util.memory import keep_freed_memory
 from .messages import plain_messages, set_up
 
 
@@ -19,6 +20,7 @@ def leading(code: Path | None, gpu_id: int) -> Iterator[Team]:
     The processes of a machine take its GPUs in order, from `gpu_id` on.
     """
     # The leader tells of its error before it hangs up, since that ends the others.
+    keep_freed_memory()
     with plain_messages(), join_team(on_gpus=gpu_id >= 0) as team, plain_messages():
         try:
             with team.together():

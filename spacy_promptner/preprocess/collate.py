@@ -57,6 +57,10 @@ class Shapes(NamedTuple):
     def size(self, size: int, least: int = 1) -> int:
         return power_of_two(size, least) if self.is_fixed else size
 
+    def rounded(self, size: int, step: int) -> int:
+        """A CPU compiles kernels for each new shape, which an update is too short to pay for."""
+        return _round_up(size, step) if self.is_train else size
+
     def n_words(self, words: Words) -> int:
         return self.size(len(words), _LEAST_TRAINED if self.is_train else _SHORTEST)
 
@@ -65,12 +69,12 @@ class Shapes(NamedTuple):
     ) -> Iterator[tuple[Ints, int, int]]:
         """Yield each group's rows, how many of those are real, and its length.
 
-        lengths: The least and the most, in a fixed shape.
+        lengths: The least in a fixed shape, and the most.
         least: In a fixed shape in training, a group has at least this many cells.
         """
         if not self.is_fixed:
             for rows in batch_by_size(sizes, budget, waste=waste, scale=self.scale):
-                yield rows, len(rows), sizes[rows[0]]
+                yield rows, len(rows), min(self.rounded(sizes[rows[0]], 4), lengths[1])
             return
         order = (-sizes).argsort(kind="stable")
         while len(order):
@@ -79,6 +83,10 @@ class Shapes(NamedTuple):
             n_rows = min(n_rows, max(round(self.scale * budget) // length, 1))
             yield padded(order[:n_rows], n_rows, order[0]), min(n_rows, len(order)), length
             order = order[n_rows:]
+
+
+def _round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
 
 
 def padded(array: NDArray, length: int, value: int = 0) -> NDArray:
@@ -180,7 +188,7 @@ def _windows(words: Words, text: Ints | None, reach: int, shapes: Shapes) -> lis
         cut = span_windows([0, len(text)], opens[text].nonzero()[0], WINDOW_WORDS, reach)
     starts, ends, _, core_ends = cut.T
     sizes, groups = ends - starts, []
-    longest = -(WINDOW_WORDS + reach) // _SHORTEST * -_SHORTEST
+    longest = _round_up(WINDOW_WORDS + reach, _SHORTEST)
     lengths = longest if shapes.is_train else _SHORTEST // 2, longest
     budget, least = round(shapes.window_share * _WINDOW_BUDGET), 4 * shapes.n_words(words)
     for rows, n_real, length in shapes.groups(sizes, budget, WINDOW_WORDS, lengths, least):
@@ -214,7 +222,7 @@ def sentences_in(windows: Windows) -> tuple[Ints, Ints]:
 
 def _steps(firsts: Ints, lengths: Ints, inputs: Inputs, n_words: int, shapes: Shapes) -> Steps:
     tied = inputs.sequences[0].ids.shape[1] if shapes.is_train and inputs.sequences else 0
-    n_steps = shapes.size(lengths.max(), max(tied, _SHORTEST))
+    n_steps = shapes.size(shapes.rounded(lengths.max(), 16), max(tied, _SHORTEST))
     least = shapes.is_train * 2 * n_words // n_steps
     return pack_rows(firsts, lengths, n_steps, partial(shapes.size, least=max(least, 1)))
 
