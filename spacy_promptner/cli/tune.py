@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -32,7 +32,7 @@ def tune(
     from ..data.stats.counts import CorpusStats
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
-    from ..evaluation.tuning import calibrate, save_tuning
+    from ..evaluation.tuning import calibrate, save_tuning, tune_repeats
     from ..pipeline.labels import unseen_labels
     from ..pipeline.serialization.cleaning import clean, is_clean
 
@@ -50,26 +50,31 @@ def tune(
         if not any(sweep.gold):
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")
         saved, source = sweep.pipe.cfg["threshold"], sweep.pipe.cfg["calibration"]
-        before = sweep.counts(saved).to_dict()
+        before: list[Any] = [f"{saved:g}", f"{sweep.pipe.decoder.repeats:g}"]
+        before += sweep.counts(saved).to_dict().values()
         unseen = unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples))
+        lacks_branch = any(part and set(part) <= set(unseen) for part in sweep.pipe.branches)
+        if not lacks_branch:
+            tune_repeats(sweep)
         calibrate(sweep, unseen)
-        if any(part and set(part) <= set(unseen) for part in sweep.pipe.branches):
+        if lacks_branch:
             best = saved
             trial.notes.append(f"Note: the threshold stays, since the data does not cover {unseen}")
         else:
             choices = [sweep.pipe.cfg["calibration"].carry(saved, source), sweep.best_threshold()]
-            best = max(choices, key=lambda threshold: sweep.counts(threshold).to_dict()["f"])
+            best = max(choices, key=sweep.f1)
             if unseen:
                 trial.notes.append(
                     f"Note: the threshold and calibration also serve {unseen}, which the data does "
                     "not cover. If those matter, tune again on data that does"
                 )
-        after = sweep.counts(best).to_dict()
+        after: list[Any] = [f"{best:g}", f"{sweep.pipe.decoder.repeats:g}"]
+        after += sweep.counts(best).to_dict().values()
         save_tuning(model, trial.name, sweep.pipe.cfg, best, sweep.scores(best))
         if not is_clean(model, trial.nlp):
             clean(model)
             trial.notes.append("Took out the words and paths that an older release had saved.")
     show(*trial.notes)
-    rows = [["Before", f"{saved:g}", *before.values()], ["After", f"{best:g}", *after.values()]]
-    show_table(["", "Threshold", "P", "R", "F1"], rows)
+    rows = [["Before", *before], ["After", *after]]
+    show_table(["", "Threshold", "Repeats", "P", "R", "F1"], rows)
     show("", f"Saved the threshold {best:g} and the calibration of the scores in {model}")

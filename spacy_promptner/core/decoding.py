@@ -32,16 +32,20 @@ class Candidates(NamedTuple):
         span gets one label in every mode.
     gaps (candidates): From a model that finds discontinuous entities, the `Gaps` of each, counted
         from its span's start.
+    support (candidates, labels): The logarithm of one more than the sure mentions of the same name,
+        with that label, elsewhere in the Doc.
     """
 
     spans: Spans
     scores: NDArray[numpy.float32]
     ranks: NDArray[numpy.float32] | None = None
     gaps: NDArray[numpy.object_] | None = None
+    support: NDArray[numpy.float32] | None = None
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
-        spans, scores, ranks, gaps = zip(*pieces, strict=True)
+        """Leave out the support, which depends on the whole."""
+        spans, scores, ranks, gaps, _ = zip(*pieces, strict=True)
         joined = cls(numpy.concatenate(spans), numpy.concatenate(scores))
         if ranks[0] is not None:
             joined = joined._replace(ranks=numpy.concatenate(ranks))
@@ -105,12 +109,14 @@ class Decoder(NamedTuple):
 
     unnested: The labels of which no entity may lie inside another.
     calibrations: That of each label, or one for all.
+    repeats: What a candidate's log-odds gain, as a multiple of its support, before calibration.
     """
 
     labels: Sequence[str]
     overlap: Overlap
     unnested: Container[str] = ()
     calibrations: Sequence[Calibration] = (Calibration(),)
+    repeats: float = 0.0
 
     def decode(self, candidates: Candidates, threshold: float) -> Found:
         """Keep the best compatible entities above the threshold, best first."""
@@ -131,7 +137,9 @@ class Decoder(NamedTuple):
 
     def above(self, candidates: Candidates, threshold: float) -> tuple[Found, NDArray]:
         """Give all that score above the threshold, in the candidates' order, and their rows."""
-        spans, raw, _, gaps = candidates
+        spans, raw, _, gaps, support = candidates
+        if self.repeats and support is not None:
+            raw = self._raised(raw, support)
         lines = set(self.calibrations)
         places = (raw > min(map(raw_floor, lines, repeat(threshold)))).ravel().nonzero()[0]
         rows, columns = numpy.divmod(places, raw.shape[1])
@@ -143,6 +151,12 @@ class Decoder(NamedTuple):
         found = Found(spans[rows], columns, scores, None if gaps is None else gaps[rows])
         is_kept = (scores.astype("float64") > threshold) & (found.spans[:, 0] < found.spans[:, 1])
         return found.take(is_kept), rows[is_kept]
+
+    def _raised(self, scores: NDArray[numpy.float32], support: NDArray) -> NDArray[numpy.float32]:
+        """Unless a span may have several labels, what one of them gains the others lose."""
+        gains = scores * numpy.expm1(self.repeats * support)
+        total = gains if self.overlap == "free" else gains.sum(1, keepdims=True)
+        return (scores + gains) / (1 + total)  # type: ignore[no-any-return]
 
     def _are_contested(self, found: Found) -> NDArray[numpy.bool_]:
         """Mark each entity that may conflict with a later one, and all that start inside it.

@@ -77,6 +77,15 @@ class Sweep:
         # An earlier component may have retokenized.
         self._offsets = list(map(letter_offsets, self._read)) or self._data.offsets
 
+    @property
+    def has_support(self) -> bool:
+        """Whether the model's scores are of a kind that a name's other mentions can raise."""
+        return all(candidates.support is not None for candidates, _ in self._batches)
+
+    @property
+    def has_repeats(self) -> bool:
+        return any(numpy.any(candidates.support) for candidates, _ in self._batches)
+
     def predictions(self, threshold: float) -> list[Scored]:
         """Leave out those that a partly annotated text cannot judge."""
         return _above(self._decode(threshold).judged, threshold)
@@ -85,6 +94,9 @@ class Sweep:
         decoded = self._decode(threshold)
         is_right = decoded.is_right[decoded.scores > threshold]
         return Counts(int(is_right.sum()), len(is_right), sum(map(len, self.gold)))
+
+    def f1(self, threshold: float) -> float:
+        return self.counts(threshold).to_dict()["f"]
 
     def outcomes(
         self, threshold: float, labels: Container[str] | None = None
@@ -99,7 +111,7 @@ class Sweep:
     def best_threshold(self) -> float:
         """A tie goes to the least extreme."""
         outwards = sorted(THRESHOLDS, key=lambda threshold: abs(threshold - 0.5))
-        return max(outwards, key=lambda threshold: self.counts(threshold).to_dict()["f"])
+        return max(outwards, key=self.f1)
 
     def scores(self, threshold: float) -> dict[str, Any]:
         """Give what `nlp.evaluate` would give for this component."""

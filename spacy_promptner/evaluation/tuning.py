@@ -1,4 +1,4 @@
-"""The calibration and threshold that fit development data, and their place in a pipeline."""
+"""The settings that fit development data, and their place in a pipeline."""
 
 from collections.abc import Container, Sequence
 from pathlib import Path
@@ -22,6 +22,9 @@ from .sweep import Sweep
 _LOWEST_FITTED = 0.1
 _PULL = 2.0  # towards no change, so that a handful of spans moves the scores little
 _MIN_SLOPE = 0.1
+_STRENGTHS = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0)
+_USUAL_STRENGTH = 3.0
+_CLEAR_GAIN = 0.002  # in F1
 
 
 def fit_calibration(scores: Sequence[float], right: Sequence[bool]) -> Calibration:
@@ -33,6 +36,23 @@ def fit_calibration(scores: Sequence[float], right: Sequence[bool]) -> Calibrati
 
     best = minimize(loss, Calibration(), bounds=[(_MIN_SLOPE, None), (None, None)])
     return Calibration(*best.x.round(3).tolist())
+
+
+def tune_repeats(sweep: Sweep) -> None:
+    """Choose how much a name's sure mentions raise its others. Calibrate afterwards.
+
+    The usual strength stays unless another is clearly better. So lone sentences, on which
+    all do alike, give a pipeline that is fit for documents.
+    """
+    cfg = sweep.pipe.cfg
+    if cfg["repeats"] is not None or not sweep.has_support:
+        return
+
+    def merit(strength: float) -> float:
+        cfg["tuned_repeats"] = strength
+        return sweep.f1(sweep.best_threshold()) + _CLEAR_GAIN * (strength == _USUAL_STRENGTH)
+
+    cfg["tuned_repeats"] = max(_STRENGTHS, key=merit) if sweep.has_repeats else _USUAL_STRENGTH
 
 
 def calibrate(sweep: Sweep, kept: Container[str] = ()) -> None:
@@ -58,7 +78,7 @@ def calibrate(sweep: Sweep, kept: Container[str] = ()) -> None:
 def save_tuning(
     model: Path, name: str, cfg: dict[str, Any], threshold: float, scores: dict[str, Any]
 ) -> None:
-    """Save the threshold, the scores and the calibrations in `cfg`, and change no weights.
+    """Save the threshold, the scores and what was tuned in `cfg`, and change no weights.
 
     The component's own file takes both first, so no kill can pair the one with the other's old.
     """

@@ -26,6 +26,7 @@ from ..models.interface import Task
 from ..models.model import Pending, SpanModel
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold, keys_of
+from ..preprocess.repeats import with_support
 from ..util.streams import one_ahead
 from ..weights.pretrained import keep_off_hub_kernels
 from . import checks
@@ -48,12 +49,14 @@ from .warm_start import SourceModel, inherited_state, load_source, take_weights
 DEFAULTS = {
     "spans_key": SPANS_KEY,
     "threshold": 0.5,
+    "repeats": None,
     "overlap": "nested",
     "set_ents": False,
     "scorer": {"@scorers": "spacy-promptner.scorer.v1"},
 }
 OWN_ENCODER = {"@architectures": "spacy-promptner.Encoder.v1"}
 SCORE_WEIGHTS: dict[str, Any] = {f"spans_{SPANS_KEY}_{x}": float(x == "f") for x in "fpr"}
+_MAX_REPEATS = 20
 _USUAL_BATCH = 128  # spaCy's default for a component
 
 
@@ -65,6 +68,11 @@ class SpanPipe(StoredPipe):
             raise ValueError(
                 f"The threshold of '{name}' is {threshold}. Scores are probabilities, so set "
                 f"it between 0 and 1 in [components.{name}]."
+            )
+        if not 0 <= (repeats := settings["repeats"] or 0) <= _MAX_REPEATS:
+            raise ValueError(
+                f"'{name}' has repeats = {repeats}. In [components.{name}], set it between 0, for "
+                f"no effect, and {_MAX_REPEATS}, or to null for the strength that was tuned."
             )
         super().__init__()
         self.vocab = vocab
@@ -104,7 +112,8 @@ class SpanPipe(StoredPipe):
         cfg, labels = self.cfg, self.labels
         unnested = tuple(cfg["unnested"]) if cfg.get("candidates_key") is None else ()
         lines = map(cfg["branch_calibrations"].get, labels, repeat(cfg["calibration"]))
-        return Decoder(labels, cfg["overlap"], unnested, tuple(lines))
+        repeats = cfg["tuned_repeats"] if cfg["repeats"] is None else cfg["repeats"]
+        return Decoder(labels, cfg["overlap"], unnested, tuple(lines), repeats)
 
     @property
     def batch_scale(self) -> float:
@@ -221,13 +230,19 @@ class SpanPipe(StoredPipe):
     def _decoded(self, launched: Iterable[tuple[Batch, Pending]]) -> list[Scored]:
         predictions, decoder = [], self.decoder
         for batch, pending in launched:
-            found = decoder.decode(pending(), self.cfg["threshold"]).on_tokens(batch.words.tokens)
+            candidates = self._supported(batch, pending()) if decoder.repeats else pending()
+            found = decoder.decode(candidates, self.cfg["threshold"]).on_tokens(batch.words.tokens)
             predictions += found.by_doc(decoder.labels, token_bounds(batch.docs))
         return predictions
 
     def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
         """Yield each batch with the model's candidates, which are numbered through its words."""
-        return ((batch, pending()) for batch, pending in one_ahead(self._launch(docs)))
+        for batch, pending in one_ahead(self._launch(docs)):
+            yield batch, self._supported(batch, pending())
+
+    def _supported(self, batch: Batch, candidates: Candidates) -> Candidates:
+        columns = [list(map(self.labels.index, labels)) for labels in self.branches]
+        return with_support(candidates, batch.words, self.vocab, columns)
 
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
         """Yield the model's candidates for each Doc, with offsets that count tokens."""

@@ -27,10 +27,12 @@ def make_promptner(
     model: SpanModel,
     spans_key: str,
     threshold: float,
+    repeats: float | None,
     overlap: Overlap,
     set_ents: bool,
     scorer: Callable | None,
 ) -> PromptNER:
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
-    return PromptNER(nlp.vocab, model, name, scorer, **settings, set_ents=set_ents)
+    settings |= {"repeats": repeats, "set_ents": set_ents}
+    return PromptNER(nlp.vocab, model, name, scorer, **settings)

@@ -100,6 +100,7 @@ def make_splitner(
     model: SpanModel,
     spans_key: str,
     threshold: float,
+    repeats: float | None,
     overlap: Overlap,
     set_ents: bool,
     candidates_key: str | None,
@@ -107,5 +108,5 @@ def make_splitner(
 ) -> SplitNER:
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
-    settings |= {"set_ents": set_ents, "candidates_key": candidates_key}
+    settings |= {"repeats": repeats, "set_ents": set_ents, "candidates_key": candidates_key}
     return SplitNER(nlp.vocab, model, name, scorer=scorer, **settings)

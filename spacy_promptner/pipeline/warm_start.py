@@ -106,6 +106,7 @@ def inherited_state(
     return {
         "calibration": cfg["calibration"] if is_same else Calibration(),
         "branch_calibrations": branches,
+        "tuned_repeats": cfg["tuned_repeats"] if is_same else 0.0,
         "unnested": [label for label in labels if label not in nesting],
         "reads_glue": cfg["reads_glue"] or (stats.shows_glue and not kept),
     }

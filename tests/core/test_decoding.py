@@ -80,7 +80,7 @@ def clash(a, b, overlap, unnested):
 
 def slowly(candidates, decoder, threshold):
     """Calibrate every score, and check each entity against every one that was accepted."""
-    spans, raw, ranks, gaps = candidates
+    spans, raw, ranks, gaps, _ = candidates
     proposed = []
     for row, (start, end) in enumerate(spans.tolist()):
         own = () if gaps is None else tuple((start + a, start + b) for a, b in gaps[row])

@@ -140,7 +140,7 @@ def _predict(stage: Stage, batch: Batch) -> Candidates:
     while places:
         halves = []
         sequences = [texts[i].sequence(stage, window) for i, window in places]
-        for place, (spans, scores, ranks, _), used_up in _read(stage, sequences, crowd):
+        for place, (spans, scores, ranks, *_), used_up in _read(stage, sequences, crowd):
             i, window = places[place]
             if used_up and stage.settings.reread:
                 halves += [(i, half) for half in halve(window)]

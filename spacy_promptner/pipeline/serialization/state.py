@@ -36,7 +36,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
     return {
         "format": FORMAT_VERSION,
         "labels": list(cfg["labels"]),
-        **_calibrations(cfg),
+        **_tuned(cfg),
         "unnested": sorted(cfg["unnested"]),
         "reads_glue": cfg["reads_glue"],
         "facts": cfg["facts"],
@@ -62,6 +62,7 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
         "labels": list(state["labels"]),
         "calibration": Calibration(**state["calibration"]),
         "branch_calibrations": {label: Calibration(**line) for label, line in branches},
+        "tuned_repeats": state.get("tuned_repeats", 0.0),
         "unnested": list(state["unnested"]),
         "reads_glue": state["reads_glue"],
         "facts": dict(state.get("facts", {})),
@@ -71,18 +72,20 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
 
 def blank_state() -> dict[str, Any]:
     """Give the entries of `cfg` that training fills in."""
-    return {"labels": [], "calibration": Calibration(), **deepcopy(_SINCE_FORMAT_2)}
+    tuned = {"calibration": Calibration(), "tuned_repeats": 0.0}
+    return {"labels": [], **tuned, **deepcopy(_SINCE_FORMAT_2)}
 
 
 def _migrated(state: dict[str, Any]) -> dict[str, Any]:
     return state | _SINCE_FORMAT_2 if state["format"] < 2 else state
 
 
-def _calibrations(cfg: dict[str, Any]) -> dict[str, Any]:
+def _tuned(cfg: dict[str, Any]) -> dict[str, Any]:
     branches = cfg["branch_calibrations"].items()
     return {
         "calibration": cfg["calibration"]._asdict(),
         "branch_calibrations": {label: line._asdict() for label, line in branches},
+        "tuned_repeats": cfg["tuned_repeats"],
     }
 
 
@@ -100,11 +103,11 @@ def verified(data: bytes, expected: str | None) -> bytes:
 def retuned(
     state: Any, cfg: dict[str, Any], threshold: tuple[float, float] | None = None
 ) -> dict[str, Any]:
-    """Set a pipe's calibrations. `threshold` is the config's and one that is to win over it."""
+    """Set what tuning found. `threshold` is the config's and one that is to win over it."""
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
     if threshold is not None:
         changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))
-    return {**state, **_calibrations(cfg), "changed": changed}
+    return {**state, **_tuned(cfg), "changed": changed}
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
 from ...evaluation.sweep import DevData, Sweep
-from ...evaluation.tuning import calibrate
+from ...evaluation.tuning import calibrate, tune_repeats
 from .. import checkpoints
 from ..collapse import warn_of_collapse
 from .steps import Run, take_steps
@@ -93,6 +93,8 @@ def _evaluate(run: Run, dev: DevData) -> tuple[float, dict[str, Any]]:
     if run.state["kept"] and len(sweep.pipe.branches) > 1:  # the frozen parts keep their threshold
         calibrate(sweep, run.state["kept"])
     elif run.state["calibrate"]:
+        if run.state["tune"] or config["threshold"]:  # or else every span is returned anyway
+            tune_repeats(sweep)
         calibrate(sweep)
         if run.state["tune"]:
             config["threshold"] = sweep.best_threshold()
