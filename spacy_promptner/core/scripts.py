@@ -12,6 +12,7 @@ UNSPACED = re.compile(
     "\uff01-\uff9f"  # full-width forms, and half-width kana
     "]"
 )
+_MAYBE_WIDE = re.compile("[\u1100-\u115f\u231a-\U0010ffff]")
 
 
 def columns(text: str) -> int:
@@ -19,4 +20,6 @@ def columns(text: str) -> int:
     text = text.expandtabs()
     if text.isascii():
         return len(text)
-    return len(text) + sum(unicodedata.east_asian_width(x) in "WF" for x in text)
+    return len(text) + sum(
+        unicodedata.east_asian_width(x) in "WF" for x in _MAYBE_WIDE.findall(text)
+    )

@@ -120,6 +120,7 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
     """Describe the words of all the Docs at once, with no Python for each word.
 
     by_line: If false, a sentence runs on through a line's end, however the text is laid out.
+        Saved fingerprints are of these sentences, so their rules must stay as they are.
     """
     tables = [doc.to_array(_COLUMNS) for doc in docs]
     orths, is_space, boundaries, has_space = numpy.concatenate([_NO_TOKENS, *tables]).T
@@ -137,7 +138,7 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
     if len(tokens) < len(orths):
         is_known[_read_lines(docs, edges, words, by_line)] = True
     clues = clues_of(words.distinct.hashes, stores).take(words.distinct.rows, 0)
-    opens = mark_starts(clues, is_first, is_known, whitespace == NOTHING)
+    opens = mark_starts(clues, is_first, is_known, whitespace == NOTHING, abbreviations=by_line)
     boundaries[_mark(edges, len(orths))] = 0  # a Doc's first token opens a sentence in any case
     if len(annotated := boundaries.nonzero()[0]):
         has_own = (numpy.diff(annotated.searchsorted(edges)) > 0).repeat(numpy.diff(bounds))
@@ -170,9 +171,11 @@ def _read_lines(docs: Sequence[Doc], edges: Ints, words: Words, by_line: bool) -
         doc, (first, end) = docs[k], words.bounds[k : k + 2].tolist()
         tokens, kinds = words.tokens[first:end] - edges[k], words.whitespace[first:end]
         read_whitespace(doc, tokens, kinds)
-        for i in (kinds == LINE_END).nonzero()[0].tolist():
-            if by_line or doc[int(tokens[i]) - 1].text.count("\n") > 1:
-                starts.append(first + i)
+        if by_line:
+            starts += (first + (kinds == LINE_END).nonzero()[0]).tolist()
+        else:
+            gaps = ((numpy.diff(tokens) > 1).nonzero()[0] + 1).tolist()
+            starts += [first + i for i in gaps if doc[int(tokens[i]) - 1].text.count("\n") > 1]
     return starts
 
 

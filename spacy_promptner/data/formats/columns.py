@@ -97,7 +97,8 @@ def _guess_cuts(words: list[str], entities: list[Entity]) -> list[int]:
     if all(word == word.lower() for word in words):
         words = [word.capitalize() for word in words]
     inside = {i for entity in entities for i in range(entity.start + 1, entity.end)}
-    return [i for i in guess_starts([word or "-" for word in words]) if i not in inside]
+    starts = guess_starts([word or "-" for word in words], abbreviations=False)  # for fingerprints
+    return [i for i in starts if i not in inside]
 
 
 def _find(name: re.Pattern[str], header: list[str]) -> list[int]:
