@@ -130,7 +130,8 @@ class TorchRunner(Runner):
         if len(inputs.sequences) == 1 and len(inputs.windows) < 2 and self._built:
             network = self._built[2]
         inputs, states, others = upload((inputs, states, others), self.head.device)
-        return network(inputs, states, *others)
+        with torch.autocast(self.head.device.type, enabled=False):  # a caller's is not for heads
+            return network(inputs, states, *others)
 
     def _given_states(self, batch: Batch, dropout: float | None) -> Any:
         """Give the word states of a listener, or of an earlier stage."""

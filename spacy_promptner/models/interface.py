@@ -123,6 +123,9 @@ class Stage:
         """Make a classifier a part of this detector's own network, if it can be."""
         return False
 
+    def replace_encoder(self, old: Model, new: Model) -> None:
+        self.encoder = new if self.encoder is old else self.encoder
+
     def start_encoder(self, task: Task) -> int:
         """Load the pretrained weights, unless better ones were inherited, and give the width."""
         if not task.inherits:

@@ -80,7 +80,7 @@ class SpanModel(Model):
 
     def loss(self, batch: Batch) -> Any:
         """Build the autograd graph, from the encoder to the loss."""
-        self.require_weights()
+        self._follow_layers()
         return self.stage.learn(replace(batch, dropout=self.attrs["dropout_rate"])).loss
 
     def launch_all(
@@ -106,8 +106,16 @@ class SpanModel(Model):
                 yield batch, pending
                 del left[: len(batch.docs)]
 
+    def _follow_layers(self) -> None:
+        """spaCy's `replace_listeners` puts an encoder in a listener's place among them."""
+        if self.stage.listeners != self.layers:
+            for old, new in zip(self.stage.listeners, self.layers, strict=True):
+                self.stage.replace_encoder(old, new)
+            self.stage.listeners = list(self.layers)
+
     def launch(self, batch: Batch) -> Pending:
         """Start predicting. The result waits for the device, and gives the candidates."""
+        self._follow_layers()
         done, pending = [], None
         for words, first, n_owned in self._sections(batch):
             section = batch if words is batch.words else batch.section(words, first, n_owned)
@@ -188,8 +196,9 @@ def _forward(model: SpanModel, batch: Batch, is_train: bool) -> tuple[Any, Calla
 
     if not is_train:
         return model.launch(batch)(), backprop
-    loss = model.loss(batch)
-    return model.updater.backward(loss), backprop
+    model.require_weights()
+    with model.updater.learning():
+        return model.updater.backward(model.loss(batch)), backprop
 
 
 class _Shim(Shim):

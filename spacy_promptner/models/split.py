@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from spacy.util import registry
+from thinc.api import Model
 
 from ..core.entities import locates_only
 from ..preprocess.batch import Batch
@@ -41,6 +42,10 @@ class TwoStages(Stage):
     @property
     def reach(self) -> int | None:
         return (self.detector or self.classifier).reach
+
+    def replace_encoder(self, old: Model, new: Model) -> None:
+        for stage in filter(None, (self.classifier, self.detector)):
+            stage.replace_encoder(old, new)
 
     def initialize(self, task: Task) -> int:
         if self.detector is None and locates_only(task.labels):

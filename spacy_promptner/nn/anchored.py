@@ -13,7 +13,7 @@ from .losses import type_loss, type_probabilities
 from .lstm import SentenceLSTM
 from .matching import match_each
 from .proposer import Proposals, Proposer
-from .spans import N_BUCKETS, bound, fill_padding, flat_index, pick, signed_buckets, take, top
+from .spans import N_BUCKETS, bound, by_distance, fill_padding, flat_index, pick, take, top
 from .surface import Spelling, add_whitespace
 from .word_tags import WordTags
 
@@ -147,6 +147,8 @@ class Anchored(SpanFinder):
         visible = (from_sentence <= sentences) & (sentences <= to_sentence)
         reaches = from_sentence <= to_sentence.mT
         peers = reaches & reaches.mT & mask[:, None]
+        if windows.is_fixed:  # a window may be all padding, and each prompt must read something
+            peers = peers | torch.eye(mask.shape[1], dtype=torch.bool, device=mask.device)
 
         rows = flat_index(anchors, states.shape[1])
         ends, sums = take(states.flatten(0, 1), rows), take(states.cumsum(1).flatten(0, 1), rows)
@@ -177,9 +179,8 @@ class _Boundary(nn.Module):
         self.distance_bias = nn.Parameter(5.0 * (offsets == 0) - 0.3 * offsets.abs())
 
     def forward(self, slots: Tensor, states: Tensor, anchor: Tensor, visible: Tensor) -> Tensor:
-        n_words = states.shape[1]
-        offsets = take(signed_buckets(n_words, anchor.device)[:n_words, :n_words], anchor)
-        bias = take(self.distance_bias, offsets + (N_BUCKETS - 1))
+        distances = torch.arange(states.shape[1], device=anchor.device) - anchor[..., None]
+        bias = by_distance(self.distance_bias, distances, states.shape[1], N_BUCKETS - 1)
         logits = bias.baddbmm(self.query(slots), self.key(states).mT, alpha=slots.shape[-1] ** -0.5)
         return fill_padding(logits, visible).log_softmax(-1)
 

@@ -117,10 +117,12 @@ def _by_tables(states: Tensor, longest: int) -> Callable[[Tensor, Tensor], list[
     levels, n_words = [states], len(states)
     while 2 ** len(levels) < longest:
         levels.append(torch.maximum(levels[-1], levels[-1].roll(-(2 ** (len(levels) - 1)), 0)))
-    maxima, sums = torch.cat(levels), pad(states.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
+    maxima, top = torch.cat(levels), len(levels) - 1
+    del levels
+    sums = pad(states.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
 
     def reduce(first: Tensor, lengths: Tensor) -> list[Tensor]:
-        level = (lengths + 0.5).log2().long().clamp(max=len(levels) - 1)
+        level = (lengths + 0.5).log2().long().clamp(max=top)
         mean = (take(sums, first + lengths) - take(sums, first)).float() / lengths[:, None]
         first = first + level * n_words
         return [mean, torch.maximum(take(maxima, first), take(maxima, first + lengths - 2**level))]

@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 Result = TypeVar("Result")
 
 _DERIVED = "derived"
-_ROW_STEP, _USUAL_ROWS = 32, 512
+_ROW_STEP, _USUAL_ROWS, _FINE_ROWS = 32, 512, 1024  # past the last, the step doubles with the rows
 _LEAST_PACKED, _LEAST_WORK = 2**15, 2**22  # weights, products; for fewer, the call costs too much
 
 
@@ -77,10 +77,11 @@ class QuickLinear(nn.Linear):
         elif not torch.is_autocast_enabled("cpu"):
             if n_rows * weight.numel() < _LEAST_WORK or not has_kernels(weight.dtype):
                 return linear(values, weight, bias)
-            multiply = _Product.apply
-        if n_rows < _ROW_STEP or not n_rows % _ROW_STEP:
+            multiply = _with_gradient
+        n_padding = -n_rows % (_ROW_STEP << (n_rows // _FINE_ROWS).bit_length())
+        if n_rows < _ROW_STEP or not n_padding:
             return multiply(values, weight, bias)
-        rows = pad(values.flatten(0, -2), (0, 0, 0, -n_rows % _ROW_STEP))
+        rows = pad(values.flatten(0, -2), (0, 0, 0, n_padding))
         return multiply(rows, weight, bias)[:n_rows].unflatten(0, values.shape[:-1])
 
     @derived
@@ -102,12 +103,17 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
         (values, weight), needed = ctx.saved_tensors, ctx.needs_input_grad
-        rows, inputs = slopes.flatten(0, -2), values.flatten(0, -2)
         return (
             _multiply(slopes, weight.T) if needed[0] else None,
-            _multiply(rows.T, inputs.T) if needed[1] else None,
-            rows.sum(0) if needed[2] else None,
+            _multiply(slopes.T, values.T) if needed[1] else None,
+            slopes.sum(0) if needed[2] else None,
         )
+
+
+def _with_gradient(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The result is a plain view, which a caller may change in place."""
+    rows = _Product.apply(values.flatten(0, -2), weight, bias)
+    return rows.unflatten(0, values.shape[:-1])  # type: ignore[no-any-return]
 
 
 def _multiply(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

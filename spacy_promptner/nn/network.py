@@ -14,7 +14,7 @@ from .spans import pick, take
 from .word_tags import negative_weights
 
 _MENTIONS_AT_ONCE = 2_000
-_FIXED_MENTIONS_AT_ONCE = 32_768
+_FIXED_MENTIONS_AT_ONCE = 8_192
 
 
 class Network(nn.Module):

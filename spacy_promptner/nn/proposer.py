@@ -13,10 +13,10 @@ from .spans import (
     N_BUCKETS,
     bound,
     bucket,
+    by_distance,
     constant,
     flat_index,
     largest,
-    signed_buckets,
     take,
     top,
 )
@@ -103,12 +103,14 @@ class Proposer(nn.Module):
         as_start, as_end = scores.unbind(2)
         sentences = windows.sentences[:, None]
         n_crossed = sentences - sentences.mT[:, :n_first]
-        buckets = signed_buckets(n_words, device)[:n_first, :n_words]
-        bias = as_start[:, :n_first] + as_end.mT + take(self.width_bias, buckets.clamp(min=0))
+        position = torch.arange(n_words, device=device)
+        distances = position - position[:n_first, None]
+        widths = by_distance(self.width_bias, distances.clamp(min=0), n_words)
+        bias = as_start[:, :n_first] + as_end.mT + widths
         bias = bias.addcmul(self.crossing_bias, n_crossed.clamp(min=0))
         grid = bias.baddbmm(starts[:, :n_first], ends.mT, alpha=_PAIR_WIDTH**-0.5)
-        is_owned = torch.arange(n_first, device=device) < windows.owned[:, None]
-        return grid, (buckets >= 0) & is_owned[..., None] & (sentences >= 0)
+        is_owned = position[:n_first] < windows.owned[:, None]
+        return grid, (distances >= 0) & is_owned[..., None] & (sentences >= 0)
 
     def _score_spans(self, states: Tensor, spans: Tensor) -> Tensor:
         """Add up a vector for the first word, one for the last, the mean of a third, and width."""

@@ -46,11 +46,20 @@ def bucket(distance: Tensor) -> Tensor:
 
 
 @constant
-def signed_buckets(size: int, device: torch.device) -> Tensor:
-    """Give the (from, to) buckets of the distances between words, negative for going back."""
-    position = torch.arange(size, device=device)
-    distance = position - position[:, None]
+def _signed_buckets(size: int, device: torch.device) -> Tensor:
+    distance = torch.arange(-size, size + 1, device=device)
     return distance.sign() * _bucket(distance.abs())
+
+
+def by_distance(values: Tensor, distances: Tensor, n_words: int, zero: int = 0) -> Tensor:
+    """Look up a value for each distance's bucket, which is negative for going back.
+
+    It takes two steps, so that a GPU does not add all the gradient up in a few places at once.
+
+    zero: The place of distance 0 among the values.
+    """
+    buckets = _signed_buckets(n_words, distances.device)
+    return take(take(values, (buckets + zero).clamp(min=0)), distances + buckets.shape[0] // 2)
 
 
 def flat_index(index: Tensor, length: int) -> Tensor:
@@ -63,7 +72,7 @@ def flat_index(index: Tensor, length: int) -> Tensor:
 
 
 def take(rows: Tensor, index: Tensor) -> Tensor:
-    """Give `rows[index]`. Unlike that, it sums the gradient in a fixed order, with no wait."""
+    """Give `rows[index]`. Unlike that, a CPU sums its gradient in a fixed order."""
     if rows.requires_grad or rows.ndim != 2:
         return rows.index_select(0, index.flatten()).view(*index.shape, *rows.shape[1:])
     return embedding(index, rows)

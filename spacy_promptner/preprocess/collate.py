@@ -76,11 +76,11 @@ class Shapes(NamedTuple):
             for rows in batch_by_size(sizes, budget, waste=waste, scale=self.scale):
                 yield rows, len(rows), min(self.rounded(sizes[rows[0]], 4), lengths[1])
             return
-        order = (-sizes).argsort(kind="stable")
+        order, most = (-sizes).argsort(kind="stable"), round(self.scale * budget)
         while len(order):
             length = min(power_of_two(sizes[order[0]], lengths[0]), lengths[1])
             n_rows = power_of_two(len(order), self.is_train * least // length)
-            n_rows = min(n_rows, max(round(self.scale * budget) // length, 1))
+            n_rows = min(n_rows, max(most // length, 1))
             yield padded(order[:n_rows], n_rows, order[0]), min(n_rows, len(order)), length
             order = order[n_rows:]
 
@@ -163,6 +163,10 @@ def _sequences(
     lengths = _SHORTEST if shapes.is_train else _SHORTEST // 2, max_pieces
     # In training, each call also makes a gradient for every weight.
     waste, least = waste * (3 if shapes.is_train else 1), 2 * shapes.n_words(words)
+    if shapes.is_fixed and shapes.is_train:
+        cells = power_of_two(len(sizes)) * power_of_two(sizes.max(), _SHORTEST)
+        if 2 * cells > shapes.scale * budget:  # each cell's activations are kept, padding too
+            budget //= 4
     for rows, n_real, length in shapes.groups(sizes, budget, waste, lengths, least):
         places = numpy.arange(length)
         pieces = firsts[rows, None] + (places - len(prefix))

@@ -75,6 +75,7 @@ class Encoder(Block):
         if is_fixed:
             self.set_mode(None)
             self.module.try_square_masks(self.collator.max_pieces)
+            self.changed()
 
     def _for_mode(self, dropout: float | None) -> Any:
         """Also add noise and mask pieces, in an update that has dropout."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import count, islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -60,6 +60,10 @@ class Updater:
 
     def weights(self) -> dict[Key, Tensor]:
         return {key: w for name in self._built() for key, w in self._of(name).by_key.items()}
+
+    def learning(self) -> AbstractContextManager[Any]:
+        """An update needs gradients, even if its caller has turned them off."""
+        return torch.enable_grad()
 
     def backward(self, loss: Tensor | float) -> float:
         """Add the loss's gradient to the weights', and give its value.

@@ -32,14 +32,14 @@ def test_products_come_in_few_shapes(monkeypatch):
 
 
 @pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("shape", [(3,), (2, 37), (128,)])
+@pytest.mark.parametrize("shape", [(3,), (2, 37), (128,), (4, 32)])
 def test_a_large_layer_in_float32_equals_torch_s_in_training_and_in_prediction(shape, bias):
     torch.manual_seed(0)
     plain, values = nn.Linear(256, 300, bias), torch.randn(*shape, 256, requires_grad=True)
     quick = layers.speed_up(deepcopy(plain))
 
     def run(layer):
-        output = layer(values)
+        output = layer(values).div_(2)  # in place, as Longformer does
         return output, torch.autograd.grad(output.square().sum(), [values, *layer.parameters()])
 
     torch.testing.assert_close(run(quick), run(plain), rtol=1e-3, atol=1e-3)
