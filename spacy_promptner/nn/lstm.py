@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
+from typing import Any
 
 import numpy
 import torch
@@ -68,7 +69,7 @@ def _run(inputs: Tensor, weights: list[Tensor], size: int, is_train: bool) -> Te
     if not weights[0].is_mkldnn:
         return torch.lstm(inputs, (zeros, zeros), weights, True, 1, 0.0, is_train, True, False)[0]
     inputs, start = inputs.to(weights[0].dtype), (zeros[0].to(weights[0].dtype),) * 2
-    settings = [], _LSTM_MODE, size, 1, True, False, False, False
+    settings: Any = [], _LSTM_MODE, size, 1, True, False, False, False
     run = torch.ops.aten.mkldnn_rnn_layer.default
     ways = (run(inputs, *weights[i : i + 4], *start, bool(i), *settings)[0] for i in (0, 4))
     return torch.cat(list(ways), -1)
