@@ -64,6 +64,8 @@ def test_several_lines_show_prose_at_an_unusual_width(width):
     ("text", "expected"),
     [
         ("It was at last sent on to Edith\nHarlow, who had moved to Kes-\nwold for good.", ["It"]),
+        ("The parcel went to Edith\nHarlow in Keswold.", ["The"]),
+        ("Signed for by Nora Quill\nKeswold Shipping Ltd.", ["Signed", "Keswold"]),
         ("Sent to Kes-\nwold", ["Sent"]),
         ("We gave the parcel to Mr.\nMarsh on Monday.", ["We"]),
         ("The Road To Old Keswold\nIt was late when we first\nmet her there.", ["The", "It"]),
@@ -85,6 +87,7 @@ def test_a_narrow_paragraph_ends_where_its_prose_does(text, expected):
          "Keswold Shipping Ltd."],
         ["Dunholt Harbour Office", "14 Upper Mill Terrace", "Keswold, North Riding"],
         ["With our best regards,", "Margaret Ellen Harlow", "m.harlow@example.org"],
+        ["Invoice addressed to", "Margaret Ellen Harlow", "Keswold Shipping Ltd."],
         ["Things that we must buy", "apples from the market", "flour and a dozen eggs"],
         ["history of heart failure", "active kidney infection", "any allergy to aspirin."],
         ["We leave out those with:", "a) heart failure of late", "b) a kidney infection."],
