@@ -3,6 +3,7 @@
 from spacy.tokens import Span
 
 from .annotate.datasets import annotate_dataset
+from .core.offsets import entity_offsets
 from .core.parts import entity_parts
 from .data.formats import formats
 from .data.records import Mention, Record
@@ -12,6 +13,6 @@ from .pipeline.results import entity_score, spans_to_json
 
 __all__ = ["Mention", "Record", "Source", "annotate_dataset", "formats", "spans_to_json"]
 
-for _getter in (entity_score, entity_parent, entity_children, entity_parts):
+for _getter in (entity_score, entity_parent, entity_children, entity_parts, entity_offsets):
     if not Span.has_extension(_getter.__name__):
         Span.set_extension(_getter.__name__, getter=_getter)

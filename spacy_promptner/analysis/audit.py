@@ -17,7 +17,7 @@ from ..evaluation.errors import Error, find_errors
 from ..evaluation.sweep import Sweep
 from ..pipeline.scorer import entities_of
 from ..pipeline.serialization.folders import load_pipeline
-from ..preprocess.words import letter_offsets
+from ..preprocess.letters import letters_before
 from ..training.holdout import shuffled_documents
 from .experiments import Experiments
 
@@ -144,7 +144,10 @@ def _type_gold(sweep: Sweep) -> Iterator[Scored]:
         doc.spans[pipe.key] = [doc[span.start : span.end] for span in gold]
     pipe.cfg["candidates_key"] = pipe.key
     for doc, (spans, scores, *_) in zip(docs, pipe.propose(docs), strict=True):
-        at, shares = letter_offsets(doc), scores / scores.sum(1, keepdims=True).clip(min=1e-30)
+        at, shares = (
+            letters_before(doc).tolist(),
+            scores / scores.sum(1, keepdims=True).clip(min=1e-30),
+        )
         yield {
             Entity(at[start], at[end], label): share
             for (start, end), row in zip(spans.tolist(), shares.tolist(), strict=True)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Protocol
 
 from spacy.tokens import Doc, DocBin
 
-from ..core.parts import read_entities
+from ..core.offsets import exact_entities
 from ..data.io.docbins import dump_docs
 from ..data.log import Log
 from ..data.writers import Tool
-from ..data.writers.tasks import Task
+from ..data.writers.tasks import Marked, Task
 from ..pipeline.results import PACKED_SCORES, pack_scores, spans_to_json
 from ..util.atomic import drafting, explained, move_file, replacing, write_files
 from ..util.extras import require_extra
@@ -139,8 +139,8 @@ class ForTool:
         lines = []
         for _, fields, doc in records:
             scores = (span["score"] for span in spans_to_json(doc, key))
-            spans = zip(read_entities(doc, key), scores, strict=True)
-            task = Task.from_doc(doc, spans, is_gold=False, details=fields)
+            spans = map(Marked.from_entity, exact_entities(doc, key), scores)
+            task = Task.from_doc(doc, (), is_gold=False, details=fields).with_exact(spans)
             lines.append(json.dumps(task, ensure_ascii=False) + "\n")
         return "".join(lines).encode()
 

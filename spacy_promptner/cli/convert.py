@@ -14,6 +14,7 @@ from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
+from ..core.offsets import exact_entities, exact_parts
 from ..core.parts import entity_keys, read_entities
 from ..data.corpus import read_corpus, tokenize_with
 from ..data.io.docbins import first_user_data, read_docs, write_docs
@@ -22,7 +23,7 @@ from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import corpus_files
 from ..data.records import DOCUMENT, PLACE
 from ..data.writers import find_tool
-from ..data.writers.tasks import Task
+from ..data.writers.tasks import Marked, Task
 from ..data.writers.unseen import settle_unseen
 from ..util.atomic import check_apart, check_kind, check_outputs, locked
 from .messages import plain_messages, set_up
@@ -105,6 +106,10 @@ def _as_task(doc: Doc, key: str) -> Task:
         for entity, score in zip(read_entities(doc, key), chain(scores, repeat(-1)), strict=False)
     ]
     task = Task.from_doc(doc, spans, is_gold=is_gold, details={})
+    if any(map(exact_parts, group or ())) and not doc.has_unknown_spaces:
+        task = task.with_exact(
+            map(Marked.from_entity, exact_entities(doc, key), (p for _, p in spans))
+        )
     task = task._replace(place=doc.user_data[PLACE])
     if group is None or (task.labels == [] and not spans):
         return task._replace(is_gold=False, is_seen=False, labels=None)

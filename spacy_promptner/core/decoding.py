@@ -5,8 +5,8 @@ with another Doc's.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence, Sized
-from itertools import accumulate, islice, repeat
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy
@@ -59,9 +59,9 @@ class Candidates(NamedTuple):
         spans, *others = (None if array is None else array[rows] for array in self)
         return type(self)(spans + shift, *others)  # type: ignore[operator, arg-type]
 
-    def on_tokens(self, tokens: NDArray[numpy.int64]) -> Self:
-        """Count tokens and not words, given each word's token."""
-        return self._replace(**_on_tokens(self.spans, self.gaps, tokens))
+    def on_characters(self, characters: Spans) -> Self:
+        """Count characters and not words, given where each word starts and ends."""
+        return self._replace(**_on_characters(self.spans, self.gaps, characters))
 
 
 class Found(NamedTuple):
@@ -79,8 +79,8 @@ class Found(NamedTuple):
         gaps = None if self.gaps is None else self.gaps[rows]
         return type(self)(self.spans[rows], self.columns[rows], self.scores[rows], gaps)
 
-    def on_tokens(self, tokens: NDArray[numpy.int64]) -> Self:
-        return self._replace(**_on_tokens(self.spans, self.gaps, tokens))
+    def on_characters(self, characters: Spans) -> Self:
+        return self._replace(**_on_characters(self.spans, self.gaps, characters))
 
     def entities(self, labels: Sequence[str]) -> Iterator[Entity]:
         starts, ends = self.spans.T.tolist()
@@ -95,7 +95,7 @@ class Found(NamedTuple):
         return dict(zip(self.entities(labels), self.scores.tolist(), strict=True))
 
     def by_doc(self, labels: Sequence[str], bounds: NDArray[numpy.int64]) -> list[Scored]:
-        """Give each Doc's entities, numbered within it. bounds: As `token_bounds` gives them."""
+        """Give each Doc's entities, numbered within it. bounds: The offset of each, and the end."""
         docs = bounds[1:].searchsorted(self.spans[:, 0], "right")
         found = self._replace(spans=self.spans - bounds[docs, None])
         found = found.take(docs.argsort(kind="stable"))
@@ -201,21 +201,16 @@ def _distinct(found: Found, *, by_label: bool) -> NDArray[numpy.int64]:
     return order[is_first]
 
 
-def _on_tokens(
-    spans: Spans, gaps: NDArray[numpy.object_] | None, tokens: NDArray[numpy.int64]
+def _on_characters(
+    spans: Spans, gaps: NDArray[numpy.object_] | None, characters: Spans
 ) -> dict[str, Any]:
     if gaps is not None:
         gaps = gaps.copy()
         for row in gaps.nonzero()[0]:
             first, last = spans[row]
-            at = (tokens[first:last] - tokens[first]).tolist()
-            gaps[row] = tuple((at[start - 1] + 1, at[end]) for start, end in gaps[row])
-    return {"spans": tokens[spans - _LAST] + _LAST, "gaps": gaps}
-
-
-def token_bounds(docs: Iterable[Sized]) -> NDArray[numpy.int64]:
-    """Count the tokens before each Doc, and after the last."""
-    return numpy.array([0, *accumulate(map(len, docs))], "int64")
+            at = (characters[first:last] - characters[first, 0]).tolist()
+            gaps[row] = tuple((at[start - 1][1], at[end][0]) for start, end in gaps[row])
+    return {"spans": characters[spans - _LAST, _LAST], "gaps": gaps}
 
 
 def dump_scored(scored: Scored) -> list[list[Any]]:

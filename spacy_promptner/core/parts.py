@@ -15,6 +15,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from .entities import Entity
 
+EXACT_ID = "characters "
 _SUFFIX = "_parts"
 _ID = "parts of "
 _FEW = 50  # a group with more parts is indexed once, and not for each entity
@@ -146,9 +147,9 @@ def restore_ids(doc: Doc, original: Doc) -> None:
 
 
 def own_id(span: Span) -> str:
-    """Give the id that `make_spans` gave a covering span, if any."""
+    """Give the id that we gave a span, for its parts or its exact characters, if any."""
     name = span.id_ if span.id and span.id in span.doc.vocab.strings else ""  # type: ignore[operator]
-    return name if name.startswith(_ID) else ""
+    return name if name.startswith((_ID, EXACT_ID)) else ""
 
 
 def _as_entity(span: Span, index: _Index) -> Entity:

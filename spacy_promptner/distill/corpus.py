@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy
 from spacy.language import Language
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..core.entities import Entity
 from ..core.label_mask import declare_labels
-from ..core.parts import set_entities
+from ..core.offsets import spans_at
+from ..core.parts import parts_key
 from ..core.teaching import TAUGHT, Taught
 from ..data.corpus import retokenized, to_doc, tokenize_with
 from ..data.gold.alignment import align
@@ -24,7 +24,9 @@ from ..data.records import Record as TextRecord
 from ..data.source import Source
 from ..data.stats.counts import TEACHERS_LABELS
 from ..evaluation.sweep import THRESHOLDS
-from ..preprocess.words import get_words
+from ..pipeline.base import SpanPipe
+from ..preprocess.gold import WordFinder
+from ..preprocess.words import Ints
 from .labels import Record, read_records
 from .passages import draw
 from .renaming import Renaming
@@ -88,15 +90,15 @@ class TaughtCorpus:
         is_dev = not self._dev_keys.isdisjoint(passage.sentences)
         return not is_dev and draw(passage.text, "held out") >= self._share
 
-    def misfits(self, nlp: Language) -> Tally:
-        """Count the teacher's entities that cut one of the student's tokens."""
+    def misfits(self, nlp: Language, key: str) -> Tally:
+        """Count the teacher's entities that cut one of the student's words."""
         tally = Tally()
         for _, record in self._read():
             if record.labelled.entities and self._is_trained(record):
                 text = record.passage.text
-                starts, ends = _edges(get_words(nlp.tokenizer(text)))
+                finder = WordFinder(_words(nlp, key, nlp.tokenizer(text)))
                 for entity in record.labelled.entities:
-                    if not all(start in starts and end in ends for start, end in entity.parts):
+                    if not finder.fit(entity):
                         tally.add(quote(text[entity.start : entity.end]))
         return tally
 
@@ -136,27 +138,18 @@ def mixed_examples(
 def to_example(
     nlp: Language, record: Record, key: str, labels: Sequence[str], *, soft: bool
 ) -> Example:
-    """Put the teacher's spans on the student's tokens. Where one does not fit, it is unsure."""
+    """Put the teacher's spans on the student's words. Where one does not fit, it is unsure."""
     entities, scores, stretches = record.labelled
     doc, reference = (nlp.tokenizer(record.passage.text) for _ in range(2))
-    words = get_words(reference)
-    starts, ends = _edges(words)
-
-    def on_words(entity: Entity) -> Entity | None:
-        fits = all(start in starts and end in ends for start, end in entity.parts)
-        return entity.moved(starts.__getitem__, ends.__getitem__) if fits else None
-
+    finder = WordFinder(_words(nlp, key, doc))
+    on_words = finder.fit
     # A term list has no score for a match that it doubts.
     sure = [entity for entity in entities if scores is None or entity in scores]
     stretches = [*stretches, *(entity[:2] for entity in entities if not on_words(entity))]
-    doubted = {i for start, end in stretches for i in range(start, end)}
-    unsure = [
-        i for i, x in enumerate(words) if not doubted.isdisjoint(range(x.idx, x.idx + len(x)))
-    ]
-    kept = filter(None, map(on_words, sure))
-    set_entities(
-        reference, key, (x.moved(lambda i: words[i].i, lambda i: words[i - 1].i + 1) for x in kept)
-    )
+    unsure = sorted({i for stretch in stretches for i in finder.touched(*stretch)})
+    reference.spans[key], parts = spans_at(reference, key, filter(on_words, sure))
+    if parts:
+        reference.spans[parts_key(key)] = parts
     fitted = ((on_words(entity), p) for entity, p in (scores or {}).items() if soft)
     reference.user_data[TAUGHT] = Taught({x: p for x, p in fitted if x and p}, unsure)
     return Example(doc, declare_labels(reference, labels))
@@ -170,7 +163,7 @@ def to_gold(nlp: Language, record: Record, key: str, path: Path) -> Doc:
     return doc
 
 
-def _edges(words: Sequence[Token]) -> tuple[dict[int, int], dict[int, int]]:
-    """Map the characters at which words start and end to word offsets."""
-    starts = {word.idx: i for i, word in enumerate(words)}
-    return starts, {word.idx + len(word): i + 1 for i, word in enumerate(words)}
+def _words(nlp: Language, key: str, doc: Doc) -> Ints:
+    """Give the characters of the words that the student reads."""
+    pipes = (pipe for _, pipe in nlp.components if isinstance(pipe, SpanPipe) and pipe.key == key)
+    return next(pipes).view.read([doc]).characters

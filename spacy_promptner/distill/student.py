@@ -137,10 +137,10 @@ class Student(NamedTuple):
         run = begin(*arguments, schedule.epochs, schedule.n_words, team=team)
         if soft and run.state["tune"] and not (self.dev.docs or options.source):
             run.nlp.get_pipe_config(run.name)["threshold"] = self.corpus.threshold
-        if (misfits := self.corpus.misfits(run.nlp)).count:
+        if (misfits := self.corpus.misfits(run.nlp, self.key)).count:
             warnings.warn(
                 f"{misfits.count:,} of the teacher's {self.corpus.labels.total():,} entities cut "
-                f"one of the student's tokens, and are not learned. See {misfits}",
+                f"one of the student's words, and are not learned. See {misfits}",
                 stacklevel=1,
             )
         parts = [part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS)]

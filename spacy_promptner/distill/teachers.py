@@ -10,7 +10,6 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotate.common_words import CommonWords
-from ..core.entities import Entity
 from ..pipeline.base import SpanPipe
 from ..pipeline.outputs import Output, find_output
 from ..pipeline.serialization.folders import load_pipeline
@@ -89,7 +88,7 @@ class PipelineTeacher:
     def _read(self, doc: Doc) -> Labelled:
         group: Any = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
         scores = getattr(group, "attrs", {}).get("scores", ())
-        entities = [_by_characters(doc, x) for x in Output(self.key, []).entities(doc)]
+        entities = Output(self.key, []).entities(doc)
         known = [entity for entity in entities if entity.label in self.labels]
         if len(scores) != len(entities):
             return Labelled(known)
@@ -103,10 +102,5 @@ class PipelineTeacher:
         returned, (near, _) = self._read(doc), decoder.above(candidates, _NEARLY)
         scores = dict(returned.scores or {})
         for entity, score in zip(near.entities(pipe.labels), near.scores.tolist(), strict=True):
-            entity = _by_characters(doc, entity)
             scores[entity] = max(scores.get(entity, 0), score)
         return returned._replace(scores=scores)
-
-
-def _by_characters(doc: Doc, entity: Entity) -> Entity:
-    return entity.moved(lambda i: doc[i : i + 1].start_char, lambda i: doc[:i].end_char)

@@ -12,8 +12,8 @@ from ..core.entities import Entity
 from ..pipeline.outputs import Output, find_output
 from ..pipeline.scorer import judged
 from ..pipeline.serialization.folders import load_pipeline
+from ..preprocess.letters import letters_before
 from ..preprocess.spacing import raw_text
-from ..preprocess.words import by_letters
 from .bootstrap import Outcome, paired_bootstrap
 from .errors import Error, find_errors
 from .passages import find_cuts, find_passages
@@ -41,8 +41,10 @@ class Rival(NamedTuple):
         texts = list(map(raw_text, docs))
         self.nlp.max_length = max(self.nlp.max_length, *map(len, texts)) + 1
         for doc in self.nlp.pipe(texts):
-            own = (x for x in self.output.entities(doc) if x.label in self.output.labels)
-            found = by_letters(doc, own)
+            at = letters_before(doc).item
+            found = (
+                x.moved(at) for x in self.output.entities(doc) if x.label in self.output.labels
+            )
             named = (x._replace(label=self.renames.get(x.label, x.label)) for x in found)
             yield {x for x in named if x.label in labels and x.start < x.end}
 

@@ -13,10 +13,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..core.decoding import Candidates, Decoder, Scored, token_bounds
+from ..core.decoding import Candidates, Decoder, Scored
 from ..core.metrics import Counts
 from ..pipeline.scorer import entities_of, judged
-from ..preprocess.words import letter_offsets
+from ..preprocess.letters import letters_before
+from ..preprocess.words import Ints, Places
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 
@@ -30,20 +31,20 @@ class DevData:
         self.is_annotated = [key in example.reference.spans for example in examples]
 
     @cached_property
-    def offsets(self) -> list[list[int]]:
-        return [letter_offsets(example.predicted) for example in self.examples]
+    def offsets(self) -> list[Ints]:
+        return [letters_before(example.predicted) for example in self.examples]
 
 
 class _Decoded(NamedTuple):
     """The entities above a threshold.
 
-    on_tokens: Each text's. judged: Those that its gold can judge, in `letter_offsets`.
+    found: Each text's, in characters. judged: Those that its gold can judge, in `letter_offsets`.
     scores, labels, is_right (entities): Of the judged ones in the annotated texts.
     """
 
     decoder: Decoder
     threshold: float
-    on_tokens: list[Scored]
+    found: list[Scored]
     judged: list[Scored]
     scores: NDArray[numpy.float64]
     labels: list[str]
@@ -58,7 +59,7 @@ class Sweep:
         self._data = data if isinstance(data, DevData) else DevData(data, self.pipe.key)
         self.examples, self.gold = self._data.examples, self._data.gold
         self._read: list[Doc] = []
-        self._batches: list[tuple[Candidates, NDArray[numpy.int64]]] = []
+        self._batches: list[tuple[Candidates, Places]] = []
         self._stages: Counter[str] = Counter()
         self._last: _Decoded | None = None
         n_before = nlp.pipe_names.index(name)
@@ -67,15 +68,11 @@ class Sweep:
             if n_before:
                 docs = list(nlp.pipe((x.copy() for x in docs), disable=nlp.pipe_names[n_before:]))
             for batch, found in self.pipe.propose_batches(docs):
-                self._batches.append(
-                    (found.on_tokens(batch.words.tokens), token_bounds(batch.docs))
-                )
+                self._batches.append((found, batch.words.places()))
             self._stages += self.pipe._count_stages(_paired(docs, group) if n_before else group)
             for doc in docs if n_before else ():
                 doc.user_data.clear()  # a transformer's tensors
                 self._read.append(doc)
-        # An earlier component may have retokenized.
-        self._offsets = list(map(letter_offsets, self._read)) or self._data.offsets
 
     @property
     def has_support(self) -> bool:
@@ -116,7 +113,7 @@ class Sweep:
     def scores(self, threshold: float) -> dict[str, Any]:
         """Give what `nlp.evaluate` would give for this component."""
         docs = self._read or [example.predicted.copy() for example in self.examples]
-        self.pipe.set_annotations(docs, _above(self._decode(threshold).on_tokens, threshold))
+        self.pipe.set_annotations(docs, _above(self._decode(threshold).found, threshold))
         return dict(self.pipe._score(_paired(docs, self.examples), self._stages))
 
     def _decode(self, threshold: float) -> _Decoded:
@@ -133,14 +130,15 @@ class Sweep:
         return last
 
     def _decode_anew(self, decoder: Decoder, threshold: float) -> _Decoded:
-        on_tokens: list[Scored] = []
-        for candidates, bounds in self._batches:
-            on_tokens += decoder.decode(candidates, threshold).by_doc(decoder.labels, bounds)
+        every: list[Scored] = []
+        for candidates, (characters, bounds) in self._batches:
+            decoded = decoder.decode(candidates, threshold).on_characters(characters)
+            every += decoded.by_doc(decoder.labels, bounds)
         predictions, scores, labels, is_right = [], list[float](), [], []
         for i, (scored, gold, at) in enumerate(
-            zip(on_tokens, self.gold, self._offsets, strict=True)
+            zip(every, self.gold, self._data.offsets, strict=True)
         ):
-            found = {entity.moved(at.__getitem__): score for entity, score in scored.items()}
+            found = {entity.moved(at.item): score for entity, score in scored.items()}
             kept = judged(found.keys(), gold, self.examples[i].reference)
             predictions.append(found := {x: score for x, score in found.items() if x in kept})
             if self._data.is_annotated[i]:
@@ -148,7 +146,7 @@ class Sweep:
                 labels += [entity.label for entity in found]
                 is_right += [entity in gold for entity in found]
         outcomes = numpy.array(scores, "float64"), labels, numpy.array(is_right, "bool")
-        return _Decoded(decoder, threshold, on_tokens, predictions, *outcomes)
+        return _Decoded(decoder, threshold, every, predictions, *outcomes)
 
 
 def _above(predictions: list[Scored], threshold: float) -> list[Scored]:

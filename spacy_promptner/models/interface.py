@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
-from spacy.tokens import Doc
 from thinc.api import Model
 
 from ..core.arrays import Outputs
 from ..core.decoding import Candidates
 from ..core.entities import Entity
 from ..preprocess.batch import Batch
+from ..preprocess.words import Words
 
 NO_TRAINING = (
     "An exported pipeline cannot be trained. Train the pipeline that it was exported from, "
@@ -29,7 +29,7 @@ class NoTransformerError(ValueError):
 class Task(NamedTuple):
     """What initialisation learns from the data and the pipe's settings.
 
-    gold: Goes through the annotated Docs and their contiguous entities, for more detail.
+    gold: Goes through each annotated Doc's words and contiguous entities, for more detail.
     source_labels: If the model holds the weights of a trained one, the labels of that one.
     kept: Those of them that the data is not annotated for.
     n_sharing: The most entities on the covering span of a discontinuous one; 0 if there is none.
@@ -39,7 +39,7 @@ class Task(NamedTuple):
     labels: Sequence[str]
     multilabel: bool
     longest_entity: int
-    gold: Callable[[], Iterable[tuple[Doc, list[Entity]]]]
+    gold: Callable[[], Iterable[tuple[Words, list[Entity]]]]
     source_labels: Sequence[str] | None = None
     kept: Sequence[str] = ()
     n_sharing: int = 0

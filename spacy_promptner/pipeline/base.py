@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -16,7 +17,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..core.decoding import Candidates, Decoder, Scored, by_doc, token_bounds
+from ..core.decoding import Candidates, Decoder, Scored, by_doc
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
@@ -25,8 +26,11 @@ from ..data.stats.counts import CorpusStats
 from ..models.interface import Task
 from ..models.model import Pending, SpanModel
 from ..preprocess.batch import Batch, by_tokens
+from ..preprocess.furniture import KINDS
 from ..preprocess.gold import align_gold, keys_of
+from ..preprocess.marked_furniture import MarkedFurniture
 from ..preprocess.repeats import with_support
+from ..preprocess.words import Words
 from ..util.streams import one_ahead
 from ..weights.pretrained import keep_off_hub_kernels
 from . import checks
@@ -146,9 +150,9 @@ class SpanPipe(StoredPipe):
         start_from: A trained pipeline, whose weights this one takes.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
-        stats = CorpusStats(self.key, get_examples())
         known = [*self.labels, *(labels or ())]
         source = None if start_from is None else load_source(start_from, self.name)
+        stats = self._fit_view(get_examples, nlp, source)
         # Without data, spaCy passes one dummy Doc.
         if not (known or source) or stats.n_docs > 1 or stats.keys or stats.n_with_ents:
             require_gold(stats, self.name, "training")
@@ -165,10 +169,10 @@ class SpanPipe(StoredPipe):
         for label in self.labels:
             self.vocab.strings.add(label)
 
-        def gold() -> Iterator[tuple[Doc, list[Entity]]]:
+        def gold() -> Iterator[tuple[Words, list[Entity]]]:
             for example in get_examples():
-                if targets := align_gold(example, self.key):
-                    yield example.predicted, contiguous(targets.entities)
+                if targets := align_gold(example, self.key, self.view):
+                    yield self.view.read([example.predicted]), contiguous(targets.entities)
 
         multilabel = self.cfg["overlap"] == "free"
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
@@ -184,6 +188,23 @@ class SpanPipe(StoredPipe):
             keep_off_hub_kernels(nlp)
             checks.follow_spans_key(nlp, self.key, self._score_names)
             self._check_rate(checks.scheduled_peak(nlp))
+
+    def _fit_view(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        nlp: Language | None,
+        source: SourceModel | None,
+    ) -> CorpusStats:
+        """Take the pipeline's rules for words, keep what the gold marks, and count the gold."""
+        if nlp is not None:
+            self.live_in(nlp)
+        self.view = self._home_view(source.pipe.view.omits if source else KINDS)
+        marked = MarkedFurniture(self.view, self.key)
+        stats = CorpusStats(self.key, marked.watch(get_examples()), self.view)
+        if marked.kinds.isdisjoint(self.view.omits):
+            return stats
+        self.view = self.view.keeping(*marked.kinds)
+        return CorpusStats(self.key, get_examples(), self.view)
 
     def _keep(self, labels: list[str], source: Callable[[], SourceModel | None]) -> None:
         """Train so that these labels stay as they are: frozen, or else held up by the source."""
@@ -221,18 +242,20 @@ class SpanPipe(StoredPipe):
 
     def _launch(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Pending]]:
         self._require_model()
-        return self.model.launch_all(docs, self._batch_to_predict)
+        launched = self.model.launch_all(docs, self._batch_to_predict)
+        return ((batch, partial(_within_cells, batch, pending)) for batch, pending in launched)
 
     def predict(self, docs: Iterable[Doc]) -> list[Scored]:
-        """Give each Doc's scored entities, best first. Their offsets count tokens."""
+        """Give each Doc's scored entities, best first. Their offsets count characters."""
         return self._decoded(self._launch(docs))
 
     def _decoded(self, launched: Iterable[tuple[Batch, Pending]]) -> list[Scored]:
         predictions, decoder = [], self.decoder
         for batch, pending in launched:
             candidates = self._supported(batch, pending()) if decoder.repeats else pending()
-            found = decoder.decode(candidates, self.cfg["threshold"]).on_tokens(batch.words.tokens)
-            predictions += found.by_doc(decoder.labels, token_bounds(batch.docs))
+            characters, bounds = batch.words.places()
+            found = decoder.decode(candidates, self.cfg["threshold"]).on_characters(characters)
+            predictions += found.by_doc(decoder.labels, bounds)
         return predictions
 
     def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
@@ -245,12 +268,13 @@ class SpanPipe(StoredPipe):
         return with_support(candidates, batch.words, self.vocab, columns)
 
     def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
-        """Yield the model's candidates for each Doc, with offsets that count tokens."""
+        """Yield the model's candidates for each Doc, with offsets that count characters."""
         for batch, candidates in self.propose_batches(docs):
-            yield from by_doc(candidates.on_tokens(batch.words.tokens), token_bounds(batch.docs))
+            characters, bounds = batch.words.places()
+            yield from by_doc(candidates.on_characters(characters), bounds)
 
     def _batch(self, docs: list[Doc]) -> Batch:
-        return Batch.read(docs, self.labels, self.cfg["reads_glue"])
+        return Batch.read(docs, self.labels, self.cfg["reads_glue"], self.view)
 
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
         return self._batch(docs)
@@ -284,7 +308,9 @@ class SpanPipe(StoredPipe):
             self._batch(docs), gold=gold, label_mask=label_mask, taught=taught, kept=self._kept
         )
         if self._teacher is not None:
-            batch = add_pseudo_labels(batch, self._teacher, self._kept, self.cfg["overlap"])
+            batch = add_pseudo_labels(
+                batch, self._teacher, self._kept, self.cfg["overlap"], self.view
+            )
         loss, backprop = self.model.begin_update(batch)
         if not math.isfinite(loss):
             raise FloatingPointError(
@@ -336,7 +362,7 @@ class SpanPipe(StoredPipe):
 
     def _gold(self, examples: list[Example]) -> list[list[Entity] | None]:
         """Align a batch's gold. A loaded or sourced pipe has counted no corpus: check it here."""
-        targets = [align_gold(example, self.key) for example in examples]
+        targets = [align_gold(example, self.key, self.view) for example in examples]
         for target in filter(None, targets):
             for entity in target.entities:
                 if entity.label not in self.labels:
@@ -345,14 +371,14 @@ class SpanPipe(StoredPipe):
             self.cfg["unnested"] = [x for x in self.cfg["unnested"] if x not in nesting]
         self._seen_gold |= any(targets)
         if not self._has_stats and not all(t and not t.misaligned for t in targets):
-            stats = CorpusStats(self.key, examples)
+            stats = CorpusStats(self.key, examples, self.view)
             if not self._seen_gold and (stats.keys or stats.n_with_ents):
                 require_gold(stats, self.name, "training")
             warn_of_losses(stats, self.name, "free")
         if self._is_flat and not (self._has_stats or self._seen_nesting):
-            self._check_nesting(CorpusStats(self.key, examples))
+            self._check_nesting(CorpusStats(self.key, examples, self.view))
         if not self._seen_parts and any(x.gaps for own in targets if own for x in own.entities):
-            self._check_parts(CorpusStats(self.key, examples))
+            self._check_parts(CorpusStats(self.key, examples, self.view))
         return [None if target is None else target.entities for target in targets]
 
     def _label_mask(self, examples: list[Example]) -> NDArray[numpy.bool_] | None:
@@ -394,3 +420,7 @@ class SpanPipe(StoredPipe):
             "`spacy promptner train --from` or with start_from in "
             f"[initialize.components.{self.name}]."
         )
+
+
+def _within_cells(batch: Batch, pending: Pending) -> Candidates:
+    return batch.within_cells(pending())

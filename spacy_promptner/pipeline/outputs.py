@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.entities import Entity
-from ..core.parts import read_entities
+from ..core.offsets import entity_offsets, exact_entities
 from .base import SpanPipe
 
 
@@ -17,10 +17,10 @@ class Output(NamedTuple):
     labels: list[str]
 
     def entities(self, doc: Doc) -> list[Entity]:
-        """Give one for each span there, whatever its label. Offsets count tokens."""
+        """Give one for each span there, whatever its label. Offsets count characters."""
         if self.key == "ents":
-            return [Entity(span.start, span.end, span.label_) for span in doc.ents]
-        return read_entities(doc, self.key)
+            return [Entity(*entity_offsets(span), span.label_) for span in doc.ents]
+        return exact_entities(doc, self.key)
 
 
 def find_output(nlp: Language, name: str, key: str | None, flag: str) -> Output:

@@ -35,4 +35,4 @@ def make_promptner(
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
     settings |= {"repeats": repeats, "set_ents": set_ents}
-    return PromptNER(nlp.vocab, model, name, scorer, **settings)
+    return PromptNER(nlp.vocab, model, name, scorer, **settings).live_in(nlp)

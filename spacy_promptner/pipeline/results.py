@@ -11,7 +11,8 @@ from spacy.tokens import Doc, Span, SpanGroup
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, in_order
-from ..core.parts import entity_parts, make_spans, own_id, parts_key, read_entities, replace_spans
+from ..core.offsets import covering_span, exact_entities, exact_parts, spans_at
+from ..core.parts import entity_parts, own_id, parts_key, read_entities, replace_spans
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
@@ -53,7 +54,7 @@ class Writer(NamedTuple):
 
 
 def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
-    """Put the entities in the group, in the place of the spans that they replace."""
+    """Put the entities, which count characters, in the place of the spans that they replace."""
     groups, ordered = doc.spans, in_order(scored)
     others: Sequence[tuple[Span, float]] = ()
     scores: dict[_Place, float] = {}
@@ -61,10 +62,10 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
     if groups.get(key):
         attrs = dict(groups[key].attrs)
         others, scores = _thin_out(doc, key, is_replaced)
-    spans, parts = make_spans(doc, key, ordered)
+    spans, parts = spans_at(doc, key, ordered)
     values = [*map(scored.__getitem__, ordered)]
     for span, entity, score in zip(spans, ordered, values, strict=True):
-        place = _place(span) if entity.gaps else (span.start_char, span.end_char, entity.label)
+        place = _place(span) if span.id else entity[:3]
         scores[place] = score
     if others:
         rows = [*others, *zip(spans, values, strict=True)]
@@ -93,8 +94,11 @@ def _thin_out(
 def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
     """Add the best contiguous entities that overlap neither each other nor one that stays."""
     others = {Entity(x.start, x.end, x.label_): x for x in doc.ents if not is_replaced(x)}
-    kept = filter_overlap([*others, *contiguous(scored)], "flat")
-    doc.ents = [others[entity] if entity in others else Span(doc, *entity[:3]) for entity in kept]
+    ours: dict[Entity, Span] = {}
+    for span in (covering_span(doc, entity) for entity in contiguous(scored)):
+        ours.setdefault(Entity(span.start, span.end, span.label_), span)
+    spans = ours | others
+    doc.ents = [spans[entity] for entity in filter_overlap([*others, *ours], "flat")]
 
 
 def entity_score(span: Span) -> float | None:
@@ -145,15 +149,19 @@ def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]
         }
         for span, (start, end, _), score in _read_group(doc, spans_key)
     ]
-    if doc.spans.get(parts_key(spans_key)):
-        for row, entity in zip(rows, read_entities(doc, spans_key), strict=True):
+    if any(span.id for span in doc.spans[spans_key]):
+        pairs = zip(doc.spans[spans_key], exact_entities(doc, spans_key), strict=True)
+        for row, (span, entity) in zip(rows, pairs, strict=True):
+            if exact_parts(span):
+                row |= _stretch(span, entity.start, entity.end)
             if entity.gaps:
-                parts = (doc[start:end] for start, end in entity.parts)
-                row["parts"] = [
-                    {"start": part.start_char, "end": part.end_char, "text": part.text}
-                    for part in parts
-                ]
+                row["parts"] = [_stretch(span, *part) for part in entity.parts]
     return rows
+
+
+def _stretch(span: Span, start: int, end: int) -> dict[str, Any]:
+    text = span.text[start - span.start_char : end - span.start_char]
+    return {"start": start, "end": end, "text": text}
 
 
 def pack_scores(doc: Doc, key: str) -> None:
@@ -170,7 +178,7 @@ def _packed(doc: Doc, key: str) -> dict[str, float]:
 
 
 def _place(span: Span) -> _Place:
-    """An id tells apart the entities of one label that share a covering span."""
+    """An id tells apart the entities of one label that lie on the same tokens."""
     name = span.id and own_id(span)
     return span.start_char, span.end_char, f"{span.label_}\n{name}" if name else span.label_
 

@@ -11,8 +11,8 @@ from spacy.util import registry
 from ..core.entities import Entity
 from ..core.label_mask import annotated_labels
 from ..core.metrics import count, count_shapes
-from ..core.parts import check_parts, read_entities
-from ..preprocess.words import by_letters
+from ..core.parts import check_parts
+from ..preprocess.letters import lettered_entities
 
 
 @registry.scorers("spacy-promptner.scorer.v1")
@@ -68,7 +68,7 @@ def score_spans(
 
 
 def entities_of(doc: Doc, spans_key: str) -> set[Entity]:
-    return set(by_letters(doc, read_entities(doc, spans_key)))
+    return set(lettered_entities(doc, spans_key))
 
 
 def judged(found: Set[Entity], gold: Set[Entity], reference: Doc) -> Set[Entity]:

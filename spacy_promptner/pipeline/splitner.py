@@ -14,10 +14,11 @@ from spacy.vocab import Vocab
 from ..core.decoding import Overlap, Spans, as_spans
 from ..core.defaults import SPANS_KEY
 from ..core.entities import contiguous
-from ..core.parts import read_entities
+from ..core.offsets import exact_entities
 from ..models.model import SpanModel
 from ..preprocess.batch import Batch
-from ..preprocess.words import read_words
+from ..preprocess.gold import WordFinder
+from ..preprocess.words import Words
 from ..weights.pretrained import keep_off_hub_kernels
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
 from .stage_scores import count_stages
@@ -53,10 +54,11 @@ class SplitNER(SpanPipe):
         batch = self._batch(docs)
         if self.cfg["candidates_key"] is None:
             return batch
-        return replace(batch, given=batch.joined(list(map(self._given, docs))))
+        given = map(self._given, docs, batch.words.each_doc())
+        return replace(batch, given=batch.joined(list(given)))
 
-    def _given(self, doc: Doc) -> Spans:
-        """Express the candidates in words, which leaves out the whitespace at their edges."""
+    def _given(self, doc: Doc, words: Words) -> Spans:
+        """Express the candidates in words, without the whitespace and furniture at their edges."""
         key = self.cfg["candidates_key"]
         if key not in doc.spans:
             raise ValueError(
@@ -66,25 +68,28 @@ class SplitNER(SpanPipe):
                 'gold spans in training, give [corpora.dev] the "spacy-promptner.give_spans.v1" '
                 "augmenter."
             )
-        entities = read_entities(doc, key)
+        entities = exact_entities(doc, key)
         if any(entity.gaps for entity in entities):
             warnings.warn(
                 f"'{self.name}' does not type the discontinuous entities of doc.spans['{key}'].",
                 stacklevel=1,
             )
-        given = as_spans(entity[:2] for entity in contiguous(entities))
-        bounds = read_words(doc).tokens.searchsorted(given).tolist()
-        if any(start == end for start, end in bounds):
+        finder = WordFinder(words.characters)
+        given = [finder.touched(entity.start, entity.end) for entity in contiguous(entities)]
+        if not all(given):
             warnings.warn(
-                f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace.",
+                f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace "
+                "or markup.",
                 stacklevel=1,
             )
-        return as_spans(dict.fromkeys((start, end) for start, end in bounds if start < end))
+        return as_spans(dict.fromkeys((own.start, own.stop) for own in given if own))
 
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
         if "classifier" not in self.model.blocks:
             return Counter()
-        return count_stages(self.model, examples, self._batch, self.key, self.cfg["overlap"])
+        return count_stages(
+            self.model, examples, self._batch, self.key, self.cfg["overlap"], self.view
+        )
 
 
 @Language.factory(
@@ -109,4 +114,4 @@ def make_splitner(
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
     settings |= {"repeats": repeats, "set_ents": set_ents, "candidates_key": candidates_key}
-    return SplitNER(nlp.vocab, model, name, scorer=scorer, **settings)
+    return SplitNER(nlp.vocab, model, name, scorer=scorer, **settings).live_in(nlp)

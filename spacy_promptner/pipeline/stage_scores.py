@@ -15,7 +15,8 @@ from ..models.interface import NoTransformerError, Scores
 from ..models.model import SpanModel
 from ..preprocess.batch import Batch, by_tokens
 from ..preprocess.gold import align_gold
-from ..preprocess.words import word_offsets
+from ..preprocess.letters import letters_before
+from ..preprocess.view import View
 from .scorer import entities_of
 
 
@@ -25,12 +26,13 @@ def count_stages(
     make_batch: Callable[[list[Doc]], Batch],
     key: str,
     overlap: Overlap,
+    view: View,
 ) -> Counter[str]:
     """Run both stages again. Nothing is counted if a transformer's tensors have been freed."""
     counts: Counter[str] = Counter()
     for group in by_tokens(eg for eg in examples if key in eg.reference.spans):
         batch = make_batch([example.predicted for example in group])
-        gold = [contiguous(own.entities) for eg in group if (own := align_gold(eg, key))]
+        gold = [contiguous(own.entities) for eg in group if (own := align_gold(eg, key, view))]
         spans = batch.joined([as_spans(entity[:2] for entity in own) for own in gold])
         try:
             branches = model.stage.launch(replace(batch, given=spans, detects=True))()
@@ -43,9 +45,10 @@ def count_stages(
             counts += _count_types(scores, gold, labels, others)
             if scores.detected is not None:
                 found = Decoder([""], overlap).decode(
-                    scores.detected, 0.5 * (not model.stage.is_flat)
+                    batch.within_cells(scores.detected), 0.5 * (not model.stage.is_flat)
                 )
-                detected = found.by_doc([""], batch.words.bounds)
+                characters, bounds = batch.words.places()
+                detected = found.on_characters(characters).by_doc([""], bounds)
                 counts += _count_detected(detected, group, key, labels, others)
     return counts
 
@@ -56,8 +59,8 @@ def _count_detected(
     """labels: The branch's outputs. others: Those that another branch answers for."""
     counts: Counter[str] = Counter()
     for example, kept in zip(group, detected, strict=False):
-        at = word_offsets(example.predicted)
-        found = {entity.moved(at.__getitem__).parts for entity in kept}
+        at = letters_before(example.predicted)
+        found = {entity.moved(at.item).parts for entity in kept}
         wanted = {x.parts for x in entities_of(example.reference, key) if x.label not in others}
         annotated = annotated_labels(example.reference)
         if annotated is not None and not annotated.issuperset(labels):

@@ -8,12 +8,13 @@ import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 
-from ..core.decoding import Spans
+from ..core.decoding import Candidates, Spans
 from ..core.discontinuous import MAX_COVER
 from ..core.entities import Entity
 from ..core.teaching import Taught
+from .view import PLAIN, View
 from .whitespace import NOTHING, SPACE
-from .words import Words, read_words
+from .words import STOP, Words
 
 Item = TypeVar("Item", bound=Sized)
 
@@ -51,11 +52,13 @@ class Batch:
     heard: dict[int, Any] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, docs: list[Doc], labels: Sequence[str], reads_glue: bool = False) -> Self:
+    def read(
+        cls, docs: list[Doc], labels: Sequence[str], reads_glue: bool = False, view: View = PLAIN
+    ) -> Self:
         """reads_glue: Whether the model was trained on real spacing. If not, it gets a space before
         a word that has nothing before it.
         """
-        words = read_words(*docs)
+        words = view.read(docs)
         if not reads_glue:
             words.whitespace[words.whitespace == NOTHING] = SPACE
         return cls(docs, words, labels)
@@ -125,6 +128,20 @@ class Batch:
         if given is not None:
             given = given[(first <= given[:, 0]) & (given[:, 0] < first + n_owned)] - first
         return replace(self, words=words, given=given)
+
+    def within_cells(self, found: Candidates) -> Candidates:
+        """Leave out the spans that were not given, and run from one cell into another."""
+        if (cells := self.words.cells) is None or self.given is not None:
+            return found
+        found = found.take(found.spans[:, 0] < found.spans[:, 1])
+        starts, ends = found.spans.T
+        ends -= cells[ends - 1] == STOP
+        found = found.take((cells[starts] == cells[ends - 1]) & (cells[starts] != STOP))
+        if found.gaps is None:
+            return found
+        sizes = numpy.diff(found.spans)[:, 0].tolist()
+        has_end = [not own or own[-1][1] < n for own, n in zip(found.gaps, sizes, strict=True)]
+        return found.take(numpy.array(has_end, "bool"))
 
     def joined(self, spans: Sequence[Spans]) -> Spans:
         """Number each Doc's spans through all the words."""

@@ -1,8 +1,8 @@
 """What training reads from its examples: the words, the gold on them, and the sentences' keys."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,9 +11,11 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from ..core.entities import UNTYPED, Entity
-from ..core.parts import check_parts, read_entities
+from ..core.parts import check_parts
 from .fingerprints import sentence_keys
-from .words import Words, letter_offsets, read_words, word_offsets
+from .letters import lettered_entities, letters_before
+from .view import PLAIN, View
+from .words import Ints, Words, letter_offsets, read_words
 
 
 class AlignedGold(NamedTuple):
@@ -21,6 +23,31 @@ class AlignedGold(NamedTuple):
 
     entities: list[Entity]
     misaligned: list[Span]
+
+
+class WordFinder:
+    """places (words, 2): Where each starts and ends, in the units of the entities to find."""
+
+    def __init__(self, places: Ints) -> None:
+        (real,) = (places[:, 0] < places[:, 1]).nonzero()
+        self._numbers, (self._starts, self._ends) = real.tolist(), places[real].T.tolist()
+
+    def touched(self, start: int, end: int) -> range:
+        """Give the words that some of a stretch lies in."""
+        i, j = bisect_right(self._ends, start), bisect_left(self._starts, end)
+        return (
+            range(self._numbers[i], self._numbers[j - 1] + 1) if i < j and start < end else range(0)
+        )
+
+    def fit(self, entity: Entity) -> Entity | None:
+        """Count an entity in words, unless a part of it cuts a word or has none."""
+        parts = []
+        for start, end in entity.parts:
+            i, j = bisect_right(self._ends, start), bisect_left(self._starts, end) - 1
+            if i > j or self._starts[i] < start or self._ends[j] > end:
+                return None
+            parts.append((self._numbers[i], self._numbers[j] + 1))
+        return Entity.from_parts(parts, entity.label)
 
 
 class PreparedExample(Example):
@@ -33,18 +60,19 @@ class PreparedExample(Example):
 
     def __init__(self, example: Example) -> None:
         super().__init__(example.predicted, example.reference)
-        self._gold: dict[str, tuple[bytes, AlignedGold | None]] = {}
+        self._gold: dict[str, tuple[tuple[bytes, View], AlignedGold | None]] = {}
         _PREPARED[id(self.reference)] = self
 
     @cached_property
     def keys(self) -> tuple[bytes, ...]:
         return tuple(sentence_keys([self.reference]))
 
-    def gold_of(self, example: Example, spans_key: str) -> AlignedGold | None:
+    def gold_of(self, example: Example, spans_key: str, view: View) -> AlignedGold | None:
         """Align an example that has this one's reference, unless that has been done."""
-        tokens, known = example.predicted.to_array(ORTH).tobytes(), self._gold.get(spans_key)
-        if known is None or known[0] != tokens:
-            known = self._gold[spans_key] = tokens, _align(example, spans_key)
+        read = example.predicted.to_array(ORTH).tobytes(), view
+        known = self._gold.get(spans_key)
+        if known is None or known[0] != read:
+            known = self._gold[spans_key] = read, _align(example, spans_key, view)
         gold = known[1]
         return gold and AlignedGold(gold.entities.copy(), gold.misaligned.copy())
 
@@ -78,25 +106,29 @@ def keys_of(examples: Iterable[Example]) -> set[bytes]:
     return keys | sentence_keys(plain)
 
 
-def align_gold(example: Example, spans_key: str) -> AlignedGold | None:
-    """Find the gold among the predicted words. A reference without the key is unannotated."""
-    prepared = _prepared(example)
-    return _align(example, spans_key) if prepared is None else prepared.gold_of(example, spans_key)
+def align_gold(example: Example, spans_key: str, view: View = PLAIN) -> AlignedGold | None:
+    """Find the gold among the view's words. A reference without the key is unannotated.
+
+    Furniture at the edge of a span is left out of it.
+    """
+    if (prepared := _prepared(example)) is None:
+        return _align(example, spans_key, view)
+    return prepared.gold_of(example, spans_key, view)
 
 
-def _align(example: Example, spans_key: str) -> AlignedGold | None:
+def _align(example: Example, spans_key: str, view: View) -> AlignedGold | None:
     reference = example.reference
     check_parts(reference, spans_key)
     if spans_key not in reference.spans:
         return None
-    offsets, theirs = word_offsets(example.predicted), letter_offsets(reference)
-    if offsets[-1] != theirs[-1]:
+    letters = letters_before(example.predicted)
+    if letters[-1] != letter_offsets(reference)[-1]:
         raise ValueError(
             f"An example's two Docs differ in more than whitespace: {reference.text[:80]!r} and "
             f"{example.predicted.text[:80]!r}. Build both from the same text."
         )
-    word_at = dict(zip(offsets, count()))
-    lettered = (x.moved(theirs.__getitem__) for x in read_entities(reference, spans_key))
+    fit = WordFinder(letters[view.read([example.predicted]).characters]).fit
+    lettered = lettered_entities(reference, spans_key)
     entities, misaligned = [], []
     for span, entity in zip(reference.spans[spans_key], lettered, strict=True):
         if not entity.label:
@@ -104,8 +136,8 @@ def _align(example: Example, spans_key: str) -> AlignedGold | None:
                 f"The gold span {in_context(span)} in doc.spans['{spans_key}'] has no label. "
                 f"Give every span one. For a warm-up, call them all '{UNTYPED}'."
             )
-        if all(start < end and {start, end} <= word_at.keys() for start, end in entity.parts):
-            entities.append(entity.moved(word_at.__getitem__))
+        if fitted := fit(entity):
+            entities.append(fitted)
         else:
             misaligned.append(span)
     return AlignedGold(list(dict.fromkeys(entities)), misaligned)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy
 from numpy.typing import NDArray
-from spacy.attrs import IS_SPACE, ORTH, SENT_START, SPACY
+from spacy.attrs import IDX, IS_SPACE, LENGTH, ORTH, SENT_START, SPACY
 from spacy.strings import StringStore
 from spacy.tokens import Doc, Token
 
@@ -20,7 +20,10 @@ from .whitespace import LINE_END, NOTHING, SPACE, WRAP, read_whitespace
 Ints = NDArray[numpy.int64]
 Bools = NDArray[numpy.bool_]
 
-_COLUMNS = [ORTH, IS_SPACE, SENT_START, SPACY]
+STOP = -1
+"""In `Words.cells`, a full stop that the text lacks, which has no characters."""
+
+_COLUMNS = [ORTH, IS_SPACE, SENT_START, SPACY, IDX, LENGTH]
 _NO_TOKENS = numpy.zeros((0, len(_COLUMNS)), "uint64")
 _N_LETTERS = Lexicon[int]()
 
@@ -32,6 +35,13 @@ class Distinct(NamedTuple):
     rows: Ints
 
 
+class Places(NamedTuple):
+    """characters (words, 2): Where each starts and ends. bounds: Those before each Doc."""
+
+    characters: Ints
+    bounds: Ints
+
+
 @dataclass(eq=False)
 class Words:
     """The words of one or more Docs, numbered through all of them.
@@ -39,13 +49,15 @@ class Words:
     Like its Docs, it is of no use after the `memory_zone` in which they were made.
 
     hashes: spaCy's hash of each one's text.
-    tokens: Where each is among the Docs' tokens.
+    tokens: The one that each starts in, among the Docs' tokens. Several may share one.
     starts: Those that open a sentence, by the Doc's own boundaries or else by a guess, or follow
         a line's end. A wrong guess costs some context, but spans may cross a boundary.
     bounds: The words before each Doc, and after the last.
     whitespace: What precedes each, as `whitespace.py` numbers it.
-    n_tokens: The Docs' tokens, with those that are whitespace.
+    token_bounds: Likewise the tokens, with those that are whitespace.
     stores: The strings of the Docs' vocabs.
+    characters (words, 2): Where each starts and ends in the text of its own Doc.
+    cells: If a Doc has cells or blocks, that of each word. No span may run from one into another.
     """
 
     hashes: NDArray[numpy.uint64]
@@ -53,8 +65,10 @@ class Words:
     starts: Ints
     bounds: Ints
     whitespace: Ints
-    n_tokens: int
+    token_bounds: Ints
     stores: tuple[StringStore, ...]
+    characters: Ints
+    cells: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -86,9 +100,35 @@ class Words:
             starts=numpy.append(0, inner - first)[: end - first],
             bounds=numpy.array([0, end - first]),
             whitespace=self.whitespace[first:end],
-            n_tokens=self.n_tokens,
+            token_bounds=self.token_bounds,
             stores=self.stores,
+            characters=self.characters[first:end],
+            cells=None if self.cells is None else self.cells[first:end],
         )
+
+    def of_docs(self, first: int, end: int) -> "Words":
+        """Give what reading some of the Docs alone would."""
+        a, b, before = self.bounds[first], self.bounds[end], self.token_bounds[first]
+        return Words(
+            hashes=self.hashes[a:b],
+            tokens=self.tokens[a:b] - before,
+            starts=self.starts[slice(*self.starts.searchsorted([a, b]))] - a,
+            bounds=self.bounds[first : end + 1] - a,
+            whitespace=self.whitespace[a:b],
+            token_bounds=self.token_bounds[first : end + 1] - before,
+            stores=self.stores,
+            characters=self.characters[a:b],
+            cells=None if self.cells is None else self.cells[a:b],
+        )
+
+    def each_doc(self) -> list["Words"]:
+        return [self.of_docs(k, k + 1) for k in range(len(self.bounds) - 1)]
+
+    def places(self) -> Places:
+        """Number the characters through all the Docs, giving each the room of the longest."""
+        bounds = numpy.arange(len(self.bounds)) * (self.characters.max(initial=0) + 1)
+        shifts = bounds[:-1].repeat(self.bounds[1:] - self.bounds[:-1])
+        return Places(self.characters + shifts[:, None], bounds)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> "Words":
@@ -100,15 +140,18 @@ class Words:
             return numpy.concatenate(arrays) + numpy.repeat(shifts[:-1], list(map(len, arrays)))
 
         n_words = [0, *accumulate(len(x.hashes) for x in parts)]
-        n_tokens = [0, *accumulate(x.n_tokens for x in parts)]
+        n_tokens = [0, *accumulate(int(x.token_bounds[-1]) for x in parts)]
+        cells = [numpy.zeros_like(x.tokens) if x.cells is None else x.cells for x in parts]
         return cls(
             hashes=numpy.concatenate([x.hashes for x in parts]),
             tokens=shifted([x.tokens for x in parts], n_tokens),
             starts=shifted([x.starts for x in parts], n_words),
             bounds=numpy.append(0, shifted([x.bounds[1:] for x in parts], n_words)),
             whitespace=numpy.concatenate([x.whitespace for x in parts]),
-            n_tokens=n_tokens[-1],
+            token_bounds=numpy.append(0, shifted([x.token_bounds[1:] for x in parts], n_tokens)),
             stores=tuple({id(store): store for x in parts for store in x.stores}.values()),
+            characters=numpy.concatenate([x.characters for x in parts]),
+            cells=None if all(x.cells is None for x in parts) else numpy.concatenate(cells),
         )
 
 
@@ -116,14 +159,16 @@ def get_words(doc: Doc) -> list[Token]:
     return [token for token in doc if not token.is_space]
 
 
-def read_words(*docs: Doc, by_line: bool = True) -> Words:
+def read_words(*docs: Doc, by_line: bool = True, parsed: bool = True) -> Words:
     """Describe the words of all the Docs at once, with no Python for each word.
 
     by_line: If false, a sentence runs on through a line's end, however the text is laid out.
         Saved fingerprints are of these sentences, so their rules must stay as they are.
+    parsed: If false, the sentences of a Doc that has a parse are guessed all the same.
     """
     tables = [doc.to_array(_COLUMNS) for doc in docs]
-    orths, is_space, boundaries, has_space = numpy.concatenate([_NO_TOKENS, *tables]).T
+    table = numpy.concatenate([_NO_TOKENS, *tables])
+    orths, is_space, boundaries, has_space = table.T[:4]
     edges = numpy.array([0, *accumulate(map(len, tables))])
     tokens = (is_space == 0).nonzero()[0]
     bounds = tokens.searchsorted(edges)
@@ -132,22 +177,45 @@ def read_words(*docs: Doc, by_line: bool = True) -> Words:
     whitespace[1:] = numpy.where(has_space[tokens[:-1]], SPACE, NOTHING)
     whitespace[is_first] = SPACE
     stores = tuple({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
-    words = Words(orths[tokens], tokens, bounds[:0], bounds, whitespace, len(orths), stores)
+    characters = table[tokens, 4:].view("int64")
+    characters[:, 1] += characters[:, 0]
+    words = Words(orths[tokens], tokens, bounds[:0], bounds, whitespace, edges, stores, characters)
 
     is_known = is_first.copy()
     if len(tokens) < len(orths):
         is_known[_read_lines(docs, edges, words, by_line)] = True
-    clues = clues_of(words.distinct.hashes, stores).take(words.distinct.rows, 0)
-    opens = mark_starts(clues, is_first, is_known, whitespace == NOTHING, abbreviations=by_line)
+    opens = guess_sentences(words, is_known, abbreviations=by_line)
     boundaries[_mark(edges, len(orths))] = 0  # a Doc's first token opens a sentence in any case
     if len(annotated := boundaries.nonzero()[0]):
-        has_own = (numpy.diff(annotated.searchsorted(edges)) > 0).repeat(numpy.diff(bounds))
+        has_own = numpy.diff(annotated.searchsorted(edges)) > 0
+        if not parsed:
+            has_own &= list(map(has_sentences, docs))
+        has_own = has_own.repeat(numpy.diff(bounds))
         is_marked = _mark(tokens.searchsorted((boundaries == 1).nonzero()[0]), len(tokens))
         opens = numpy.where(has_own, is_marked | (is_known if by_line else is_first), opens)
+    return open_sentences(words, opens)
+
+
+def has_sentences(doc: Doc) -> bool:
+    """Whether it has boundaries that are not a parser's, which would differ by pipeline."""
+    return len(doc) > 1 and doc.has_annotation("SENT_START") and not doc.has_annotation("DEP")
+
+
+def guess_sentences(words: Words, is_known: Bools, *, abbreviations: bool = True) -> Bools:
+    """Mark the words that open a sentence. is_known: True on those that are sure to."""
+    clues = clues_of(words.distinct.hashes, words.stores).take(words.distinct.rows, 0)
+    is_first = _mark(words.bounds, len(words))
+    return mark_starts(
+        clues, is_first, is_known, words.whitespace == NOTHING, abbreviations=abbreviations
+    )
+
+
+def open_sentences(words: Words, opens: Bools) -> Words:
+    """Set the starts. A sentence reads the same in a text without spaces as it does alone."""
     words.starts = starts = opens.nonzero()[0]
-    # A sentence reads the same in a text without spaces as it does alone.
-    if len(glued := starts[whitespace[starts] == NOTHING]):
-        whitespace[glued] = numpy.where(tokens[glued] == tokens[glued - 1] + 1, SPACE, WRAP)
+    if len(glued := starts[words.whitespace[starts] == NOTHING]):
+        touches = words.characters[glued, 0] == words.characters[glued - 1, 1]
+        words.whitespace[glued] = numpy.where(touches, SPACE, WRAP)
     return words
 
 

@@ -133,7 +133,9 @@ def test_a_batch_decodes_as_each_text_does_slowly(overlap, kind, data, threshold
         every += list(tokens + bounds[-1])
         bounds.append(bounds[-1] + n_tokens)
     found = decoder.decode(Candidates.join(pieces), threshold)
-    by_doc = found.on_tokens(numpy.array(every, "int64")).by_doc("ABC", numpy.array(bounds))
+    by_doc = found.on_characters(numpy.array(every, "int64")[:, None] + [0, 1]).by_doc(
+        "ABC", numpy.array(bounds)
+    )
     assert [list(own.items()) for own in by_doc] == expected
 
 

@@ -69,7 +69,7 @@ def test_the_copies_that_spacy_makes_in_an_update_are_not_aligned_again(reading,
     expected = ["Ada", "Lee", "left", ".", "Oslo", "slept", "."], [GOLD], keys
     assert reading(examples) == expected
     align_gold(examples[0], "sc").entities.clear()
-    monkeypatch.delattr(gold, "read_entities")
+    monkeypatch.delattr(gold, "lettered_entities")
     monkeypatch.setattr(gold, "sentence_keys", set)
     assert reading(examples) == expected
 

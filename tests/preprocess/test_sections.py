@@ -19,7 +19,8 @@ from spacy_promptner.preprocess.words import Words
 def test_each_word_is_owned_once_and_any_span_from_it_is_in_sight(lengths):
     *starts, n = [0, *accumulate(lengths)]
     zeros, bounds = numpy.zeros(n, "int64"), numpy.array([0, n])
-    words = Words(zeros.view("uint64"), numpy.arange(n), numpy.array(starts), bounds, zeros, n, ())
+    hashes, tokens, characters = zeros.view("uint64"), numpy.arange(n), numpy.c_[zeros, zeros]
+    words = Words(hashes, tokens, numpy.array(starts), bounds, zeros, bounds, (), characters)
     done = 0
     for part, first, owned in sections(words, 256, 20_000):
         assert first == done == part.tokens[0]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from spacy.lang.lex_attrs import is_punct
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -16,7 +17,8 @@ from ...core.label_mask import annotated_labels
 from ...core.parts import entity_keys
 from ...preprocess.gold import align_gold, in_context
 from ...preprocess.spacing import shows_glue
-from ...preprocess.words import get_words, read_words
+from ...preprocess.view import PLAIN, View
+from ...preprocess.words import read_words
 from ..corpus import retokenized
 from ..log import Tally, quote
 from ..records import PLACE
@@ -41,8 +43,10 @@ class GoldText(NamedTuple):
 class CorpusStats:
     """`add` counts what training needs. `describe` also holds the texts, and notes places."""
 
-    def __init__(self, spans_key: str, examples: Iterable[Example] = ()) -> None:
-        self.spans_key = spans_key
+    def __init__(
+        self, spans_key: str, examples: Iterable[Example] = (), view: View = PLAIN
+    ) -> None:
+        self.spans_key, self._view = spans_key, view
         self.n_docs = self.n_unannotated = self.n_with_ents = self.n_words = 0
         self.n_inner = 0  # entities that a flat model cannot learn
         self.self_nesting: set[str] = set()  # labels that lie inside themselves
@@ -76,7 +80,7 @@ class CorpusStats:
         self.n_with_ents += bool(example.reference.ents)
         groups = example.reference.spans
         self.keys.update(key for key in entity_keys(groups) if len(groups[key]))
-        if (gold := align_gold(example, self.spans_key)) is None:
+        if (gold := align_gold(example, self.spans_key, self._view)) is None:
             self.n_unannotated += 1
             return None
         entities, covered = gold.entities, annotated_labels(example.reference)
@@ -102,8 +106,8 @@ class CorpusStats:
     def _add_context(self, example: Example, entities: list[Entity]) -> None:
         self.is_taught |= example.reference.user_data.get(PLACE) == TEACHERS_LABELS
         if len({entity.parts for entity in entities}) == 1 and entities[0].size <= _LONGEST_NAME:
-            words, (start, end, *_) = get_words(example.predicted), entities[0]
-            if all(word.is_punct for word in words[:start] + words[end:]):
+            words, (start, end, *_) = self._view.read([example.predicted]).texts, entities[0]
+            if all(map(is_punct, words[:start] + words[end:])):
                 self.bare.add(quote(example.text))
                 return
         self.n_in_context += bool(entities)

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -81,6 +82,15 @@ class Task(NamedTuple):
         task = cls(raw_text(doc), marked, tokens, sentences, is_gold, _fields_of(doc) | details)
         labels = annotated_labels(doc)
         return task._replace(labels=None if labels is None else sorted(labels))
+
+    def with_exact(self, spans: Iterable[Marked]) -> Self:
+        """Take other spans, and cut the tokens in which they start or end."""
+        spans = list(spans)
+        edges = sorted({edge for span in spans for part in span.parts for edge in part})
+        cuts = (
+            [a, *edges[bisect_right(edges, a) : bisect_left(edges, b)], b] for a, b in self.tokens
+        )
+        return self._replace(spans=spans, tokens=[x for own in cuts for x in pairwise(own)])
 
     @classmethod
     def from_json(cls, values: list[Any]) -> Self:

@@ -105,10 +105,10 @@ class Prompts(Stage):
 def _with_gold(stage: Stage, batch: Batch) -> tuple[list[Pieces], list[Tensor], list[NDArray]]:
     """Give each training window's pieces, its gold, and the labels that it is annotated for."""
     batch, sequences, gold, known = batch.learnable(discontinuous=False), [], [], []
-    for owner, (doc, entities) in enumerate(zip(batch.docs, batch.gold, strict=True)):
+    for owner, (words, entities) in enumerate(zip(batch.words.each_doc(), batch.gold, strict=True)):
         if entities is None:
             continue
-        text = cut_text(stage, doc)
+        text = cut_text(stage, words)
         windows, untaught = collate(stage, text, entities)
         if untaught:
             warnings.warn(f"Some gold spans {UNTAUGHT.format(samples='')}", stacklevel=1)
@@ -126,7 +126,7 @@ def _as_tensor(entities: list[Entity], offset: int, labels: Sequence[str]) -> Te
 
 def _predict(stage: Stage, batch: Batch) -> Candidates:
     """Read every window, and then the halves of each that has used up its prompts."""
-    attrs, texts = stage.head.attrs, [cut_text(stage, doc) for doc in batch.docs]
+    attrs, texts = stage.head.attrs, [cut_text(stage, x) for x in batch.words.each_doc()]
     nothing = Candidates(
         numpy.zeros((0, 2), "int64"),
         numpy.zeros((0, len(batch.labels)), "float32"),

@@ -4,12 +4,10 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import NamedTuple
 
-from spacy.tokens import Doc
-
 from ...core.entities import Entity
 from ...core.windows import Window
 from ...preprocess.sequences import Pieces, SplitWords
-from ...preprocess.words import read_words
+from ...preprocess.words import Words
 from ..interface import Stage
 from .prompted import PromptedEncoder
 from .template_windows import sentence_windows, with_gold
@@ -49,8 +47,8 @@ def encoder_of(stage: Stage) -> PromptedEncoder:
     )
 
 
-def cut_text(stage: Stage, doc: Doc) -> TemplateInput:
-    encoder, words = encoder_of(stage), read_words(doc)
+def cut_text(stage: Stage, words: Words) -> TemplateInput:
+    encoder = encoder_of(stage)
     split = encoder.block.collator.split(words.texts)
     windows = sentence_windows(
         split.sizes,

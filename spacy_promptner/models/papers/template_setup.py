@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import numpy
 
 from ...core.entities import locates_only
-from ...preprocess.words import get_words, read_words
 from ...weights.encoder import Encoder, own_encoder
 from ..architectures import inherited
 from ..interface import Stage, Task
@@ -61,8 +60,7 @@ def _measure(task: Task) -> dict[str, int]:
     max_words = 0
     counts: list[int] = []
     overhangs = []
-    for doc, entities in task.gold():
-        words = read_words(doc)
+    for words, entities in task.gold():
         bounds = [*words.starts.tolist(), len(words)]
         max_words = max([max_words, *(end - start for start, end in pairwise(bounds))])
         ends = [bounds[bisect_right(bounds, entity.start)] for entity in entities]
@@ -93,12 +91,12 @@ def _add_prompts(encoder: Encoder, n_prompts: int, settings: SimpleNamespace) ->
 
 def _report_problems(stage: Stage, task: Task) -> None:
     n_entities, untaught, n_docs, n_sentences = 0, [], 0, 0
-    for doc, entities in task.gold():
+    for words, entities in task.gold():
         n_entities += len(entities)
-        words, text = get_words(doc), cut_text(stage, doc)
+        text = cut_text(stage, words)
         n_docs, n_sentences = n_docs + bool(words), n_sentences + len(text.bounds) - 1
         for start, end, *_ in collate(stage, text, entities)[1]:
-            untaught.append(doc[words[start].i : words[end - 1].i + 1].text[:60])
+            untaught.append(" ".join(words.texts[start:end])[:60])
     if untaught:
         problem = UNTAUGHT.format(samples=f", such as {untaught[:3]}")
         warnings.warn(f"{len(untaught)} of {n_entities} gold spans {problem}", stacklevel=1)

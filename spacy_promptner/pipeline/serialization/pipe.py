@@ -1,16 +1,22 @@
 """A pipe that saves itself with checksums, and names the part that fails to load."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import srsly
 from spacy import util
+from spacy.language import Language
 from spacy.pipeline import TrainablePipe
+from spacy.tokenizer import Tokenizer
 
 from ...models.model import SpanModel
 from ...preprocess.fingerprints import KEY_BYTES
+from ...preprocess.furniture import KINDS
+from ...preprocess.view import View
+from ...preprocess.word_rules import WordRules
 from .card import write_card
 from .privacy import save_privately
 from .state import checksum, dump_state, load_state, loading, verified
@@ -24,7 +30,20 @@ class StoredPipe(TrainablePipe):
 
     def __init__(self) -> None:
         self.seen = None
+        self.view = View()
+        self._home: tuple[Any, bool] = None, False
         save_privately()
+
+    def live_in(self, nlp: Language) -> Self:
+        """Note what makes the words of the pipeline in which this one is initialised or loaded."""
+        corpus = nlp.config.get("corpora", {}).get("train", {})
+        tokenizer = nlp.tokenizer if type(nlp.tokenizer) is Tokenizer else None
+        self._home = tokenizer, corpus.get("gold_preproc") is True
+        return self
+
+    def _home_view(self, omits: tuple[str, ...] = KINDS) -> View:
+        tokenizer, is_given = self._home
+        return View(WordRules.of(None if is_given else tokenizer), omits, is_given)
 
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state)  # type: ignore[misc]
@@ -52,6 +71,7 @@ class StoredPipe(TrainablePipe):
             "vocab": lambda data: self.vocab.from_bytes(data, exclude=exclude),
             "model": lambda data: self._load_model(verified(data, sums.get("model"))),
             "seen": lambda data: self._load_seen(data, sums),
+            "words": lambda data: self._load_words(data, sums),
         }
         with loading(place):
             util.from_bytes(bytes_data, readers, exclude)
@@ -82,6 +102,7 @@ class StoredPipe(TrainablePipe):
             "vocab": lambda p: self.vocab.from_disk(p, exclude=exclude),
             "model": lambda p: self._load_model(verified(p.read_bytes(), sums.get("model"))),
             "seen": lambda p: p.exists() and self._load_seen(p.read_bytes(), sums),
+            "words": lambda p: "words" in sums and self._load_words(p.read_bytes(), sums),
         }
         for part, read in readers.items():
             if part not in exclude:
@@ -98,16 +119,27 @@ class StoredPipe(TrainablePipe):
         parts = {} if "model" in exclude else {"model": self.model.to_bytes()}
         if self.seen is not None and "seen" not in exclude and not self.model.stage.is_exported:
             parts["seen"] = b"".join(sorted(self.seen))
+        if "words" not in exclude:
+            parts["words"] = self.view.rules.data
         return parts
 
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
         state = dump_state(self.cfg, self._configured)
-        return {**state, "checksums": checksums}
+        view = {"omits": list(self.view.omits), "is_given": self.view.is_given}
+        return {**state, "view": view, "checksums": checksums}
 
     def _load_state(self, state: Any, place: str) -> dict[str, str]:
         """Take a saved `cfg`, and give its checksums."""
         self.cfg.update(load_state(state, self._configured, place))
-        return dict(state.get("checksums", {}))
+        sums, view = dict(state.get("checksums", {})), state.get("view")
+        if "words" not in sums:  # an older one's rules are those that its pipeline has just loaded
+            self.view = self._home_view()
+        if view is not None:
+            self.view = View(self.view.rules, tuple(view["omits"]), view["is_given"])
+        return sums
+
+    def _load_words(self, data: bytes, checksums: dict[str, str]) -> None:
+        self.view = replace(self.view, rules=WordRules(verified(data, checksums.get("words"))))
 
     def _load_seen(self, data: bytes, checksums: dict[str, str]) -> None:
         if "seen" in checksums:  # or else it was left by another model

@@ -1,0 +1,66 @@
+"""Separators with no space round them, and the rows of tables whose cells they part."""
+
+import re
+from collections.abc import Iterator
+
+from .furniture import Mark
+
+SIGNS = r"[|{}]|\":|[,;](?!$)(?!(?<=\d.)\d)"
+"""A token has one of these wherever there is a separator, but for a tab or one that ends it."""
+
+_LINE = re.compile(r"[^\n\r]+")
+_CUT = re.compile(
+    r"[,;](?<=[\w\"].)(?=\"?\w)(?!(?<=\d.)\d)|\|++|\":\"?(?=[\w\[{])"
+    r"|[<>\[\]{}](?:(?<=\w.)|(?=/?[^\W\d]))"
+)
+_BARS = re.compile(r"\|++")
+_TABS = re.compile(r"\t(?<=[^\t].)[\t ]*+")
+_TIGHT = re.compile(r"[,;](?<=\S.)(?:(?=[,;]|[\"(\[{$-]?[\w{])(?!(?<=\d.)\d{3}\b))")
+_LOOSE = re.compile(r"[,;] ")
+_QUOTED = re.compile(r"\"[^\"]*+\"")
+_SEPARATOR = re.compile(r"\"?[,;](?! )(?!(?<=\d.)\d{3}\b)\"?|^\"|\"$")
+_INSTITUTES = re.compile(r"(?<=[^\W\d],)\d{1,2}(?:,\d{1,2}){0,9}(?= [A-Z]| and |\.?$)")
+_LOWER_CELL = re.compile(r"\t[a-z]")
+_MOST_WORDS = 6  # in the average cell of a row that commas part
+_FEWEST_AUTHORS = 3
+
+
+def find_separators(text: str) -> Iterator[Mark]:
+    """text: As `find_furniture` leaves it."""
+    yield from (Mark(*match.span(), "cells", "cut") for match in _CUT.finditer(text))
+    if not ("|" in text or "\t" in text or _TIGHT.search(text)):
+        return
+    lines = [(match.start(), match[0]) for match in _LINE.finditer(text)]
+    counts = [(0, 0), *((_count_tabs(x), _count_commas(x)) for _, x in lines), (0, 0)]
+    for (at, line), before, own, after in zip(lines, counts, counts[1:], counts[2:], strict=False):
+        # One separator makes a row only beside another such line.
+        has_tabs, has_commas = (
+            n > 1 or (n == 1 and n in (a, b)) for a, n, b in zip(before, own, after, strict=True)
+        )
+        numbers = list(_INSTITUTES.finditer(line)) if "," in line else []
+        if len(numbers) >= _FEWEST_AUTHORS and not _TIGHT.search(_INSTITUTES.sub(" ", line)):
+            yield from (Mark(at + x.start(), at + x.end(), "footnotes") for x in numbers)
+            has_commas = False
+        patterns = [_BARS] * ("|" in line) + [_TABS] * has_tabs
+        if patterns := patterns or [_SEPARATOR] * has_commas:
+            places = [match.span() for pattern in patterns for match in pattern.finditer(line)]
+            for start, end in (0, 0), *places, (len(line), len(line)):
+                yield Mark(at + start, at + end, "cells", "part")
+
+
+def _count_tabs(line: str) -> int:
+    """Some PDFs give a tab for each space."""
+    n_tabs = len(_TABS.findall(line := line.strip()))
+    is_prose = " " not in line and 2 * len(_LOWER_CELL.findall(line)) > n_tabs
+    return 0 if is_prose else n_tabs
+
+
+def _count_commas(line: str) -> int:
+    """Give 0 for prose in which some commas lack their space."""
+    if not (n_commas := len(_TIGHT.findall(line))):
+        return 0
+    if '","' in line:
+        return max(n_commas, 2)
+    bare = _QUOTED.sub("", line).strip()
+    is_prose = bare.endswith((".", "!", "?")) or bare.count(" ") > _MOST_WORDS * n_commas
+    return 0 if is_prose or _LOOSE.search(bare) else n_commas

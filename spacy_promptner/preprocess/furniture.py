@@ -1,0 +1,192 @@
+"""What a text holds that is no part of its prose: markup, footnote marks and broken words' hyphens.
+
+No pattern tries a character more than a bounded number of times, so any text takes linear time.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from spacy.lang.en.stop_words import STOP_WORDS
+
+KINDS = ("tags", "markdown", "footnotes", "quotes", "hyphens", "spaced_hyphens", "cells")
+SIGNS = r"[<>\[\]*_`~#&\u2020\u2021\xad\ufffe\xb9\xb2\xb3\u2070-\u2079]|^@"
+"""A token has one of these wherever there is furniture, but for a hyphen before whitespace."""
+BLANK = "\0"
+"""What stands for the characters of furniture that has been found."""
+
+Effect = Literal["cut", "omit", "part", "join", "glue"]
+
+
+class Mark(NamedTuple):
+    """Some characters of a text, and what the model's view makes of them.
+
+    effect: With "cut" they are words of their own. With any other they are left out. "part" keeps
+        spans from crossing them. "join" makes one word of the letters on both sides, and with
+        "glue" those stay two words, with no space between them.
+    """
+
+    start: int
+    end: int
+    kind: str
+    effect: Effect = "omit"
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_BLOCKS = _names(
+    "address article aside blockquote body br caption col colgroup dd details div dl dt fieldset "
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html li main nav ol option p "
+    "pre script section style summary table tbody td tfoot th thead title tr ul"
+)
+_INLINE = _names("a b big code em font i img mark s small span strong sub sup tt u wbr")
+_ATTRIBUTE = (
+    r"""[\w:.-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++)"""
+    r"|(?:async|checked|defer|disabled|download|hidden|nowrap|open|required|selected)\b"
+)
+_TAG = re.compile(rf"<(/?)([A-Za-z][\w:-]*+)((?:\s++(?:{_ATTRIBUTE}))*+\s*+/?)>")
+_OTHER_HTML = re.compile(r"(<!--|-->|(?i:<!doctype)[^<>]*+>|<\?xml[^<>]*+>)|&(?:nbsp|#160);")
+_RAISED = re.compile(r"<sup\b[^<>]*+>(?:<a\b[^<>]*+>)?([\[\]\d,*\u2020-]{1,12})(?:</a>)?</sup>")
+_NOTE = re.compile(
+    r"\[(?:(?:note )?\d{1,3}(?:[,\u2013-] ?\d{1,3}){0,20}|\^[\w-]{1,30}|citation needed)\]"
+    r"|\[(?<=[\w.,;]\[)[a-h]\](?!\w)"
+    r"|[\u2020\u2021](?<=[\w.,;].)"
+    r"|[\xb9\xb2\xb3\u2070\u2074-\u2079](?:(?<=[^\W\d]{3}.)|(?<=[.,;:!?\"\u201d].)|(?<=[A-Z][a-z].))"
+    r"[\xb9\xb2\xb3\u2070\u2074-\u2079]*+"
+)
+_LINK = re.compile(
+    r"(!?\[)(?:[^\[\]]|\[[^\[\]]{0,30}\]){0,300}+"
+    r"""(\]\((?:[^\s()]|\([^\s()]{0,100}\)){1,2000}+(?: "[^"\n]{0,200}")?\)"""
+    r"|\]\[[a-z][\w -]{0,30}\])"
+)
+_HEADING_OR_AT = re.compile(r"^ {0,3}#{1,6}(?= [^\W\d])|@(?<!\S@)(?=[A-Z][a-z]++\b(?!\.\w))", re.M)
+_EMPHASIS = re.compile(r"\*++|_++|`++|~~++")
+_LONGEST_EMPHASIS = 500  # characters
+_QUOTE = re.compile(r"^[ \t]*+(>(?:[ \t]*+>)*+)(?=( ?[=\d])?)", re.M)
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])(?:[a-z]{2,10}://|www\.)(?:[^\s\0<>\"|,;\[\]*`]|[,;](?![A-Z\"\s]))++(?<![,;])"
+    r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
+)
+_BREAK = r"[ \t]*+(?:\r\n|[\n\r\f])(?:[ \t\0]*+\r?\n)?[ \t\0]*+"
+_HYPHEN = re.compile(
+    rf"[-\u2010\xad\ufffe](?<=[^\W\d_].)(?:({_BREAK})|(?<=[\xad\ufffe]) ?|( ))([^\W_]++)"
+)
+_HALF = re.compile(r"[^\W\d_]+$")
+_LONGEST_HALF, _LONGEST_SPACED_HALF = 40, 6
+_WHOLE_HALVES = _names(
+    "anti half ill non quasi self semi well twenty thirty forty fifty sixty seventy eighty ninety"
+)
+_ENDINGS = _names("ing ly ness ment s")
+_COMPOUND = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-(?=([^\W\d_]++))")
+
+
+def find_furniture(text: str) -> tuple[list[Mark], str]:
+    """RETURNS: The marks, and the text with those as `BLANK` and with addresses as letters."""
+    marks: list[Mark] = []
+    for find in (_html, _links, _notes_and_quotes, None, _emphasis):
+        if find is None:  # what an address holds is not markup
+            text = (
+                _ADDRESS.sub(lambda match: "x" * len(match[0]), text)
+                if _has_address(text)
+                else text
+            )
+        elif found := sorted(find(text)):
+            marks += found
+            text = _blanked(text, found)
+    return [*marks, *_hyphens(text)], text
+
+
+def _has_address(text: str) -> bool:
+    return "@" in text or "://" in text or "www." in text
+
+
+def _blanked(text: str, marks: list[Mark]) -> str:
+    pieces, done = list[str](), 0
+    for start, end, *_ in marks:
+        if end > done:
+            pieces += text[done:start], BLANK * (end - max(start, done))
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+def _html(text: str) -> Iterator[Mark]:
+    """`<Nora>` is a word. A name that HTML lacks makes a tag only if more than that shows it."""
+    tags = list(_TAG.finditer(text))
+    closed = {tag[2].lower() for tag in tags if tag[1]}
+    for tag in tags:
+        if (name := tag[2].lower()) in _BLOCKS:
+            yield Mark(*tag.span(), "tags", "part")
+        elif name in _INLINE or name in closed or tag[3].strip():
+            yield Mark(*tag.span(), "tags")
+    if tags or "<!" in text or "&" in text:
+        for match in _OTHER_HTML.finditer(text):
+            if match[0] != "-->" or tags:
+                yield Mark(*match.span(), "tags", "part" if match[1] else "omit")
+        yield from (Mark(*match.span(1), "footnotes") for match in _RAISED.finditer(text))
+
+
+def _links(text: str) -> Iterator[Mark]:
+    for match in _LINK.finditer(text) if "](" in text or "][" in text else ():
+        is_code = text[match.start() - 1 : match.start()].isalnum() and "/" not in match[2]
+        if not is_code:
+            yield from (Mark(*match.span(i), "markdown") for i in (1, 2))
+
+
+def _notes_and_quotes(text: str) -> Iterator[Mark]:
+    yield from (Mark(*match.span(), "footnotes") for match in _NOTE.finditer(text))
+    if "#" in text or "@" in text:
+        yield from (Mark(*match.span(), "markdown") for match in _HEADING_OR_AT.finditer(text))
+    quotes = list(_QUOTE.finditer(text)) if ">" in text else []
+    if not all(match[2] for match in quotes):  # or else they compare, as in "> 18 years"
+        yield from (Mark(*match.span(1), "quotes") for match in quotes)
+
+
+def _emphasis(text: str) -> Iterator[Mark]:
+    """Pair each run that can close with the latest open one of its character."""
+    opened: dict[str, list[tuple[int, int]]] = {}
+    for match in _EMPHASIS.finditer(text):
+        (start, end), run = match.span(), match[0]
+        before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+        stack, in_words = opened.setdefault(run[0], []), run in ("**", "`")
+        if len(run) > 3:
+            continue
+        can_close = not before.isspace() and (in_words or not after.isalnum())
+        if can_close and stack and start - stack[-1][1] <= _LONGEST_EMPHASIS:
+            yield from (Mark(*stack.pop(), "markdown"), Mark(start, end, "markdown"))
+        elif not after.isspace() and (in_words or not before.isalnum()):
+            stack.append((start, end))
+
+
+def _hyphens(text: str) -> Iterator[Mark]:
+    compounds = None
+    position = 0
+    while match := _HYPHEN.search(text, position):
+        start, position, right = match.start(), match.start(3), match[3]
+        half = _HALF.search(text, max(start - _LONGEST_HALF, 0), start)
+        assert half is not None
+        left, before = half[0], text[max(half.start() - 2, 0) : half.start()]
+        if match[0][0] in "\xad\ufffe":
+            yield Mark(start, position, "hyphens", "join")
+        elif match[2]:
+            if _is_broken_name(before, left, right):
+                yield Mark(start, position, "spaced_hyphens", "join")
+        elif right not in ("and", "or"):  # as in "pre- and post-war"
+            if compounds is None:
+                compounds = set(_COMPOUND.findall(text.lower()))
+            is_compound = (
+                not (right.islower() or (left + right).isupper())
+                or not right.isalpha()
+                or (left.lower(), right.lower()) in compounds
+                or (left.lower() in _WHOLE_HALVES and right not in _ENDINGS and len(right) > 2)
+            )
+            yield Mark(start + is_compound, position, "hyphens", "glue" if is_compound else "join")
+
+
+def _is_broken_name(before: str, left: str, right: str) -> bool:
+    """Where lines were joined, as in "Bris- tol", only a name inside a sentence is nearly sure."""
+    is_short = len(left) > 1 and max(len(left), len(right)) <= _LONGEST_SPACED_HALF
+    is_inside = before[:1].isalpha() and before[1:] == " "
+    is_ending = right.isalpha() and right.islower() and right not in STOP_WORDS
+    return is_short and is_inside and left.istitle() and is_ending

@@ -1,0 +1,101 @@
+"""A model's own view of Docs, which is the same in any pipeline."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy
+from spacy.tokens import Doc
+
+from . import cells, furniture
+from .cells import find_separators
+from .editing import edit
+from .furniture import KINDS, Mark, find_furniture
+from .lexicon import Lexicon
+from .whitespace import TAB
+from .word_rules import WordRules
+from .words import Bools, Words, read_words
+
+_CUT, _SIGN, _SEPARATOR, _HYPHEN, _ALNUM = 1, 2, 4, 8, 16
+_HAS_SIGN = re.compile(rf"{furniture.SIGNS}|{cells.SIGNS}|\s").search
+_ENDS = {",": _SEPARATOR, ";": _SEPARATOR, "-": _HYPHEN, "\u2010": _HYPHEN}
+
+
+@dataclass(frozen=True)
+class View:
+    """The Docs' tokens, cut further by the model's rules, and without their furniture.
+
+    omits: The kinds of furniture that are left out. The others are words.
+    is_given: Whether the model was trained on a corpus's own tokens and sentences. It then takes
+        those of any Doc as they are.
+    """
+
+    rules: WordRules = field(default_factory=WordRules)
+    omits: tuple[str, ...] = KINDS
+    is_given: bool = False
+    _flags: Lexicon[int] = field(default_factory=Lexicon, init=False, compare=False, repr=False)
+
+    def read(self, docs: Sequence[Doc]) -> Words:
+        """Docs of plain prose cost no Python for each word, but for those that are new."""
+        words = read_words(*docs, parsed=self.is_given)
+        if self.is_given:
+            return words
+        is_cut, is_doubted = self._doubts(words)
+        if not is_doubted.any():
+            return words
+        parts, done = [], 0
+        for k in numpy.unique(
+            words.bounds.searchsorted(is_doubted.nonzero()[0], "right") - 1
+        ).tolist():
+            own, text = slice(*words.bounds[k : k + 2]), docs[k].text
+            marks = list(map(self._as_seen, find_marks(text)))
+            cut = words.characters[own][is_cut[own]]
+            if (edited := edit(docs[k], text, marks, cut, self.rules)) is not None:
+                parts += [words.of_docs(done, k), edited]
+                done = k + 1
+        return Words.join([*parts, words.of_docs(done, len(docs))]) if parts else words
+
+    def keeping(self, *kinds: str) -> "View":
+        """Give a view in which these kinds of furniture are words."""
+        if unknown := sorted(set(kinds).difference(KINDS)):
+            raise ValueError(f"{unknown} are no kinds of furniture. Choose among {list(KINDS)}.")
+        return replace(self, omits=tuple(kind for kind in self.omits if kind not in kinds))
+
+    def marks(self, doc: Doc) -> list[Mark]:
+        """List a Doc's furniture, whether or not it is left out."""
+        has_any = not self.is_given and self._doubts(read_words(doc))[1].any()
+        return [x for x in find_marks(doc.text) if x.effect != "cut"] if has_any else []
+
+    def _as_seen(self, mark: Mark) -> Mark:
+        return mark if mark.kind in self.omits else mark._replace(effect="cut")
+
+    def _doubts(self, words: Words) -> tuple[Bools, Bools]:
+        """Mark the words that the rules may cut, and all that call for a look at the text."""
+        hashes, rows = words.distinct
+        flags = numpy.array(self._flags.look_up(hashes, words.stores, self._flag), "uint8")[rows]
+        touches = numpy.zeros(len(flags) + 1, "bool")  # the word before
+        touches[1:-1] = words.characters[1:, 0] == words.characters[:-1, 1]
+        is_doubted = (flags & (_CUT | _SIGN) > 0) | (words.whitespace == TAB)
+        is_tight = touches[1:-1] & (touches[2:] | (flags[1:] & _ALNUM > 0))
+        is_doubted[:-1] |= (flags[:-1] & _SEPARATOR > 0) & is_tight
+        is_doubted |= (flags & _HYPHEN > 0) & ~touches[1:] & (touches[:-1] | (flags & _ALNUM > 0))
+        return flags & _CUT > 0, is_doubted
+
+    def _flag(self, texts: list[str]) -> Iterable[int]:
+        cut = self.rules.may_cut(texts)
+        return [(_ALNUM if x.isalpha() else _signs(x)) | (_CUT if x in cut else 0) for x in texts]
+
+
+PLAIN = View(is_given=True)
+"""The Docs' own tokens and sentences."""
+
+
+def _signs(text: str) -> int:
+    is_broken = text.endswith(("-", "\u2010")) and text[-2:-1].isalpha()
+    flags = _ENDS.get(text[-1], 0) | _ALNUM * text[0].isalnum()
+    return flags | _SIGN * bool(is_broken or _HAS_SIGN(text))
+
+
+def find_marks(text: str) -> list[Mark]:
+    marks, rest = find_furniture(text)
+    return [*marks, *find_separators(rest)]
