@@ -21,7 +21,7 @@ import spacy
 import typer
 from runs import percent, spaced
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, DocBin
 
 from spacy_promptner.data.records import DOCUMENT
 
@@ -83,11 +83,7 @@ def read_pages(path: Path) -> Iterator[Page]:
 
 
 def mentions(doc: Doc) -> set[Mention]:
-    def offsets(span: Span) -> tuple[int, int]:
-        is_exact = span.has_extension("entity_offsets")
-        return span._.entity_offsets if is_exact else (span.start_char, span.end_char)
-
-    return {(*offsets(span), span.label_) for span in doc.spans["sc"]}
+    return {(*span._.entity_offsets, span.label_) for span in doc.spans["sc"]}
 
 
 def in_font(text: str) -> float:
