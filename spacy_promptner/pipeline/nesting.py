@@ -1,22 +1,22 @@
 """A span's parent and children, among the spans that its group holds now."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..core.entities import Bounds, Entity, holding
-from ..core.parts import entity_parts
+from ..core.parts import entity_parts, parts_key
+from .groups import state_of
 from .results import scored_groups
-
-_FEW = 200  # a group with more spans is indexed once, and not for each of them
 
 
 class _Tree(NamedTuple):
     """Places in a group. Spans on the same tokens are neither parent nor child of each other."""
 
     group: SpanGroup
+    state: Any
     entities: list[Entity]
     places: dict[Entity, int]
     parents: dict[int, int]
@@ -54,8 +54,8 @@ def _relatives(span: Span) -> tuple[list[Span], list[Span]]:
 
 def _tree(doc: Doc, key: str) -> _Tree:
     group, tree = doc.spans[key], _TREES.get(doc, {}).get(key)
-    is_same = tree and tree.group is group and len(tree.entities) == len(group)
-    if tree and is_same and tree.entities[-1] == _entity(group[-1]):
+    state = state_of(group), state_of(doc.spans.get(parts_key(key)))
+    if tree and tree.state == state:
         return tree
     entities = list(map(_entity, group))
     places = {entity: i for i, entity in reversed(list(enumerate(entities)))}
@@ -67,9 +67,8 @@ def _tree(doc: Doc, key: str) -> _Tree:
     children = defaultdict(list)
     for child, parent in parents.items():
         children[entities[parent].parts].append(child)
-    tree = _Tree(group, entities, places, parents, children)
-    if len(group) > _FEW:
-        _TREES.setdefault(doc, {})[key] = tree
+    tree = _Tree(group, state, entities, places, parents, children)
+    _TREES.setdefault(doc, {})[key] = tree
     return tree
 
 

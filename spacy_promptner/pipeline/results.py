@@ -6,13 +6,14 @@ from math import nan
 from typing import Any, NamedTuple
 
 import numpy
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, Span
 
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, in_order
 from ..core.offsets import covering_span, exact_entities, exact_parts, spans_at
 from ..core.parts import entity_parts, own_id, parts_key, read_entities, replace_spans
+from .groups import WatchedGroup
 
 # Scores are kept by place and label, twice. `Doc.user_data` outlives a group that is rebuilt, and
 # the group's `attrs` outlive a `DocBin` that stores no user data.
@@ -72,7 +73,7 @@ def write_spans(doc: Doc, key: str, scored: Scored, is_replaced: Callable[[Span]
         rows.sort(key=lambda row: (row[0].start, -row[0].end))
         spans, values = [span for span, _ in rows], [score for _, score in rows]
     attrs["scores"], attrs[PACKED_SCORES] = numpy.array(values, "float32"), _by_name(scores)
-    groups[key] = SpanGroup(doc, name=key, spans=spans, attrs=attrs)
+    groups[key] = WatchedGroup(doc, name=key, spans=spans, attrs=attrs)
     if parts:
         groups[parts_key(key)] = [*groups.get(parts_key(key), ()), *parts]
     _remember(doc, key, scores)
@@ -121,18 +122,21 @@ def scored_groups(span: Span) -> list[str]:
     return [key for key in keys if key in span.doc.spans]
 
 
+def scored_keys(doc: Doc) -> set[str]:
+    """Name the groups that a component of ours has written, even if they were rebuilt since."""
+    ours = {key for key, x in doc.spans.items() if PACKED_SCORES in x.attrs or _packed(doc, key)}
+    if len(ours) < len(doc.spans):
+        ours |= {key for _, known in _remembered(doc) for key in known[::3]}.intersection(doc.spans)
+    return ours
+
+
 def spans_to_json(doc: Doc, spans_key: str | None = None) -> list[dict[str, Any]]:
     """List a group's spans as `annotate` writes them. Offsets count characters.
 
     spans_key: By default, the only group that has our scores, or else "sc".
     """
     if spans_key is None:
-        ours = {
-            key
-            for key, group in doc.spans.items()
-            if PACKED_SCORES in group.attrs or _packed(doc, key)
-        }
-        ours |= {key for _, known in _remembered(doc) for key in known[::3]}.intersection(doc.spans)
+        ours = scored_keys(doc)
         spans_key = ours.pop() if len(ours) == 1 else SPANS_KEY
     if spans_key not in doc.spans:
         raise ValueError(
