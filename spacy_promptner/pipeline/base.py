@@ -56,8 +56,10 @@ DEFAULTS = {
     "repeats": None,
     "overlap": "nested",
     "set_ents": False,
+    "overwrite_ents": False,
     "scorer": {"@scorers": "spacy-promptner.scorer.v1"},
 }
+ENTS_SETTINGS = "set_ents", "overwrite_ents"
 OWN_ENCODER = {"@architectures": "spacy-promptner.Encoder.v1"}
 SCORE_WEIGHTS: dict[str, Any] = {f"spans_{SPANS_KEY}_{x}": float(x == "f") for x in "fpr"}
 _MAX_REPEATS = 20
@@ -280,10 +282,8 @@ class SpanPipe(StoredPipe):
         return self._batch(docs)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
-        given, set_ents = self.cfg.get("candidates_key"), self.cfg["set_ents"]
-        Writer(self.key, self.labels, given, self.model.finds_parts, set_ents).write(
-            docs, predictions
-        )
+        given, ents = self.cfg.get("candidates_key"), (self.cfg[x] for x in ENTS_SETTINGS)
+        Writer(self.key, self.labels, given, self.model.finds_parts, *ents).write(docs, predictions)
 
     def update(
         self,

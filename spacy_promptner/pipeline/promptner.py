@@ -30,9 +30,10 @@ def make_promptner(
     repeats: float | None,
     overlap: Overlap,
     set_ents: bool,
+    overwrite_ents: bool,
     scorer: Callable | None,
 ) -> PromptNER:
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
-    settings |= {"repeats": repeats, "set_ents": set_ents}
+    settings |= {"repeats": repeats, "set_ents": set_ents, "overwrite_ents": overwrite_ents}
     return PromptNER(nlp.vocab, model, name, scorer, **settings).live_in(nlp)

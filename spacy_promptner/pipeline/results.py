@@ -1,5 +1,6 @@
 """Predictions on a Doc: writing them beside other components' spans, and reading them back."""
 
+import warnings
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from math import nan
@@ -32,9 +33,11 @@ class Writer(NamedTuple):
     given: str | None
     finds_parts: bool
     set_ents: bool
+    overwrite_ents: bool
 
     def write(self, docs: Iterable[Doc], predictions: Iterable[Scored]) -> None:
-        key, _, given, finds_parts, set_ents = self
+        key, _, given, finds_parts, set_ents, overwrite_ents = self
+        n_placed = n_blocked = 0
         typed: set[Entity] = set()
         in_group = partial(self._replaces, typed if given == key else ())
         for doc, scored in zip(docs, predictions, strict=True):
@@ -45,7 +48,15 @@ class Writer(NamedTuple):
             if finds_parts and parts_key(key) not in doc.spans:
                 doc.spans[parts_key(key)] = []
             if set_ents:
-                write_ents(doc, scored, partial(self._replaces, typed))
+                counts = write_ents(doc, scored, partial(self._replaces, typed), overwrite_ents)
+                n_placed, n_blocked = n_placed + counts[0], n_blocked + counts[1]
+        if n_blocked > max(n_placed, 1):
+            warnings.warn(
+                f"set_ents could not put most of doc.spans['{key}'] in doc.ents, where an earlier "
+                "component's entities, with other labels, are on the same words. For these spans "
+                "to win, set overwrite_ents = true beside set_ents, or disable that component.",
+                stacklevel=1,
+            )
 
     def _replaces(self, typed: Container[Entity], span: Span) -> bool:
         """Other components' spans stay, but for those that this one was given to type."""
@@ -92,14 +103,22 @@ def _thin_out(
     return rows, {place: scores[place] for span, _ in rows if (place := _place(span)) in scores}
 
 
-def write_ents(doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool]) -> None:
-    """Add the best contiguous entities that overlap neither each other nor one that stays."""
+def write_ents(
+    doc: Doc, scored: Scored, is_replaced: Callable[[Span], bool], overwrite: bool
+) -> tuple[int, int]:
+    """Add the best contiguous entities that overlap neither each other nor one that stays.
+
+    overwrite: Another component's entity stays only if it overlaps none of them.
+    RETURNS: How many were added, and how many of the best had to yield to another component's.
+    """
     others = {Entity(x.start, x.end, x.label_): x for x in doc.ents if not is_replaced(x)}
     ours: dict[Entity, Span] = {}
     for span in (covering_span(doc, entity) for entity in contiguous(scored)):
         ours.setdefault(Entity(span.start, span.end, span.label_), span)
-    spans = ours | others
-    doc.ents = [spans[entity] for entity in filter_overlap([*others, *ours], "flat")]
+    best, spans = filter_overlap(ours, "flat"), ours | others
+    kept = filter_overlap([*best, *others] if overwrite else [*others, *ours], "flat")
+    doc.ents = [spans[entity] for entity in kept]
+    return len(set(kept).difference(others)), len(set(best).difference(kept))
 
 
 def entity_score(span: Span) -> float | None:

@@ -108,10 +108,12 @@ def make_splitner(
     repeats: float | None,
     overlap: Overlap,
     set_ents: bool,
+    overwrite_ents: bool,
     candidates_key: str | None,
     scorer: Callable | None,
 ) -> SplitNER:
     keep_off_hub_kernels(nlp)
     settings = {"spans_key": spans_key, "threshold": threshold, "overlap": overlap}
-    settings |= {"repeats": repeats, "set_ents": set_ents, "candidates_key": candidates_key}
+    settings |= {"repeats": repeats, "candidates_key": candidates_key}
+    settings |= {"set_ents": set_ents, "overwrite_ents": overwrite_ents}
     return SplitNER(nlp.vocab, model, name, scorer=scorer, **settings).live_in(nlp)

@@ -9,6 +9,7 @@ from spacy import util
 from thinc.api import Config
 
 from ..core.defaults import LEFT_OUT
+from ..pipeline.base import ENTS_SETTINGS
 from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
 from .checkpoints import BEST, LAST, load_state
@@ -61,7 +62,7 @@ def encoder_name(source: SourceModel) -> str:
 def adopt_pipeline(config: Config, name: str, source: SourceModel) -> None:
     """Have a preset start from the source, and read and write Docs as that does."""
     config["initialize"]["components"] = {name: {"start_from": source.path}}
-    config["components"][name]["set_ents"] = source.pipe.cfg["set_ents"]
+    config["components"][name].update({x: source.pipe.cfg[x] for x in ENTS_SETTINGS})
     taken = (source.name, source.upstream)
     if others := [other for other in source.nlp.component_names if other not in taken]:
         warnings.warn(

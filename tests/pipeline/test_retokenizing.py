@@ -6,7 +6,7 @@ import pytest
 import spacy
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
-from spacy.tokens import DocBin, Span
+from spacy.tokens import Doc, DocBin, Span
 from support import COORDINATED, TEXT
 
 from spacy_promptner import spans_to_json
@@ -62,6 +62,14 @@ def test_a_split_moves_the_spans_even_if_a_merge_restores_the_length(nlp):
         retokenizer.merge(doc[6:8])
     assert spans_to_json(doc) == before
     assert [(x.start, x.end) for x in doc.spans["sc"]] == [(0, 5), (3, 5), (6, 7)]
+
+
+def test_a_span_inside_a_token_keeps_its_exact_characters(nlp):
+    doc = nlp(Doc(nlp.vocab, ["So", "then", "Boris", "thanked", "(Clara)", "today"]))
+    before = spans_to_json(doc)
+    assert [row["text"] for row in before] == ["Boris", "Clara"]
+    merge(doc, 0, 2)
+    assert spans_to_json(doc) == before
 
 
 @seed(0)
