@@ -59,6 +59,12 @@ def test_lone_sentences_give_the_usual_strength_and_a_users_own_wins(released, t
     assert spacy.load(model).get_pipe("promptner").decoder.repeats == 0.5
 
 
+@pytest.mark.xdist_group("commands")
+def test_train_leaves_a_pipeline_that_raises_repeats(toy_model):
+    none = spacy.load(toy_model, config={"components.promptner.repeats": 0})
+    assert doubt(spacy.load(toy_model)(ADA + ADA)) < doubt(none(ADA + ADA))
+
+
 def test_the_strength_is_none_where_repeats_mislead(released):
     """The gold has the first mention alone, and the model's scores are set to agree."""
     nlp = spacy.load(released("promptner_default"))
