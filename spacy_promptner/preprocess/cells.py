@@ -16,12 +16,13 @@ _CUT = re.compile(
 _BARS = re.compile(r"\|++")
 _TABS = re.compile(r"\t(?<=[^\t].)[\t ]*+")
 _TIGHT = re.compile(r"[,;](?<=\S.)(?:(?=[,;]|[\"(\[{$-]?[\w{])(?!(?<=\d.)\d{3}\b))")
+_NOT_DECIMAL = re.compile(r"(?<!\d)[,;]|[,;](?!\d)")
 _LOOSE = re.compile(r"[,;] ")
 _QUOTED = re.compile(r"\"[^\"]*+\"")
 _SEPARATOR = re.compile(r"\"?[,;](?! )(?!(?<=\d.)\d{3}\b)\"?|^\"|\"$")
 _INSTITUTES = re.compile(r"(?<=[^\W\d],)\d{1,2}(?:,\d{1,2}){0,9}(?= [A-Z]| and |\.?$)")
 _LOWER_CELL = re.compile(r"\t[a-z]")
-_MOST_WORDS = 6  # in the average cell of a row that commas part
+_MOST_WORDS = 4  # in the average cell of a row that commas part
 _FEWEST_AUTHORS = 3
 
 
@@ -56,8 +57,8 @@ def _count_tabs(line: str) -> int:
 
 
 def _count_commas(line: str) -> int:
-    """Give 0 for prose in which some commas lack their space."""
-    if not (n_commas := len(_TIGHT.findall(line))):
+    """Give 0 for prose in which some commas lack their space, or are decimal points."""
+    if not ((n_commas := len(_TIGHT.findall(line))) and _NOT_DECIMAL.search(line)):
         return 0
     if '","' in line:
         return max(n_commas, 2)

@@ -61,10 +61,10 @@ _LINK = re.compile(
     r"""(\]\((?:[^\s()]|\([^\s()]{0,100}\)){1,2000}+(?: "[^"\n]{0,200}")?\)"""
     r"|\]\[[a-z][\w -]{0,30}\])"
 )
-_HEADING_OR_AT = re.compile(r"^ {0,3}#{1,6}(?= [^\W\d])|@(?<!\S@)(?=[A-Z][a-z]++\b(?!\.\w))", re.M)
+_HEADING_OR_AT = re.compile(r"^ {0,3}#{1,6}(?= [^\W\d])|@(?<!\S@)(?=[A-Z][a-z]++ [A-Z][a-z])", re.M)
 _EMPHASIS = re.compile(r"\*++|_++|`++|~~++")
 _LONGEST_EMPHASIS = 500  # characters
-_QUOTE = re.compile(r"^[ \t]*+(>(?:[ \t]*+>)*+)(?=( ?[=\d])?)", re.M)
+_QUOTE = re.compile(r"^[ \t]*+(>(?:[ \t]*+>)*+)(?=( ?[=/\d])?)", re.M)
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?:[a-z]{2,10}://|www\.)(?:[^\s\0<>\"|,;\[\]*`]|[,;](?![A-Z\"\s]))++(?<![,;])"
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
@@ -160,6 +160,7 @@ def _emphasis(text: str) -> Iterator[Mark]:
 
 
 def _hyphens(text: str) -> Iterator[Mark]:
+    """A hyphen may also hang, as in "pre- and post-war", or end an item, as in "HIV-"."""
     compounds = None
     position = 0
     while match := _HYPHEN.search(text, position):
@@ -172,12 +173,13 @@ def _hyphens(text: str) -> Iterator[Mark]:
         elif match[2]:
             if _is_broken_name(before, left, right):
                 yield Mark(start, position, "spaced_hyphens", "join")
-        elif right not in ("and", "or"):  # as in "pre- and post-war"
+        elif not (right in ("and", "or") or (left.isupper() and right.istitle())):
             if compounds is None:
                 compounds = set(_COMPOUND.findall(text.lower()))
             is_compound = (
                 not (right.islower() or (left + right).isupper())
                 or not right.isalpha()
+                or (left[1:].isupper() and right.islower())
                 or (left.lower(), right.lower()) in compounds
                 or (left.lower() in _WHOLE_HALVES and right not in _ENDINGS and len(right) > 2)
             )
