@@ -29,6 +29,8 @@ def edit(doc: Doc, text: str, marks: list[Mark], doubted: Ints, rules: WordRules
 
     doubted (tokens, 2): The characters of those that the rules may cut.
     """
+    if not (marks or len(doubted)):
+        return None
     is_space, tokens = mark_spaces(text), doc.to_array(IDX).astype("int64")
     opens = numpy.zeros(len(text) + 1, "bool")
     opens[tokens] = True
