@@ -140,7 +140,7 @@ class Student(NamedTuple):
         if (misfits := self.corpus.misfits(run.nlp, self.key)).count:
             warnings.warn(
                 f"{misfits.count:,} of the teacher's {self.corpus.labels.total():,} entities cut "
-                f"one of the student's words, and are not learned. See {misfits}",
+                f"one of the student's tokens, and are not learned. See {misfits}",
                 stacklevel=1,
             )
         parts = [part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS)]

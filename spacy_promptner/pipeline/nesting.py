@@ -7,13 +7,14 @@ from weakref import WeakKeyDictionary
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..core.entities import Bounds, Entity, holding
+from ..core.offsets import exact_parts
 from ..core.parts import entity_parts, parts_key
 from .groups import state_of
 from .results import scored_groups
 
 
 class _Tree(NamedTuple):
-    """Places in a group. Spans on the same tokens are neither parent nor child of each other."""
+    """Places in a group. Spans of the same characters are neither parent nor child of each other."""
 
     group: SpanGroup
     state: Any
@@ -73,4 +74,5 @@ def _tree(doc: Doc, key: str) -> _Tree:
 
 
 def _entity(span: Span) -> Entity:
-    return Entity.from_parts(((x.start, x.end) for x in entity_parts(span)), span.label_)
+    parts = exact_parts(span) or ((x.start_char, x.end_char) for x in entity_parts(span))
+    return Entity.from_parts(parts, span.label_)

@@ -1,6 +1,7 @@
 """One Doc's words, cut further than its tokens and without its furniture."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy
 from spacy.attrs import IDX
@@ -17,6 +18,7 @@ from .words import (
     Words,
     guess_sentences,
     has_sentences,
+    mark_places,
     open_sentences,
     read_words,
 )
@@ -48,8 +50,7 @@ def edit(doc: Doc, text: str, marks: list[Mark], doubted: Ints, rules: WordRules
     if has_sentences(doc):
         given = [token.idx for token in doc if token.is_sent_start]
         firsts = words.characters[:, 1].searchsorted(given, "right")
-        is_known[firsts[firsts < len(words)]] = True
-        return open_sentences(words, is_known)
+        return open_sentences(words, is_known | mark_places(firsts, len(words)))
     return open_sentences(words, guess_sentences(words, is_known))
 
 
@@ -61,7 +62,7 @@ def _cuts(text: str, is_space: Bools, marks: list[Mark], doubted: Ints, rules: W
     edges = numpy.union1d(edges, hyphens)
     every = numpy.union1d(runs, edges)
     pieces = numpy.c_[every[:-1], every[1:]]
-    is_left_out = _covered([mark for mark in marks if mark.effect != "cut"], len(text))
+    is_left_out = _left_out(marks, len(text))
     pieces = pieces[numpy.isin(pieces, edges).any(1) & ~(is_space | is_left_out)[pieces[:, 0]]]
     firsts = runs[:, 0].searchsorted(doubted[:, 0], "right") - 1
     ranges = zip(
@@ -71,10 +72,10 @@ def _cuts(text: str, is_space: Bools, marks: list[Mark], doubted: Ints, rules: W
     return numpy.r_[edges, rules.cuts(text, [*whole.tolist(), *pieces.tolist()])]
 
 
-def _covered(marks: Sequence[Mark], size: int) -> Bools:
+def _left_out(marks: Sequence[Mark], size: int) -> Bools:
     mask = numpy.zeros(size, "bool")
-    for start, end, *_ in marks:
-        mask[start:end] = True
+    for start, end, _, effect in marks:
+        mask[start:end] |= effect != "cut"
     return mask
 
 
@@ -96,22 +97,22 @@ def _retokenized(doc: Doc, text: str, is_space: Bools, opens: Bools) -> Doc:
 
 
 def _without(words: Words, text: str, marks: list[Mark]) -> Words:
-    """Leave the furniture out. `starts` then has only the first word and those that open a cell."""
-    is_left_out = _covered([mark for mark in marks if mark.effect != "cut"], len(text))
+    """Leave the furniture out. `starts` then has only the first word and those that open a cell.
+
+    The tokens are yet to be set.
+    """
+    is_left_out = _left_out(marks, len(text))
     kept = (~is_left_out[words.characters[:, 0]]).nonzero()[0]
     hashes, characters = words.hashes[kept], words.characters[kept]
     whitespace = _whitespace_before(words, kept)
 
-    def following(*effects: str) -> Ints:
-        """Index the word after each such mark."""
-        return characters[:, 0].searchsorted([x.end for x in marks if x.effect in effects])
+    def following(effect: str) -> Ints:
+        """Index the word after each such mark, which may be the one past the end."""
+        return characters[:, 0].searchsorted([x.end for x in marks if x.effect == effect])
 
-    entities = [mark.end for mark in marks if text[mark.start : mark.start + 1] == "&"]
-    spaced = characters[:, 0].searchsorted(entities)
-    spaced = spaced[spaced < len(kept)]
-    whitespace[spaced[whitespace[spaced] == NOTHING]] = SPACE
-    glued = following("glue")
-    whitespace[glued[glued < len(kept)]] = NOTHING
+    is_spaced, is_glued = (mark_places(following(x), len(kept)) for x in ("space", "glue"))
+    whitespace[is_spaced & (whitespace == NOTHING)] = SPACE
+    whitespace[is_glued] = NOTHING
     is_whole = ~_continuations(text, characters, following("join"))
     firsts = numpy.r_[is_whole.nonzero()[0], len(kept)]
     for i in (numpy.diff(firsts) > 1).nonzero()[0].tolist():
@@ -120,17 +121,9 @@ def _without(words: Words, text: str, marks: list[Mark]) -> Words:
         hashes[first], characters[first, 1] = words.stores[0].add(joined), characters[end - 1, 1]
     hashes, characters, whitespace = hashes[is_whole], characters[is_whole], whitespace[is_whole]
     whitespace[:1] = SPACE
-    bounds = numpy.array([0, len(hashes)])
-    words = Words(
-        hashes,
-        kept,
-        bounds[: bool(len(hashes))],
-        bounds,
-        whitespace,
-        bounds,
-        words.stores,
-        characters,
-    )
+    bounds, starts = numpy.array([0, len(hashes)]), numpy.zeros_like(whitespace[:1])
+    words = replace(words, hashes=hashes, characters=characters, whitespace=whitespace)
+    words.bounds, words.starts = bounds, starts
     return _in_cells(words, text, numpy.unique(following("part")))
 
 

@@ -15,15 +15,15 @@ SIGNS = r"[<>\[\]*_`~#&\u2020\u2021\xad\ufffe\xb9\xb2\xb3\u2070-\u2079]|^@"
 BLANK = "\0"
 """What stands for the characters of furniture that has been found."""
 
-Effect = Literal["cut", "omit", "part", "join", "glue"]
+Effect = Literal["cut", "omit", "space", "part", "join", "glue"]
 
 
 class Mark(NamedTuple):
     """Some characters of a text, and what the model's view makes of them.
 
-    effect: With "cut" they are words of their own. With any other they are left out. "part" keeps
-        spans from crossing them. "join" makes one word of the letters on both sides, and with
-        "glue" those stay two words, with no space between them.
+    effect: With "cut" they are words of their own. With any other they are left out. "space" stands
+        for one, and "part" keeps spans from crossing them. "join" makes one word of the letters on
+        both sides, and with "glue" those stay two words, with no space between them.
     """
 
     start: int
@@ -66,7 +66,7 @@ _EMPHASIS = re.compile(r"\*++|_++|`++|~~++")
 _LONGEST_EMPHASIS = 500  # characters
 _QUOTE = re.compile(r"^[ \t]*+(>(?:[ \t]*+>)*+)(?=( ?[=/\d])?)", re.M)
 _ADDRESS = re.compile(
-    r"(?<![\w.+-])(?:[a-z]{2,10}://|www\.)(?:[^\s\0<>\"|,;\[\]*`]|[,;](?![A-Z\"\s]))++(?<![,;])"
+    r"(?<![\w.+-])(?:[a-z]{2,10}://|www\.)(?:[^\s\0<>\"|,;\[\]*`]|[,;](?=[^A-Z\"\s,;]))++"
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
 )
 _BREAK = r"[ \t]*+(?:\r\n|[\n\r\f])(?:[ \t\0]*+\r?\n)?[ \t\0]*+"
@@ -85,21 +85,13 @@ _COMPOUND = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-(?=([^\W\d_]++))")
 def find_furniture(text: str) -> tuple[list[Mark], str]:
     """RETURNS: The marks, and the text with those as `BLANK` and with addresses as letters."""
     marks: list[Mark] = []
-    for find in (_html, _links, _notes_and_quotes, None, _emphasis):
-        if find is None:  # what an address holds is not markup
-            text = (
-                _ADDRESS.sub(lambda match: "x" * len(match[0]), text)
-                if _has_address(text)
-                else text
-            )
-        elif found := sorted(find(text)):
-            marks += found
-            text = _blanked(text, found)
-    return [*marks, *_hyphens(text)], text
-
-
-def _has_address(text: str) -> bool:
-    return "@" in text or "://" in text or "www." in text
+    for find in (_html, _links, _notes_and_quotes):
+        marks += (found := sorted(find(text)))
+        text = _blanked(text, found)
+    if "@" in text or "://" in text or "www." in text:  # what an address holds is not markup
+        text = _ADDRESS.sub(lambda match: "x" * len(match[0]), text)
+    text = _blanked(text, emphasis := sorted(_emphasis(text)))
+    return [*marks, *emphasis, *_hyphens(text)], text
 
 
 def _blanked(text: str, marks: list[Mark]) -> str:
@@ -123,7 +115,7 @@ def _html(text: str) -> Iterator[Mark]:
     if tags or "<!" in text or "&" in text:
         for match in _OTHER_HTML.finditer(text):
             if match[0] != "-->" or tags:
-                yield Mark(*match.span(), "tags", "part" if match[1] else "omit")
+                yield Mark(*match.span(), "tags", "part" if match[1] else "space")
         yield from (Mark(*match.span(1), "footnotes") for match in _RAISED.finditer(text))
 
 

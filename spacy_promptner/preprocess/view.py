@@ -44,9 +44,8 @@ class View:
         if not is_doubted.any():
             return words
         parts, done = [], 0
-        for k in numpy.unique(
-            words.bounds.searchsorted(is_doubted.nonzero()[0], "right") - 1
-        ).tolist():
+        owners = words.bounds.searchsorted(is_doubted.nonzero()[0], "right") - 1
+        for k in numpy.unique(owners).tolist():
             own, text = slice(*words.bounds[k : k + 2]), docs[k].text
             marks = list(map(self._as_seen, find_marks(text)))
             cut = words.characters[own][is_cut[own]]

@@ -172,7 +172,7 @@ def read_words(*docs: Doc, by_line: bool = True, parsed: bool = True) -> Words:
     edges = numpy.array([0, *accumulate(map(len, tables))])
     tokens = (is_space == 0).nonzero()[0]
     bounds = tokens.searchsorted(edges)
-    is_first = _mark(bounds, len(tokens))
+    is_first = mark_places(bounds, len(tokens))
     whitespace = numpy.empty_like(tokens)
     whitespace[1:] = numpy.where(has_space[tokens[:-1]], SPACE, NOTHING)
     whitespace[is_first] = SPACE
@@ -185,13 +185,15 @@ def read_words(*docs: Doc, by_line: bool = True, parsed: bool = True) -> Words:
     if len(tokens) < len(orths):
         is_known[_read_lines(docs, edges, words, by_line)] = True
     opens = guess_sentences(words, is_known, abbreviations=by_line)
-    boundaries[_mark(edges, len(orths))] = 0  # a Doc's first token opens a sentence in any case
+    boundaries[mark_places(edges, len(orths))] = (
+        0  # a Doc's first token opens a sentence in any case
+    )
     if len(annotated := boundaries.nonzero()[0]):
         has_own = numpy.diff(annotated.searchsorted(edges)) > 0
         if not parsed:
             has_own &= list(map(has_sentences, docs))
         has_own = has_own.repeat(numpy.diff(bounds))
-        is_marked = _mark(tokens.searchsorted((boundaries == 1).nonzero()[0]), len(tokens))
+        is_marked = mark_places(tokens.searchsorted((boundaries == 1).nonzero()[0]), len(tokens))
         opens = numpy.where(has_own, is_marked | (is_known if by_line else is_first), opens)
     return open_sentences(words, opens)
 
@@ -204,7 +206,7 @@ def has_sentences(doc: Doc) -> bool:
 def guess_sentences(words: Words, is_known: Bools, *, abbreviations: bool = True) -> Bools:
     """Mark the words that open a sentence. is_known: True on those that are sure to."""
     clues = clues_of(words.distinct.hashes, words.stores).take(words.distinct.rows, 0)
-    is_first = _mark(words.bounds, len(words))
+    is_first = mark_places(words.bounds, len(words))
     return mark_starts(
         clues, is_first, is_known, words.whitespace == NOTHING, abbreviations=abbreviations
     )
@@ -219,7 +221,7 @@ def open_sentences(words: Words, opens: Bools) -> Words:
     return words
 
 
-def _mark(places: Ints, size: int) -> Bools:
+def mark_places(places: Ints, size: int) -> Bools:
     """Make a mask of some places, which may include the one past the end."""
     mask = numpy.zeros(size + 1, "bool")
     mask[places] = True

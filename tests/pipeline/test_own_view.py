@@ -109,6 +109,14 @@ def test_two_entities_in_one_token_keep_their_characters_everywhere(nlp, name):
     assert task.tokens == [(0, 3), (3, 6), (6, 14)]
 
 
+def test_entities_in_one_token_nest_by_their_characters():
+    doc = spacy.blank("en")("x|Ada|Lee|y")
+    doc.spans["sc"], _ = spans_at(doc, "sc", [Entity(2, 9, "PER"), Entity(6, 9, "PER")])
+    outer, inner = doc.spans["sc"]
+    assert inner._.entity_parent._.entity_offsets == (2, 9)
+    assert [child._.entity_offsets for child in outer._.entity_children] == [(6, 9)]
+
+
 def test_the_parts_of_an_entity_keep_their_characters():
     doc = spacy.blank("en")("x|left or right|arm a|b|c")
     entities = [Entity.from_parts(x, "PART") for x in ([(2, 6), (16, 19)], [(20, 21), (24, 25)])]
