@@ -14,7 +14,7 @@ from .results import scored_groups
 
 
 class _Tree(NamedTuple):
-    """Places in a group. Spans of the same characters are neither parent nor child of each other."""
+    """Places in a group. Spans of the same characters are not each other's parent or child."""
 
     group: SpanGroup
     state: Any

@@ -12,6 +12,7 @@ from spacy.attrs import IDX
 from spacy.tokenizer import Tokenizer
 from spacy.vocab import Vocab
 
+from .letters import mark_spaces
 from .words import Ints
 
 _PLAIN = re.compile("[A-Za-z][a-z]*").fullmatch  # only an exception cuts such a word
@@ -66,11 +67,16 @@ class WordRules:
         return cuts[(cores <= cuts) & (cuts < cores + _STRETCH)]
 
     def _starts(self, texts: list[str]) -> tuple[Ints, Ints]:
-        """Give the number of each token's text, and where it starts in that."""
+        """Give the number of each word's text, and where it starts in that.
+
+        Line breaks part the texts, since spaCy looks for its exceptions across a space.
+        """
         if not texts:
             return numpy.zeros(0, "int64"), numpy.zeros(0, "int64")
-        firsts = numpy.array([0, *accumulate(len(text) + 1 for text in texts)])
+        text = "\n".join(texts)
+        firsts = numpy.array([0, *accumulate(len(x) + 1 for x in texts)])
         with _LOCK, self._tokenizer.vocab.memory_zone():  # so that it keeps no word
-            starts = self._tokenizer(" ".join(texts)).to_array(IDX).astype("int64")
+            starts = self._tokenizer(text).to_array(IDX).astype("int64")
+        starts = starts[~mark_spaces(text)[starts]]
         owners = firsts.searchsorted(starts, "right") - 1
         return owners, starts - firsts[owners]
