@@ -16,7 +16,7 @@ from .whitespace import TAB
 from .word_rules import WordRules
 from .words import Bools, Words, read_words
 
-_CUT, _SIGN, _SEPARATOR, _HYPHEN, _ALNUM = 1, 2, 4, 8, 16
+_CUT, _SIGN, _SEPARATOR, _HYPHEN, _ALNUM, _CLITIC, _EMPHASIS = (1 << i for i in range(7))
 _HAS_SIGN = re.compile(rf"{furniture.SIGNS}|{cells.SIGNS}|\s").search
 _ENDS = {",": _SEPARATOR, ";": _SEPARATOR, "-": _HYPHEN, "\u2010": _HYPHEN}
 
@@ -74,15 +74,17 @@ class View:
         flags = numpy.array(self._flags.look_up(hashes, words.stores, self._flag), "uint8")[rows]
         touches = numpy.zeros(len(flags) + 1, "bool")  # the word before
         touches[1:-1] = words.characters[1:, 0] == words.characters[:-1, 1]
-        is_doubted = (flags & (_CUT | _SIGN) > 0) | (words.whitespace == TAB)
+        is_cut = (flags & _CUT > 0) & ~(touches[:-1] & (flags & _CLITIC > 0))
+        is_doubted = is_cut | (flags & _SIGN > 0) | (words.whitespace == TAB)
+        is_doubted |= (flags & _EMPHASIS > 0) & (touches[:-1] | touches[1:])
         is_tight = touches[1:-1] & (touches[2:] | (flags[1:] & _ALNUM > 0))
         is_doubted[:-1] |= (flags[:-1] & _SEPARATOR > 0) & is_tight
         is_doubted |= (flags & _HYPHEN > 0) & ~touches[1:] & (touches[:-1] | (flags & _ALNUM > 0))
-        return flags & _CUT > 0, is_doubted
+        return is_cut, is_doubted
 
     def _flag(self, texts: list[str]) -> Iterable[int]:
-        cut = self.rules.may_cut(texts)
-        return [(_ALNUM if x.isalpha() else _signs(x)) | (_CUT if x in cut else 0) for x in texts]
+        cut = {x: _CUT | _CLITIC * (x in self.rules.clitics) for x in self.rules.may_cut(texts)}
+        return [(_ALNUM if x.isalpha() else _signs(x)) | cut.get(x, 0) for x in texts]
 
 
 PLAIN = View(is_given=True)
@@ -90,6 +92,8 @@ PLAIN = View(is_given=True)
 
 
 def _signs(text: str) -> int:
+    if not text.strip("*_"):
+        return _EMPHASIS
     is_broken = text.endswith(("-", "\u2010")) and text[-2:-1].isalpha()
     flags = _ENDS.get(text[-1], 0) | _ALNUM * text[0].isalnum()
     return flags | _SIGN * bool(is_broken or _HAS_SIGN(text))

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any
 
 import numpy
-from spacy.attrs import IDX
+from spacy.attrs import IDX, ORTH
 from spacy.tokenizer import Tokenizer
 from spacy.vocab import Vocab
 
@@ -43,6 +43,11 @@ class WordRules:
     @cached_property
     def _tokenizer(self) -> Any:
         return Tokenizer(Vocab()).from_bytes(self.data, exclude=["vocab"])  # type: ignore[attr-defined]
+
+    @cached_property
+    def clitics(self) -> set[str]:
+        """The later tokens of exceptions, such as "'ve", which stay whole after their word."""
+        return {token[ORTH] for rule in self._tokenizer.rules.values() for token in rule[1:]}
 
     def may_cut(self, texts: list[str]) -> set[str]:
         """Give those of some words that are cut when they stand alone, or are too long to tell."""
