@@ -255,6 +255,7 @@ class SpanPipe(StoredPipe):
         predictions, decoder = [], self.decoder
         for batch, pending in launched:
             candidates = self._supported(batch, pending()) if decoder.repeats else pending()
+            batch, candidates = self._as_returned(batch, candidates)
             characters, bounds = batch.words.places()
             found = decoder.decode(candidates, self.cfg["threshold"]).on_characters(characters)
             predictions += found.by_doc(decoder.labels, bounds)
@@ -263,7 +264,11 @@ class SpanPipe(StoredPipe):
     def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
         """Yield each batch with the model's candidates, which are numbered through its words."""
         for batch, pending in one_ahead(self._launch(docs)):
-            yield batch, self._supported(batch, pending())
+            yield self._as_returned(batch, self._supported(batch, pending()))
+
+    def _as_returned(self, batch: Batch, candidates: Candidates) -> tuple[Batch, Candidates]:
+        """Give the candidates on words whose places are the characters to write."""
+        return batch, candidates
 
     def _supported(self, batch: Batch, candidates: Candidates) -> Candidates:
         columns = [list(map(self.labels.index, labels)) for labels in self.branches]

@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from spacy.language import Language
@@ -11,16 +10,15 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..core.decoding import Overlap, Spans, as_spans
+from ..core.decoding import Candidates, Overlap
 from ..core.defaults import SPANS_KEY
-from ..core.entities import contiguous
+from ..core.entities import Bounds, contiguous
 from ..core.offsets import exact_entities
 from ..models.model import SpanModel
 from ..preprocess.batch import Batch
-from ..preprocess.gold import WordFinder
-from ..preprocess.words import Words
 from ..weights.pretrained import keep_off_hub_kernels
 from .base import DEFAULTS, OWN_ENCODER, SCORE_WEIGHTS, SpanPipe
+from .given import GivenBatch, without_whitespace
 from .stage_scores import count_stages
 
 _MODEL = {
@@ -51,14 +49,22 @@ class SplitNER(SpanPipe):
         self._score_names |= dict(zip(_STAGE_SCORES, has, strict=True))
 
     def _batch_to_predict(self, docs: list[Doc]) -> Batch:
-        batch = self._batch(docs)
-        if self.cfg["candidates_key"] is None:
-            return batch
-        given = map(self._given, docs, batch.words.each_doc())
-        return replace(batch, given=batch.joined(list(given)))
+        if (key := self.cfg["candidates_key"]) is None:
+            return self._batch(docs)
+        spans = list(map(self._given, docs))
+        batch = GivenBatch.of(docs, spans, self.labels, self.cfg["reads_glue"], self.view)
+        if sum(map(len, batch.exact.values())) < sum(map(len, spans)):
+            warnings.warn(
+                f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace.",
+                stacklevel=1,
+            )
+        return batch
 
-    def _given(self, doc: Doc, words: Words) -> Spans:
-        """Express the candidates in words, without the whitespace and furniture at their edges."""
+    def _as_returned(self, batch: Batch, candidates: Candidates) -> tuple[Batch, Candidates]:
+        return batch.as_given(candidates) if isinstance(batch, GivenBatch) else (batch, candidates)
+
+    def _given(self, doc: Doc) -> list[Bounds]:
+        """List the characters of the distinct candidates, without whitespace at their edges."""
         key = self.cfg["candidates_key"]
         if key not in doc.spans:
             raise ValueError(
@@ -74,15 +80,8 @@ class SplitNER(SpanPipe):
                 f"'{self.name}' does not type the discontinuous entities of doc.spans['{key}'].",
                 stacklevel=1,
             )
-        finder = WordFinder(words.characters)
-        given = [finder.touched(entity.start, entity.end) for entity in contiguous(entities)]
-        if not all(given):
-            warnings.warn(
-                f"'{self.name}' leaves out spans of doc.spans['{key}'] that hold only whitespace "
-                "or markup.",
-                stacklevel=1,
-            )
-        return as_spans(dict.fromkeys((own.start, own.stop) for own in given if own))
+        text = doc.text if entities else ""
+        return list(dict.fromkeys(without_whitespace(text, *x[:2]) for x in contiguous(entities)))
 
     def _count_stages(self, examples: Sequence[Example]) -> Counter[str]:
         if "classifier" not in self.model.blocks:

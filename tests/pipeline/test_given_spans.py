@@ -5,6 +5,10 @@ import spacy
 from spacy.tokens import Span
 from support import EXPECTED, TEXT, build, cli, examples_of, fit, found, offsets, toy_docs
 
+from spacy_promptner import spans_to_json
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.core.offsets import spans_at
+
 pytestmark = pytest.mark.xdist_group("classifier")
 
 
@@ -83,3 +87,45 @@ def test_a_pooled_classifier_with_nothing_to_read_asks_for_an_encoder(encoder):
     nlp = spacy.util.load_model_from_config(config)
     with pytest.raises(ValueError, match="Give the classifier an encoder section"):
         fit(nlp, examples_of(nlp, toy_docs(2)), 0)
+
+
+def given_names(nlp, text, *names):
+    doc = nlp.make_doc(text)
+    entities = [Entity(text.index(x), text.index(x) + len(x), "MENTION") for x in names]
+    doc.spans["ruler"], _ = spans_at(doc, "ruler", entities)
+    return doc
+
+
+MARKED = [
+    ("We gave [18]F-FDG to them.", "[18]F-FDG", "F-FDG"),
+    ("High Lp[a] levels", "Lp[a]"),
+    ("Nobody called.",),
+    ("Use __init__ here", "__init__"),
+    ("a Paris- based firm", "Paris-"),
+    ("Ada is in <Title> there[3].", "Ada", "<Title>", "[3]"),
+    ("17|Ada|Boris|x", "Ada", "Ada|Boris", "Bor"),
+    (TEXT, "Oslo"),
+]
+
+
+def test_a_given_span_keeps_its_characters_whatever_the_model_reads(typer):
+    pipe, expected = typer.get_pipe("splitner"), [sorted(names) for _, *names in MARKED]
+    together = typer.pipe([given_names(typer, *row) for row in MARKED])
+    alone = [typer(given_names(typer, *row)) for row in MARKED]
+    for docs in together, alone:
+        assert [sorted(x["text"] for x in spans_to_json(doc)) for doc in docs] == expected
+    docs = [given_names(typer, *row) for row in MARKED]
+    proposed = zip(docs, pipe.propose(docs), strict=True)
+    assert [sorted(doc.text[a:b] for a, b in x.spans.tolist()) for doc, x in proposed] == expected
+
+
+def test_a_span_with_markup_at_its_edge_is_typed_as_its_words_are(typer):
+    (marked,) = spans_to_json(typer(given_names(typer, "Ada met <b>Oslo</b>.", "<b>Oslo</b>")))
+    (plain,) = spans_to_json(typer(given_names(typer, "Ada met <b>Oslo</b>.", "Oslo")))
+    assert marked == plain | {"start": 8, "end": 19, "text": "<b>Oslo</b>"}
+
+
+def test_given_spans_conflict_by_their_own_characters(typer):
+    typer.get_pipe("splitner").cfg["overlap"] = "flat"
+    doc = typer(given_names(typer, "We gave [18]F-FDG to them.", "[18]F-FDG", "F-FDG"))
+    assert len(doc.spans["sc"]) == 1
