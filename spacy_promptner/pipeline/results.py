@@ -5,13 +5,14 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from math import nan
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy
 from spacy.tokens import Doc, Span
 
 from ..core.decoding import Scored, filter_overlap
 from ..core.defaults import SPANS_KEY
-from ..core.entities import Entity, contiguous, in_order
+from ..core.entities import Bounds, Entity, contiguous, in_order
 from ..core.offsets import covering_span, exact_entities, exact_parts, spans_at
 from ..core.parts import entity_parts, own_id, parts_key, read_entities, replace_spans
 from .groups import WatchedGroup
@@ -23,6 +24,11 @@ _NAME = "%d %d %s"  # of a place, since a group's `attrs` are read back with str
 
 _Place = tuple[int, int, str]
 """A span's characters and its label."""
+_ByGroup = dict[str, dict[str, float]]
+"""The scores on some characters, by a group's key and then by label. The latest group is last."""
+
+_MOST_REREAD = 30  # items of a stored tuple. A longer one is indexed once, and not for each span
+_INDEXES: WeakKeyDictionary[Doc, dict[Bounds, tuple[Any, _ByGroup]]] = WeakKeyDictionary()
 
 
 class Writer(NamedTuple):
@@ -126,18 +132,18 @@ def entity_score(span: Span) -> float | None:
     doc, (start, end, label) = span.doc, _place(span)
     known = _scores_at(doc, start, end)
     for key in doc.spans:
-        if key not in known[::3] and _NAME % (start, end, label) in _packed(doc, key):
+        if key not in known and _NAME % (start, end, label) in _packed(doc, key):
             _remember(doc, key, _group_scores(doc, key))
             known = _scores_at(doc, start, end)
-    for i in range(len(known) - 3, -1, -3):
-        if known[i + 1] == label:
-            return float(known[i + 2])
+    for own in reversed(known.values()):
+        if label in own:
+            return float(own[label])
     return None
 
 
 def scored_groups(span: Span) -> list[str]:
     """Name the groups in which we scored a span on these characters, the latest first."""
-    keys = dict.fromkeys(_scores_at(span.doc, span.start_char, span.end_char)[::3][::-1])
+    keys = reversed(_scores_at(span.doc, span.start_char, span.end_char))
     return [key for key in keys if key in span.doc.spans]
 
 
@@ -145,7 +151,7 @@ def scored_keys(doc: Doc) -> set[str]:
     """Name the groups that a component of ours has written, even if they were rebuilt since."""
     ours = {key for key, x in doc.spans.items() if PACKED_SCORES in x.attrs or _packed(doc, key)}
     if len(ours) < len(doc.spans):
-        ours |= {key for _, known in _remembered(doc) for key in known[::3]}.intersection(doc.spans)
+        ours |= {key for _, known in _remembered(doc) for key in known}.intersection(doc.spans)
     return ours
 
 
@@ -210,19 +216,32 @@ def _by_name(scores: dict[_Place, float]) -> dict[str, float]:
     return {_NAME % place: scores[place] for place in scores}
 
 
-def _scores_at(doc: Doc, start: int, end: int) -> Sequence[Any]:
-    """Give a group's key, a label and a score, and so on, for some characters, the latest last.
+def _scores_at(doc: Doc, start: int, end: int) -> _ByGroup:
+    """Read the scores on some characters. The result must not be changed.
 
     They are stored under an extension's kind of key, so `Doc.from_docs` moves them, and in one flat
-    tuple, which the garbage collector does not follow. A saved Doc may have nested dicts instead.
+    tuple, which the garbage collector does not follow: a group's key, a label, a score, and so on.
+    A saved Doc may have nested dicts instead.
     """
     known = doc.user_data.get(("._.", PACKED_SCORES, start, end), ())  # type: ignore[call-overload]
     if type(known) is dict:
-        return [x for key, own in known.items() for pair in own.items() for x in (key, *pair)]
-    return known  # type: ignore[no-any-return]
+        return known
+    if len(known) <= _MOST_REREAD:
+        return _by_group(known)
+    indexes = _INDEXES.setdefault(doc, {})
+    if (index := indexes.get((start, end))) is None or index[0] is not known:
+        index = indexes[start, end] = known, _by_group(known)
+    return index[1]
 
 
-def _remembered(doc: Doc) -> list[tuple[Any, Sequence[Any]]]:
+def _by_group(known: Sequence[Any]) -> _ByGroup:
+    groups: _ByGroup = {}
+    for i in range(0, len(known), 3):
+        groups.setdefault(known[i], {})[known[i + 1]] = known[i + 2]
+    return groups
+
+
+def _remembered(doc: Doc) -> list[tuple[Any, _ByGroup]]:
     places = [x for x in doc.user_data if type(x) is tuple and x[:2] == ("._.", PACKED_SCORES)]
     return [(place, _scores_at(doc, *place[2:])) for place in places]
 
@@ -231,10 +250,8 @@ def _read_group(doc: Doc, key: str) -> list[tuple[Span, _Place, float | None]]:
     rows = []
     for span in doc.spans[key]:
         start, end, label = place = _place(span)
-        known = _scores_at(doc, start, end)
-        while known and (known[0] != key or known[1] != label):
-            known = known[3:]
-        rows.append((span, place, known[2] if known else _packed(doc, key).get(_NAME % place)))
+        score = _scores_at(doc, start, end).get(key, {}).get(label)
+        rows.append((span, place, _packed(doc, key).get(_NAME % place) if score is None else score))
     return rows
 
 
@@ -249,12 +266,16 @@ def _remember(doc: Doc, key: str, scores: dict[_Place, float]) -> None:
     if data:
         data.get(PACKED_SCORES, {}).pop(key, None)
         for at, known in _remembered(doc):
-            data[at] = ()
-            for i in range(0, len(known), 3):
-                if known[i] != key:
-                    data[at] += tuple(known[i : i + 3])
+            others = ((name, own) for name, own in known.items() if name != key)
+            data[at] = tuple(x for name, own in others for row in own.items() for x in (name, *row))
             if not data[at]:
                 del data[at]
+    crowded: dict[Any, list[Any]] = {}
     for (start, end, label), score in scores.items():
-        at, own = ("._.", PACKED_SCORES, start, end), (key, label, score)
-        data[at] = data[at] + own if at in data else own
+        at = "._.", PACKED_SCORES, start, end
+        if at in data:
+            crowded.setdefault(at, []).extend((key, label, score))
+        else:
+            data[at] = key, label, score
+    for at, more in crowded.items():
+        data[at] += tuple(more)

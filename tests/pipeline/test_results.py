@@ -12,6 +12,8 @@ from spacy.vocab import Vocab
 from support import EXPECTED, TEXT, cli, examples_of, found, read_jsonl, toy_docs
 
 from spacy_promptner import spans_to_json
+from spacy_promptner.core.entities import Entity
+from spacy_promptner.pipeline import groups, results
 
 NOON = {"label": "TIME", "pattern": "noon", "id": "midday"}
 
@@ -167,3 +169,27 @@ def test_given_spans_under_the_same_key_are_replaced(released):
     ruler.add_patterns([{"label": "NAME", "pattern": x} for x in ("Oslo", "Clara")])
     doc = nlp(TEXT)
     assert found(doc) == [(x.text, x.label_) for x in doc.ents] == EXPECTED[1:]
+
+
+def test_the_scores_of_a_crowded_token_are_indexed_once_and_anew_after_a_change(monkeypatch):
+    doc, reads, by_group = spacy.blank("en")("|".join(["Ada"] * 64)), [], results._by_group
+    monkeypatch.setattr(results, "_by_group", lambda known: reads.append(1) or by_group(known))
+    for key, scale in ("sc", 64), ("other", 128), ("sc", 256):
+        scored = {Entity(4 * i, 4 * i + 3, "PER"): i / scale for i in range(64)}
+        results.write_spans(doc, key, scored, lambda span: True)
+        for each in doc, stored(doc, store_user_data=True):
+            reads.clear()
+            assert [x._.entity_score for x in each.spans[key]] == list(scored.values())
+            rounded = [round(score, 4) for score in scored.values()]
+            assert [x["score"] for x in spans_to_json(each, key)] == rounded
+            assert len(reads) == 1
+
+
+def test_a_large_loaded_group_is_not_read_again_for_each_span(monkeypatch):
+    doc, reads, identity = Doc(Vocab(), ["word"] * 600), [], groups._IDENTITY
+    doc.spans["sc"] = [Span(doc, i, i + n, "A") for i in range(0, 600, 3) for n in (2, 1)]
+    doc = Doc(Vocab()).from_bytes(doc.to_bytes())
+    spans = list(doc.spans["sc"])
+    monkeypatch.setattr(groups, "_IDENTITY", lambda span: reads.append(1) or identity(span))
+    assert [span._.entity_parent for span in spans[1::2]] == spans[::2]
+    assert len(reads) <= len(spans)
