@@ -1,12 +1,16 @@
 """`spacy promptner debug-data`."""
 
 import shlex
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import median_high
 from typing import TYPE_CHECKING, Annotated
 
 import spacy
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.tokens import Doc
 from typer import Argument
 
 from ..core.defaults import LANG, SPANS_KEY
@@ -15,6 +19,9 @@ from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..evaluation.breakdown import DEPTHS, LENGTHS, band
 from ..preprocess.infixes import add_infixes, find_infixes, takes_infixes
+from ..preprocess.marked_furniture import MarkedFurniture
+from ..preprocess.view import View
+from ..preprocess.word_rules import WordRules
 from .messages import plain_messages, set_up
 from .options import Code, Data, Lang, SpansKey
 from .reading import reads_annotations
@@ -49,13 +56,16 @@ def debug_data(
         for name, path in {"Train": train, "Dev": dev}.items():
             if path is None:
                 continue
-            log, parts[name] = Log(), CorpusStats(key)
+            log = Log()
             docs = read_for(
                 nlp, path, log, keys=[key], reading=reading, check_labels=name == "Train"
             )
             if name == "Train" and takes_infixes(nlp.tokenizer):
                 infixes = find_infixes((retokenized(nlp, doc) for doc in docs), [key])
                 add_infixes(nlp.tokenizer, infixes)
+            if name == "Train":
+                view = _fitted_view(nlp, docs, key)
+            parts[name] = CorpusStats(key, view=view)
             for doc in docs:
                 parts[name].describe(nlp, doc)
             if not parts[name].n_entities:
@@ -93,6 +103,14 @@ def debug_data(
         show(f"- {' '.join(flags)}: {reason}" if flags else f"- {reason}")
         command += flags
     show("", f"spacy promptner train {shlex.join(command)}")
+
+
+def _fitted_view(nlp: Language, docs: Iterable[Doc], key: str) -> View:
+    """Give the view that a component would take from these training Docs."""
+    view = View(WordRules.of(nlp.tokenizer if type(nlp.tokenizer) is Tokenizer else None))
+    marked = MarkedFurniture(view, key)
+    deque(marked.watch(retokenized(nlp, doc) for doc in docs), maxlen=0)
+    return view.keeping(*marked.kinds)
 
 
 def _show_sizes(parts: dict[str, "CorpusStats"]) -> None:

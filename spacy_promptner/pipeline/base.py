@@ -375,7 +375,10 @@ class SpanPipe(StoredPipe):
             nesting = self_nesting(target.entities).difference(self._kept)
             self.cfg["unnested"] = [x for x in self.cfg["unnested"] if x not in nesting]
         self._seen_gold |= any(targets)
-        if not self._has_stats and not all(t and not t.misaligned for t in targets):
+        if not self._has_stats and (
+            not all(t and not t.misaligned for t in targets)
+            or any(self.view.marks(example.predicted) for example in examples)
+        ):
             stats = CorpusStats(self.key, examples, self.view)
             if not self._seen_gold and (stats.keys or stats.n_with_ents):
                 require_gold(stats, self.name, "training")

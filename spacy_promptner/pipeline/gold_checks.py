@@ -57,6 +57,17 @@ def warn_of_losses(stats: CorpusStats, name: str, overlap: Overlap) -> None:
     problems = []
     if stats.unaligned.count:
         problems.append(_unaligned(stats))
+    keep = "If they are right, keep that kind of furniture: pipe.view = pipe.view.keeping(KIND)."
+    if stats.trimmed.count:
+        problems.append(
+            f"{stats.trimmed.count} of {stats.n_entities} gold spans start or end in markup that "
+            f"the model leaves out, and are learned without it, such as {stats.trimmed}. {keep}"
+        )
+    if stats.across_cells.count:
+        problems.append(
+            f"{stats.across_cells.count} of {stats.n_entities} gold spans run from one cell or "
+            f"block into another, so they cannot be returned, such as {stats.across_cells}. {keep}"
+        )
     if stats.n_unannotated:
         problems.append(
             f"{stats.n_unannotated} of {stats.n_docs} docs have no doc.spans['{key}'] and are "

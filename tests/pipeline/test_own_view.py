@@ -1,6 +1,7 @@
 """A component reads a Doc in its own way, and maps what it finds back to the characters."""
 
 import pickle
+import warnings
 
 import pytest
 import spacy
@@ -169,3 +170,32 @@ def test_a_model_of_a_corpuss_own_tokens_takes_them_as_they_are(encoder, tmp_pat
     words = ["well-known", "Ada|Boris", "[3]"]
     view = spacy.load(tmp_path).get_pipe("promptner").view
     assert view.read([Doc(nlp.vocab, words)]).texts == words
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_gold_preproc_may_be_a_variable(encoder, is_given):
+    config = build("promptner_default", encoder).config
+    config["vars"] = {**config.get("vars", {}), "own": "${vars.given}", "given": is_given}
+    config["corpora"]["train"]["gold_preproc"] = "${vars.own}"
+    nlp = spacy.util.load_model_from_config(config)
+    nlp.initialize(lambda: [Example(doc.copy(), doc) for doc in toy_docs(3)])
+    assert nlp.get_pipe("promptner").view.is_given is is_given
+
+
+@pytest.mark.parametrize(
+    ("text", "gold", "warning"),
+    [
+        ("Ada met Boris[2] today.", "Boris[2]", "1 of 2 gold spans start or end in markup"),
+        ("Ada met <b>Boris</b>.", "<b>Boris", "1 of 2 gold spans start or end in markup"),
+        ("Ada|Boris|Lee|x", "Boris|Lee", "1 of 2 gold spans run from one cell"),
+    ],
+)
+def test_an_update_warns_of_gold_that_the_view_spoils(nlp, name, text, gold, warning):
+    pipe = nlp.get_pipe(name)
+    with pytest.warns(UserWarning, match=warning):
+        nlp.update([gold_of(nlp, text, "Ada", gold)], sgd=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        nlp.update([gold_of(nlp, text, "Ada", "Boris")], sgd=False)
+        pipe.view = pipe.view.keeping(*pipe.view.omits)
+        nlp.update([gold_of(nlp, text, "Ada", gold)], sgd=False)

@@ -6,7 +6,8 @@ import numpy
 from spacy.tokens import Doc, Span
 
 from ...core.label_mask import ANNOTATED_LABELS, annotated_labels
-from ...core.parts import read_entities, replace_spans
+from ...core.offsets import exact_entities
+from ...core.parts import replace_spans
 from ..log import Log, quote
 from ..options import ReadOptions
 from ..records import PLACE
@@ -24,7 +25,7 @@ def relabel(docs: Sequence[Doc], keys: Sequence[str], reading: ReadOptions, log:
             old, scores = list(doc.spans[key]), doc.spans[key].attrs.get("scores")
             labels = [renames.get(span.label_, span.label_) for span in old]
             wanted = [i for i, label in enumerate(labels) if kept is None or label in kept]
-            entities = read_entities(doc, key)
+            entities = exact_entities(doc, key)
             spans = {entities[i]._replace(label=labels[i]): i for i in wanted}
             renamed = [
                 Span(

@@ -14,8 +14,10 @@ from ...core.decoding import Overlap, count_conflicts, outermost
 from ...core.discontinuous import MAX_COVER, MAX_SHARING
 from ...core.entities import Entity, are_nested, contiguous, depths, overlapping, self_nesting
 from ...core.label_mask import annotated_labels
+from ...core.offsets import entity_offsets, exact_parts
 from ...core.parts import entity_keys
-from ...preprocess.gold import align_gold, in_context
+from ...preprocess.gold import WordFinder, align_gold, in_context
+from ...preprocess.letters import lettered_entities, letters_before
 from ...preprocess.spacing import shows_glue
 from ...preprocess.view import PLAIN, View
 from ...preprocess.words import read_words
@@ -58,6 +60,8 @@ class CorpusStats:
         self.label_sets: Counter[frozenset[str] | None] = Counter()  # None stands for all labels
         self.undeclared: set[str] = set()  # labels of spans in Docs that are not annotated for them
         self.unaligned = Tally()  # spans that do not fit the example's words, with their context
+        self.trimmed = Tally()  # spans that lose furniture at an edge
+        self.across_cells = Tally()  # spans that run from one cell into another
         self.bare = Tally()  # texts that are one entity and nothing else
         self.n_in_context = 0  # the other texts that have an entity
         self.is_taught = False
@@ -76,11 +80,16 @@ class CorpusStats:
 
     def add(self, example: Example) -> list[Entity] | None:
         """Count an example, and give its entities unless it is unannotated."""
+        if entities := self._count(example, self._view):
+            self._add_spoiled(example)
+        return entities
+
+    def _count(self, example: Example, view: View) -> list[Entity] | None:
         self.n_docs += 1
         self.n_with_ents += bool(example.reference.ents)
         groups = example.reference.spans
         self.keys.update(key for key in entity_keys(groups) if len(groups[key]))
-        if (gold := align_gold(example, self.spans_key, self._view)) is None:
+        if (gold := align_gold(example, self.spans_key, view)) is None:
             self.n_unannotated += 1
             return None
         entities, covered = gold.entities, annotated_labels(example.reference)
@@ -93,7 +102,7 @@ class CorpusStats:
         for entity in entities:
             self.labels[entity.label] += 1
             self.lengths[entity.label].append(entity.size)
-        self._add_context(example, entities)
+        self._add_context(example, entities, view)
         self.self_nesting |= self_nesting(entities)
         self.shows_glue = self.shows_glue or shows_glue(example)
         self.n_inner += len(contiguous(entities)) - len(outermost(entities))
@@ -103,10 +112,27 @@ class CorpusStats:
             self._add_discontinuous(example, discontinuous, entities)
         return entities
 
-    def _add_context(self, example: Example, entities: list[Entity]) -> None:
+    def _add_spoiled(self, example: Example, place: str = "") -> None:
+        """Count the spans that fit the words, and still cannot be returned as they are."""
+        doc, gold, key = example.predicted, example.reference, self.spans_key
+        if not self._view.marks(doc):
+            return
+        words = self._view.read([doc])
+        letters = letters_before(doc)[words.characters]
+        fit = WordFinder(letters).fit
+        starts, ends = map(set, letters[letters[:, 0] < letters[:, 1]].T.tolist())
+        for span, entity in zip(gold.spans[key], lettered_entities(gold, key), strict=True):
+            if (own := fit(entity)) is None:
+                continue
+            if words.cells is not None and words.cells[own.start] != words.cells[own.end - 1]:
+                self.across_cells.add(place + in_context(span))
+            elif any(start not in starts or end not in ends for start, end in entity.parts):
+                self.trimmed.add(place + in_context(span))
+
+    def _add_context(self, example: Example, entities: list[Entity], view: View) -> None:
         self.is_taught |= example.reference.user_data.get(PLACE) == TEACHERS_LABELS
         if len({entity.parts for entity in entities}) == 1 and entities[0].size <= _LONGEST_NAME:
-            words, (start, end, *_) = self._view.read([example.predicted]).texts, entities[0]
+            words, (start, end, *_) = view.read([example.predicted]).texts, entities[0]
             if all(map(is_punct, words[:start] + words[end:])):
                 self.bare.add(quote(example.text))
                 return
@@ -125,14 +151,22 @@ class CorpusStats:
                 self.crowded.add(place)
 
     def describe(self, nlp: Language, doc: Doc) -> None:
-        """Count a Doc on its own words, and see how its spans fit those of the pipeline."""
-        if (entities := self.add(Example(doc, doc))) is None:
+        """Count a Doc on its own words, and see how its spans fit those of the view.
+
+        A Doc that has a span inside a token is counted on the view's words.
+        """
+        is_coarse = any(map(exact_parts, doc.spans.get(self.spans_key, ())))
+        if (entities := self._count(Example(doc, doc), self._view if is_coarse else PLAIN)) is None:
             return
         place, words = str(doc.user_data[PLACE]), read_words(doc, by_line=False)
-        for span in getattr(align_gold(retokenized(nlp, doc), self.spans_key), "misaligned", ()):
+        example = retokenized(nlp, doc)
+        for span in getattr(align_gold(example, self.spans_key, self._view), "misaligned", ()):
+            start, end = (i - span.start_char for i in entity_offsets(span))
             tally = self.misaligned if span.text.strip() else self.blank
-            tally.add(f"{place}: {quote(span.text)}")
-        self.texts.append(text := GoldText(place, tuple(words.texts), entities))
+            tally.add(f"{place}: {quote(span.text[start:end])}")
+        self._add_spoiled(example, f"{place}: ")
+        texts = (self._view.read([doc]) if is_coarse else words).texts
+        self.texts.append(text := GoldText(place, tuple(texts), entities))
         is_one = doc.has_unknown_spaces and not doc.has_annotation("SENT_START")
         for start, end in pairwise([*([0] if is_one else words.starts.tolist()), len(words)]):
             self.sentences[tuple(words.texts[start:end])].append(place)

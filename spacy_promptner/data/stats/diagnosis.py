@@ -90,6 +90,16 @@ def _problems_within(name: str, part: CorpusStats) -> Iterator[str]:
             f"Misaligned {name} spans: {part.misaligned.count:,}. They cut a token where no "
             f"rule can split it, so they cannot be learned or found. See {part.misaligned}"
         )
+    if part.trimmed.count:
+        yield (
+            f"Trimmed {name} spans: {part.trimmed.count:,}. They start or end in markup, which "
+            f"the model leaves out of them. See {part.trimmed}"
+        )
+    if part.across_cells.count:
+        yield (
+            f"Spans across cells in the {name} data: {part.across_cells.count:,}. They cannot be "
+            f"found. See {part.across_cells}"
+        )
     if part.blank.count:
         yield f"Blank {name} spans: {part.blank.count:,}. They hold no text. See {part.blank}"
     if part.conflicts["nested"] and part.best_overlap() != "free":
