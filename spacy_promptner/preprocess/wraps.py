@@ -55,8 +55,6 @@ def find_wraps(texts: Sequence[str]) -> Iterator[int]:
     for lines, is_double in _blocks(texts):
         for line, following in pairwise(lines):
             line.following, line.flows = following.text, _flows(line.text, following.text)
-        if len(lines) == 2 and not is_double:
-            lines[0].flows |= _breaks_name(lines[0].text, lines[1].text)
         may_be_page = not is_double and any(2 * len(x.whole) >= _PAGE_WIDTHS[0] for x in lines)
         if not (may_be_page or any(line.flows for line in lines)):
             continue
@@ -114,14 +112,6 @@ def _flows(line: str, following: str) -> bool:
         return not line[-1].isalnum() and bool(_BROKEN.match(line[-2:]))
     # Chinese has no capitals that would tell clauses, each on its own line, from prose.
     return not _is_closed(line) and line[-1] != "\uff0c"
-
-
-def _breaks_name(line: str, following: str) -> bool:
-    """A sentence of two lines has no other break to show that it is prose."""
-    if not (line[-1].islower() and following[0].isupper() and _is_closed(following)):
-        return False
-    is_name = line.rpartition(" ")[2].istitle() and not line.istitle()
-    return is_name and not (" " in following and following.istitle())
 
 
 def _is_closed(line: str) -> bool:

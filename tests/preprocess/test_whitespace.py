@@ -51,7 +51,7 @@ def test_wrapping_a_sentence_cuts_it_nowhere(words, width):
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
-        (["A narrow column of text with Nora", "Quill in it."], ["A"]),
+        (["A narrow column of text with Nora", "Quill in it."], ["A", "Quill"]),
         (["Dear Ivo,", FULL, "Quill.", "Best,", "Pia"], ["Dear", "It", "Best", "Pia"]),
         ([FULL, "Ivo Marsh", "Pia Lund"], ["It", "Ivo", "Pia"]),
         ([FULL, "\u2022 Ivo Marsh"], ["It", "\u2022"]),

@@ -64,7 +64,9 @@ def test_several_lines_show_prose_at_an_unusual_width(width):
     ("text", "expected"),
     [
         ("It was at last sent on to Edith\nHarlow, who had moved to Kes-\nwold for good.", ["It"]),
-        ("The parcel went to Edith\nHarlow in Keswold.", ["The"]),
+        ("Interview with Nora Quill\nKeswold was cold then.", ["Interview", "Keswold"]),
+        ("With thanks from Nora Quill\nIvo Marsh will follow up.", ["With", "Ivo"]),
+        ("A long letter to Edith\nIvo was here.", ["A", "Ivo"]),
         ("Signed for by Nora Quill\nKeswold Shipping Ltd.", ["Signed", "Keswold"]),
         ("Sent to Kes-\nwold", ["Sent"]),
         ("We gave the parcel to Mr.\nMarsh on Monday.", ["We"]),
