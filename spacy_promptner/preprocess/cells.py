@@ -22,6 +22,17 @@ _QUOTED = re.compile(r"\"[^\"]*+\"")
 _SEPARATOR = re.compile(r"\"?[,;](?! )(?!(?<=\d.)\d{3}\b)\"?|^\"|\"$")
 _INSTITUTES = re.compile(r"(?<=[^\W\d],)\d{1,2}(?:,\d{1,2}){0,9}(?= [A-Z]| and |\.?$)")
 _LOWER_CELL = re.compile(r"\t[a-z]")
+_INSIDE = r"[^()\[\]\"]"
+_LOCANT = r"[^\W\d_]['\u2032]{0,2}"
+_NOTATION = re.compile(
+    rf"[(\[](?:{_INSIDE}|[(\[]{_INSIDE}{{0,60}}+[)\]]){{0,100}}+[)\]]"
+    rf"|(?<!\w){_LOCANT}(?:,(?:{_LOCANT}|\d)){{1,9}}-(?=[\w(\[])"  # N,N-dimethyl
+    r"|(?<![\w,;])[4-9]\d,X[XY]{0,4}\b(?:,(?:[a-z]{1,4}(?=\()|[+-]\w++)(?:\([^\s()]{1,60}\))*+)*+"
+)
+"""Brackets, chemical names and karyotypes, whose commas and semicolons part no cells."""
+_AS_LETTERS = str.maketrans(",;", "xx")
+_BETWEEN_LETTERS = re.compile(r"[,;](?<=\b[^\W\d_].)(?=[^\W\d_]\b)")
+_SENTENCE_END = re.compile(r"(?:[.!?]|[\u3002\uff01\uff1f][\u2019\u201d\u300d\u300f\uff09]{0,2})$")
 _MOST_WORDS = 4  # in the average cell of a row that commas part
 _FEWEST_AUTHORS = 3
 
@@ -44,9 +55,15 @@ def find_separators(text: str) -> Iterator[Mark]:
             has_commas = False
         patterns = [_BARS] * ("|" in line) + [_TABS] * has_tabs
         if patterns := patterns or [_SEPARATOR] * has_commas:
-            places = [match.span() for pattern in patterns for match in pattern.finditer(line)]
+            bare = _without_notation(line)
+            places = [match.span() for pattern in patterns for match in pattern.finditer(bare)]
             for start, end in (0, 0), *places, (len(line), len(line)):
                 yield Mark(at + start, at + end, "cells", "part")
+
+
+def _without_notation(line: str) -> str:
+    """Put a letter for each separator that notation holds."""
+    return _NOTATION.sub(lambda match: match[0].translate(_AS_LETTERS), line)
 
 
 def _count_tabs(line: str) -> int:
@@ -58,10 +75,13 @@ def _count_tabs(line: str) -> int:
 
 def _count_commas(line: str) -> int:
     """Give 0 for prose in which some commas lack their space, or are decimal points."""
-    if not ((n_commas := len(_TIGHT.findall(line))) and _NOT_DECIMAL.search(line)):
+    if not _TIGHT.search(line):
+        return 0
+    rest = _BETWEEN_LETTERS.sub("x", _without_notation(line))
+    if not ((n_commas := len(_TIGHT.findall(rest))) and _NOT_DECIMAL.search(rest)):
         return 0
     if '","' in line:
         return max(n_commas, 2)
     bare = _QUOTED.sub("", line).strip()
-    is_prose = bare.endswith((".", "!", "?")) or bare.count(" ") > _MOST_WORDS * n_commas
+    is_prose = _SENTENCE_END.search(bare[-3:]) or bare.count(" ") > _MOST_WORDS * n_commas
     return 0 if is_prose or _LOOSE.search(bare) else n_commas

@@ -5,9 +5,11 @@ No pattern tries a character more than a bounded number of times, so any text ta
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 from spacy.lang.en.stop_words import STOP_WORDS
+from spacy.util import get_lang_class
 
 KINDS = ("tags", "markdown", "footnotes", "quotes", "hyphens", "spaced_hyphens", "cells")
 SIGNS = r"[<>\[\]*_`~#&\u2020\u2021\xad\ufffe\xb9\xb2\xb3\u2070-\u2079]|^@"
@@ -48,13 +50,17 @@ _ATTRIBUTE = (
 )
 _TAG = re.compile(rf"<(/?)([A-Za-z][\w:-]*+)((?:\s++(?:{_ATTRIBUTE}))*+\s*+/?)>")
 _OTHER_HTML = re.compile(r"(<!--|-->|(?i:<!doctype)[^<>]*+>|<\?xml[^<>]*+>)|&(?:nbsp|#160);")
-_RAISED = re.compile(r"<sup\b[^<>]*+>(?:<a\b[^<>]*+>)?([\[\]\d,*\u2020-]{1,12})(?:</a>)?</sup>")
+# Notation goes on with a letter or a charge. Scripts without spaces go on so after a footnote too.
+_NO_NOTATION = r"(?![A-Za-z\xc0-\u024f\u0370-\u052f+\u207a\u207b])"
+_RAISED = re.compile(
+    r"<sup\b[^<>]*+>(?:<a\b[^<>]*+>)?([\[\]\d,*\u2020-]{1,12})(?<!-)(?:</a>)?</sup>" + _NO_NOTATION
+)
 _NOTE = re.compile(
-    r"\[(?:(?:note )?\d{1,3}(?:[,\u2013-] ?\d{1,3}){0,20}|\^[\w-]{1,30}|citation needed)\]"
+    r"(?:\[(?:(?:note )?\d{1,3}(?:[,\u2013-] ?\d{1,3}){0,20}|\^[\w-]{1,30}|citation needed)\]"
     r"|\[(?<=[\w.,;]\[)[a-h]\](?!\w)"
     r"|[\u2020\u2021](?<=[\w.,;].)"
     r"|[\xb9\xb2\xb3\u2070\u2074-\u2079](?:(?<=[^\W\d]{3}.)|(?<=[.,;:!?\"\u201d].)|(?<=[A-Z][a-z].))"
-    r"[\xb9\xb2\xb3\u2070\u2074-\u2079]*+"
+    r"[\xb9\xb2\xb3\u2070\u2074-\u2079]*+)" + _NO_NOTATION
 )
 _LINK = re.compile(
     r"(!?\[)(?:[^\[\]]|\[[^\[\]]{0,30}\]){0,300}+"
@@ -79,10 +85,33 @@ _WHOLE_HALVES = _names(
     "anti half ill non quasi self semi well twenty thirty forty fifty sixty seventy eighty ninety"
 )
 _ENDINGS = _names("ing ly ness ment s")
+_SECOND_HALVES = _names(
+    "appointed associated backed based controlled dependent derived educated funded induced linked "
+    "mediated operated oriented owned registered related speaking specific sponsored themed trained"
+)
+_HALVES_AFTER_NAMES = _names("area born bound bred built era held led like made run style wide")
+_LONGEST_PREFIX = 3  # letters, as in "debased" and "Osborn"
+_CONJUNCTIONS = _names("and bzw eller oder or respektive sowie und")
+# In other languages these are also the ends of words, as in "Sev-en" and "canna-bis".
+_OWN_CONJUNCTIONS = {
+    "af": _names("en of tot"),
+    "da": _names("og samt til"),
+    "de": _names("als bis noch wie zum zur"),
+    "et": _names("ega ja ning või"),
+    "fi": _names("ja sekä tai"),
+    "hu": _names("és vagy"),
+    "is": _names("eða og"),
+    "nb": _names("og samt til"),
+    "nl": _names("en noch of tot"),
+    "nn": _names("og samt til"),
+    "sv": _names("och samt till"),
+}
+_ANY_CONJUNCTIONS = _CONJUNCTIONS.union(*_OWN_CONJUNCTIONS.values())
+_WHOLE_WORDS = _names("dennoch irgendwie")  # which spaCy's stop words lack
 _COMPOUND = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-(?=([^\W\d_]++))")
 
 
-def find_furniture(text: str) -> tuple[list[Mark], str]:
+def find_furniture(text: str, language: str) -> tuple[list[Mark], str]:
     """RETURNS: The marks, and the text with those as `BLANK` and with addresses as letters."""
     marks: list[Mark] = []
     for find in (_html, _links, _notes_and_quotes):
@@ -91,7 +120,7 @@ def find_furniture(text: str) -> tuple[list[Mark], str]:
     if "@" in text or "://" in text or "www." in text:  # what an address holds is not markup
         text = _ADDRESS.sub(lambda match: "x" * len(match[0]), text)
     text = _blanked(text, emphasis := sorted(_emphasis(text)))
-    return [*marks, *emphasis, *_hyphens(text)], text
+    return [*marks, *emphasis, *_hyphens(text, language)], text
 
 
 def _blanked(text: str, marks: list[Mark]) -> str:
@@ -151,7 +180,7 @@ def _emphasis(text: str) -> Iterator[Mark]:
             stack.append((start, end))
 
 
-def _hyphens(text: str) -> Iterator[Mark]:
+def _hyphens(text: str, language: str) -> Iterator[Mark]:
     """A hyphen may also hang, as in "pre- and post-war", or end an item, as in "HIV-"."""
     compounds = None
     position = 0
@@ -163,9 +192,9 @@ def _hyphens(text: str) -> Iterator[Mark]:
         if match[0][0] in "\xad\ufffe":
             yield Mark(start, position, "hyphens", "join")
         elif match[2]:
-            if _is_broken_name(before, left, right):
+            if _is_broken_name(before, left, right, language):
                 yield Mark(start, position, "spaced_hyphens", "join")
-        elif not (right in ("and", "or") or (left.isupper() and right.istitle())):
+        elif not (_hangs(left, right, language) or (left.isupper() and right.istitle())):
             if compounds is None:
                 compounds = set(_COMPOUND.findall(text.lower()))
             is_compound = (
@@ -173,14 +202,40 @@ def _hyphens(text: str) -> Iterator[Mark]:
                 or not right.isalpha()
                 or (left[1:].isupper() and right.islower())
                 or (left.lower(), right.lower()) in compounds
+                or _is_second_half(left, right)
                 or (left.lower() in _WHOLE_HALVES and right not in _ENDINGS and len(right) > 2)
             )
             yield Mark(start + is_compound, position, "hyphens", "glue" if is_compound else "join")
 
 
-def _is_broken_name(before: str, left: str, right: str) -> bool:
+@cache
+def _stop_words(language: str) -> frozenset[str]:
+    """Give a language's own, and the English ones."""
+    try:
+        return frozenset({*STOP_WORDS, *get_lang_class(language or "en").Defaults.stop_words})
+    except ImportError:
+        return frozenset(STOP_WORDS)
+
+
+def _hangs(left: str, right: str, language: str) -> bool:
+    """At a line's end only a conjunction shows it. Other stop words end names, as in "Dres-den"."""
+    is_conjunction = right in _CONJUNCTIONS or right in _OWN_CONJUNCTIONS.get(language, ())
+    whole = (left + right).lower()
+    return is_conjunction and not (whole in _WHOLE_WORDS or whole in _stop_words(language))
+
+
+def _is_second_half(left: str, right: str) -> bool:
+    """Such words make compounds, as in "Paris-based"."""
+    is_known = right in _SECOND_HALVES or (left.istitle() and right in _HALVES_AFTER_NAMES)
+    return is_known and len(left) > _LONGEST_PREFIX
+
+
+def _is_broken_name(before: str, left: str, right: str, language: str) -> bool:
     """Where lines were joined, as in "Bris- tol", only a name inside a sentence is nearly sure."""
     is_short = len(left) > 1 and max(len(left), len(right)) <= _LONGEST_SPACED_HALF
     is_inside = before[:1].isalpha() and before[1:] == " "
-    is_ending = right.isalpha() and right.islower() and right not in STOP_WORDS
+    is_word = right in _ANY_CONJUNCTIONS or right in _stop_words(language)
+    is_ending = (
+        right.isalpha() and right.islower() and not (is_word or _is_second_half(left, right))
+    )
     return is_short and is_inside and left.istitle() and is_ending

@@ -28,11 +28,14 @@ class View:
     omits: The kinds of furniture that are left out. The others are words.
     is_given: Whether the model was trained on a corpus's own tokens and sentences. It then takes
         those of any Doc as they are.
+    cuts_kept: Whether furniture that is kept is cut from its token. A model that was trained on
+        its tokenizer's tokens alone has learned them whole.
     """
 
     rules: WordRules = field(default_factory=WordRules)
     omits: tuple[str, ...] = KINDS
     is_given: bool = False
+    cuts_kept: bool = True
     _flags: Lexicon[int] = field(default_factory=Lexicon, init=False, compare=False, repr=False)
 
     def read(self, docs: Sequence[Doc]) -> Words:
@@ -47,7 +50,7 @@ class View:
         owners = words.bounds.searchsorted(is_doubted.nonzero()[0], "right") - 1
         for k in numpy.unique(owners).tolist():
             own, text = slice(*words.bounds[k : k + 2]), docs[k].text
-            marks = list(map(self._as_seen, find_marks(text)))
+            marks = self._as_seen(find_marks(text, docs[k].lang_))
             cut = words.characters[own][is_cut[own]]
             if (edited := edit(docs[k], text, marks, cut, self.rules)) is not None:
                 parts += [words.of_docs(done, k), edited]
@@ -60,13 +63,19 @@ class View:
             raise ValueError(f"{unknown} are no kinds of furniture. Choose among {list(KINDS)}.")
         return replace(self, omits=tuple(kind for kind in self.omits if kind not in kinds))
 
+    def of_token_model(self) -> "View":
+        """Give the view of a model that was saved without one, and so was trained on tokens."""
+        return replace(self.keeping("spaced_hyphens"), cuts_kept=False)
+
     def marks(self, doc: Doc) -> list[Mark]:
         """List a Doc's furniture, whether or not it is left out."""
         has_any = not self.is_given and self._doubts(read_words(doc))[1].any()
-        return [x for x in find_marks(doc.text) if x.effect != "cut"] if has_any else []
+        return [x for x in find_marks(doc.text, doc.lang_) if x.effect != "cut"] if has_any else []
 
-    def _as_seen(self, mark: Mark) -> Mark:
-        return mark if mark.kind in self.omits else mark._replace(effect="cut")
+    def _as_seen(self, marks: list[Mark]) -> list[Mark]:
+        if not self.cuts_kept:
+            return [x for x in marks if x.kind in self.omits]
+        return [x if x.kind in self.omits else x._replace(effect="cut") for x in marks]
 
     def _doubts(self, words: Words) -> tuple[Bools, Bools]:
         """Mark the words that the rules may cut, and all that call for a look at the text."""
@@ -99,6 +108,6 @@ def _signs(text: str) -> int:
     return flags | _SIGN * bool(is_broken or _HAS_SIGN(text))
 
 
-def find_marks(text: str) -> list[Mark]:
-    marks, rest = find_furniture(text)
+def find_marks(text: str, language: str) -> list[Mark]:
+    marks, rest = find_furniture(text, language)
     return [*marks, *find_separators(rest)]

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc
 
+from spacy_promptner.preprocess.furniture import KINDS
 from spacy_promptner.preprocess.view import PLAIN, View
 from spacy_promptner.preprocess.whitespace import NOTHING, SPACE
 from spacy_promptner.preprocess.word_rules import WordRules
@@ -84,6 +85,8 @@ def test_plain_prose_is_read_as_its_tokens(text):
         ("an Anglo-\nSaxon king", "an Anglo - Saxon king"),
         ("a sea-\nwall, and a sea-wall", "a sea - wall , and a sea - wall"),
         ("an EU-\nwide ban", "an EU - wide ban"),
+        ("a Keswold-\nbased firm", "a Keswold - based firm"),
+        ("a Keswold-\nborn Os-\nborn", "a Keswold - born Osborn"),
         ("so Dav-\nid said", "so David said"),
         ("in BRIS-\nTOL, un-\nhap-\npy", "in BRISTOL , unhappy"),
     ],
@@ -123,6 +126,88 @@ def test_other_separators_only_cut(text, expected):
     assert read(text) == expected
 
 
+@pytest.mark.parametrize("gap", [" ", "\n"])
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("de", "an die Nord-{}und Ostsee"),
+        ("de", "die Polen-{}oder Ungarnreise"),
+        ("de", "von der Nord-{}bis Ostsee"),
+        ("en", "the Nord-{}und Ostsee line"),
+        ("nl", "hij woont in Noord-{}en Zuid-Holland"),
+        ("sv", "i både Nord-{}och Sydamerika"),
+        ("da", "i både Nord-{}og Sydamerika"),
+        ("fi", "sekä Itä-{}ja Länsi-Suomi"),
+        ("en", "a Paris-{}based firm"),
+    ],
+)
+def test_a_hanging_hyphen_joins_nothing(language, text, gap):
+    words = View().read([spacy.blank(language)(text.format(gap))])
+    assert "".join(words.texts) == text.format("").replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        ("de", "nach Dres-\nden", ["nach", "Dresden"]),
+        ("de", "und den-\nnoch", ["und", "dennoch"]),
+        ("de", "die Nord- statt Ostsee", ["die", "Nord-", "statt", "Ostsee"]),
+        ("en", "to Ald-\nen", ["to", "Alden"]),
+    ],
+)
+def test_a_stop_word_may_end_a_word_only_at_a_lines_end(language, text, expected):
+    assert View().read([spacy.blank(language)(text)]).texts == expected
+
+
+def test_a_doc_of_no_language_is_read():
+    doc = Doc(spacy.vocab.Vocab(), ["to", "Bris-", "tol"])
+    assert View().read([doc]).texts == ["to", "Bristol"]
+
+
+NOTATION = [
+    "Ca\u00b2\u207a",
+    "Ca\u00b2+ and Fe\u00b3\u207a",
+    "calix[4]arene",
+    "[18]F-FDG",
+    "[1,2,4]triazolo[4,3-a]pyridine",
+    "N,N,N-trimethylamine",
+    "N,N,N',N'-tetramethylurea",
+    "vitamins A,C,E",
+    "46,XX,t(9;22)(q34;q11)",
+    "47,XY,+21,del(5)(q13;q33)",
+    "the sum f(ab,g(cd,ef),gh)",
+    "\u4ed6\u6765\u4e86,\u5979\u8d70\u4e86,\u5929\u9ed1\u4e86\u3002",
+    "\u201c\u4ed6\u6765\u4e86,\u5979\u8d70\u4e86,\u5929\u9ed1\u4e86\uff01\u201d",
+]
+
+
+@pytest.mark.parametrize("text", NOTATION)
+def test_notation_is_no_footnote_and_no_row(text):
+    words = VIEW.read([NLP(text)])
+    assert "".join(words.texts) == text.replace(" ", "")
+    assert words.cells is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<sup>18</sup>F and SO4<sup>2-</sup>", "18FandSO42-"),
+        ("\u5317\u4eac[3]\u662f", "\u5317\u4eac\u662f"),
+        ("Ivo,N,N-dimethylurea,t(9;22)", "Ivo./N,N-dimethylurea./t(9;22)."),
+        ("Ivo,F,M,Lima", "Ivo./F./M./Lima."),
+    ],
+)
+def test_notation_is_told_from_the_furniture_round_it(text, expected):
+    assert read(text).replace(" ", "") == expected
+
+
+def test_a_token_model_joins_no_spaced_hyphen_and_cuts_nothing_that_it_keeps():
+    view = VIEW.of_token_model()
+    assert read("to Bris- tol[3] or Bris-\ntol", view) == "to Bris- tol or Bristol"
+    for text in *NOTATION, "<b>Ivo</b>[3] of Bris\xadtol\u00b2", "17|Ivo|Lima", "1,Ivo,*Lima*":
+        assert as_lists(view.keeping(*KINDS).read([NLP(text)])) == as_lists(read_words(NLP(text)))
+
+
 def test_furniture_that_is_kept_is_words():
     assert read("<b>Ivo</b>[3]", VIEW.keeping("footnotes")) == "Ivo [ 3 ]"
     assert read("17|Ivo|Lima", VIEW.keeping("cells")) == "17 | Ivo | Lima"
@@ -151,6 +236,12 @@ def test_words_lie_in_order_on_their_characters_and_tokens_in_any_batch(batch):
                 assert doc[int(i)].idx <= start < doc[int(i)].idx + len(doc[int(i)])
                 assert re.fullmatch(".*".join(map(re.escape, word)), doc.text[start:end], re.S)
         assert "".join(words.texts).count("Ivo") == doc.text.count("Ivo")
+
+
+@given(texts)
+def test_a_token_model_that_keeps_every_kind_reads_its_tokens(text):
+    words = VIEW.of_token_model().keeping(*KINDS).read([NLP(text)])
+    assert as_lists(words) == as_lists(read_words(NLP(text)))
 
 
 @given(texts)
