@@ -11,13 +11,13 @@ from ..core.entities import ELLIPSIS
 from ..core.metrics import count_shapes
 from ..data.corpus import on_own_tokens, retokenized
 from ..preprocess.words import word_offsets
+from ..util.configs import has_gold_preproc
 from .breakdown import Breakdown, with_scores
 from .comparison import Rival, compare
 from .errors import KINDS, find_errors
 from .passages import find_passages
 from .reliability import reliability
 from .sweep import THRESHOLDS, Sweep
-from .trial import has_gold_preproc
 
 _STAGES = {
     "p": "Detector's precision",
@@ -39,7 +39,7 @@ def make_report(
 
     with_raw_text: Give the model the corpus's tokens, and also score what it finds in raw text.
     """
-    if with_raw_text and not has_gold_preproc(nlp):
+    if with_raw_text and not has_gold_preproc(nlp.config, "dev"):
         examples = [on_own_tokens(example.reference) for example in examples]
     sweep = Sweep(nlp, name, examples)
     threshold = sweep.pipe.cfg["threshold"]

@@ -21,6 +21,7 @@ from ..pipeline.base import SpanPipe
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 from ..preprocess.fingerprints import sentences_of
+from ..util.configs import has_gold_preproc
 
 
 class Trial(NamedTuple):
@@ -62,11 +63,11 @@ def prepare_trial(
             f"'{model}' finds {quote(label)}, and --map renames that in the gold, so all those "
             "spans would count as wrong. Leave that pair out, or train a model with it."
         )
-    gold_preproc = has_gold_preproc(nlp)
+    gold_preproc = has_gold_preproc(nlp.config, "dev")
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
     ]
-    stats = CorpusStats(key, examples)
+    stats = CorpusStats(key, examples, pipe.view)
     check_known(stats.declared, {*pipe.labels, *stats.labels})
     if stats.keys or stats.n_unannotated == stats.n_docs:  # or else they are all negatives
         require_gold(stats, name, "given")
@@ -113,11 +114,6 @@ def prepare_trial(
         is_tokenised = False
     files = [*log.files, *(pipeline_files(nlp.path) if nlp.path else ())]
     return Trial(nlp, name, examples, is_tokenised, notes, files)
-
-
-def has_gold_preproc(nlp: Language) -> bool:
-    """Tell whether training scored on the corpus's own tokens and sentences."""
-    return bool(nlp.config["corpora"].get("dev", {}).get("gold_preproc"))
 
 
 def choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:

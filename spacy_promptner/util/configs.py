@@ -12,6 +12,7 @@ from spacy import util
 from thinc.api import Config
 
 _VALUE = re.compile(r" = .*")
+_REFERENCE = re.compile(r"\$\{([^${}]+)\}")
 
 
 def config_text(config: Config) -> str:
@@ -36,3 +37,22 @@ def dollar_settings(path: Path) -> dict[str, Any]:
 
 def _escaped(text: str) -> str:
     return _VALUE.sub(lambda value: value[0].replace("$$", r"\u0024"), text)
+
+
+def has_gold_preproc(config: Config, split: str) -> bool:
+    """Tell whether the "train" or "dev" corpus is read on its own tokens and sentences."""
+    corpus = _setting(config, f"training.{split}_corpus") or f"corpora.{split}"
+    return _setting(config, f"{corpus}.gold_preproc") is True
+
+
+def _setting(config: dict[str, Any], name: str, via: tuple[str, ...] = ()) -> Any:
+    """Give the interpolated value at a dotted name, or None. via: The names that led to this one.
+
+    While components are being added, the whole config may refer to ones that it lacks.
+    """
+    value: Any = None if name in via else config
+    for key in re.split("[.:]", name):
+        value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, str) and (match := _REFERENCE.fullmatch(value)):
+            value = _setting(config, match[1], (*via, name))
+    return value

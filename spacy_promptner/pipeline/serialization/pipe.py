@@ -1,6 +1,5 @@
 """A pipe that saves itself with checksums, and names the part that fails to load."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -18,12 +17,11 @@ from ...preprocess.fingerprints import KEY_BYTES
 from ...preprocess.furniture import KINDS
 from ...preprocess.view import View
 from ...preprocess.word_rules import WordRules
+from ...util.configs import has_gold_preproc
 from .card import write_card
 from .privacy import save_privately
 from .state import checksum, dump_state, load_state, loading, verified
 from .vocab import public_vocab
-
-_REFERENCE = re.compile(r"\$\{([^${}]+)\}")
 
 
 class StoredPipe(TrainablePipe):
@@ -39,10 +37,8 @@ class StoredPipe(TrainablePipe):
 
     def live_in(self, nlp: Language) -> Self:
         """Note what makes the words of the pipeline in which this one is initialised or loaded."""
-        config = nlp.config
-        corpus = _setting(config, "training.train_corpus") or "corpora.train"
         tokenizer = nlp.tokenizer if type(nlp.tokenizer) is Tokenizer else None
-        self._home = tokenizer, _setting(config, f"{corpus}.gold_preproc") is True
+        self._home = tokenizer, has_gold_preproc(nlp.config, "train")
         return self
 
     def _home_view(self, omits: tuple[str, ...] = KINDS) -> View:
@@ -155,19 +151,6 @@ class StoredPipe(TrainablePipe):
         self.seen, labels = None, tuple(self.cfg["labels"])
         if self.model.has_dim("nO") and self.model.get_dim("nO") != len(labels):
             raise ValueError(f"{self.model.get_dim('nO')} outputs for the labels {labels}")
-
-
-def _setting(config: dict[str, Any], name: str, via: tuple[str, ...] = ()) -> Any:
-    """Give the interpolated value at a dotted name, or None. via: The names that led to this one.
-
-    While components are being added, the whole config may refer to ones that it lacks.
-    """
-    value: Any = None if name in via else config
-    for key in re.split("[.:]", name):
-        value = value.get(key) if isinstance(value, dict) else None
-        if isinstance(value, str) and (match := _REFERENCE.fullmatch(value)):
-            value = _setting(config, match[1], (*via, name))
-    return value
 
 
 def _shared_weights(folder: Path) -> list[str]:
