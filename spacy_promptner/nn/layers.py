@@ -65,9 +65,10 @@ class QuickLinear(nn.Linear):
     def forward(self, values: Tensor) -> Tensor:
         if torch.compiler.is_compiling():
             return linear(values, self.weight, self.bias)
-        weight, bias = (
-            self._ready() if torch.is_inference_mode_enabled() else (self.weight, self.bias)
-        )
+        if torch.is_inference_mode_enabled():
+            weight, bias = self.__dict__[_DERIVED] if _DERIVED in self.__dict__ else self._ready()
+        else:
+            weight, bias = self.weight, self.bias
         n_rows = values.numel() // self.in_features
         multiply: Any = linear
         if weight.is_mkldnn:

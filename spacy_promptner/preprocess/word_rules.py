@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from threading import Lock
 from typing import Any
 
@@ -54,7 +54,8 @@ class WordRules:
         if not self.data:
             return set()
         exceptions = self._tokenizer.rules
-        others = [x for x in texts if x in exceptions or (len(x) > 1 and not _PLAIN(x))]
+        others = [x for x in filterfalse(_PLAIN, texts) if len(x) > 1 and x not in exceptions]
+        others += filter(exceptions.__contains__, texts)
         short = [x for x in others if len(x) <= _STRETCH]
         owners, offsets = self._starts(short)
         return {*(short[i] for i in owners[offsets > 0].tolist()), *set(others).difference(short)}

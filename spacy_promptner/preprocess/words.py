@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy
@@ -176,7 +177,7 @@ def read_words(*docs: Doc, by_line: bool = True, parsed: bool = True) -> Words:
     whitespace = numpy.empty_like(tokens)
     whitespace[1:] = numpy.where(has_space[tokens[:-1]], SPACE, NOTHING)
     whitespace[is_first] = SPACE
-    stores = tuple({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
+    stores = tuple(vocab.strings for vocab in dict.fromkeys(map(attrgetter("vocab"), docs)))
     characters = table[tokens, 4:].view("int64")
     characters[:, 1] += characters[:, 0]
     words = Words(orths[tokens], tokens, bounds[:0], bounds, whitespace, edges, stores, characters)
