@@ -2,9 +2,11 @@
 
 import pickle
 import warnings
+from dataclasses import replace
 
 import pytest
 import spacy
+import srsly
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
@@ -82,6 +84,21 @@ def test_a_sourced_component_keeps_its_words_and_ignores_a_parsers_sentences(nlp
         assert exact(doc) == exact(alone)
         assert scores(doc) == pytest.approx(scores(alone), abs=1e-5)
         assert "thankedClara," in [span.text for span in doc.spans["sc"]]
+
+
+def test_a_component_saved_without_a_view_can_get_its_tokens_back(nlp, name, tmp_path):
+    nlp.get_pipe(name).view = replace(nlp.get_pipe(name).view, cuts_kept=True)
+    nlp.to_disk(tmp_path / "old")
+    assert spacy.load(tmp_path / "old").get_pipe(name).view.cuts_kept
+    state = srsly.read_json(path := tmp_path / "old" / name / "cfg")
+    del state["view"], state["checksums"]["words"]
+    srsly.write_json(path, state | {"format": 4})
+    spacy.load(tmp_path / "old").to_disk(tmp_path / "again")
+    doc = nlp.make_doc("Ada took calix[4]arene to Bris- tol[3] and Oslo|Lima")
+    for folder in "old", "again":
+        view = spacy.load(tmp_path / folder).get_pipe(name).view
+        assert "Bristol" not in view.read([doc]).texts
+        assert view.keeping(*view.omits).read([doc]).texts == [token.text for token in doc]
 
 
 def test_sentences_that_are_given_hold_in_marked_up_text_too(nlp, name):
@@ -192,6 +209,7 @@ def test_gold_preproc_may_be_a_variable(encoder, is_given):
 )
 def test_an_update_warns_of_gold_that_the_view_spoils(nlp, name, text, gold, warning):
     pipe = nlp.get_pipe(name)
+    pipe.view = replace(pipe.view, cuts_kept=True)  # as in a model that was trained with a view
     with pytest.warns(UserWarning, match=warning):
         nlp.update([gold_of(nlp, text, "Ada", gold)], sgd=False)
     with warnings.catch_warnings():

@@ -126,6 +126,7 @@ class StoredPipe(TrainablePipe):
     def _state(self, checksums: dict[str, str]) -> dict[str, Any]:
         state = dump_state(self.cfg, self._configured)
         view = {"omits": list(self.view.omits), "is_given": self.view.is_given}
+        view["cuts_kept"] = self.view.cuts_kept
         return {**state, "view": view, "checksums": checksums}
 
     def _load_state(self, state: Any, place: str) -> dict[str, str]:
@@ -134,8 +135,11 @@ class StoredPipe(TrainablePipe):
         sums, view = dict(state.get("checksums", {})), state.get("view")
         if "words" not in sums:  # an older one's rules are those that its pipeline has just loaded
             self.view = self._home_view()
-        if view is not None:
-            self.view = View(self.view.rules, tuple(view["omits"]), view["is_given"])
+        if view is None:
+            self.view = self.view.of_token_model()
+        else:
+            omits, cuts_kept = tuple(view["omits"]), view.get("cuts_kept", True)
+            self.view = View(self.view.rules, omits, view["is_given"], cuts_kept)
         return sums
 
     def _load_words(self, data: bytes, checksums: dict[str, str]) -> None:
