@@ -46,7 +46,7 @@ def die(self, texts):
         file.write("x")
     os._exit(1)
 
-Annotator.annotate = die
+Annotator.annotated = die
 """
 
 

@@ -15,6 +15,7 @@ from .common.table import choose_split
 
 # The offsets of a mention's head may follow its own.
 _ITEM = re.compile(r"\s*(\d{1,9}), ?(\d{1,9})(?:,\d+,\d+)?\s+(\S+)\s*")
+_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},0\d\d\s")  # "1,000 men" is text, and no span
 _ENOUGH_SPANS = 20
 
 
@@ -100,7 +101,7 @@ def _above_spans(block: list[Line]) -> list[Line]:
 
 
 def _is_sentence(lines: list[Line], height: int) -> bool:
-    if len(lines) != height or _items(lines[0][1]):
+    if len(lines) != height or (_items(lines[0][1]) and not _THOUSANDS.match(lines[0][1])):
         return False
     tokens, speech = lines[0][1], lines[-1][1]
     surplus = abs(len(tokens.split()) - len(speech.split()))
