@@ -5,7 +5,7 @@ from typing import Any
 
 from spacy.tokens import Span, SpanGroup
 
-_MOST_READ = 200  # to read a larger group for each of its spans would take too long
+_MOST_READ = 350  # to read a larger group for each of its spans would take too long
 _IDENTITY = attrgetter("start", "end", "label", "id")
 
 
