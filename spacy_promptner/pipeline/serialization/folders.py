@@ -26,7 +26,7 @@ _READERS: dict[str, Callable[[Path], object]] = {
     "vocab/lookups.bin": srsly.read_msgpack,
     "tokenizer": lambda path: path.is_dir() or srsly.read_msgpack(path),
 }
-_COMPONENT_FILES = ("cfg", "model", "seen")
+_COMPONENT_FILES = ("cfg", "model", "seen", "words")
 
 
 def save_pipeline(nlp: Language, folder: Path) -> None:
