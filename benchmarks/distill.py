@@ -26,8 +26,8 @@ from runs import convert, f1, percent, predict_raw, read, run_spacy
 from spacy.tokens import Doc
 
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.distill.scores import score
-from spacy_promptner.distill.teachers import load_teacher
+from spacy_promptner.distillation.scores import score
+from spacy_promptner.distillation.teachers import load_teacher
 from spacy_promptner.preprocess.spacing import raw_text
 
 TEACHER = "--encoder=FacebookAI/roberta-base"

@@ -23,7 +23,7 @@ from support import (
 from writers import as_export, save
 
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.export import tracing
+from spacy_promptner.exporting import tracing
 from spacy_promptner.weights import precision
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import ONNX Runtime themselves

@@ -338,7 +338,7 @@ def exported(model, dev, *flags):
     """Export a toy, whose small products are quantised too."""
     output = model.with_name("-".join([model.name, "export", *flags]))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spacy_promptner.export.quantising._SMALLEST", 500)
+        patch.setattr("spacy_promptner.exporting.quantising._SMALLEST", 500)
         return output, cli("promptner", "export", model, output, "--dev", dev, *flags)
 
 

@@ -21,7 +21,7 @@ _CONTEXT = multiprocessing.get_context("spawn" if has_cupy_gpu else "forkserver"
 multiprocessing.set_forkserver_preload(
     [
         "spacy_promptner.cli.teams",
-        "spacy_promptner.distill.job",
+        "spacy_promptner.distillation.job",
         "transformers.models.bert.modeling_bert",
     ]
 )

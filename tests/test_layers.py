@@ -9,8 +9,8 @@ from support import ROOT, run
 # Each may import those after it, but not those beside it.
 LAYERS = [
     {"cli"},
-    {"distill", "analysis"},
-    {"training", "annotate", "export"},
+    {"distillation", "analysis"},
+    {"training", "annotate", "exporting"},
     {"evaluation"},
     {"pipeline"},
     {"models", "data"},

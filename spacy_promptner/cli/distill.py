@@ -66,7 +66,7 @@ def distill(
         require_full("distill")
     from transformers.utils.logging import disable_progress_bar
 
-    from ..distill.job import Job, Request
+    from ..distillation.job import Job, Request
     from ..training.checkpoints import BEST
     from ..training.config.builder import Options
     from ..training.run_folder import RunFolder

@@ -36,8 +36,8 @@ def export(
         require_full("export")
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
         from ..evaluation.trial import choose_pipe, prepare_trial
-        from ..export.job import TOLERATED_LOSS, write_export
-        from ..export.pipeline import check_exportable
+        from ..exporting.job import TOLERATED_LOSS, write_export
+        from ..exporting.pipeline import check_exportable
         from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 
         check_apart(output, [Path(model), dev, code])

@@ -24,9 +24,9 @@ from spacy_promptner.annotate.settings import Settings, Workers
 from spacy_promptner.annotate.worker import Work
 from spacy_promptner.cli import jobs, messages
 from spacy_promptner.data.log import Log
-from spacy_promptner.distill.labels import label_texts
-from spacy_promptner.distill.passages import plain_tokenizer
-from spacy_promptner.distill.teachers import load_teacher
+from spacy_promptner.distillation.labels import label_texts
+from spacy_promptner.distillation.passages import plain_tokenizer
+from spacy_promptner.distillation.teachers import load_teacher
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(CUDA|cuda|cuDNN)")
 without_gpu = pytest.mark.skipif(compat.has_torch_cuda_gpu, reason="test_gpu.py has a real one")

@@ -31,10 +31,10 @@ from spacy_promptner.core.discontinuous import MAX_COVER
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import check_parts, read_entities, set_entities
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.distill.corpus import to_example, to_gold
-from spacy_promptner.distill.labels import Record
-from spacy_promptner.distill.passages import Passage
-from spacy_promptner.distill.teachers import load_teacher
+from spacy_promptner.distillation.corpus import to_example, to_gold
+from spacy_promptner.distillation.labels import Record
+from spacy_promptner.distillation.passages import Passage
+from spacy_promptner.distillation.teachers import load_teacher
 
 
 @pytest.fixture

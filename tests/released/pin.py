@@ -39,7 +39,7 @@ from writers import as_export, lines
 
 from spacy_promptner.annotate.journal import Journal
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.export import quantising
+from spacy_promptner.exporting import quantising
 from spacy_promptner.pipeline.base import SpanPipe
 from spacy_promptner.training.config.presets import load_preset
 from spacy_promptner.weights import precision

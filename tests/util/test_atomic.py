@@ -174,8 +174,8 @@ def test_a_folder_is_replaced_whole_and_keeps_the_users_files(do, command, toy_m
 
 
 def test_a_full_disk_keeps_an_earlier_export(do, toy_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("spacy_promptner.export.tracing._trace", lambda *_: b"")  # it takes long
-    monkeypatch.setattr("spacy_promptner.export.tracing._check_graph", lambda *_: None)
+    monkeypatch.setattr("spacy_promptner.exporting.tracing._trace", lambda *_: b"")  # it takes long
+    monkeypatch.setattr("spacy_promptner.exporting.tracing._check_graph", lambda *_: None)
     old = contents(shutil.copytree(toy_model, tmp_path / "out"))
     with disk_of(5000):
         message = do("export MODEL out --dev gold.jsonl --overwrite", fails=True)

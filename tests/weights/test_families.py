@@ -11,7 +11,7 @@ from support import EXPECTED, TEXT, block_of, cli, found, pinned_set, sequences_
 from transformers import AutoModel
 
 from spacy_promptner.data.io.docbins import write_docs
-from spacy_promptner.export import quantising, tracing
+from spacy_promptner.exporting import quantising, tracing
 from spacy_promptner.models.architectures import build_encoder_v1
 
 FAMILIES = ["bert", "roberta", "distilbert", "deberta-v2", "albert", "electra", "mpnet"]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from support import TEXT, block_of, sequences_of
 
-from spacy_promptner.export import tracing
-from spacy_promptner.export.quantising import MeasuredGraph
+from spacy_promptner.exporting import tracing
+from spacy_promptner.exporting.quantising import MeasuredGraph
 from spacy_promptner.util.graphs import Graph
 from spacy_promptner.util.threads import thread_count
 

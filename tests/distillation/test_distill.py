@@ -28,8 +28,8 @@ from writers import as_export, lines, save
 
 from spacy_promptner.annotate.journal import Journal
 from spacy_promptner.core.teaching import TAUGHT
-from spacy_promptner.distill.student import plan_schedule
-from spacy_promptner.distill.teachers import PipelineTeacher
+from spacy_promptner.distillation.student import plan_schedule
+from spacy_promptner.distillation.teachers import PipelineTeacher
 from spacy_promptner.pipeline.base import SpanPipe
 
 BRIEF = ["--training.max_steps", 4, "--training.eval_frequency", 2]
@@ -129,7 +129,7 @@ def test_a_second_student_reuses_the_labels_and_none_meets_its_teacher(
     monkeypatch.setattr(SpanPipe, "update", watch)
     distill(teacher, texts, *BRIEF)
     assert alive and not any(alive)
-    monkeypatch.setattr("spacy_promptner.distill.teaching.load_teacher", None)
+    monkeypatch.setattr("spacy_promptner.distillation.teaching.load_teacher", None)
     said = distill(teacher, texts, *BRIEF, "--cache", tmp_path / "out/teacher", output="second")
     assert "has labelled them before" in said
     assert "already holds a model" in distill(teacher, texts, *BRIEF, fails=True)
@@ -159,7 +159,7 @@ def test_the_flags_relabel_a_teacher_and_leave_its_cached_labels_alone(
         "LOC",
         "PER",
     }
-    monkeypatch.setattr("spacy_promptner.distill.teaching.load_teacher", None)
+    monkeypatch.setattr("spacy_promptner.distillation.teaching.load_teacher", None)
     flags = [*BRIEF, "--map", "LOC=CITY", "--labels", "CITY"]
     assert "other options" in distill(teacher, texts, *flags, "--resume", fails=True)
     assert "has labelled them before" in distill(teacher, texts, *flags, "--overwrite")

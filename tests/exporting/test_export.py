@@ -22,7 +22,7 @@ from support import (
     toy_docs,
 )
 
-from spacy_promptner.export import quantising
+from spacy_promptner.exporting import quantising
 from spacy_promptner.util import extras
 
 NO_MODEL = ["promptner", "export", "a", "b", "--dev", "c"]

@@ -13,9 +13,9 @@ from writers import lines, save
 
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.data.options import ReadOptions
-from spacy_promptner.distill.interface import Labelled
-from spacy_promptner.distill.renaming import RenamedTeacher, Renaming
-from spacy_promptner.distill.teachers import load_teacher
+from spacy_promptner.distillation.interface import Labelled
+from spacy_promptner.distillation.renaming import RenamedTeacher, Renaming
+from spacy_promptner.distillation.teachers import load_teacher
 
 
 def teacher_of(name, key=None, sample=()):
