@@ -100,7 +100,13 @@ class Job:
         check_student(builder, request.teacher)
         self.key, lang = str(builder.options.spans_key), str(builder.options.lang)
         self.labelling = Labelling(
-            request.teacher, request.teacher_key, inputs, lang, request.max_words, request.cache
+            request.teacher,
+            request.teacher_key,
+            inputs,
+            lang,
+            request.max_words,
+            request.cache,
+            Renaming(options.reading).tags,
         )
         if (rejected := self.labelling.survey.rejected).count:
             log.lost["records that cannot be read"] = rejected
@@ -130,6 +136,10 @@ class Job:
         digests += ["renamed"] * bool(self.dev.docs and self.renaming.is_given)
         arguments = self.scored, short_hash(digests), self.key, self.renaming
         self.facts = self.labelling.run(*arguments, self._meet)
+        announced = self.labels
+        self._settle(self.facts)
+        if late := [label for label in self.labels if label not in announced]:
+            self.say(f"Later in the text, the teacher also gave {', '.join(late)}.")
 
     def start_student(self) -> Run:
         keys = {key.hex() for key in sentence_keys(self.dev.docs)}
@@ -174,7 +184,14 @@ class Job:
         )
 
     def _meet(self, facts: TeacherFacts) -> None:
-        """Settle what depends on the teacher's labels, before it labels any text."""
+        """Check and announce the job, before the teacher labels any text."""
+        self._settle(facts)
+        if self._is_begun:
+            check_same_job(self.folder, self._sample)
+        self._announce(facts)
+
+    def _settle(self, facts: TeacherFacts) -> None:
+        """Set what depends on the teacher's labels."""
         request, path = self.request, self.labelling.path
         self.labels, changes = (
             self.renaming.labels(facts.labels),
@@ -183,9 +200,6 @@ class Job:
         choices = [self.train.digest, self.dev.digest, self.key, request.gold_weight, request.soft]
         name = short_hash([*choices, changes] if changes else choices)
         self._sample = path.with_name(f"{path.stem}-{name}-sample.spacy")
-        if self._is_begun:
-            check_same_job(self.folder, self._sample)
-        self._announce(facts)
 
     def _announce(self, facts: TeacherFacts) -> None:
         n_all, n_raw = self.labelling.survey.n_words, self.labelling.n_words

@@ -3,6 +3,8 @@
 They apply as its answers are read, so the cache has its own labels and serves any such flags.
 """
 
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -12,6 +14,8 @@ from ..data.gold.relabelling import check_names
 from ..data.options import ReadOptions
 from .interface import Labelled, Teacher
 
+NUMBERED_TAG = re.compile(r"LABEL_\d+")
+"""What transformers calls a tag that has no name."""
 _ONE = 1.01  # the most that probabilities add up to, once they are rounded
 
 
@@ -22,15 +26,30 @@ class Renaming:
         self._reading, self._gold_labels = reading, gold_labels
         self._renames, self._kept = reading.renames, reading.kept_labels
         self.is_given = bool(self._renames or self._kept)
+        self.tags = {old: new for old, new in self._renames.items() if NUMBERED_TAG.fullmatch(old)}
 
-    def check(self, labels: Sequence[str]) -> None:
-        """Stop if the flags do not fit a teacher with these labels."""
-        check_names(self._reading, {*labels, *self._gold_labels})
+    def check(self, labels: Sequence[str], is_open: bool = False) -> None:
+        """Stop if the flags do not fit these labels. is_open: More may come, so only warn."""
+        try:
+            self._check(labels)
+        except ValueError as error:
+            if not is_open:
+                raise
+            warnings.warn(
+                f"{error} The teacher may give more labels later, so it goes on.", stacklevel=1
+            )
+
+    def _check(self, labels: Sequence[str]) -> None:
+        check_names(self._reading, {*labels, *self._gold_labels}, self.tags)
         if labels and not self.labels(labels):
             raise ValueError(
                 f"--labels keeps none of the teacher's labels, which are {', '.join(labels)}. Add "
                 "some of them, or give them the gold's names with --map."
             )
+
+    def chooses(self, label: str) -> bool:
+        """Whether a flag says what becomes of a label."""
+        return self._kept is not None or label in self._renames
 
     def name(self, label: str) -> str | None:
         """Give a label's new name, or None if it is left out."""

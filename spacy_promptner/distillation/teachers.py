@@ -1,34 +1,47 @@
 """Which kind of teacher a name stands for, and the teachers that are spaCy pipelines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
-import numpy
 from spacy import util
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from ..annotate.common_words import CommonWords
+from ..data.log import quote
+from ..data.options import UNSETTLED
 from ..pipeline.base import SpanPipe
-from ..pipeline.outputs import Output, find_output
+from ..pipeline.outputs import Output
+from ..pipeline.probing import find_output, is_foreign
 from ..pipeline.serialization.folders import load_pipeline
 from ..util.hashing import hash_files
 from .interface import Labelled, Teacher
+from .renaming import Renaming
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _NEARLY = 0.05  # the lowest score of a span that is worth learning from
 
 
-def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -> Teacher:
+def load_teacher(
+    name: str, key: str | None, lang: str, sample: Iterator[str], renaming: Renaming | None = None
+) -> Teacher:
     """Load a term list's file, a spaCy pipeline, or else a Hugging Face token classifier.
 
     key: In a pipeline, the span group to learn from, or "ents".
     sample: Passages of the raw text, for a teacher that must see what is usual there.
+    renaming: It may name the tags of a token classifier that has only numbered them.
     """
     path = Path(name)
     if not path.is_file() and ((path / "config.cfg").is_file() or util.is_package(name)):
-        return pipeline_teacher(load_pipeline(name), name, key)
+        return pipeline_teacher(load_pipeline(name), name, key, sample)
+    if path.suffix == ".cfg":
+        raise ValueError(
+            f"The teacher '{name}' is a config, and no pipeline. Make one of it with `spacy "
+            f"assemble {name} FOLDER`, and give that folder."
+        )
     if path.suffix.lower() in _LIST_SUFFIXES and not path.exists():
         raise ValueError(f"There is no file {name}. Correct TEACHER.")
     if key is not None:
@@ -42,7 +55,7 @@ def load_teacher(name: str, key: str | None, lang: str, sample: Iterator[str]) -
         return TermTeacher(path, lang, sample)
     from .token_classifier import TokenClassifier
 
-    return TokenClassifier(name, lang)
+    return TokenClassifier(name, lang, renaming or Renaming(UNSETTLED))
 
 
 def teacher_language(name: str) -> str | None:
@@ -57,6 +70,11 @@ def seen_by(teacher: Teacher) -> set[bytes]:
     return {key for _, pipe in pipes if isinstance(pipe, SpanPipe) for key in pipe.seen or ()}
 
 
+def has_open_labels(teacher: Teacher) -> bool:
+    """Whether a teacher may give more labels than it has shown so far."""
+    return isinstance(teacher, PipelineTeacher) and teacher.output.is_open
+
+
 def _home(name: str) -> Path:
     return util.get_package_path(name) if util.is_package(name) else Path(name)
 
@@ -66,34 +84,40 @@ def fingerprint(name: str) -> str:
     return hash_files(path, (".", "__py")) if (path := _home(name)).exists() else name
 
 
-def pipeline_teacher(nlp: Language, name: str, key: str | None) -> "PipelineTeacher":
-    return PipelineTeacher(nlp, *find_output(nlp, f"The teacher '{name}'", key, "--teacher-key"))
+def pipeline_teacher(
+    nlp: Language, name: str, key: str | None, sample: Iterable[str] = ()
+) -> "PipelineTeacher":
+    output = find_output(nlp, f"The teacher '{name}'", key, "--teacher-key", sample)
+    return PipelineTeacher(nlp, output)
 
 
 class PipelineTeacher:
-    def __init__(self, nlp: Language, key: str, labels: Sequence[str]) -> None:
-        self.nlp, self.key, self.labels, self._common = nlp, key, labels, CommonWords(nlp)
+    def __init__(self, nlp: Language, output: Output) -> None:
+        self.nlp, self.output, self._common = nlp, output, CommonWords(nlp)
+        self.key, self.labels = output.key, output.labels
 
     def label(self, texts: Sequence[str]) -> list[Labelled]:
         self.nlp.max_length = max([self.nlp.max_length, *map(len, texts)]) + 1
         pipes = [pipe for _, pipe in self.nlp.pipeline]
         self._common.keep(texts)
-        with self.nlp.memory_zone():
-            if not (isinstance(pipes[-1], SpanPipe) and pipes[-1].key == self.key):
-                return [self._read(doc) for doc in self.nlp.pipe(texts)]
-            docs = list(self.nlp.pipe(texts, disable=self.nlp.pipe_names[-1:]))
-            pairs = zip(docs, pipes[-1].propose(docs), strict=True)
-            return [self._with_near_misses(pipes[-1], *pair) for pair in pairs]
+        # A foreign component may keep its Docs, as spacy-llm's cache does, and a zone frees them.
+        with nullcontext() if any(map(is_foreign, pipes)) else self.nlp.memory_zone():
+            if isinstance(pipes[-1], SpanPipe) and pipes[-1].key == self.key:
+                docs = list(self.nlp.pipe(texts, disable=self.nlp.pipe_names[-1:]))
+                pairs = zip(docs, pipes[-1].propose(docs), strict=True)
+                answers = [self._with_near_misses(pipes[-1], *pair) for pair in pairs]
+            else:
+                answers = list(map(self._read, docs := list(self.nlp.pipe(texts))))
+            return [_moved(x, doc.text, t) for x, doc, t in zip(answers, docs, texts, strict=True)]
 
     def _read(self, doc: Doc) -> Labelled:
-        group: Any = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
-        scores = getattr(group, "attrs", {}).get("scores", ())
-        entities = Output(self.key, []).entities(doc)
-        known = [entity for entity in entities if entity.label in self.labels]
-        if len(scores) != len(entities):
-            return Labelled(known)
-        scored = zip(entities, numpy.nan_to_num(scores, nan=1.0).tolist(), strict=True)
-        return Labelled(known, {entity: score for entity, score in scored if entity in known})
+        spans = doc.ents if self.key == "ents" else doc.spans.get(self.key, ())
+        pairs = zip(self.output.entities(doc), _scores(spans), strict=True)
+        scored = [(x, score) for x, score in pairs if x.label and x.start < x.end]
+        entities = list(dict.fromkeys(entity for entity, _ in scored))
+        if all(score is None for _, score in scored):
+            return Labelled(entities, None if entities else {})
+        return Labelled(entities, {x: 1.0 if score is None else score for x, score in scored})
 
     def _with_near_misses(self, pipe: SpanPipe, doc: Doc, candidates: Any) -> Labelled:
         decoder = pipe.decoder
@@ -104,3 +128,36 @@ class PipelineTeacher:
         for entity, score in zip(near.entities(pipe.labels), near.scores.tolist(), strict=True):
             scores[entity] = max(scores.get(entity, 0), score)
         return returned._replace(scores=scores)
+
+
+def _scores(spans: Any) -> list[float | None]:
+    """Read a group's scores where spancat puts them, or else `span._.score` where that is set."""
+    scores = getattr(spans, "attrs", {}).get("scores")
+    if scores is None or len(scores) != len(spans):
+        if not Span.has_extension("score"):
+            return [None] * len(spans)
+        unset = Span.get_extension("score")[0]
+        scores = [None if (score := span._.score) == unset else score for span in spans]
+    return [
+        float(x) if isinstance(x, SupportsFloat) and 0 <= float(x) <= 1 else None for x in scores
+    ]
+
+
+def _moved(labelled: Labelled, own: str, text: str) -> Labelled:
+    """Count in the text that was given. own: Its Doc's, in which the spacing may have changed."""
+    if own == text:
+        return labelled
+    if "".join(own.split()) != "".join(text.split()):
+        raise ValueError(
+            f"The teacher changes the text {quote(text)} to {quote(own)}, so its spans cannot be "
+            "placed. Remove the step that does this, and change the raw text itself."
+        )
+    before = [0, *accumulate(not character.isspace() for character in own)]
+    at = [i for i, character in enumerate(text) if not character.isspace()]
+    moved = {
+        x: x.moved(lambda i: at[before[i]], lambda i: at[before[i] - 1] + 1)
+        for x in (*labelled.entities, *(labelled.scores or ()))
+        if all(before[start] < before[end] for start, end in x.parts)
+    }
+    scores = labelled.scores and {moved[x]: p for x, p in labelled.scores.items() if x in moved}
+    return Labelled([moved[x] for x in labelled.entities if x in moved], scores)

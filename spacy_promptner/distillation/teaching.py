@@ -3,8 +3,8 @@
 import gc
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +16,11 @@ from ..pipeline.serialization.state import loading
 from ..preprocess.fingerprints import sentences_of
 from ..util.atomic import locked, write_files
 from ..util.memory import release_freed_memory
-from .labels import FORMAT_VERSION, label_texts, passages_of
+from .labels import FORMAT_VERSION, label_texts, passages_of, read_records
 from .passages import plain_tokenizer, survey
 from .renaming import RenamedTeacher, Renaming
 from .scores import Score, score
-from .teachers import fingerprint, load_teacher, seen_by
+from .teachers import fingerprint, has_open_labels, load_teacher, seen_by
 
 
 class TeacherFacts(NamedTuple):
@@ -40,6 +40,7 @@ class Labelling:
     """A teacher and its texts. Their files in the cache are named by a hash of both.
 
     key: As for `load_teacher`. max_words: Of more words than this, an even sample is labelled.
+    tags: The names that --map gives to a token classifier's numbered tags.
     """
 
     teacher: str
@@ -48,6 +49,7 @@ class Labelling:
     lang: str
     max_words: int
     cache: Path
+    tags: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.survey, self.nlp = survey(self.inputs), plain_tokenizer(self.lang)
@@ -58,7 +60,9 @@ class Labelling:
         self._share = self.n_words / self.survey.n_words
         settings = self.inputs.settings[:4]  # the others show in the digest of the texts
         job = [fingerprint(self.teacher), self.key, self.survey.digest, settings]
-        name = short_hash([*job, self.lang, self._share, FORMAT_VERSION])
+        name = short_hash(
+            [*job, self.lang, self._share, FORMAT_VERSION, *sorted(self.tags.items())]
+        )
         self.path = self.cache / f"labels-{name}.jsonl"
 
     def first_texts(self, count: int) -> list[str]:
@@ -86,21 +90,30 @@ class Labelling:
                 announce(facts := TeacherFacts(labels, Score(*numbers), n_seen))
                 return facts
             sample = (x.text for x in passages_of(self.nlp, self.inputs, self._share))
-            teacher = load_teacher(self.teacher, self.key, self.lang, sample)
-            renaming.check(teacher.labels)
+            teacher = load_teacher(self.teacher, self.key, self.lang, sample, renaming)
+            labels = self._with_given(teacher.labels)
+            renaming.check(labels, has_open_labels(teacher) and not self.path.exists())
             docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
             seen = seen_by(teacher)
             n_seen = sum(x.has_spans and x.key in seen for doc in dev for x in sentences_of(doc))
             result = score(RenamedTeacher(teacher, renaming), docs, spans_key)
-            facts = TeacherFacts(list(teacher.labels), result, n_seen)
+            facts = TeacherFacts(labels, result, n_seen)
             announce(facts)
-            write_files({saved: json.dumps(facts).encode()})
             if not self.path.exists():
                 label_texts(teacher, self.nlp, self.inputs, self._share, self.path)
+                facts = facts._replace(labels=self._with_given(labels))
+            write_files({saved: json.dumps(facts).encode()})
         del teacher
         gc.collect()
         release_freed_memory()
+        renaming.check(facts.labels)
         return facts
+
+    def _with_given(self, labels: Sequence[str]) -> list[str]:
+        """Add those in the file, since a pipeline may first show a rare label late in the text."""
+        records = read_records(self.path) if self.path.exists() else ()
+        given = {entity.label for _, record in records for entity in record.labelled.entities}
+        return [*labels, *sorted(given.difference(labels))]
 
 
 def short_hash(value: Any) -> str:

@@ -11,13 +11,16 @@ from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokeni
 
 from ..core.entities import Entity
 from ..core.windows import GPU_SCALE
+from ..data.formats.common.tags import UNLABELLED
 from ..preprocess.words import get_words
 from ..util.gpus import is_gpu_chosen
 from ..weights.pretrained import position_limit
 from .interface import Labelled
 from .passages import plain_tokenizer
+from .renaming import NUMBERED_TAG, Renaming
 
-_TAG = re.compile(r"(?:([BIESLUM])[-_])?(.*)", re.DOTALL)
+_PREFIXED = re.compile(r"(?P<place>[BIESLUM])[-_](?P<label>.+)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<label>.+)[-_](?P<place>[BIESLUM])", re.IGNORECASE)
 _OPENS, _CLOSES = ("B", "S", "U"), ("E", "L", "S", "U")
 _TEXTS_AT_ONCE = 16  # on a CPU
 
@@ -25,7 +28,7 @@ _TEXTS_AT_ONCE = 16  # on a CPU
 class TokenClassifier:
     """A word takes the tag of its first piece, and a span the lowest probability of its words."""
 
-    def __init__(self, name: str, lang: str) -> None:
+    def __init__(self, name: str, lang: str, renaming: Renaming) -> None:
         try:
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             if not any(x.endswith("ForTokenClassification") for x in config.architectures or ()):
@@ -48,8 +51,7 @@ class TokenClassifier:
         self._at_once = round(_TEXTS_AT_ONCE * GPU_SCALE) if is_gpu_chosen() else _TEXTS_AT_ONCE
         self._words = plain_tokenizer(lang)
         self._most = min(position_limit(self._model.base_model) or 512, 512)
-        tags = (_TAG.fullmatch(config.id2label[i]) for i in range(config.num_labels))
-        self._tags = [(tag[1] or "I", "" if tag[0] == "O" else tag[2]) for tag in tags if tag]
+        self._tags = _parse_tags(_tag_names(name, config, renaming))
         self.labels = sorted({label for _, label in self._tags if label})
 
     def label(self, texts: Sequence[str]) -> list[Labelled]:
@@ -107,3 +109,49 @@ class TokenClassifier:
                 entity = None
         if entity:
             yield entity, score
+
+
+def _tag_names(name: str, config: Any, renaming: Renaming) -> list[str]:
+    """A tag that is only numbered takes its name from `label2id`, or from --map."""
+    names = [str(config.id2label[i]) for i in range(config.num_labels)]
+    inverse = {str(i): str(tag) for tag, i in (config.label2id or {}).items()}
+    names = [
+        inverse.get(str(i), x) if NUMBERED_TAG.fullmatch(x) else x for i, x in enumerate(names)
+    ]
+    if unknown := sorted(renaming.tags.keys() - names):
+        raise ValueError(
+            f"--map names {unknown[0]}, and the teacher '{name}' has no such tag. Its tags are "
+            f"{', '.join(names)}."
+        )
+    if unnamed := [x for x in names if NUMBERED_TAG.fullmatch(x) and not renaming.chooses(x)]:
+        raise ValueError(
+            f"The teacher '{name}' does not say what its tags {', '.join(unnamed)} mean. Look them "
+            "up in its training data, and name each, as in --map LABEL_0=O,LABEL_1=B-PER,"
+            "LABEL_2=I-PER."
+        )
+    return [renaming.tags.get(x, x) for x in names]
+
+
+def _parse_tags(names: list[str]) -> list[tuple[str, str]]:
+    """Give each tag's place in an entity, and its label, which is empty outside one."""
+    is_bare = {"B", "I"} <= set(names) <= set("BIESLUMO")
+    tags = []
+    for name, match in zip(names, _match_scheme(names), strict=True):
+        if name in ("O", "o"):
+            tags.append(("I", ""))
+        elif match:
+            tags.append((match["place"].upper(), match["label"]))
+        else:
+            tags.append((name, UNLABELLED) if is_bare else ("I", name))
+    return tags
+
+
+def _match_scheme(names: list[str]) -> Sequence[re.Match[str] | None]:
+    """Read all tags as B-PER, or all as PER-B. A plain label, such as HEPATITIS_B, stays whole."""
+    prefixed, suffixed = ([form.fullmatch(x) for x in names] for form in (_PREFIXED, _SUFFIXED))
+    if any(match and match["place"] in "BIbi" for match in prefixed):
+        return prefixed
+    found = list(filter(None, suffixed))
+    has_pairs = len({match["label"] for match in found}) < len(found)
+    is_inside = all(x in ("O", "o") or x.endswith(("-I", "_I")) for x in names)
+    return suffixed if has_pairs or is_inside else [None] * len(names)

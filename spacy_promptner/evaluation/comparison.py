@@ -9,7 +9,8 @@ from spacy.tokens import Doc
 
 from ..core.decoding import Scored
 from ..core.entities import Entity
-from ..pipeline.outputs import Output, find_output
+from ..pipeline.outputs import Output
+from ..pipeline.probing import find_output
 from ..pipeline.scorer import judged
 from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.letters import letters_before

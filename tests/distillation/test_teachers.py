@@ -7,7 +7,7 @@ import pytest
 import spacy
 import torch
 from simulated_gpu import simulated_gpu
-from support import EXPECTED, TEXT
+from support import EXPECTED, TEXT, cli
 from transformers import AutoConfig, AutoModelForTokenClassification, BertForTokenClassification
 from writers import lines, save
 
@@ -18,8 +18,8 @@ from spacy_promptner.distillation.renaming import RenamedTeacher, Renaming
 from spacy_promptner.distillation.teachers import load_teacher
 
 
-def teacher_of(name, key=None, sample=()):
-    return load_teacher(str(name), key, "en", iter(sample))
+def teacher_of(name, key=None, sample=(), **flags):
+    return load_teacher(str(name), key, "en", iter(sample), Renaming(ReadOptions(**flags)))
 
 
 def said(teacher, text):
@@ -71,6 +71,64 @@ def test_a_token_classifier_is_read_in_any_scheme_and_past_its_length(classifier
     expected = [("Ada", "PER"), ("Ada Boris", "PER"), ("Lima Lima", "LOC"), *[("Oslo", "LOC")] * 2]
     assert teacher.labels == ["LOC", "PER"]
     assert said(teacher, "Ada Ada Boris met " + "the " * 70 + "Oslo Oslo, Lima Lima") == expected
+
+
+def retag(classifier, tags, field="id2label"):
+    """Name the tags of "the", "ada", "boris", "oslo" and "lima"."""
+    config = json.loads((classifier / "config.json").read_text())
+    config["id2label"] = {i: f"LABEL_{i}" for i in range(5)}
+    config["label2id"] = {f"LABEL_{i}": i for i in range(5)}
+    pairs = list(enumerate(tags.split()))
+    config[field] = dict(pairs) if field == "id2label" else {tag: i for i, tag in pairs}
+    (classifier / "config.json").write_text(json.dumps(config))
+    return classifier
+
+
+TAGGED = "Ada Ada Boris the Oslo Lima"
+APART = [("Ada", "PER"), ("Ada Boris", "PER"), ("Oslo Lima", "LOC")]
+NUMBERED = "LABEL_0 LABEL_1 LABEL_2 LABEL_3 LABEL_4"
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("O PER-B PER-I LOC-B LOC-I", APART),
+        ("O PER_B PER_E LOC_B LOC_L", APART),
+        ("o b-PER i-PER b-LOC i-LOC", APART),
+        ("O B I B E", [(text, "ENTITY") for text, _ in APART]),
+        ("O PER-I PER-I O LOC-I", [("Ada Ada Boris", "PER"), ("Lima", "LOC")]),
+        ("O O TYPE_A TYPE_B E-MAIL", [("Boris", "TYPE_A"), ("Lima", "E-MAIL"), ("Oslo", "TYPE_B")]),
+        ("O O O B-TYPE_B I-TYPE_B", [("Oslo Lima", "TYPE_B")]),
+    ],
+)
+def test_a_tag_may_say_its_place_before_or_after_its_label(classifier, tags, expected):
+    teacher = teacher_of(retag(classifier, tags))
+    assert said(teacher, TAGGED) == expected
+    assert teacher.labels == sorted({label for _, label in expected})
+
+
+def test_numbered_tags_need_names(classifier):
+    assert (
+        said(teacher_of(retag(classifier, "O B-PER I-PER B-LOC I-LOC", "label2id")), TAGGED)
+        == APART
+    )
+    retag(classifier, NUMBERED)
+    with pytest.raises(ValueError, match=r"its tags LABEL_1, LABEL_3, LABEL_4 mean.*--map"):
+        teacher_of(classifier, map="LABEL_0=O,LABEL_2=I-PER")
+    with pytest.raises(ValueError, match=r"--map names LABEL_5, and .* has no such tag"):
+        teacher_of(classifier, map="LABEL_5=O")
+    flags = {"map": "LABEL_3=LOC,LABEL_4=LOC", "labels": "LOC"}
+    assert said(renamed(teacher_of(classifier, **flags), **flags), TAGGED) == APART[2:]
+
+
+def test_tags_that_are_named_anew_are_labelled_anew(classifier, encoder, tmp_path):
+    texts = save(tmp_path, lines({"text": f"{TAGGED} {n}"} for n in range(9)), "raw.jsonl")
+    command = ["distill", retag(classifier, NUMBERED), texts, tmp_path / "out", "--overwrite"]
+    command += ["--encoder", encoder, "--training.max_steps", 1, "--map"]
+    for last in "LOC", "CITY":
+        names = f"LABEL_0=O,LABEL_1=B-PER,LABEL_2=I-PER,LABEL_3=B-{last},LABEL_4=I-{last}"
+        cli("promptner", *command, names)
+        assert spacy.load(tmp_path / "out/model-best").pipe_labels["promptner"] == [last, "PER"]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="test_gpu.py has a real one")
