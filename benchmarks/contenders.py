@@ -189,7 +189,7 @@ def serve() -> None:
     os.dup2(2, 1)  # libraries print
     kind, source, float32, gpu_id, sentences = json.loads(input())
     if gpu_id >= 0:
-        from spacy_promptner.cli.messages import set_up
+        from spacy_promptner.util.process import set_up
 
         set_up(None, gpu_id)
     contender = KINDS[kind](source, float32)

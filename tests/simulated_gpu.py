@@ -18,8 +18,8 @@ from torch.amp import GradScaler
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from spacy_promptner.cli import messages
 from spacy_promptner.training import optimizer
+from spacy_promptner.util import process
 from spacy_promptner.weights import block, updates
 from spacy_promptner.weights.precision import choose_dtype
 
@@ -296,7 +296,7 @@ def simulated_gpu(auto="float32"):
     try:
         with pytest.MonkeyPatch.context() as patch, Device() as device:
             for name in ("use_gpu", "set_gpu_allocator"):
-                patch.setattr(messages, name, lambda _: None)
+                patch.setattr(process, name, lambda _: None)
             base, name = torch.optim.Optimizer, "_group_tensors_by_device_and_dtype"
             patch.setattr(base, name, staticmethod(partial(_group_by_device, getattr(base, name))))
             patch.setattr(updates, "GradScaler", lambda _, scale: GradScaler("cpu", scale))

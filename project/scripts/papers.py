@@ -17,10 +17,10 @@ from spacy.cli import app as spacy_app
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_promptner.cli.tables import show, show_table
 from spacy_promptner.data.corpus import to_example
 from spacy_promptner.data.io.docbins import read_docs
 from spacy_promptner.pipeline.scorer import score_spans
+from spacy_promptner.util.terminal import show, show_table
 
 
 class Paper(StrEnum):

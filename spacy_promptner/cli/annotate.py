@@ -10,10 +10,10 @@ from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
 from ..util.extras import require_extra
+from ..util.terminal import show
 from . import jobs
 from .messages import plain_messages
 from .options import Code, GpuId, Model, Pipe
-from .tables import show
 from .tools import To, show_setup
 
 

@@ -16,11 +16,12 @@ from ..data.writers.tasks import Task
 from ..util.atomic import check_apart, check_kind, check_outputs, locked, write_files
 from ..util.extras import require_full
 from ..util.places import companion
+from ..util.process import set_up
+from ..util.terminal import show
 from . import options
 from .experiments import Resume, plan, read_annotated
-from .messages import parse_overrides, plain_messages, set_up
+from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
-from .tables import show
 from .tools import To, show_setup
 
 if TYPE_CHECKING:

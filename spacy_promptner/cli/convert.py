@@ -26,10 +26,11 @@ from ..data.writers import find_tool
 from ..data.writers.tasks import Marked, Task
 from ..data.writers.unseen import settle_unseen
 from ..util.atomic import check_apart, check_kind, check_outputs, locked
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from ..util.terminal import show
+from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, Lang, Overwrite, SpansKey
 from .reading import reads_annotations
-from .tables import show
 from .tools import To, show_setup
 
 

@@ -22,10 +22,11 @@ from ..preprocess.infixes import add_infixes, find_infixes, takes_infixes
 from ..preprocess.marked_furniture import MarkedFurniture
 from ..preprocess.view import View
 from ..preprocess.word_rules import WordRules
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from ..util.terminal import show, show_table
+from .messages import plain_messages
 from .options import Code, Data, Lang, SpansKey
 from .reading import reads_annotations
-from .tables import show, show_table
 
 if TYPE_CHECKING:
     from ..data.stats.counts import CorpusStats

@@ -11,10 +11,10 @@ from ..annotate.settings import MAX_CHARACTERS, Settings
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
+from ..util.terminal import show, show_table
 from . import options
 from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
-from .tables import show, show_table
 
 _TEACHER = "A spaCy pipeline, a Hugging Face token classifier, or a term list."
 
@@ -69,8 +69,8 @@ def distill(
     from ..distillation.job import Job, Request
     from ..training.checkpoints import BEST
     from ..training.config.builder import Options
+    from ..training.progress import check_start, train_to_end
     from ..training.run_folder import RunFolder
-    from .progress import check_start, train_to_end
     from .teams import leading
 
     disable_progress_bar()

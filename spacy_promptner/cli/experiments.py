@@ -12,7 +12,7 @@ from ..core.label_mask import declare_labels, parse_labels
 from ..data.corpus import read_for
 from ..data.log import Log
 from ..data.options import ReadOptions
-from .tables import show
+from ..util.terminal import show
 
 if TYPE_CHECKING:
     from ..analysis.experiments import Experiments
@@ -44,7 +44,7 @@ def plan(output: Path, options: "Options", epochs: int | None, resume: bool) -> 
     from transformers.utils.logging import disable_progress_bar
 
     from ..analysis.experiments import Experiments
-    from .progress import train_to_end
+    from ..training.progress import train_to_end
 
     disable_progress_bar()
     experiments = Experiments(output, options, epochs, train_to_end)

@@ -10,10 +10,11 @@ from typer import Argument, Option
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_apart, explained, has_files, locked, recover, replacing
 from ..util.extras import require_extra, require_full
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from ..util.terminal import show, show_table
+from .messages import plain_messages
 from .options import AnnotatedLabels, Code, GoldKey, Model, Pipe
 from .reading import reads_annotations
-from .tables import show, show_table
 
 
 @reads_annotations

@@ -15,10 +15,11 @@ from ..data.reading import find_format
 from ..util.atomic import check_outputs, locked, write_files
 from ..util.configs import config_text
 from ..util.extras import require_full
+from ..util.process import set_up
+from ..util.terminal import show
 from . import options
-from .messages import parse_overrides, plain_messages, set_up
+from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
-from .tables import show
 
 
 @reads_annotations

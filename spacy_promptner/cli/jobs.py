@@ -11,9 +11,9 @@ from ..annotate.settings import Workers
 from ..data.writers import Tool, task_files
 from ..util.atomic import check_apart, check_outputs, locked, recover
 from ..util.gpus import check_gpu
-from .messages import set_up
+from ..util.process import set_up
+from ..util.terminal import show
 from .reading import QUOTES_HELP
-from .tables import show
 
 if TYPE_CHECKING:
     from ..annotate.annotator import Annotator

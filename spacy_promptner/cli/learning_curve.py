@@ -11,11 +11,12 @@ from ..core.defaults import SPANS_KEY
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_apart, check_kind, check_outputs, locked, write_files
 from ..util.extras import require_full
+from ..util.process import set_up
+from ..util.terminal import show, show_table
 from . import options
 from .experiments import Resume, plan, read_annotated
-from .messages import parse_overrides, plain_messages, set_up
+from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
-from .tables import show, show_table
 
 
 @reads_annotations

@@ -1,35 +1,18 @@
-"""What a command starts with: the user's code, the device, and plain errors and warnings."""
+"""A command's overrides, and its plain errors and warnings."""
 
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import typer
 from catalogue import RegistryError
 from spacy.cli._util import parse_config_overrides
-from spacy.util import import_file
-from thinc.api import set_gpu_allocator
 from tqdm import tqdm
 
-from ..util.gpus import use_gpu
-from ..util.threads import follow_cpu_quota
-from .noise import without_noise
-from .tables import printable
-
-
-def set_up(code: Path | None, gpu_id: int = -1) -> None:
-    """Act on --code and --gpu-id."""
-    follow_cpu_quota()
-    if code is not None:
-        if not (code.is_file() and code.suffix == ".py"):
-            raise ValueError(f"--code is {code}, and there is no such Python file. Correct it.")
-        import_file("python_code", code)
-    if gpu_id >= 0:
-        use_gpu(gpu_id)
-        set_gpu_allocator("pytorch")
+from ..util.noise import without_noise
+from ..util.terminal import printable
 
 
 def parse_overrides(arguments: list[str]) -> dict[str, Any]:

@@ -11,10 +11,11 @@ from typer import Option
 from ..data.log import quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import check_kind, check_outputs, locked, write_files
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from ..util.terminal import show, show_table
+from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
 from .reading import reads_annotations
-from .tables import show, show_table
 
 _CONFIDENT_ROWS = 5
 # How the JSON and the page begin

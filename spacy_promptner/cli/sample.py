@@ -11,11 +11,12 @@ from ..data.log import Log, quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.stats.sampling import sample_shots
 from ..util.atomic import locked
+from ..util.process import set_up
+from ..util.terminal import show, show_table
 from . import options
 from .convert import check_docbin, read_input
-from .messages import plain_messages, set_up
+from .messages import plain_messages
 from .reading import reads_annotations
-from .tables import show, show_table
 
 
 @reads_annotations

@@ -9,10 +9,10 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
+from ..util.terminal import show
 from . import jobs
 from .messages import plain_messages
 from .options import Code, GpuId, Model, Pipe
-from .tables import show
 from .tools import To, show_setup
 
 

@@ -10,7 +10,8 @@ import typer
 from ..training.distributed.followers import follow
 from ..training.distributed.team import StoppedError, Team, join_team
 from ..util.memory import keep_freed_memory
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from .messages import plain_messages
 
 
 @contextmanager

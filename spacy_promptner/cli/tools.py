@@ -7,7 +7,7 @@ from typer import Option
 
 from ..data.writers import TOOLS, Tool
 from ..data.writers.json_tools import labelling_config
-from .tables import show
+from ..util.terminal import show
 
 To = Annotated[
     str | None, Option(help=f"Write for an annotation tool: {', '.join(x.name for x in TOOLS)}.")

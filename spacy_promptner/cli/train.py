@@ -10,10 +10,10 @@ from typer import Argument, Option
 from ..core.label_mask import parse_labels
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
+from ..util.terminal import show
 from . import options
 from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
-from .tables import show
 
 
 @reads_annotations
@@ -48,10 +48,10 @@ def train(
 
     from ..training.checkpoints import BEST
     from ..training.config.builder import Options
+    from ..training.progress import check_start, train_to_end
     from ..training.run_folder import RunFolder
     from ..training.setup import resume_run, start_run
     from ..training.warm_start import check_source_apart
-    from .progress import check_start, train_to_end
     from .teams import leading
 
     disable_progress_bar()

@@ -9,10 +9,11 @@ from typer import Argument
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import locked
 from ..util.extras import require_full
-from .messages import plain_messages, set_up
+from ..util.process import set_up
+from ..util.terminal import show, show_table
+from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Pipe
 from .reading import reads_annotations
-from .tables import show, show_table
 
 
 @reads_annotations

@@ -14,9 +14,9 @@ from ..core.entities import UNTYPED
 from ..data.log import Log
 from ..util.atomic import check_kind, check_outputs, locked, writing
 from ..util.extras import require_full
+from ..util.terminal import show
 from .messages import plain_messages
 from .options import Lang, Overwrite
-from .tables import show
 
 
 def wiki(

@@ -22,11 +22,12 @@ from spacy_promptner.annotate.on_processes import run_on_processes
 from spacy_promptner.annotate.outputs import Jsonl
 from spacy_promptner.annotate.settings import Settings, Workers
 from spacy_promptner.annotate.worker import Work
-from spacy_promptner.cli import jobs, messages
+from spacy_promptner.cli import jobs
 from spacy_promptner.data.log import Log
 from spacy_promptner.distillation.labels import label_texts
 from spacy_promptner.distillation.passages import plain_tokenizer
 from spacy_promptner.distillation.teachers import load_teacher
+from spacy_promptner.util import process
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(CUDA|cuda|cuDNN)")
 without_gpu = pytest.mark.skipif(compat.has_torch_cuda_gpu, reason="test_gpu.py has a real one")
@@ -83,7 +84,7 @@ def test_each_worker_takes_the_gpu_and_the_parent_does_not(model, tmp_path, monk
     log, output = tmp_path / "log.jsonl", tmp_path / "out.jsonl"
     code = save(tmp_path, ON_GPU.format(tests=str(ROOT / "tests"), log=str(log)), "code.py")
     monkeypatch.setattr(jobs, "check_gpu", lambda _: None)
-    monkeypatch.setattr(messages, "use_gpu", None)
+    monkeypatch.setattr(process, "use_gpu", None)
     job = [model, numbered(tmp_path, 4400), output, "--code", code]
     cli("promptner", "annotate", *job, "--workers", 2, "--gpu-id", 1)
     pids, gpu_ids, sizes, uploads = zip(*read_jsonl(log), strict=True)

@@ -9,8 +9,8 @@ import pytest
 import spacy
 import torch
 
-from spacy_promptner.cli.messages import set_up
 from spacy_promptner.util import threads
+from spacy_promptner.util.process import set_up
 
 QUOTA = "/sys/fs/cgroup/cpu.max"
 

@@ -9,12 +9,12 @@ import typer
 from tqdm import tqdm
 
 from ..pipeline.base import SpanPipe
-from ..training.checkpoints import BEST, LAST
-from ..training.distributed.followers import invite
-from ..training.run_folder import RunFolder
-from ..training.trainer.loop import train
-from ..training.trainer.steps import Run
-from .tables import show
+from ..util.terminal import show
+from .checkpoints import BEST, LAST
+from .distributed.followers import invite
+from .run_folder import RunFolder
+from .trainer.loop import train
+from .trainer.steps import Run
 
 
 def check_start(folder: RunFolder, resume: bool, overwrite: bool) -> None:
