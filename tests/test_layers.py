@@ -9,6 +9,7 @@ from support import ROOT, run
 # Each may import those after it, but not those beside it.
 LAYERS = [
     {"cli"},
+    {"api"},
     {"distillation", "analysis"},
     {"training", "annotate", "exporting"},
     {"evaluation"},

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.formats.common.tags import is_tag
+from ..data.io.held import held
 from ..data.io.spreadsheets import are_phrases
 from ..data.log import Log
 from ..data.options import ReadOptions
@@ -22,6 +23,11 @@ _OFFSET = re.compile("start|begin", re.IGNORECASE)
 def find_inputs(path: Path, settings: Settings, log: Log, format: str | None = None) -> Inputs:
     """format: That of a corpus. Without it, a corpus is what has no field for the text."""
     reading = ReadOptions(format=format, quotes=settings.quotes)
+    if (data := held(path)) is not None:  # a list of texts, as JSON
+        corpus = [
+            _entry(f"{path}, text {i}", x, settings) for i, x in enumerate(json.loads(data), 1)
+        ]
+        return Inputs(Path(), {path.name: len(data)}, settings, corpus)
     if not (path.is_file() or path.is_dir()):
         raise ValueError(f"{path} is no file or folder. Correct INPUT.")
     folder = path if path.is_dir() else path.parent
@@ -98,9 +104,10 @@ def _opens_with_text(inputs: Inputs) -> bool:
 
 def _read_corpus(path: Path, settings: Settings, log: Log, reading: ReadOptions) -> list[Entry]:
     own = Log()
-    entries = [
-        Entry(place, json.dumps({"id": place, settings.text_field: text}, ensure_ascii=False))
-        for place, text in read_texts(path, own, reading)
-    ]
+    entries = [_entry(place, text, settings) for place, text in read_texts(path, own, reading)]
     log.lost |= {reason: x for reason, x in own.lost.items() if reason.startswith("files")}
     return entries
+
+
+def _entry(place: str, text: str, settings: Settings) -> Entry:
+    return Entry(place, json.dumps({"id": place, settings.text_field: text}, ensure_ascii=False))

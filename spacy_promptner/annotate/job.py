@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from spacy.util import minibatch
-from tqdm import tqdm
 
+from ..util.terminal import progress_bar
 from ..util.threads import set_thread_count
 from .annotator import Annotator
 from .clusters import connected
@@ -59,7 +59,7 @@ def compute(
 
 def record(results: Results, journal: Journal, total: int) -> None:
     """Save the results, and show progress through `total` bytes. A log gets lines, not a bar."""
-    bar = tqdm(
+    bar = progress_bar(
         total=total,
         initial=journal.progress.position,
         unit="B",

@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Annotated
 
-import spacy
 from spacy.tokens import Doc
-from spacy.vocab import Vocab, create_vocab
+from spacy.vocab import Vocab
 from typer import Argument
 
-from ..core.defaults import LANG, SPANS_KEY
+from ..api.reading import read_input
+from ..core.defaults import SPANS_KEY
 from ..core.label_mask import declare_labels, parse_labels
 from ..core.offsets import exact_entities, exact_parts
-from ..core.parts import entity_keys, read_entities
-from ..data.corpus import read_corpus, tokenize_with
+from ..core.parts import read_entities
 from ..data.io.docbins import first_user_data, read_docs, write_docs
 from ..data.log import Log
 from ..data.options import UNSETTLED, ReadOptions
@@ -137,24 +136,3 @@ def check_docbin(output: Path, input: Path, overwrite: bool) -> None:
     check_outputs([output], [input], partial(_is_made_from, input))
     kind = "a DocBin from `convert` or `sample`"
     check_kind(output, lambda path: PLACE in first_user_data(path), kind, overwrite)
-
-
-def read_input(
-    input: Path, output: Path, log: Log, *, reading: ReadOptions, lang: str | None, key: str
-) -> Iterator[Doc]:
-    """Read a command's INPUT, but for its own earlier OUTPUT there."""
-    lang = lang or LANG
-    vocab = create_vocab(lang, spacy.util.get_lang_class(lang).Defaults)
-    # Making a pipeline imports every plugin's models, which tokenised files can do without.
-    tokenizer = cache(lambda: tokenize_with(spacy.blank(lang)))
-    filled: set[str] = set()
-    for doc in read_corpus(
-        input, vocab, lambda text: tokenizer()(text), log, keys=[key], reading=reading, skip=output
-    ):
-        filled.update(name for name in entity_keys(doc.spans) if len(doc.spans[name]))
-        yield doc
-    if filled and key not in filled:
-        raise ValueError(
-            f"{input} has no span in doc.spans['{key}'], but has some under "
-            f"{sorted(filled)}. Name one of these with --spans-key."
-        )

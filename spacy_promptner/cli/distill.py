@@ -1,17 +1,15 @@
 """`spacy promptner distill`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from ..annotate.settings import MAX_CHARACTERS, Settings
-from ..core.label_mask import parse_labels
+from ..annotate.settings import MAX_CHARACTERS
+from ..api import distilling
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
-from ..util.terminal import show, show_table
 from . import options
 from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
@@ -32,7 +30,9 @@ def distill(
     encoder: options.Encoder = None,
     layers: options.Layers = None,
     epochs: Annotated[int | None, Option(min=1, show_default="by the number of words")] = None,
-    max_words: Annotated[int, Option(min=1, help="Of more raw words, label a sample.")] = 600_000,
+    max_words: Annotated[
+        int, Option(min=1, help="Of more raw words, label a sample.")
+    ] = distilling.MAX_WORDS,
     gold_weight: Annotated[
         int | None, Option(min=1, help="Passes over the gold in an epoch.", show_default="1 to 5")
     ] = None,
@@ -64,55 +64,35 @@ def distill(
     """
     with plain_messages():
         require_full("distill")
-    from transformers.utils.logging import disable_progress_bar
-
-    from ..distillation.job import Job, Request
-    from ..training.checkpoints import BEST
-    from ..training.config.builder import Options
-    from ..training.progress import check_start, train_to_end
-    from ..training.run_folder import RunFolder
     from .teams import leading
 
-    disable_progress_bar()
-    with leading(code, gpu_id) as team:
-        overrides = parse_overrides(ctx.args)
-        chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        annotated = parse_labels(annotated_labels)
-        chosen = replace(chosen, annotated_labels=annotated, layers=layers, reading=reading)
-        folder = RunFolder(output)
-        request = Request(
-            teacher=teacher,
-            teacher_key=teacher_key,
-            texts=texts,
-            settings=Settings(
-                text_field, max_characters=max_characters, lines=lines, quotes=reading.quotes
-            ),
-            max_words=max_words,
-            cache=cache or output / "teacher",
+    with leading(code, gpu_id):
+        distilling.distill(
+            teacher,
+            texts,
+            output,
             train=train,
             dev=dev,
-            gold_weight=gold_weight,
+            component=component,
+            preset=preset,
+            encoder=encoder,
+            layers=layers,
             epochs=epochs,
-            soft=not hard_labels,
+            max_words=max_words,
+            gold_weight=gold_weight,
+            hard_labels=hard_labels,
+            teacher_key=teacher_key,
+            cache=cache,
+            lines=lines,
+            text_field=text_field,
+            max_characters=max_characters,
+            seed=seed,
+            lang=lang,
+            spans_key=spans_key,
+            source=source,
+            annotated_labels=annotated_labels,
             resume=resume,
+            overwrite=overwrite,
+            overrides=parse_overrides(ctx.args),
+            **reading.given(),
         )
-        request.check_apart(folder, source)
-        with folder.locked():
-            check_start(folder, resume, overwrite)
-            job = Job(request, chosen, folder, team, show)
-            try:
-                job.teach()
-            except KeyboardInterrupt:
-                typer.echo("Interrupted. Run it again, and the teacher goes on.", err=True)
-                raise typer.Exit(130) from None
-            train_to_end(job.start_student(), folder, job.schedule.n_words)
-            taught, learned = job.facts.score, job.score_student(output / BEST)
-    title = "F1 on dev" if dev else "Agreement with the teacher (F1)"
-    rows = [
-        ("Teacher", taught.f1 if dev else "", taught.words_per_second),
-        ("Student", "-" if learned.f1 is None else learned.f1, learned.words_per_second),
-    ]
-    show_table(["", title, "Words/s"], rows)
-    if not dev:
-        show("", "That is on held-out raw text. To learn how often either is right, give --dev.")
-    show("", f"Saved {output / BEST}")

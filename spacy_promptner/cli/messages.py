@@ -32,6 +32,11 @@ def plain_messages() -> Iterator[None]:
         with warnings.catch_warnings(), without_noise():
             warnings.showwarning = lambda message, *_: _tell("Warning", message)  # type: ignore[assignment]
             yield
+    except KeyboardInterrupt as interrupt:
+        if not (notes := getattr(interrupt, "__notes__", None)):
+            raise
+        typer.echo("\n".join(notes), err=True)
+        raise typer.Exit(130) from None
     except (
         ValueError,
         OSError,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..api.reading import read_input
 from ..core.defaults import SPANS_KEY
 from ..data.io.docbins import write_docs
 from ..data.log import Log, quote
@@ -14,7 +15,7 @@ from ..util.atomic import locked
 from ..util.process import set_up
 from ..util.terminal import show, show_table
 from . import options
-from .convert import check_docbin, read_input
+from .convert import check_docbin
 from .messages import plain_messages
 from .reading import reads_annotations
 

@@ -1,16 +1,14 @@
 """`spacy promptner train`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from ..core.label_mask import parse_labels
+from ..api import training
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.extras import require_full
-from ..util.terminal import show
 from . import options
 from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
@@ -44,30 +42,25 @@ def train(
     """
     with plain_messages():
         require_full("train")
-    from transformers.utils.logging import disable_progress_bar
-
-    from ..training.checkpoints import BEST
-    from ..training.config.builder import Options
-    from ..training.progress import check_start, train_to_end
-    from ..training.run_folder import RunFolder
-    from ..training.setup import resume_run, start_run
-    from ..training.warm_start import check_source_apart
     from .teams import leading
 
-    disable_progress_bar()
-    with leading(code, gpu_id) as team:
-        overrides = parse_overrides(ctx.args)
-        chosen = Options(component, preset, encoder, lang, spans_key, seed, overrides, source)
-        annotated = parse_labels(annotated_labels)
-        chosen = replace(chosen, annotated_labels=annotated, layers=layers, reading=reading)
-        if source is not None:
-            check_source_apart(source, output)
-        folder = RunFolder(output)
-        with folder.locked():
-            check_start(folder, resume, overwrite)
-            begin = resume_run if resume else start_run
-            run = begin(train, dev, folder, chosen, epochs, team=team)
-            if resume and not run.state["step"]:
-                show(f"{output} has no checkpoint, so training starts from the beginning.")
-            train_to_end(run, folder, sum(map(len, run.train)))
-    show(f"Saved {output / BEST}")
+    with leading(code, gpu_id):
+        training.train(
+            train,
+            dev,
+            output,
+            component=component,
+            preset=preset,
+            encoder=encoder,
+            layers=layers,
+            epochs=epochs,
+            seed=seed,
+            lang=lang,
+            spans_key=spans_key,
+            source=source,
+            annotated_labels=annotated_labels,
+            resume=resume,
+            overwrite=overwrite,
+            overrides=parse_overrides(ctx.args),
+            **reading.given(),
+        )

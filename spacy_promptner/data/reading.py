@@ -12,6 +12,7 @@ from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .gold.offsets import recount
 from .io.archives import is_hidden, is_zip, read_zip
 from .io.field_names import UNUSED
+from .io.held import exists
 from .io.parquet_files import PARQUET
 from .io.spreadsheets import has_phrases
 from .log import Log, quote
@@ -29,7 +30,7 @@ _BACKUP = re.compile(r".*(~|\.(bak|bk|backup|old|orig|save|swp|tmp)\d*)|#.*#|~\$
 
 def corpus_files(path: Path) -> list[Path]:
     """List a folder and its subfolders, but for hidden files and the output of training."""
-    if not path.exists():
+    if not exists(path):
         raise ValueError(f"{path} does not exist. Give an annotated file, or a folder of them.")
     if not path.is_dir():
         return [path]

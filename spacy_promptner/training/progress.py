@@ -1,15 +1,13 @@
-"""A run's progress on the terminal, and what a failure says about its checkpoints."""
+"""A run's progress as it is shown, and what a failure says about its checkpoints."""
 
 import time
-from pathlib import Path
 from typing import cast
 
 import torch
-import typer
 from tqdm import tqdm
 
 from ..pipeline.base import SpanPipe
-from ..util.terminal import show
+from ..util.terminal import progress_bar, show
 from .checkpoints import BEST, LAST
 from .distributed.followers import invite
 from .run_folder import RunFolder
@@ -29,29 +27,31 @@ def check_start(folder: RunFolder, resume: bool, overwrite: bool) -> None:
 
 def train_to_end(run: Run, folder: RunFolder, n_words: int) -> None:
     """n_words: Those of an epoch."""
-    output = folder.output
+    resuming = "" if folder.is_temporary else " Add --resume to go on."
     try:
         invite(run)
         _show_progress(run, n_words)
-    except KeyboardInterrupt:
-        typer.echo(f"Interrupted. {_kept(run, output)} Add --resume to go on.", err=True)
-        raise typer.Exit(130) from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Interrupted. {_kept(run, folder)}{resuming}")
+        raise
     except FloatingPointError as error:
         if not (run.output / LAST).exists():
             folder.discard()
-        raise FloatingPointError(f"{error}\n{_kept(run, output)}") from error
+        raise FloatingPointError(f"{error}\n{_kept(run, folder)}") from error
     except torch.OutOfMemoryError as error:
         raise OSError(
-            f"{error}\n{_kept(run, output)} To need less memory, train again with "
+            f"{error}\n{_kept(run, folder)} To need less memory, train again with "
             "--training.accumulate_gradient 4, which reads each batch in four parts."
         ) from error
     except OSError as error:
-        raise OSError(f"{error}\n{_kept(run, output)} Add --resume to go on.") from error
+        raise OSError(f"{error}\n{_kept(run, folder)}{resuming}") from error
     folder.finish()
 
 
-def _kept(run: Run, output: Path) -> str:
-    own = run.output / BEST
+def _kept(run: Run, folder: RunFolder) -> str:
+    if folder.is_temporary:
+        return "Nothing is kept, since the run has no output."
+    own, output = run.output / BEST, folder.output
     saved = f"{own} is kept." if own.exists() else "This run has saved no model."
     return saved if run.output == output else f"{saved} The earlier {output / BEST} is unchanged."
 
@@ -76,10 +76,12 @@ def _show_progress(run: Run, n_words: int) -> None:
             )
     titles = ["Epoch", "Update", "Loss", *run.columns, "Threshold", "Time left", ""]
     row = " ".join(f"{{:>{max(len(title) + 1, 7)}}}" for title in titles[:-1]) + " {}"
-    typer.echo(row.format(*titles))
+    show(row.format(*titles))
     started = time.monotonic()
-    # The bar shows on a terminal only. The rows carry the time left into a log file.
-    with tqdm(total=run.max_steps, initial=first, disable=None, leave=False, smoothing=0) as bar:
+    # A log file gets no bar, so the rows carry the time left.
+    with progress_bar(
+        total=run.max_steps, initial=first, disable=None, leave=False, smoothing=0
+    ) as bar:
         for step, checkpoint in enumerate(train(run), first + 1):
             bar.update()
             if checkpoint is None:
@@ -87,7 +89,7 @@ def _show_progress(run: Run, n_words: int) -> None:
             left = (time.monotonic() - started) / (step - first) * (run.max_steps - step)
             scores = {title: f"{100 * value:.1f}" for title, value in checkpoint.scores.items()}
             with tqdm.external_write_mode():
-                typer.echo(
+                show(
                     row.format(
                         f"{step / per_epoch:.1f}",
                         step,

@@ -35,8 +35,8 @@ _STARTING, _UNFINISHED, _FINISHED = ".starting", ".unfinished", ".finished"
 
 
 class RunFolder:
-    def __init__(self, output: Path) -> None:
-        self.output = output
+    def __init__(self, output: Path, *, is_temporary: bool = False) -> None:
+        self.output, self.is_temporary = output, is_temporary
 
     @contextmanager
     def locked(self) -> Iterator[None]:

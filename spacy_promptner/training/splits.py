@@ -12,6 +12,7 @@ from spacy.training import Example
 
 from ..data.corpus import read_for, spans_keys, to_example, warn_of
 from ..data.io.docbins import write_docs
+from ..data.io.held import exists
 from ..data.log import Log, Tally
 from ..data.options import UNSETTLED, ReadOptions
 from ..data.reading import open_corpus
@@ -45,7 +46,7 @@ class Splits(NamedTuple):
 
 def parse_dev(dev: str) -> Path | float | None:
     """Read the DEV argument: a path, a share of the training docs, or `none`."""
-    if Path(dev).exists():
+    if exists(Path(dev)):
         return Path(dev)
     if dev.lower() == "none":
         return None

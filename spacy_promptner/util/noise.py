@@ -1,4 +1,4 @@
-"""What libraries print that is of no concern to a command's user."""
+"""What libraries print that is of no concern to our user."""
 
 import logging
 import re
@@ -24,6 +24,15 @@ def without_noise() -> Iterator[None]:
     finally:
         if is_outermost:
             logger.removeFilter(_matters)
+
+
+@contextmanager
+def without_loading_bars() -> Iterator[None]:
+    """transformers' public switch also resets the Hub's bars, and cannot put those back."""
+    from unittest.mock import patch
+
+    with patch("transformers.utils.logging._tqdm_active", False, create=True):
+        yield
 
 
 def _matters(record: logging.LogRecord) -> bool:

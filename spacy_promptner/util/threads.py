@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 _chosen: int | None = None
@@ -28,6 +30,20 @@ def follow_cpu_quota() -> None:
     torch = sys.modules.get("torch")
     if torch and not _asked_for() and torch.get_num_threads() > _usable_cpus():
         torch.set_num_threads(_usable_cpus())
+
+
+@contextmanager
+def kept_thread_count() -> Iterator[None]:
+    """Afterwards torch has the threads that it had, and follows the quota if it had yet to."""
+    torch, has_followed = sys.modules["torch"], follow_cpu_quota.cache_info().currsize
+    before = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        if torch.get_num_threads() != before:
+            torch.set_num_threads(before)
+        if not has_followed:
+            follow_cpu_quota.cache_clear()
 
 
 @cache

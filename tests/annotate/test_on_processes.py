@@ -27,7 +27,6 @@ from spacy_promptner.data.log import Log
 from spacy_promptner.distillation.labels import label_texts
 from spacy_promptner.distillation.passages import plain_tokenizer
 from spacy_promptner.distillation.teachers import load_teacher
-from spacy_promptner.util import process
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(CUDA|cuda|cuDNN)")
 without_gpu = pytest.mark.skipif(compat.has_torch_cuda_gpu, reason="test_gpu.py has a real one")
@@ -84,7 +83,7 @@ def test_each_worker_takes_the_gpu_and_the_parent_does_not(model, tmp_path, monk
     log, output = tmp_path / "log.jsonl", tmp_path / "out.jsonl"
     code = save(tmp_path, ON_GPU.format(tests=str(ROOT / "tests"), log=str(log)), "code.py")
     monkeypatch.setattr(jobs, "check_gpu", lambda _: None)
-    monkeypatch.setattr(process, "use_gpu", None)
+    monkeypatch.setattr("spacy_promptner.util.process.use_gpu", None)
     job = [model, numbered(tmp_path, 4400), output, "--code", code]
     cli("promptner", "annotate", *job, "--workers", 2, "--gpu-id", 1)
     pids, gpu_ids, sizes, uploads = zip(*read_jsonl(log), strict=True)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from ..log import quote
+from .held import held
 
 MAX_BYTES = 2**30
 MAX_PACKING, _FREELY_UNPACKED = 200, 2**23  # real corpora pack to between a third and a thirtieth
@@ -27,6 +28,8 @@ def check_size(path: Path, size: int, packed: int | None = None) -> None:
 
 
 def read_file(path: Path) -> bytes:
+    if (data := held(path)) is not None:
+        return data
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     check_size(path, len(data))

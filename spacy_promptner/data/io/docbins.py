@@ -25,6 +25,28 @@ def dump_docs(docs: Iterable[Doc]) -> bytes:
         return DocBin(docs=docs, store_user_data=True).to_bytes()
 
 
+def dump_storable(docs: Iterable[Doc]) -> bytes:
+    """Leave out of a user's Docs a transformer's tensors, and the objects that no file holds."""
+    docbin = DocBin()
+    with _fixed_codecs():
+        for doc in docs:
+            docbin.add(doc)
+            kept = {key: x for key, x in doc.user_data.items() if _is_storable(key, x)}
+            docbin.user_data.append(srsly.msgpack_dumps(kept))
+        docbin.store_user_data = True
+        return docbin.to_bytes()
+
+
+def _is_storable(key: Any, value: Any) -> bool:
+    if key == ("._.", "trf_data", None, None):
+        return False
+    try:
+        srsly.msgpack_loads(srsly.msgpack_dumps({key: value}), use_list=False)
+    except (TypeError, ValueError, OverflowError, NotImplementedError):
+        return False
+    return True
+
+
 def first_user_data(path: Path) -> dict[Any, Any]:
     """Read that of a DocBin's first Doc, or nothing if the file is no DocBin."""
     try:

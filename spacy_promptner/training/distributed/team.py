@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -70,6 +71,11 @@ class Team(NamedTuple):
 
 
 ALONE = Team()
+_JOINED = ContextVar("team", default=ALONE)
+
+
+def current_team() -> Team:
+    return _JOINED.get()
 
 
 @contextmanager
@@ -89,12 +95,15 @@ def join_team(*, on_gpus: bool) -> Iterator[Team]:
         group = dist.new_group(
             backend="cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_FOR_A_STEP
         )
+    token = _JOINED.set(Team(dist.get_rank(), size, int(os.environ["LOCAL_RANK"]), group))
     try:
-        yield Team(dist.get_rank(), size, int(os.environ["LOCAL_RANK"]), group)
+        yield current_team()
     except BaseException:
         if not has_nccl:  # which would wait for the others, while they wait for this one to end
             dist.destroy_process_group()
         raise
+    finally:
+        _JOINED.reset(token)
     dist.destroy_process_group()
 
 

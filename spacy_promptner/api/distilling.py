@@ -1,0 +1,144 @@
+"""`distill`."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Unpack
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..annotate.settings import MAX_CHARACTERS, Settings
+from ..data.io.held import holding
+from ..preprocess.spacing import raw_text
+from ..util.extras import require_full
+from ..util.terminal import show, show_table
+from .arguments import Data, File, Labels, Model, Reading, as_corpus, as_folder, as_path, whole
+from .calls import calling
+
+MAX_WORDS = 600_000
+
+
+def distill(
+    teacher: Model,
+    texts: File | Iterable[str] | Iterable[Doc],
+    output: File,
+    *,
+    train: Data | None = None,
+    dev: Data | None = None,
+    max_words: int = MAX_WORDS,
+    gold_weight: int | None = None,
+    hard_labels: bool = False,
+    teacher_key: str | None = None,
+    cache: File | None = None,
+    lines: bool = False,
+    text_field: str = "text",
+    max_characters: int = MAX_CHARACTERS,
+    component: str | None = None,
+    preset: str | None = None,
+    encoder: File | None = None,
+    layers: int | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    lang: str | None = None,
+    spans_key: str | None = None,
+    source: Model | None = None,
+    annotated_labels: Labels | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    code: File | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    gpu_id: int | None = None,
+    quiet: bool = False,
+    **reading: Unpack[Reading],
+) -> Language:
+    """Train a student on a teacher's labels, with the options of `spacy promptner distill`.
+
+    teacher: A spaCy pipeline, loaded or not; a Hugging Face token classifier; or a term list.
+    texts: A file or folder of raw text, or a list of strings or Docs.
+    output: The folder for config.cfg, the models and the teacher's labels.
+    train, dev: Gold data to learn from as well, and to tune and score on.
+    source, overrides, gpu_id, quiet: As for `train`.
+    RETURNS: The student's best checkpoint.
+    """
+    require_full("distill")
+    with calling(code, quiet=quiet), ExitStack() as stack:
+        from ..distillation.job import Job, Request
+        from ..training.checkpoints import BEST
+        from ..training.distributed.team import current_team
+        from ..training.progress import train_to_end
+        from ..training.run_folder import RunFolder
+        from .runs import load_best, run_options, started
+
+        options = run_options(
+            reading,
+            component=component,
+            preset=preset,
+            encoder=encoder,
+            layers=layers,
+            seed=seed,
+            lang=lang,
+            spans_key=spans_key,
+            source=source,
+            annotated_labels=annotated_labels,
+            overrides=overrides,
+        )
+        folder = RunFolder(as_path("output", output))
+        longest = whole("max_characters", max_characters) or MAX_CHARACTERS
+        request = Request(
+            teacher=stack.enter_context(as_folder(teacher, "teacher")),
+            teacher_key=teacher_key,
+            texts=stack.enter_context(_as_texts(texts)),
+            settings=Settings(
+                text_field, max_characters=longest, lines=lines, quotes=options.reading.quotes
+            ),
+            max_words=whole("max_words", max_words) or MAX_WORDS,
+            cache=folder.output / "teacher" if cache is None else as_path("cache", cache),
+            train=None if train is None else stack.enter_context(as_corpus(train, "train")),
+            dev=None if dev is None else stack.enter_context(as_corpus(dev, "dev")),
+            gold_weight=whole("gold_weight", gold_weight),
+            epochs=whole("epochs", epochs),
+            soft=not hard_labels,
+            resume=resume,
+        )
+        request.check_apart(folder, options.source)
+        with started(folder, options, source, gpu_id, resume, overwrite) as options:
+            job = Job(request, options, folder, current_team(), show)
+            try:
+                job.teach()
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note("Interrupted. Run it again, and the teacher goes on.")
+                raise
+            train_to_end(job.start_student(), folder, job.schedule.n_words)
+            taught, learned = job.facts.score, job.score_student(folder.output / BEST)
+        title = "F1 on dev" if request.dev else "Agreement with the teacher (F1)"
+        rows = [
+            ("Teacher", taught.f1 if request.dev else "", taught.words_per_second),
+            ("Student", "-" if learned.f1 is None else learned.f1, learned.words_per_second),
+        ]
+        show_table(["", title, "Words/s"], rows)
+        if not request.dev:
+            show(
+                "", "That is on held-out raw text. To learn how often either is right, give --dev."
+            )
+        show("", f"Saved {folder.output / BEST}")
+        return load_best(folder)
+
+
+@contextmanager
+def _as_texts(texts: Any) -> Iterator[Path]:
+    if isinstance(texts, str | os.PathLike):
+        yield as_path("texts", texts)
+        return
+    plain = []
+    for number, text in enumerate([texts] if isinstance(texts, Doc) else texts, 1):
+        if not isinstance(text, str | Doc):
+            raise TypeError(
+                f"Item {number} of texts is a {type(text).__name__}. Give one path, or a list of "
+                "strings or Docs."
+            )
+        plain.append(text if isinstance(text, str) else raw_text(text))
+    with holding("texts", json.dumps(plain).encode()) as path:
+        yield path

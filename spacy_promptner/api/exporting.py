@@ -1,0 +1,95 @@
+"""`export`."""
+
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal, Unpack
+
+from spacy.language import Language
+
+from ..util.atomic import check_apart, explained, has_files, locked, recover, replacing
+from ..util.extras import require_extra, require_full
+from ..util.terminal import show, show_table
+from .arguments import (
+    Data,
+    File,
+    Labels,
+    Model,
+    Reading,
+    as_corpus,
+    as_folder,
+    as_path,
+    label_list,
+    read_options,
+)
+from .calls import calling
+
+
+def export(
+    model: Model,
+    output: File,
+    dev: Data,
+    *,
+    precision: Literal["auto", "int8", "float32"] = "auto",
+    overwrite: bool = False,
+    component: str | None = None,
+    spans_key: str | None = None,
+    annotated_labels: Labels | None = None,
+    code: File | None = None,
+    quiet: bool = False,
+    **reading: Unpack[Reading],
+) -> Language:
+    """Write a faster copy of a pipeline, with the options of `spacy promptner export`.
+
+    model: A pipeline, which stays as it is, or its folder or package.
+    dev: An annotated file, a folder or Docs, to compare the two pipelines on.
+    quiet: Do not print the comparison.
+    RETURNS: The copy, which runs on a CPU without torch.
+    """
+    require_full("export")
+    with calling(code, -1, quiet=quiet), ExitStack() as stack:
+        require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
+        from ..evaluation.trial import choose_pipe, prepare_trial
+        from ..exporting.job import TOLERATED_LOSS, write_export
+        from ..exporting.pipeline import check_exportable
+        from ..pipeline.serialization.folders import load_pipeline, pipeline_files
+
+        if precision not in ("auto", "int8", "float32"):
+            raise ValueError(f"precision is {precision!r}. Choose from auto, int8 and float32.")
+        options, annotated = read_options(reading), label_list(annotated_labels)
+        output, data = as_path("output", output), stack.enter_context(as_corpus(dev, "dev"))
+        model = stack.enter_context(as_folder(model))
+        check_apart(output, [Path(model), data, None if code is None else as_path("code", code)])
+        stack.enter_context(locked(output))
+        recover(output, pipeline_files)
+        _check_output(output, overwrite)
+        copy = load_pipeline(model)
+        name = choose_pipe(copy, model, component, spans_key)
+        check_exportable(copy, name)
+        trial = prepare_trial(model, data, name, spans_key, options, annotated)
+        check_apart(output, trial.files)
+        show(*trial.notes, "Tracing the network. That takes a minute or two.")
+        with replacing(output, pipeline_files) as folder, explained(output):
+            results = write_export(copy, trial, folder, precision)
+        show_table(["", "F1", "Words/s"], ([x, *row[1:]] for x, row in results.items()))
+        *_, saved = results
+        before, after = results["Original"], results[saved]
+        loss = f"int8 loses over {100 * TOLERATED_LOSS:g} F1 on this data"
+        if saved == "float32" and "int8" in results:
+            show("", f"{loss}, so the export is in float32. To insist, add --precision int8.")
+        elif saved == "int8" and after.f1 < before.f1 - TOLERATED_LOSS:
+            warnings.warn(f"{loss}.", stacklevel=1)
+        if after.words_per_second < before.words_per_second:
+            warnings.warn("The export is slower here than the original.", stacklevel=1)
+        show("", f"Saved {output}")
+        return load_pipeline(str(output.absolute()))
+
+
+def _check_output(output: Path, overwrite: bool) -> None:
+    folder = output.resolve()
+    if not folder.exists() or (folder.is_dir() and not has_files(folder)):
+        return
+    if not all((folder / name).is_file() for name in ("meta.json", "config.cfg", "tokenizer")):
+        raise ValueError(f"{output} exists, and is no pipeline. Name a new or empty folder.")
+    if not overwrite:
+        raise ValueError(f"{output} holds a pipeline. Add --overwrite, or name another folder.")
