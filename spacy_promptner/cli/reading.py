@@ -1,14 +1,11 @@
 """The flags that say how to read annotations, which a command takes as one `ReadOptions`."""
 
-from collections.abc import Callable
-from functools import wraps
-from inspect import Parameter, signature
 from typing import Annotated, Any
 
 from typer import Option
 
 from ..data.options import ReadOptions
-from .messages import plain_messages
+from .flags import Command, with_flags
 
 QUOTES_HELP = "Whose are the quotes round a CSV or TSV cell: table or text."
 _FOUND = "from the content"
@@ -26,31 +23,18 @@ _FLAGS = {
 _REPEATED = ("labels", "map", "fields")
 
 
-def reads_annotations(command: Callable[..., None]) -> Callable[..., None]:
+def reads_annotations(command: Command) -> Command:
     """Show typer these flags in the place of a command's `reading` parameter."""
-
-    @wraps(command)
-    def with_flags(**arguments: Any) -> None:
-        with plain_messages():
-            flags = {name: arguments.pop(name) for name in _FLAGS}
-            flags |= {name: ",".join(flags[name]) if flags[name] else None for name in _REPEATED}
-            reading = ReadOptions(**flags)
-        command(**arguments, reading=reading)
-
-    parameters = list(signature(command).parameters.values())
-    place = [parameter.name for parameter in parameters].index("reading")
-    parameters[place : place + 1] = [
-        Parameter(
-            name,
-            Parameter.POSITIONAL_OR_KEYWORD,
-            default=None,
-            annotation=Annotated[
-                list[str] | None if name in _REPEATED else str | None,
-                Option(help=text, show_default=default),
-            ],
-        )
+    flags = {
+        name: Annotated[
+            list[str] | None if name in _REPEATED else str | None,
+            Option(help=text, show_default=default),
+        ]
         for name, (text, default) in _FLAGS.items()
-    ]
-    with_flags.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_flags
+    }
+    return with_flags(command, "reading", flags, _options)
+
+
+def _options(**flags: Any) -> ReadOptions:
+    flags |= {name: ",".join(flags[name]) if flags[name] else None for name in _REPEATED}
+    return ReadOptions(**flags)
