@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self, cast
@@ -61,6 +61,10 @@ class Annotator:
     def finds_parts(self) -> bool:
         pipes = (pipe for _, pipe in self.nlp.pipeline if isinstance(pipe, SpanPipe))
         return any(pipe.finds_parts for pipe in pipes if pipe.key == self.key)
+
+    def prepared(self, skip: int) -> AbstractContextManager[None]:
+        """Get ready for a job's chunks after the first `skip`. A pipeline is ready as it is."""
+        return nullcontext()
 
     @contextmanager
     def annotated(

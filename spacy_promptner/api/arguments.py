@@ -18,6 +18,7 @@ from ..core.label_mask import parse_labels
 from ..data.io.docbins import dump_storable
 from ..data.io.held import holding
 from ..data.options import ReadOptions
+from ..distillation.llm.options import LlmKeywords
 
 File = str | os.PathLike[str]
 Data = File | Iterable[Doc] | Iterable[Example] | DocBin
@@ -39,6 +40,10 @@ class Reading(TypedDict, total=False):
     map: str | Mapping[str, str] | None
     fields: str | Mapping[str, str] | None
     quotes: str | None
+
+
+class ReadingAndLlm(Reading, LlmKeywords):
+    """The last keywords of a function that can ask an LLM."""
 
 
 def read_options(reading: Reading) -> ReadOptions:

@@ -12,13 +12,24 @@ from spacy.tokens import Doc
 
 from ..annotate.settings import MAX_CHARACTERS, Settings
 from ..data.io.held import holding
+from ..distillation.llm.options import take_llm
 from ..preprocess.spacing import raw_text
 from ..util.extras import require_full
 from ..util.terminal import show, show_table
-from .arguments import Data, File, Labels, Model, Reading, as_corpus, as_folder, as_path, whole
+from .arguments import (
+    Data,
+    File,
+    Labels,
+    Model,
+    ReadingAndLlm,
+    as_corpus,
+    as_folder,
+    as_path,
+    whole,
+)
 from .calls import calling
 
-MAX_WORDS = 600_000
+MAX_WORDS, MAX_LLM_WORDS = 600_000, 50_000
 
 
 def distill(
@@ -28,7 +39,7 @@ def distill(
     *,
     train: Data | None = None,
     dev: Data | None = None,
-    max_words: int = MAX_WORDS,
+    max_words: int | None = None,
     gold_weight: int | None = None,
     hard_labels: bool = False,
     teacher_key: str | None = None,
@@ -52,11 +63,12 @@ def distill(
     overwrite: bool = False,
     gpu_id: int | None = None,
     quiet: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[ReadingAndLlm],
 ) -> Language:
     """Train a student on a teacher's labels, with the options of `spacy promptner distill`.
 
     teacher: A spaCy pipeline, loaded or not; a Hugging Face token classifier; or a term list.
+        With `llm` and `llm_url`, it is a YAML file that describes the labels.
     texts: A file or folder of raw text, or a list of strings or Docs.
     output: The folder for config.cfg, the models and the teacher's labels.
     train, dev: Gold data to learn from as well, and to tune and score on.
@@ -72,6 +84,7 @@ def distill(
         from ..training.run_folder import RunFolder
         from .runs import load_best, run_options, started
 
+        llm = take_llm(reading, teacher)
         options = run_options(
             reading,
             component=component,
@@ -94,7 +107,7 @@ def distill(
             settings=Settings(
                 text_field, max_characters=longest, lines=lines, quotes=options.reading.quotes
             ),
-            max_words=whole("max_words", max_words) or MAX_WORDS,
+            max_words=whole("max_words", max_words) or (MAX_LLM_WORDS if llm else MAX_WORDS),
             cache=folder.output / "teacher" if cache is None else as_path("cache", cache),
             train=None if train is None else stack.enter_context(as_corpus(train, "train")),
             dev=None if dev is None else stack.enter_context(as_corpus(dev, "dev")),
@@ -102,6 +115,7 @@ def distill(
             epochs=whole("epochs", epochs),
             soft=not hard_labels,
             resume=resume,
+            llm=llm,
         )
         request.check_apart(folder, options.source)
         with started(folder, options, source, gpu_id, resume, overwrite) as options:
@@ -115,7 +129,7 @@ def distill(
             taught, learned = job.facts.score, job.score_student(folder.output / BEST)
         title = "F1 on dev" if request.dev else "Agreement with the teacher (F1)"
         rows = [
-            ("Teacher", taught.f1 if request.dev else "", taught.words_per_second),
+            ("Teacher", taught.f1 if request.dev else "", taught.words_per_second or "-"),
             ("Student", "-" if learned.f1 is None else learned.f1, learned.words_per_second),
         ]
         show_table(["", title, "Words/s"], rows)

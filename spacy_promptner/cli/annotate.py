@@ -9,14 +9,17 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS, Settings, Workers
 from ..data.log import Log
 from ..data.writers import find_tool
+from ..distillation.llm.options import LlmKeywords, refuse_unused, take_llm
 from ..util.extras import require_extra
 from ..util.terminal import show
 from . import jobs
+from .llm import NO_LLM, asks_llm
 from .messages import plain_messages
 from .options import Code, GpuId, Model, Pipe
 from .tools import To, show_setup
 
 
+@asks_llm
 def annotate(
     model: Model,
     input: jobs.Texts,
@@ -40,6 +43,7 @@ def annotate(
         str | None, Option(help="Run on Ray: auto for this machine's cluster, local or an address.")
     ] = None,
     gpus: Annotated[float, Option(min=0, help="On Ray, for each worker, such as 0.5.")] = 0.0,
+    asking: LlmKeywords = NO_LLM,
     component: Pipe = None,
     code: Code = None,
     gpu_id: GpuId = -1,
@@ -56,6 +60,9 @@ def annotate(
     settings = Settings(text_field, "" if to else spans_field, max_characters, lines, quotes)
     team = Workers(workers, threads, gpus, gpu_id)
     with plain_messages(), ExitStack() as stack:
+        if llm := take_llm(asking, model):
+            devices = {"workers": workers, "threads": threads, "gpus": gpus, "gpu_id": gpu_id >= 0}
+            refuse_unused(component=component, ray=ray, **devices)
         _check_devices(team, ray)
         tool, given = find_tool(to) if to else None, [input, Path(model), code]
         stack.enter_context(jobs.reserved(output, tool, given, resume=resume, overwrite=overwrite))
@@ -63,7 +70,12 @@ def annotate(
         inputs = find_inputs(input, settings, log, format)
         if not tool:
             choose_writer(output, inputs, has_parts=False)  # which may refuse the input
-        annotator = Annotator.load(model, component, max_characters)
+        if llm:
+            from ..distillation.llm.annotator import LlmAnnotator
+
+            annotator: Annotator = LlmAnnotator(llm, Path(model), inputs, for_people=bool(tool))
+        else:
+            annotator = Annotator.load(model, component, max_characters)
         if tool:
             work = Work(settings, ForTool(tool, unwritten))
         else:

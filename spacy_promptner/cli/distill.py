@@ -9,20 +9,25 @@ from typer import Argument, Option
 from ..annotate.settings import MAX_CHARACTERS
 from ..api import distilling
 from ..data.options import UNSETTLED, ReadOptions
+from ..distillation.llm.options import LlmKeywords
 from ..util.extras import require_full
 from . import options
+from .llm import NO_LLM, asks_llm
 from .messages import parse_overrides, plain_messages
 from .reading import reads_annotations
 
-_TEACHER = "A spaCy pipeline, a Hugging Face token classifier, or a term list."
+_TEACHER = "A spaCy pipeline, a Hugging Face token classifier, a term list, or labels.yaml."
+_WORDS = f"{distilling.MAX_WORDS:,}; with --llm, {distilling.MAX_LLM_WORDS:,}"
 
 
+@asks_llm
 @reads_annotations
 def distill(
     ctx: typer.Context,
     teacher: Annotated[str, Argument(help=_TEACHER)],
     texts: Annotated[Path, Argument(help="A .txt, .jsonl or .parquet file, or a folder of them.")],
     output: Annotated[Path, Argument(help="The folder for config.cfg and the models.")],
+    asking: LlmKeywords = NO_LLM,
     train: Annotated[Path | None, Option(help="Gold data to learn from as well.")] = None,
     dev: Annotated[Path | None, Option(help="Gold data to tune and score on.")] = None,
     component: options.Component = None,
@@ -31,8 +36,8 @@ def distill(
     layers: options.Layers = None,
     epochs: Annotated[int | None, Option(min=1, show_default="by the number of words")] = None,
     max_words: Annotated[
-        int, Option(min=1, help="Of more raw words, label a sample.")
-    ] = distilling.MAX_WORDS,
+        int | None, Option(min=1, help="Of more raw words, label a sample.", show_default=_WORDS)
+    ] = None,
     gold_weight: Annotated[
         int | None, Option(min=1, help="Passes over the gold in an epoch.", show_default="1 to 5")
     ] = None,
@@ -94,5 +99,6 @@ def distill(
             resume=resume,
             overwrite=overwrite,
             overrides=parse_overrides(ctx.args),
+            **asking,
             **reading.given(),
         )

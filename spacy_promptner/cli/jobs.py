@@ -84,10 +84,11 @@ def run_job(
     skip = journal.progress.n_chunks
     try:
         if not journal.progress.is_complete:
-            results = compute(
-                annotator, work, inputs, skip=skip, workers=workers, ray=ray, code=code
-            )
-            record(results, journal, sum(inputs.sizes.values()))
+            with annotator.prepared(skip):
+                results = compute(
+                    annotator, work, inputs, skip=skip, workers=workers, ray=ray, code=code
+                )
+                record(results, journal, sum(inputs.sizes.values()))
         journal.finish(work.writer)
     except (OSError, MemoryError) as error:
         cause = str(error) or "The machine ran out of memory."

@@ -16,8 +16,8 @@ def check_student(builder: ConfigBuilder, teacher: str) -> None:
     finder = (model.get("detector") or model)["@architectures"]
     if Path(teacher).is_file() and finder not in _SKIP_UNSURE_WORDS:
         raise ValueError(
-            f"{finder} would learn that whatever the term list lacks is no entity. Train the "
-            "default preset."
+            f"{finder} would learn that whatever the term list lacks, or the LLM misses, is no "
+            "entity. Train the default preset."
         )
     if config["corpora"]["train"].get("augmenter"):
         raise ValueError(

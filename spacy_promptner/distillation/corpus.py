@@ -139,7 +139,7 @@ def to_example(
     nlp: Language, record: Record, key: str, labels: Sequence[str], *, soft: bool
 ) -> Example:
     """Put the teacher's spans on the student's words. Where one does not fit, it is unsure."""
-    entities, scores, stretches = record.labelled
+    entities, scores, stretches, _ = record.labelled
     doc, reference = (nlp.tokenizer(record.passage.text) for _ in range(2))
     finder = WordFinder(_words(nlp, key, doc))
     on_words = finder.fit

@@ -1,7 +1,7 @@
 """What every kind of teacher is asked, and what it answers."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from spacy.util import minibatch
 
@@ -15,11 +15,17 @@ class Labelled(NamedTuple):
     entities: Those that it returns.
     scores: If it has any: theirs, and those of the spans that it nearly returned.
     unsure: Stretches that may hold entities which it does not know.
+    problem: If it knows nothing of the text, what was wrong, after the words "the reply".
     """
 
     entities: list[Entity]
     scores: dict[Entity, float] | None = None
     unsure: Sequence[tuple[int, int]] = ()
+    problem: str = ""
+
+    @classmethod
+    def unknown(cls, text: str, problem: str) -> Self:
+        return cls([], None, [(0, len(text))], problem)
 
 
 class Teacher(Protocol):

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
 from .checks import check_dev, check_same_job, check_student
 from .corpus import TaughtCorpus, to_gold
+from .llm.labelling import LlmLabelling
+from .llm.options import LLM, refuse_unused
 from .renaming import Renaming
 from .scores import Score, score, training_speed
 from .student import Student, plan_schedule, read_gold
@@ -50,9 +53,12 @@ class Request(NamedTuple):
     epochs: int | None
     soft: bool
     resume: bool
+    llm: LLM | None = None
 
     def check_flags(self, options: Options) -> None:
         """Refuse a flag that would have no effect."""
+        if self.llm:
+            refuse_unused(teacher_key=self.teacher_key)
         if self.gold_weight is not None and not self.train:
             raise ValueError("--gold-weight needs gold to learn from. Add --train, or remove it.")
         of_gold = [x for x in options.reading.given() if x not in ("labels", "map", "quotes")]
@@ -99,7 +105,10 @@ class Job:
         builder = ConfigBuilder(options)
         check_student(builder, request.teacher)
         self.key, lang = str(builder.options.spans_key), str(builder.options.lang)
-        self.labelling = Labelling(
+        kind: Callable[..., Labelling] = Labelling
+        if request.llm:
+            kind = partial(LlmLabelling, llm=request.llm, spans_key=self.key)
+        self.labelling = kind(
             request.teacher,
             request.teacher_key,
             inputs,
@@ -120,6 +129,7 @@ class Job:
         for gold, labels in (self.train, self.train.labels), (self.dev, both):
             for doc in gold.docs:
                 declare_labels(doc, options.annotated_labels or labels)
+        self.labelling.meet_gold(self.train.docs, self.renaming)
         seen = sentence_keys(self.train.docs)
         unseen = [part for doc in self.dev.docs for part in unseen_parts(doc, seen)[0]]
         self.scored = unseen if any(doc.spans.get(self.key) for doc in unseen) else self.dev.docs
@@ -220,8 +230,9 @@ class Job:
                 )
         if facts.n_seen:
             self.say(
-                f"Note: the teacher was trained on {facts.n_seen:,} of --dev's sentences with "
-                "entities, so its score there is too high."
+                f"Note: the teacher was {'shown' if self.request.llm else 'trained on'} "
+                f"{facts.n_seen:,} of --dev's sentences with entities, so its score there is too "
+                "high."
             )
         if not self._is_begun:
             self._estimate(facts)
@@ -233,6 +244,8 @@ class Job:
         training = _duration(steps * batch / self._speed)
         if self.labelling.path.exists():
             self.say(f"The teacher has labelled them before. Training will take about {training}.")
+        elif self.request.llm:
+            self.say(f"After the LLM has labelled them, training will take about {training}.")
         else:
             labelling = _duration(self.labelling.n_words / facts.score.words_per_second)
             self.say(f"Labelling will take about {labelling}, and training about {training}.")

@@ -32,7 +32,7 @@ class Record(NamedTuple):
     labelled: Labelled
 
     def dump(self) -> str:
-        entities, scores, unsure = self.labelled
+        entities, scores, unsure, _ = self.labelled
         scored = (
             None if scores is None else dump_scored({x: round(p, 3) for x, p in scores.items()})
         )
@@ -100,8 +100,9 @@ def _label(teacher: Teacher, group: list[_Cut]) -> list[Result]:
     answers = label_all(teacher, [passage.text for cut in group for passage in cut.passages])
     results = []
     for passages, digest, position in group:
-        lines = "".join(Record(passage, next(answers)).dump() for passage in passages)
-        results.append(Result(lines.encode(), b"", len(passages), 0, digest, position))
+        records = [Record(passage, next(answers)) for passage in passages]
+        lines = [record.dump() for record in records if not record.labelled.problem]
+        results.append(Result("".join(lines).encode(), b"", len(lines), 0, digest, position))
     return results
 
 

@@ -1,7 +1,8 @@
 """Raw text as passages of a few sentences, and an even sample of them where there are too many."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import spacy
@@ -10,6 +11,7 @@ from spacy.language import Language
 from ..annotate.inputs import Chunk, Inputs
 from ..annotate.records import RejectedError, check_text, parse, text_field
 from ..annotate.settings import Settings
+from ..core.entities import Entity
 from ..core.scripts import UNSPACED
 from ..data.gold.splitting import split_doc
 from ..data.log import Tally
@@ -58,6 +60,17 @@ def texts_of(chunk: Chunk, settings: Settings, rejected: Tally) -> Iterator[str]
 def count_words(text: str) -> int:
     """In a script without spaces, a character is a word."""
     return len(text.split()) + len(UNSPACED.findall(text))
+
+
+def to_letters(text: str, first: int = 0) -> list[int]:
+    """Count the characters other than whitespace that precede each character, and the end."""
+    return list(accumulate((not character.isspace() for character in text), initial=first))
+
+
+def on_letters(text: str, entities: Iterable[Entity]) -> list[Entity]:
+    """Count in characters, given entities that count as `to_letters` does."""
+    at = [i for i, character in enumerate(text) if not character.isspace()]
+    return [entity.moved(at.__getitem__, lambda end: at[end - 1] + 1) for entity in entities]
 
 
 def draw(text: str, salt: str) -> float:

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,13 +58,20 @@ class Labelling:
             first = "".join(self.survey.rejected.places[:1])
             raise ValueError(f"TEXTS has no text to learn from. {first or 'Give files with some.'}")
         self.n_words = min(self.survey.n_words, self.max_words)
-        self._share = self.n_words / self.survey.n_words
+        self.share = self.n_words / self.survey.n_words
+
+    def meet_gold(self, docs: list[Doc], renaming: Renaming) -> None:
+        """Let a teacher that learns from examples see the training data. Call this first."""
+
+    @cached_property
+    def path(self) -> Path:
         settings = self.inputs.settings[:4]  # the others show in the digest of the texts
-        job = [fingerprint(self.teacher), self.key, self.survey.digest, settings]
-        name = short_hash(
-            [*job, self.lang, self._share, FORMAT_VERSION, *sorted(self.tags.items())]
-        )
-        self.path = self.cache / f"labels-{name}.jsonl"
+        job = [self._fingerprint(), self.key, self.survey.digest, settings]
+        name = short_hash([*job, self.lang, self.share, FORMAT_VERSION, *sorted(self.tags.items())])
+        return self.cache / f"labels-{name}.jsonl"
+
+    def _fingerprint(self) -> str:
+        return fingerprint(self.teacher)
 
     def first_texts(self, count: int) -> list[str]:
         return [x.text for x in islice(passages_of(self.nlp, self.inputs, 1.0), count)]
@@ -89,24 +97,33 @@ class Labelling:
                 renaming.check(labels)
                 announce(facts := TeacherFacts(labels, Score(*numbers), n_seen))
                 return facts
-            sample = (x.text for x in passages_of(self.nlp, self.inputs, self._share))
-            teacher = load_teacher(self.teacher, self.key, self.lang, sample, renaming)
-            labels = self._with_given(teacher.labels)
-            renaming.check(labels, has_open_labels(teacher) and not self.path.exists())
-            docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
-            seen = seen_by(teacher)
-            n_seen = sum(x.has_spans and x.key in seen for doc in dev for x in sentences_of(doc))
-            result = score(RenamedTeacher(teacher, renaming), docs, spans_key)
-            facts = TeacherFacts(labels, result, n_seen)
-            announce(facts)
-            if not self.path.exists():
-                label_texts(teacher, self.nlp, self.inputs, self._share, self.path)
-                facts = facts._replace(labels=self._with_given(labels))
+            facts = self._teach(dev, spans_key, renaming, announce)
             write_files({saved: json.dumps(facts).encode()})
-        del teacher
         gc.collect()
         release_freed_memory()
         renaming.check(facts.labels)
+        return facts
+
+    def _teach(
+        self,
+        dev: list[Doc],
+        spans_key: str,
+        renaming: Renaming,
+        announce: Callable[[TeacherFacts], None],
+    ) -> TeacherFacts:
+        sample = (x.text for x in passages_of(self.nlp, self.inputs, self.share))
+        teacher = load_teacher(self.teacher, self.key, self.lang, sample, renaming)
+        labels = self._with_given(teacher.labels)
+        renaming.check(labels, has_open_labels(teacher) and not self.path.exists())
+        docs = dev or list(map(self.nlp.tokenizer, self.first_texts(20)))
+        seen = seen_by(teacher)
+        n_seen = sum(x.has_spans and x.key in seen for doc in dev for x in sentences_of(doc))
+        result = score(RenamedTeacher(teacher, renaming), docs, spans_key)
+        facts = TeacherFacts(labels, result, n_seen)
+        announce(facts)
+        if not self.path.exists():
+            label_texts(teacher, self.nlp, self.inputs, self.share, self.path)
+            facts = facts._replace(labels=self._with_given(labels))
         return facts
 
     def _with_given(self, labels: Sequence[str]) -> list[str]:
