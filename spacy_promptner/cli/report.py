@@ -46,7 +46,7 @@ def report(
     """Score a model on annotated data, and show its errors."""
     from ..evaluation.comparison import Rival
     from ..evaluation.page import render_page
-    from ..evaluation.report import make_report
+    from ..evaluation.figures import make_report
     from ..evaluation.trial import prepare_trial
 
     outputs = [path for path in (html, json_path) if path]
@@ -82,7 +82,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _show_report(result: dict[str, Any]) -> None:
-    from ..evaluation.report import most_confident, named_stages
+    from ..evaluation.figures import most_confident, named_stages
 
     show(
         *result["notes"],

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from ..comparison import verdict
 from ..errors import CONFIDENT
-from ..report import most_confident, named_stages
+from ..figures import most_confident, named_stages
 
 _FILES = files(__name__)
 _MATRIX_LABELS, _MATRIX_CHARACTERS = 8, 60  # with more, a matrix would not fit
