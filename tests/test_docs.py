@@ -238,7 +238,7 @@ def test_the_tutorial_leads_from_an_export_to_a_report():
     assert list(outputs) == ["debug-data", "train", "report"]
     for line in re.search(r"```text\n(.*?)```", read(TUTORIAL), re.DOTALL)[1].splitlines():
         assert line in outputs["debug-data"]
-    assert float(re.search(r"^All .* (\S+)$", outputs["report"], re.MULTILINE)[1]) > 70
+    assert float(re.search(r"^All .* (\S+) +\S+$", outputs["report"], re.MULTILINE)[1]) > 70
     assert "export.jsonl, line" in Path("report.html").read_text(encoding="utf-8")
 
 

@@ -1,8 +1,6 @@
 """`spacy promptner report`."""
 
-import json
-import re
-from contextlib import ExitStack
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,19 +8,13 @@ from typer import Option
 
 from ..data.log import quote
 from ..data.options import UNSETTLED, ReadOptions
-from ..util.atomic import check_kind, check_outputs, locked, write_files
 from ..util.process import set_up
 from ..util.terminal import show, show_table
 from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
 from .reading import reads_annotations
 
-_CONFIDENT_ROWS = 5
-# How the JSON and the page begin
-_REPORT = re.compile(
-    rb'\{\s+"model": .*\s+"data": .*\s+"notes": '
-    rb"|(?s:\s*<!doctype html>.*?</bdi> on <bdi>.*? gold entities\.)"
-)
+_ROWS = 5
 
 
 @reads_annotations
@@ -44,84 +36,89 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on annotated data, and show its errors."""
-    from ..evaluation.comparison import Rival
-    from ..evaluation.page import render_page
-    from ..evaluation.figures import make_report
-    from ..evaluation.trial import prepare_trial
+    from ..evaluation.job import make_report
 
-    outputs = [path for path in (html, json_path) if path]
-    with plain_messages(), ExitStack() as locks:
+    with plain_messages():
         set_up(code, gpu_id)
-        check_outputs(outputs, [data, Path(model), Path(against or model), code], _is_report)
-        for path in outputs:
-            locks.enter_context(locked(path))
-            check_kind(path, _is_report, "a report", overwrite)
-        rival = Rival.load(against, against_key, reading.retired) if against else None
-        known = rival.output.labels if rival else ()
-        trial = prepare_trial(model, data, component, spans_key, reading, annotated_labels, known)
-        check_outputs(outputs, trial.files)
-        result: dict[str, Any] = {"model": model, "data": str(data), "notes": trial.notes}
-        result |= make_report(
-            trial.nlp, trial.name, trial.examples, with_raw_text=trial.is_tokenised, rival=rival
+        result = make_report(
+            model,
+            data,
+            against=against,
+            against_key=against_key,
+            component=component,
+            spans_key=spans_key,
+            reading=reading,
+            annotated_labels=annotated_labels,
+            html=html,
+            json=json_path,
+            overwrite=overwrite,
+            code=code,
         )
-        _show_report(result)
-        if rival:
-            _show_comparison(result["against"])
-        texts = {}
-        if html:
-            texts[html] = render_page(result)
-        if json_path:
-            texts[json_path] = json.dumps(result, ensure_ascii=False, indent=1)
-        write_files({path: text.encode() for path, text in texts.items()})
-    show(*(f"Saved {path}" for path in texts))
+    _show_report(result)
+    _show_coverage(result)
+    if result["against"]:
+        _show_comparison(result["against"])
+    show(*(f"Saved {path}" for path in (html, json_path) if path))
 
 
-def _is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _REPORT.match(file.read(2**16)) is not None
+def _show_report(result: Mapping[str, Any]) -> None:
+    from ..evaluation.wording import most_confident, named_stages, saved_threshold
 
-
-def _show_report(result: dict[str, Any]) -> None:
-    from ..evaluation.figures import most_confident, named_stages
-
-    show(
-        *result["notes"],
-        f"'{result['component']}' on {result['texts']:,} texts, at a threshold of "
-        f"{result['threshold']:g}:",
-    )
-    overall = {"All": result["scores"]}
-    if result["raw_text"]:
-        overall = {"The corpus's tokens": result["scores"], "Raw text": result["raw_text"]}
-    tables = {"": overall, "Label": result["by_label"]}
-    tables |= {"Shape": result["by_shape"]} if result["by_shape"] else {}
-    tables |= {"Words": result["by_length"], "Depth": result["by_depth"]}
-    for title, rows in tables.items():
-        cells = ([name, *map(row.get, ("gold", "predicted", *"prf"))] for name, row in rows.items())
-        show_table([title, "Gold", "Found", "P", "R", "F1"], cells)
+    at = f", at a threshold of {saved}" if (saved := saved_threshold(result)) else ""
+    name = result["component"] or result["model"]
+    show(*result["notes"], f"'{name}' on {result['texts']:,} texts{at}:")
+    _show_scores("", {"All": result["scores"]}, with_coverage=True)
+    _show_scores("Label", result["by_label"], with_coverage=True)
+    for title, key in {"Shape": "by_shape", "Words": "by_length", "Depth": "by_depth"}.items():
+        _show_scores(title, result[key])
+    if tokenised := result["corpus_tokens"]:
+        own = f"{100 * tokenised['f']:.1f}"
+        show("", f"All scores are for raw text. Given the corpus's own tokens, F1 would be {own}.")
     by_score = result["by_score"].items()
     cells = ([name, *map(row.get, ("predicted", "score", "p"))] for name, row in by_score)
     show_table(["Score", "Found", "Mean", "Right"], cells)
     show_table(["Stage", "Score"], named_stages(result).items())
     show_table(["Error", "Count"], result["errors"].items())
     show("", f"Confident disagreements, often annotation mistakes: {result['confident_errors']:,}")
-    for row in most_confident(result, _CONFIDENT_ROWS):
-        found, gold = (
-            f"{quote(span['text'])} {span['label']}" if span else "nothing"
-            for span in (row["predicted"], row["gold"])
-        )
+    for row in most_confident(result, _ROWS):
+        found, gold = (_mention(x) if x else "nothing" for x in (row["predicted"], row["gold"]))
         show(f"- {row['place']}: found {found} ({row['score']:.2f}), where the gold has {gold}")
 
 
-def _show_comparison(against: dict[str, Any]) -> None:
-    from ..evaluation.comparison import verdict
+def _show_scores(title: str, rows: dict[str, Any], *, with_coverage: bool = False) -> None:
+    columns = {"Gold": "gold", "Found": "predicted", "P": "p", "R": "r", "F1": "f"}
+    columns |= {"Coverage": "coverage"} if with_coverage else {}
+    show_table([title, *columns], ([x, *map(row.get, columns.values())] for x, row in rows.items()))
 
-    show("", f"Against '{against['model']}', on raw text:")
-    rows = [("All", against["scores"]), *against["by_label"].items()]
+
+def _show_coverage(result: Mapping[str, Any]) -> None:
+    from ..evaluation.wording import coverage_text
+
+    show("", coverage_text(result))
+    for row in result["uncovered"][:_ROWS]:
+        first, *rest = row["entities"]
+        show(f"- {row['document']}: {_mention(first)}" + f" and {len(rest):,} more" * bool(rest))
+
+
+def _mention(span: dict[str, Any]) -> str:
+    return f"{quote(span['text'])} {span['label']}"
+
+
+def _show_comparison(against: dict[str, Any]) -> None:
+    """A label gets a row for F1, and one for each other measure that has clearly changed."""
+    from ..evaluation.bootstrap import MEASURES
+    from ..evaluation.wording import verdict
+
+    show("", "Against '{model}', drawing {drawn[count]:,} {drawn[unit]}:".format(**against))
     cells = []
-    for name, row in rows:
-        gain, low, high = (f"{100 * row[key]:+.1f}" for key in ("difference", "low", "high"))
-        cells.append([name, row["f"], row["other_f"], gain, f"{low} to {high}"])
-    show_table(["Label", "F1", "Other's F1", "Difference", "95% interval"], cells)
+    for label, row in [(None, against["scores"]), *against["by_label"].items()]:
+        for key, x in row["measures"].items():
+            if label is None or key == "f" or x["verdict"] != "unclear":
+                gain, low, high = (f"{100 * x[k]:+.1f}" for k in ("difference", "low", "high"))
+                scores = x["own"], x["other"], gain, f"{low} to {high}"
+                cells.append([label or "All", MEASURES[key], *scores, x["verdict"]])
+    header = ["Label", "Measure", "Model", "Other", "Change", "95% interval", "Verdict"]
+    show_table(header, cells, n_left=2)
     show("", "Errors fixed: {fixed:,}. New errors: {broken:,}.".format(**against["changes"]))
     if ignored := against["ignored_labels"]:
         show(f"The other's labels {ignored} were left out. To score one, rename it with --map.")

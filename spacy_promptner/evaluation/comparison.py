@@ -1,99 +1,87 @@
-"""A model beside another pipeline: the difference in F1, and which errors came and went."""
+"""A model beside another: the change in each score, and which errors came and went."""
 
 from bisect import bisect_right
-from collections.abc import Container, Iterator, Mapping, Sequence, Set
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Sequence, Set
+from typing import Any
 
-from spacy.language import Language
-from spacy.tokens import Doc
-
-from ..core.decoding import Scored
-from ..core.entities import Entity
-from ..pipeline.outputs import Output
-from ..pipeline.probing import find_output
 from ..pipeline.scorer import judged
-from ..pipeline.serialization.folders import load_pipeline
-from ..preprocess.letters import letters_before
-from ..preprocess.spacing import raw_text
-from .bootstrap import Outcome, paired_bootstrap
-from .errors import Error, find_errors
+from .answers import Answers
+from .bootstrap import Change, Outcome, paired_bootstrap
+from .coverage import count_uncovered, number_documents
+from .errors import Error
 from .passages import find_cuts, find_passages
-from .sweep import Sweep
+from .predictors import Contender
+
+_FEWEST_DOCUMENTS = 10  # to draw from, or else sentences are drawn
+_FEWEST_SENTENCES = 20  # for a verdict
 
 
-class Rival(NamedTuple):
-    """The other pipeline. renames: Those of --map, which its labels get too."""
-
-    name: str
-    nlp: Language
-    output: Output
-    renames: Mapping[str, str]
-
-    @classmethod
-    def load(cls, name: str, key: str | None, renames: Mapping[str, str]) -> Self:
-        nlp = load_pipeline(name)
-        return cls(name, nlp, find_output(nlp, f"'{name}'", key, "--against-key"), renames)
-
-    @property
-    def labels(self) -> set[str]:
-        return {self.renames.get(label, label) for label in self.output.labels}
-
-    def find(self, docs: Sequence[Doc], labels: Container[str]) -> Iterator[set[Entity]]:
-        texts = list(map(raw_text, docs))
-        self.nlp.max_length = max(self.nlp.max_length, *map(len, texts)) + 1
-        for doc in self.nlp.pipe(texts):
-            at = letters_before(doc).item
-            found = (
-                x.moved(at) for x in self.output.entities(doc) if x.label in self.output.labels
-            )
-            named = (x._replace(label=self.renames.get(x.label, x.label)) for x in found)
-            yield {x for x in named if x.label in labels and x.start < x.end}
-
-
-def compare(sweep: Sweep, rival: Rival) -> dict[str, Any]:
-    """Leave out the rival's labels that neither the gold nor the model has."""
-    docs = [example.reference for example in sweep.examples]
-    labels = {*sweep.pipe.labels, *(entity.label for gold in sweep.gold for entity in gold)}
+def check_comparable(rival: Contender, labels: Set[str]) -> None:
     if labels.isdisjoint(rival.labels):
         raise ValueError(
             f"'{rival.name}' has the labels {sorted(rival.labels)}, and none is among "
             f"{sorted(labels)}. Rename them with --map OLD=NEW."
         )
-    ours = sweep.predictions(sweep.pipe.cfg["threshold"])
-    outcomes, n_sentences = [], 0
-    changes: dict[str, list[dict[str, Any]]] = {"fixed": [], "broken": []}
-    texts = zip(docs, sweep.gold, ours, rival.find(docs, labels), strict=True)
-    for doc, gold, own, found in texts:
-        other = dict.fromkeys(judged(found, gold, doc), 1.0)
-        every = gold | own.keys() | other.keys()
-        cuts = find_cuts(doc, list(every))
+
+
+def compare(ours: Sequence[Answers], rival: Contender, labels: Set[str]) -> dict[str, Any]:
+    """labels: Those of the gold and of the model. The rival's others are left out."""
+    docs, theirs = [own.doc for own in ours], []
+    for own, found in zip(ours, rival.find(docs), strict=True):
+        kept = judged({x for x in found if x.label in labels}, own.gold, own.doc)
+        theirs.append(Answers(own.doc, own.gold, {x: found[x] for x in kept}))
+    pairs, documents = list(zip(ours, theirs, strict=True)), number_documents(docs)
+    by_sentence, by_document, n_sentences = [], [], 0
+    for (own, other), document in zip(pairs, documents, strict=True):
+        every = list({*own.gold, *own.found, *other.found})
+        cuts = find_cuts(own.doc, every)
         for x in every:
-            sentence = n_sentences + bisect_right(cuts, x.start) - 1
-            outcomes.append(Outcome(sentence, x.label, x in gold, x in own, x in other))
+            sentence, is_gold = n_sentences + bisect_right(cuts, x.start) - 1, x in own.gold
+            is_found = x in own.found, x in other.found
+            is_covered = is_gold and x not in own.uncovered, is_gold and x not in other.uncovered
+            by_sentence.append(Outcome(sentence, x.label, is_gold, is_found, is_covered))
+            by_document.append(by_sentence[-1]._replace(unit=document))
         n_sentences += len(cuts) - 1
-        changes["broken"] += find_passages(doc, gold, own, _own_errors(gold, own, other))
-        fixed = [error._replace(score=None) for error in _own_errors(gold, other, own)]
-        changes["fixed"] += find_passages(doc, gold, dict.fromkeys(other), fixed)
-    rows = paired_bootstrap(outcomes, max(n_sentences, 1))
+    if len({outcome.unit for outcome in by_document}) >= _FEWEST_DOCUMENTS:
+        drawn, n_units, outcomes = "documents", max(documents) + 1, by_document
+    else:
+        drawn, n_units, outcomes = "sentences", max(n_sentences, 1), by_sentence
+    rows = {
+        name: _as_row(changes, is_enough=n_sentences >= _FEWEST_SENTENCES)
+        for name, changes in paired_bootstrap(outcomes, n_units).items()
+    }
+    lists = {
+        "fixed": [x for own, other in pairs for x in _own_passages(other, own)],
+        "broken": [x for own, other in pairs for x in _own_passages(own, other)],
+    }
     return {
         "model": rival.name,
-        "sentences": n_sentences,
+        "drawn": {"unit": drawn, "count": n_units},
         "ignored_labels": sorted(rival.labels - labels),
         "scores": rows.pop(None),
         "by_label": dict(sorted(rows.items())),
-        "changes": {name: sum(len(x["errors"]) for x in own) for name, own in changes.items()},
-        **changes,
+        "uncovered_documents": count_uncovered(documents, (x.uncovered for x in theirs)),
+        "changes": {name: sum(len(x["errors"]) for x in own) for name, own in lists.items()},
+        **lists,
     }
 
 
-def verdict(against: dict[str, Any]) -> str:
-    row = against["scores"]
-    if row["low"] <= 0 <= row["high"] or against["sentences"] < 20:
-        return "This data is too little, or the models too alike, to tell them apart."
-    return f"The model is {'better' if row['low'] > 0 else 'worse'}, by more than chance explains."
+def _as_row(changes: dict[str, Change], *, is_enough: bool) -> dict[str, Any]:
+    def judge(change: Change) -> str:
+        if not is_enough or change.low <= 0 <= change.high:
+            return "unclear"
+        return "better" if change.low > 0 else "worse"
+
+    f1 = dict(zip(("f", "other_f", "difference", "low", "high"), changes["f"], strict=True))
+    return f1 | {"measures": {k: x._asdict() | {"verdict": judge(x)} for k, x in changes.items()}}
 
 
-def _own_errors(gold: Set[Entity], found: Scored, by_other: Scored) -> list[Error]:
-    """List one model's errors on the spans that the other has right."""
-    wrong = by_other.keys() ^ gold
-    return [x for x in find_errors(gold, found) if (x.gold or x.predicted) not in wrong]
+def _own_passages(first: Answers, second: Answers) -> Iterator[dict[str, Any]]:
+    """Give those with the first model's errors, on the spans that the second has right."""
+    wrong = second.found.keys() ^ second.gold
+    errors = [
+        Error("missed", error.gold, None, None) if error.predicted in wrong else error
+        for error in first.errors
+        if (error.gold or error.predicted) not in wrong
+    ]
+    return find_passages(first, errors, second)

@@ -1,14 +1,15 @@
 """The disagreements between one text's gold and predicted entities, by kind."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Literal, NamedTuple
 
-from ..core.decoding import Scored
 from ..core.entities import Entity, in_order, overlapping
 
 Kind = Literal["missed", "spurious", "boundary", "type"]
 KINDS: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")
 CONFIDENT = 0.9
+Found = Mapping[Entity, float | None]
+"""A text's predicted entities, with their scores if the model gives any."""
 
 
 class Error(NamedTuple):
@@ -24,7 +25,7 @@ class Error(NamedTuple):
         return min(entity.start for entity in (self.gold, self.predicted) if entity)
 
 
-def find_errors(gold: Set[Entity], predicted: Scored) -> list[Error]:
+def find_errors(gold: Set[Entity], predicted: Found) -> list[Error]:
     """Put each entity that is on one side only into exactly one error.
 
     A pair with the same parts is a type error. Of the rest, a pair that overlaps and has one
@@ -37,7 +38,7 @@ def find_errors(gold: Set[Entity], predicted: Scored) -> list[Error]:
         is_related = true.parts == found.parts or true.label == found.label
         if true in missed and found in spurious and is_related and (shared := _shared(true, found)):
             whole = true.size + found.size - shared
-            pairs.append((-shared / whole, -predicted[found], true, found))
+            pairs.append((-shared / whole, -(predicted[found] or 0), true, found))
     errors = []
     for _, _, true, found in sorted(pairs):
         if true in missed and found in spurious:

@@ -2,35 +2,37 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
 from spacy.tokens import Doc
 
-from ..core.entities import Entity, in_order
+from ..core.entities import ELLIPSIS, Entity, in_order
 from ..data.gold.places import locator
 from ..preprocess.words import get_words, read_words, word_offsets
+from .answers import Answers
 from .errors import CONFIDENT, Error
 
 _MAX_WORDS = 80
 
 
 def find_passages(
-    doc: Doc, gold: Set[Entity], predicted: Mapping[Entity, float | None], errors: list[Error]
+    answers: Answers, errors: list[Error], compared: Answers | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Yield each sentence that has an error, with its entities in its own characters.
+    """Yield each sentence that has one of the errors, with its entities in its own characters.
 
-    The arguments count in `letter_offsets`.
+    compared: A second model's answers, to give beside the first's.
     """
     if not errors:
         return
-    text, locate = doc.text, locator(doc)
+    text, locate = answers.doc.text, locator(answers.doc)
     characters = [i for i, character in enumerate(text) if not character.isspace()]
-    cuts = find_cuts(doc, [*gold, *predicted])
+    sides = _mark_sides(answers, compared)
+    cuts = find_cuts(answers.doc, [entity for side in sides.values() for entity in side])
     parts: dict[int, dict[str, list]] = defaultdict(lambda: defaultdict(list))
-    for name, items in ("gold", in_order(sorted(gold))), ("predicted", in_order(predicted)):
-        for entity in items:
+    for name, side in sides.items():
+        for entity in in_order(sorted(side)):
             parts[bisect_right(cuts, entity.start) - 1][name].append(entity)
     for error in errors:
         parts[bisect_right(cuts, error.start) - 1]["errors"].append(error)
@@ -39,9 +41,7 @@ def find_passages(
             continue
         first, last = characters[cuts[i]], characters[cuts[i + 1] - 1]
 
-        def span(entity: Entity | None, first: int = first) -> dict[str, Any] | None:
-            if entity is None:
-                return None
+        def span(entity: Entity, first: int = first) -> dict[str, Any]:
             own = entity.moved(
                 lambda k: characters[k] - first, lambda k: characters[k - 1] + 1 - first
             )
@@ -52,14 +52,40 @@ def find_passages(
             "place": locate(cuts[i]),
             "offset": first,
             "text": text[first : last + 1],
-            "gold": [span(entity) for entity in part["gold"]],
-            "predicted": [{**(span(e) or {}), "score": predicted[e]} for e in part["predicted"]],
+            **{name: [span(x) | side[x] for x in part[name]] for name, side in sides.items()},
             "errors": [
-                {**error._asdict(), "gold": span(error.gold), "predicted": span(error.predicted)}
-                | {"confident": (error.score or 0) >= CONFIDENT}
+                {
+                    **error._asdict(),
+                    "gold": error.gold and span(error.gold),
+                    "predicted": error.predicted and span(error.predicted),
+                    "confident": (error.score or 0) >= CONFIDENT,
+                    "uncovered": error.gold in answers.uncovered,
+                }
                 for error in part["errors"]
             ],
         }
+
+
+def with_text(span: dict[str, Any], passage: dict[str, Any]) -> dict[str, Any]:
+    parts = span.get("parts", [span])
+    return span | {"text": ELLIPSIS.join(passage["text"][x["start"] : x["end"]] for x in parts)}
+
+
+def _mark_sides(first: Answers, second: Answers | None) -> dict[str, dict[Entity, dict[str, Any]]]:
+    """Give each span its score, and if it is wrong or missed, the kind of its error.
+
+    Gold that both models miss has the first one's kind.
+    """
+    sides: dict[str, dict[Entity, dict[str, Any]]] = {"gold": {x: {} for x in first.gold}}
+    for name, answers in {"predicted": first, "compared": second}.items():
+        if answers is None:
+            continue
+        sides[name] = {entity: {"score": score} for entity, score in answers.found.items()}
+        for error in answers.errors:
+            for side, entity in ("gold", error.gold), (name, error.predicted):
+                if entity:
+                    sides[side][entity].setdefault("kind", error.kind)
+    return sides
 
 
 def find_cuts(doc: Doc, entities: list[Entity]) -> list[int]:

@@ -1,7 +1,7 @@
 """A saved pipeline, and gold data prepared as its training prepared the dev data."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,10 @@ from ..pipeline.base import SpanPipe
 from ..pipeline.gold_checks import require_gold
 from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 from ..preprocess.fingerprints import sentences_of
+from ..preprocess.view import PLAIN, View
 from ..util.configs import has_gold_preproc
+
+Pipeline = Language | str | Path
 
 
 class Trial(NamedTuple):
@@ -39,8 +42,28 @@ class Trial(NamedTuple):
     files: list[Path]
 
 
+class Gold(NamedTuple):
+    """examples: The annotated ones. labels: Those of their spans. files: Those that were read."""
+
+    examples: list[Example]
+    labels: set[str]
+    stats: CorpusStats
+    notes: list[str]
+    files: list[Path]
+
+
+def name_of(model: Pipeline) -> str:
+    if not isinstance(model, Language):
+        return str(model)
+    return str(model.path or f"{model.meta['lang']}_{model.meta['name']}")
+
+
+def open_pipeline(model: Pipeline) -> Language:
+    return model if isinstance(model, Language) else load_pipeline(str(model))
+
+
 def prepare_trial(
-    model: str,
+    model: Pipeline,
     data: Path,
     component: str | None,
     spans_key: str | None,
@@ -52,23 +75,66 @@ def prepare_trial(
 
     other_labels: Those that --map may name, besides the data's and the model's.
     """
-    nlp, annotated = load_pipeline(model), parse_labels(annotated_labels) or reading.kept_labels
-    name = choose_pipe(nlp, model, component, spans_key)
+    nlp = open_pipeline(model)
+    name = choose_pipe(nlp, name_of(model), component, spans_key)
     pipe: Any = nlp.get_pipe(name)
-    key, log = spans_key or pipe.key, Log()
-    docs = read_for(nlp, data, log, keys=[key], reading=reading, check_labels=False)
-    check_names(reading, log.labels, [*pipe.labels, *other_labels])
     for label in sorted(reading.retired.keys() & pipe.labels):
         raise ValueError(
-            f"'{model}' finds {quote(label)}, and --map renames that in the gold, so all those "
-            "spans would count as wrong. Leave that pair out, or train a model with it."
+            f"'{name_of(model)}' finds {quote(label)}, and --map renames that in the gold, so all "
+            "those spans would count as wrong. Leave that pair out, or train a model with it."
         )
+    key = spans_key or pipe.key
+    examples, _, stats, notes, files = read_gold(
+        nlp, name, pipe.labels, data, key, reading, annotated_labels, other_labels, pipe.view
+    )
+    docs = [example.reference for example in examples]
+    for doc in docs:
+        doc.spans[pipe.key] = list(doc.spans[key])
+        doc.spans[parts_key(pipe.key)] = list(doc.spans.get(parts_key(key), ()))
+    if stats.n_discontinuous and not pipe.finds_parts:
+        notes.append(
+            f"Note: the model cannot find discontinuous entities ({stats.n_discontinuous:,})"
+        )
+    known = pipe.seen or ()
+    if n_seen := sum(x.has_spans and x.key in known for doc in docs for x in sentences_of(doc)):
+        notes.append(
+            f"Note: the model was trained on {n_seen:,} of the sentences with entities, so its "
+            "scores here are too high"
+        )
+    is_tokenised = has_gold_preproc(nlp.config, "dev") or any(
+        doc.has_unknown_spaces for doc in docs
+    )
+    before = nlp.pipe_names[: nlp.pipe_names.index(name)]
+    fills_spans = any("doc.spans" in nlp.get_pipe_meta(other).assigns for other in before)
+    if pipe.cfg.get("candidates_key") is not None and not fills_spans:
+        examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
+        notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
+        is_tokenised = False
+    files += pipeline_files(nlp.path) if nlp.path else ()
+    return Trial(nlp, name, examples, is_tokenised, notes, files)
+
+
+def read_gold(
+    nlp: Language,
+    name: str,
+    labels: Collection[str],
+    data: Path,
+    key: str,
+    reading: ReadOptions,
+    annotated_labels: list[str] | None,
+    other_labels: Iterable[str] = (),
+    view: View = PLAIN,
+) -> Gold:
+    """Read the data on which to score a model that has this name and these labels."""
+    annotated, log = parse_labels(annotated_labels) or reading.kept_labels, Log()
+    docs = read_for(nlp, data, log, keys=[key], reading=reading, check_labels=False)
+    check_names(reading, log.labels, [*labels, *other_labels])
     gold_preproc = has_gold_preproc(nlp.config, "dev")
     examples = [
         to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
     ]
-    stats = CorpusStats(key, examples, pipe.view)
-    check_known(stats.declared, {*pipe.labels, *stats.labels})
+    stats = CorpusStats(key, examples, view)
+    check_known(stats.declared, {*labels, *stats.labels})
     if stats.keys or stats.n_unannotated == stats.n_docs:  # or else they are all negatives
         require_gold(stats, name, "given")
     for doc in docs:
@@ -80,40 +146,18 @@ def prepare_trial(
         if n_blank := len(doc.spans[key]) - len(spans):
             log.lost["spans that hold no text"].add(doc.user_data[PLACE], n_blank)
         replace_spans(doc, key, spans)
-        doc.spans[pipe.key] = spans
-        doc.spans[parts_key(pipe.key)] = list(doc.spans.get(parts_key(key), ()))
     examples = [example for example in examples if key in example.reference.spans]
 
     notes = log.lines()
-    labels = Counter(span.label_ for eg in examples for span in eg.reference.spans[key])
-    if unknown := [
-        f"{quote(label)} ({n})" for label, n in labels.items() if label not in pipe.labels
-    ]:
+    counts = Counter(span.label_ for eg in examples for span in eg.reference.spans[key])
+    if unknown := [f"{quote(label)} ({n})" for label, n in counts.items() if label not in labels]:
         notes.append(f"Note: the model cannot find these labels: {', '.join(unknown[:20])}")
-    if stats.n_discontinuous and not pipe.finds_parts:
-        notes.append(
-            f"Note: the model cannot find discontinuous entities ({stats.n_discontinuous:,})"
-        )
-    known = pipe.seen or ()
-    if n_seen := sum(x.has_spans and x.key in known for doc in docs for x in sentences_of(doc)):
-        notes.append(
-            f"Note: the model was trained on {n_seen:,} of the sentences with entities, so its "
-            "scores here are too high"
-        )
     if stats.undeclared:
         notes.append(
             f"Note: the data has spans of {sorted(stats.undeclared)} but is not said to be "
             "annotated for them, so wrong predictions of these are not counted"
         )
-    is_tokenised = gold_preproc or any(doc.has_unknown_spaces for doc in docs)
-    before = nlp.pipe_names[: nlp.pipe_names.index(name)]
-    fills_spans = any("doc.spans" in nlp.get_pipe_meta(other).assigns for other in before)
-    if pipe.cfg.get("candidates_key") is not None and not fills_spans:
-        examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
-        notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
-        is_tokenised = False
-    files = [*log.files, *(pipeline_files(nlp.path) if nlp.path else ())]
-    return Trial(nlp, name, examples, is_tokenised, notes, files)
+    return Gold(examples, set(counts), stats, notes, list(log.files))
 
 
 def choose_pipe(nlp: Language, model: str, component: str | None, spans_key: str | None) -> str:

@@ -64,12 +64,17 @@ def test_texts_without_entities_show_the_false_alarms(toy_model, tmp_path):
 
 
 @commands
-def test_tokenised_gold_is_scored_on_raw_text_too(toy_model, tmp_path):
+def test_tokenised_gold_is_scored_on_raw_text_throughout(toy_model, tmp_path):
     """The raw text has `Clara%`, which the tokenizer does not part as this gold does."""
     records = [(["Ada", "met", "Clara", "%"], [(0, 1, "PER"), (2, 3, "PER")])]
-    output, result = report(toy_model, save(tmp_path, spert(records)))
-    assert (result["scores"]["r"], result["raw_text"]["r"]) == (1, 0.5)
-    assert "Raw text" in output
+    output, result = report(toy_model, save(tmp_path, spert(records)), "--against", toy_model)
+    assert (result["corpus_tokens"]["r"], result["raw_text"]["r"]) == (1, 0.5)
+    assert result["scores"] == result["raw_text"] == result["by_label"]["PER"]
+    assert result["by_length"]["1"]["r"] == result["by_depth"]["0"]["r"] == 0.5
+    assert result["scores"]["r"] == result["against"]["scores"]["measures"]["r"]["own"]
+    assert [x["gold"]["start"] for x in result["passages"][0]["errors"]] == [len("Ada met ")]
+    assert result["against"]["changes"] == {"fixed": 0, "broken": 0}
+    assert "Given the corpus's own tokens, F1 would be 100.0" in output
 
 
 @commands
@@ -78,7 +83,7 @@ def test_a_model_of_gold_tokens_shows_what_its_tokenizer_costs(toy_model, tmp_pa
     nlp.to_disk(tmp_path / "model")
     data = save(tmp_path, lines([{"text": "Ada met Claratoday.", "label": [[8, 13, "PER"]]}]))
     _, result = report(tmp_path / "model", data)
-    assert (result["scores"]["r"], result["raw_text"]["r"]) == (1, 0)
+    assert (result["corpus_tokens"]["r"], result["scores"]["r"]) == (1, 0)
 
 
 @commands

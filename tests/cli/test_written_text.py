@@ -115,4 +115,4 @@ def test_the_dev_score_of_a_tokenised_corpus_is_that_of_raw_text(encoder, tmp_pa
     cli("promptner", "report", tmp_path / "out/model-best", dev, "--json", tmp_path / "r.json")
     report = json.loads((tmp_path / "r.json").read_text())
     assert nlp.meta["performance"]["spans_sc_f"] == pytest.approx(report["raw_text"]["f"])
-    assert report["raw_text"]["r"] < report["scores"]["r"]  # raw text has the token `Oslo%`
+    assert report["raw_text"]["r"] < report["corpus_tokens"]["r"]  # raw text has `Oslo%`

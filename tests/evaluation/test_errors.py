@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 from spacy.lang.en import English
 
 from spacy_promptner.core.entities import Entity, depths
+from spacy_promptner.evaluation.answers import Answers
 from spacy_promptner.evaluation.breakdown import Breakdown
 from spacy_promptner.evaluation.errors import find_errors
 from spacy_promptner.evaluation.passages import find_passages
@@ -35,7 +36,7 @@ def test_every_disagreement_is_in_one_error_and_every_entity_in_each_table(gold,
     assert sorted(e.gold for e in errors if e.gold) == sorted(gold - found)
     assert sorted(e.predicted for e in errors if e.predicted) == sorted(found - gold)
     breakdown = Breakdown()
-    breakdown.add(list(range(0, 27, 2)), gold, found, errors)
+    breakdown.add(list(range(0, 27, 2)), gold, found, errors, set())
     tables = breakdown.to_dict()
     for side, entities in ("gold", gold), ("predicted", found):
         assert sum(cell["count"] for cell in tables["confusion"] if cell[side]) == len(entities)
@@ -56,10 +57,10 @@ def test_depth_counts_the_longer_spans_round_an_entity(entities, within):
 def test_passages_hold_every_error_with_its_own_text(gold, found):
     doc = NLP("Ab c. De\n\nf \U0001f642g. Hi jk.  Lm n. Opqrs")
     letters, scored = "".join(doc.text.split()), dict.fromkeys(found, 0.5)
-    errors = find_errors(gold, scored)
+    answers = Answers(doc, gold, scored)
     shown = [
         (side, "".join(passage["text"][span["start"] : span["end"]].split()))
-        for passage in find_passages(doc, gold, scored, errors)
+        for passage in find_passages(answers, answers.errors)
         for error in passage["errors"]
         for side in ("gold", "predicted")
         if (span := error[side])

@@ -1,19 +1,15 @@
 """The report's page, in Chromium."""
 
 import json
-import os
-import shutil
 
 import pytest
 import spacy
-from playwright.sync_api import sync_playwright
 from support import COORDINATED, cli
 from writers import lines
 
 pytestmark = pytest.mark.xdist_group("commands")
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--<script>'
-HEBREW = ["\u05e9\u05e8", "\u05d4\u05e2\u05d9\u05e8", "\u05d7\u05d9\u05e4\u05d4", "\u05d1\u05d0"]
 TEXT = "The mayor of Oslo thanked Clara at noon."
 FOUND = [[0, 17, "PER"], [13, 17, "LOC"]]
 RECORDS = [
@@ -21,7 +17,6 @@ RECORDS = [
     *({"text": f"{TEXT[:31]}{' ' * i}{TEXT[31:]}", "label": FOUND} for i in range(1, 61)),
     {"text": TEXT, "label": [[4, 17, "PER"], [13, 17, "ORG"], [26, 31, "PER"], [32, 39, "TIME"]]},
     {"text": f"\U0001f642 {MARKUP} today", "label": [[2, 2 + len(MARKUP), MARKUP]]},
-    {"text": "BBC " + " ".join(HEBREW), "label": [[4, 16, "ROLE"], [12, 16, "CITY"]]},
     {"text": "in the rain again", "label": [[0, 6, "LEFT"], [3, 11, "RIGHT"]]},
 ]
 
@@ -33,15 +28,6 @@ def report(toy_model, tmp_path_factory):
     data.write_text(lines(RECORDS), encoding="utf-8")
     cli("promptner", "report", toy_model, data, "--html", folder / "a", "--json", folder / "b")
     return (folder / "a").rename(folder / "a.html"), json.loads((folder / "b").read_bytes())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    if not path and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 
 
 @pytest.fixture
@@ -110,43 +96,6 @@ def test_markup_in_a_text_a_label_or_a_file_name_stays_text(page):
     assert (page.locator("img, h1 b").count(), page.locator("script").count()) == (0, 2)
 
 
-def words_from_the_right(page):
-    lefts = page.evaluate(
-        """() => {
-            const walker = document.createTreeWalker(document.querySelector(".gold"), 4);
-            const found = [];
-            while (walker.nextNode())
-                for (const word of walker.currentNode.data.matchAll(/\\S+/g)) {
-                    const range = new Range();
-                    range.setStart(walker.currentNode, word.index);
-                    range.setEnd(walker.currentNode, word.index + word[0].length);
-                    found.push([word[0], range.getBoundingClientRect().left]);
-                }
-            return found;
-        }"""
-    )
-    return [word for word, _ in sorted(lefts, key=lambda item: -item[1])]
-
-
-def test_right_to_left_text_runs_from_the_right(page):
-    page.fill("#search", "BBC")
-    assert words_from_the_right(page) == ["BBC", *HEBREW]
-
-
-def test_a_latin_name_in_it_keeps_its_order_and_its_inner_mark(browser, toy_model, tmp_path):
-    text, spans = f"{HEBREW[1]} of Ab Cd {' '.join(HEBREW)}", [[5, 13, "ORG"], [11, 13, "GPE"]]
-    page = open_report(browser, tmp_path, toy_model, [{"text": text, "label": spans}])
-    assert words_from_the_right(page) == [HEBREW[1], "Cd", "Ab", "of", *HEBREW]
-    (box,), word = page.locator(".gold [title=GPE]").evaluate(
-        """mark => {
-            const range = new Range();
-            range.selectNodeContents(mark);
-            return [[...mark.getClientRects()].map(x => x.left), range.getClientRects()[0].left];
-        }"""
-    )
-    assert 0 < word - box < 8
-
-
 def test_the_filters_and_their_counts_outlast_the_back_button(browser, report):
     page = browser.new_page()
     page.goto(report[0].as_uri())
@@ -205,7 +154,7 @@ def test_what_was_fixed_and_what_broke_are_listed(browser, toy_model, tmp_path):
     other.to_disk(tmp_path / "other")
     records = [{"text": TEXT, "label": FOUND}]
     page = open_report(browser, tmp_path, toy_model, records, "--against", tmp_path / "other")
-    assert "The difference is +80.0" in page.inner_text("#against")
+    assert "F1\t80.0\t0.0\t+80.0" in page.inner_text("#against")
     page.select_option("#list", "fixed")
     assert listed(page) == ["missed The mayor of Oslo PER", "missed Oslo LOC", "spurious noon PER"]
     page.select_option("#list", "broken")

@@ -4,44 +4,58 @@ import base64
 import hashlib
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template
 
-from ..comparison import verdict
+from ..bootstrap import MEASURES
 from ..errors import CONFIDENT
-from ..figures import most_confident, named_stages
+from ..wording import coverage_text, most_confident, named_stages, saved_threshold, verdict
 
 _FILES = files(__name__)
 _MATRIX_LABELS, _MATRIX_CHARACTERS = 8, 60  # with more, a matrix would not fit
 _CONFIDENT_ROWS = 10
 
 
-def render_page(report: dict[str, Any]) -> str:
+def render_page(report: Mapping[str, Any]) -> str:
     """Users' text is escaped by the template, or set by the script as the text of a node."""
-    script = _read("report.js")
+    script = _read("spans.js") + _read("report.js")
     against, labels = report["against"] or {}, list(report["by_label"])
     lists = {"errors": report["passages"]} | {x: against[x] for x in against.get("changes", ())}
     has_matrix = len(labels) <= _MATRIX_LABELS and len("".join(labels)) <= _MATRIX_CHARACTERS
+    mistakes = [cell for cell in report["confusion"] if cell["gold"] != cell["predicted"]]
     return _template("report.html").render(
         report,
+        **(_comparison(against) if against else {}),
         lists={
             name: [{**passage, "direction": _direction(passage["text"])} for passage in passages]
             for name, passages in lists.items()
         },
         labels=list(dict.fromkeys([*labels, *against.get("by_label", ())])),
         matrix_labels=labels if has_matrix else [],
-        mistakes=[cell for cell in report["confusion"] if cell["gold"] != cell["predicted"]],
+        mistakes=sorted(mistakes, key=lambda cell: None in (cell["gold"], cell["predicted"])),
         stages=named_stages(report),
-        verdict=against and verdict(against),
+        saved=saved_threshold(report),
+        coverage_text=coverage_text(report),
         matrix={(cell["gold"], cell["predicted"]): cell["count"] for cell in report["confusion"]},
-        best=max(report["curve"], key=lambda point: point["f"]),
         confident=most_confident(report, _CONFIDENT_ROWS),
         confident_from=CONFIDENT,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _comparison(against: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "verdict": verdict(against),
+        "changes": {name: against["scores"]["measures"][key] for key, name in MEASURES.items()},
+        "changes_by_label": {
+            name: {label: row["measures"][key] for label, row in against["by_label"].items()}
+            for key, name in MEASURES.items()
+        },
+    }
 
 
 def render_curve(train: str, points: list[dict[str, Any]], summary: str) -> str:

@@ -1,0 +1,97 @@
+"""From a model and annotated data to a report."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.defaults import SPANS_KEY
+from ..data.options import UNSETTLED, ReadOptions
+from ..util.atomic import check_outputs, write_files
+from .answers import Answers
+from .comparison import check_comparable, compare
+from .figures import count_figures, try_component, try_contender
+from .predictors import Contender, Predictor
+from .report import Report, reserving
+from .trial import Pipeline, name_of, prepare_trial, read_gold
+
+
+class _Entrant(NamedTuple):
+    """The model that is reported on, with its gold read and no prediction made.
+
+    labels: Its own and the gold's.
+    """
+
+    name: str
+    labels: set[str]
+    notes: Callable[[], list[str]]
+    files: list[Path]
+    run: Callable[[], tuple[list[Answers], dict[str, Any]]]
+
+
+def make_report(
+    model: Pipeline | Predictor,
+    data: Path,
+    *,
+    against: Pipeline | Predictor | None = None,
+    against_key: str | None = None,
+    component: str | None = None,
+    spans_key: str | None = None,
+    reading: ReadOptions = UNSETTLED,
+    annotated_labels: list[str] | None = None,
+    html: str | Path | None = None,
+    json: str | Path | None = None,
+    overwrite: bool = False,
+    code: str | Path | None = None,
+) -> Report:
+    """Score a model on the raw text of annotated data. The keywords are `report`'s options.
+
+    html, json: Files to write. Like all else, they are checked before any prediction is made.
+    code: A file that the caller has imported, and that those must not replace.
+    """
+    wanted = (html, Report.to_html), (json, Report.to_json)
+    outputs = [(Path(path), render) for path, render in wanted if path]
+    paths = [path for path, _ in outputs]
+    inputs = [Path(x) for x in (data, model, against, code) if isinstance(x, str | Path)]
+    with reserving(paths, inputs, overwrite):
+        rival = None if against is None else Contender(against, reading.retired, against_key)
+        known = rival.own_labels if rival else ()
+        entrant = _enter(model, data, component, spans_key, reading, annotated_labels, known)
+        check_outputs(paths, entrant.files)
+        if rival:
+            check_comparable(rival, entrant.labels)
+        answers, own_figures = entrant.run()
+        figures = own_figures | count_figures(answers)
+        figures["raw_text"] = figures["corpus_tokens"] and figures["scores"]
+        figures["against"] = rival and compare(answers, rival, entrant.labels)
+        notes = entrant.notes() + (rival.notes if rival else [])
+        heading = {"model": entrant.name, "data": str(data), "notes": notes}
+        report = Report(heading | figures, [x.absolute() for x in (*inputs, *entrant.files)])
+        write_files({path: render(report).encode() for path, render in outputs})
+    return report
+
+
+def _enter(
+    model: Pipeline | Predictor,
+    data: Path,
+    component: str | None,
+    spans_key: str | None,
+    reading: ReadOptions,
+    annotated_labels: list[str] | None,
+    other_labels: Collection[str],
+) -> _Entrant:
+    if isinstance(model, Pipeline):
+        trial = prepare_trial(
+            model, data, component, spans_key, reading, annotated_labels, other_labels
+        )
+        pipe: Any = trial.nlp.get_pipe(trial.name)
+        labels = {x.label_ for eg in trial.examples for x in eg.reference.spans[pipe.key]}
+        run = partial(try_component, trial)
+        return _Entrant(name_of(model), {*labels, *pipe.labels}, trial.notes.copy, trial.files, run)
+    own, key = Contender(model, reading.retired), spans_key or SPANS_KEY
+    known = {*own.own_labels, *other_labels}
+    gold = read_gold(own.nlp, own.name, own.labels, data, key, reading, annotated_labels, known)
+    run = partial(try_contender, own, gold)
+    return _Entrant(
+        own.name, own.labels | gold.labels, lambda: gold.notes + own.notes, gold.files, run
+    )
