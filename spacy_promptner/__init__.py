@@ -4,6 +4,7 @@ from spacy.tokens import Span
 
 from .annotate.datasets import annotate_dataset
 from .api.distilling import distill
+from .api.evaluating import evaluate
 from .api.exporting import export
 from .api.reading import read_corpus
 from .api.training import train
@@ -22,6 +23,7 @@ __all__ = [
     "Source",
     "annotate_dataset",
     "distill",
+    "evaluate",
     "export",
     "formats",
     "read_corpus",

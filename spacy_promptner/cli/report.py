@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ..api.evaluating import evaluate
 from ..data.log import quote
 from ..data.options import UNSETTLED, ReadOptions
-from ..util.process import set_up
 from ..util.terminal import show, show_table
 from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
@@ -36,23 +36,21 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on annotated data, and show its errors."""
-    from ..evaluation.job import make_report
-
     with plain_messages():
-        set_up(code, gpu_id)
-        result = make_report(
+        result = evaluate(
             model,
             data,
             against=against,
             against_key=against_key,
             component=component,
             spans_key=spans_key,
-            reading=reading,
             annotated_labels=annotated_labels,
             html=html,
             json=json_path,
             overwrite=overwrite,
             code=code,
+            gpu_id=gpu_id,
+            **reading.given(),
         )
     _show_report(result)
     _show_coverage(result)
