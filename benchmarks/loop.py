@@ -5,6 +5,7 @@ python benchmarks/loop.py select-cost DATA OUTPUT
 python benchmarks/loop.py planted DATA OUTPUT [--seed 0]
 python benchmarks/loop.py corrected DATA OUTPUT
 python benchmarks/loop.py against DATA OUTPUT genia MODEL
+python benchmarks/loop.py thresholds MODEL DEV OUTPUT 0.5 0.2
 """
 
 import random
@@ -122,6 +123,26 @@ def against(data: Path, output: Path, corpus: str, model: Path) -> None:
         return {key: percent(scores[key]) for key in ("f", "other_f", "difference", "low", "high")}
 
     print(stored("loop", {"job": "against", "corpus": corpus}, measure))
+
+
+@app.command()
+def thresholds(model: Path, dev: Path, output: Path, high: float, low: float) -> None:
+    """Compare a `promptner` at a high threshold with itself at a low one."""
+
+    def measure() -> Row:
+        for name, threshold in {"high": high, "low": low}.items():
+            nlp = spacy.load(model, config={"components.promptner.threshold": threshold})
+            output.mkdir(parents=True, exist_ok=True)
+            nlp.to_disk(output / name)
+        flags = [f"--against={output}/low", f"--json={output}/report.json"]
+        run_spacy(["promptner", "report", output / "high", dev, *flags], output)
+        changes = srsly.read_json(output / "report.json")["against"]["scores"]["measures"]
+        return {
+            measure: {key: x if key == "verdict" else percent(x) for key, x in change.items()}
+            for measure, change in changes.items()
+        }
+
+    print(stored("loop", {"job": "thresholds", "high": high, "low": low}, measure))
 
 
 def draw(docs: Path, seed: int) -> tuple[list[Doc], dict[str, Doc], list[Doc]]:
