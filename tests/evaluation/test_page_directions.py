@@ -55,6 +55,11 @@ def test_each_line_reads_in_order_and_each_span_has_one_box(show):
             assert seen in card.locator(".predicted").evaluate(FROM_THE_LEFT)
 
 
+def test_a_long_latin_name_does_not_turn_its_sentence_round(show):
+    page = show([f"{HEBREW[1]} [Microsoft Corp.|ORG]"], [f"{HEBREW[1]} Microsoft Corp."])
+    assert page.locator(".gold").evaluate(FROM_THE_LEFT) == f"MicrosoftCorp.{backwards(HEBREW[1])}"
+
+
 def test_a_mark_lies_on_its_own_word_of_a_latin_name(show):
     page = show([f"{PROSE} [of Ab [Cd|GPE]|ORG]"], [f"{PROSE} of Ab Cd"])
     (box,), word = page.locator(".gold [title=GPE]").evaluate(

@@ -30,7 +30,7 @@ def render_page(report: Mapping[str, Any]) -> str:
         report,
         **(_comparison(against) if against else {}),
         lists={
-            name: [{**passage, "direction": _direction(passage["text"])} for passage in passages]
+            name: [{**passage, "direction": _direction(passage)} for passage in passages]
             for name, passages in lists.items()
         },
         labels=list(dict.fromkeys([*labels, *against.get("by_label", ())])),
@@ -75,7 +75,11 @@ def _read(name: str) -> str:
     return (_FILES / name).read_text(encoding="utf-8")
 
 
-def _direction(text: str) -> str:
-    """Go by most letters. A browser goes by the first, which may be that of a foreign name."""
-    classes = Counter(map(unicodedata.bidirectional, text))
-    return "rtl" if classes["R"] + classes["AL"] > classes["L"] else "ltr"
+def _direction(passage: dict[str, Any]) -> str:
+    """Go by most letters outside the gold, or else by most. A name may well be foreign."""
+    classes = list(map(unicodedata.bidirectional, passage["text"]))
+    outside = classes.copy()
+    for span in passage["gold"]:
+        outside[span["start"] : span["end"]] = [""] * (span["end"] - span["start"])
+    leads = [x["R"] + x["AL"] - x["L"] for x in map(Counter, (outside, classes))]
+    return "rtl" if (leads[0] or leads[1]) > 0 else "ltr"
