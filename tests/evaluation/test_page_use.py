@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.xdist_group("commands")
+pytestmark = pytest.mark.slow
 
 # One error of each kind and a right span, of which the other model has two errors of its own
 GOLD = "[Ada|PER] met [Bo Lee|PER] and [the [Oslo|LOC] man|PER] or [Cy|PER] in [Lima|LOC] today {}"
