@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -19,6 +18,7 @@ from ..pipeline.probing import find_output, is_foreign
 from ..pipeline.serialization.folders import load_pipeline
 from ..util.hashing import hash_files
 from .interface import Labelled, Teacher
+from .passages import on_letters, to_letters
 from .renaming import Renaming
 
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
@@ -152,12 +152,8 @@ def _moved(labelled: Labelled, own: str, text: str) -> Labelled:
             f"The teacher changes the text {quote(text)} to {quote(own)}, so its spans cannot be "
             "placed. Remove the step that does this, and change the raw text itself."
         )
-    before = [0, *accumulate(not character.isspace() for character in own)]
-    at = [i for i, character in enumerate(text) if not character.isspace()]
-    moved = {
-        x: x.moved(lambda i: at[before[i]], lambda i: at[before[i] - 1] + 1)
-        for x in (*labelled.entities, *(labelled.scores or ()))
-        if all(before[start] < before[end] for start, end in x.parts)
-    }
+    at, every = to_letters(own), (*labelled.entities, *(labelled.scores or ()))
+    kept = [x for x in every if all(at[start] < at[end] for start, end in x.parts)]
+    moved = dict(zip(kept, on_letters(text, (x.moved(at.__getitem__) for x in kept)), strict=True))
     scores = labelled.scores and {moved[x]: p for x, p in labelled.scores.items() if x in moved}
     return Labelled([moved[x] for x in labelled.entities if x in moved], scores)

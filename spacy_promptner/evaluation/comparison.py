@@ -30,6 +30,7 @@ def compare(ours: Sequence[Answers], rival: Contender, labels: Set[str]) -> dict
     for own, found in zip(ours, rival.find(docs), strict=True):
         kept = judged({x for x in found if x.label in labels}, own.gold, own.doc)
         theirs.append(Answers(own.doc, own.gold, {x: found[x] for x in kept}))
+    check_comparable(rival, labels)
     pairs, documents = list(zip(ours, theirs, strict=True)), number_documents(docs)
     by_sentence, by_document, n_sentences = [], [], 0
     for (own, other), document in zip(pairs, documents, strict=True):

@@ -5,8 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spacy.language import Language
+
 from ..core.defaults import SPANS_KEY
+from ..data.corpus import read_for
+from ..data.log import Log
 from ..data.options import UNSETTLED, ReadOptions
+from ..preprocess.spacing import raw_text
 from ..util.atomic import check_outputs, write_files
 from .answers import Answers
 from .comparison import check_comparable, compare
@@ -14,6 +19,8 @@ from .figures import count_figures, try_component, try_contender
 from .predictors import Contender, Predictor
 from .report import Report, reserving
 from .trial import Pipeline, name_of, prepare_trial, read_gold
+
+_SAMPLED_CHARACTERS = 2_000  # of each text
 
 
 class _Entrant(NamedTuple):
@@ -54,11 +61,14 @@ def make_report(
     paths = [path for path, _ in outputs]
     inputs = [Path(x) for x in (data, model, against, code) if isinstance(x, str | Path)]
     with reserving(paths, inputs, overwrite):
-        rival = None if against is None else Contender(against, reading.retired, against_key)
-        known = rival.own_labels if rival else ()
+        sample = partial(_sample, data, spans_key or SPANS_KEY, reading)
+        rival = (
+            None if against is None else Contender(against, reading.retired, against_key, sample)
+        )
+        known = {*rival.own_labels, *(reading.renames if rival.is_open else ())} if rival else ()
         entrant = _enter(model, data, component, spans_key, reading, annotated_labels, known)
         check_outputs(paths, entrant.files)
-        if rival:
+        if rival and not rival.is_open:
             check_comparable(rival, entrant.labels)
         answers, own_figures = entrant.run()
         figures = own_figures | count_figures(answers)
@@ -69,6 +79,11 @@ def make_report(
         report = Report(heading | figures, [x.absolute() for x in (*inputs, *entrant.files)])
         write_files({path: render(report).encode() for path, render in outputs})
     return report
+
+
+def _sample(data: Path, key: str, reading: ReadOptions, nlp: Language) -> list[str]:
+    docs = read_for(nlp, data, Log(), keys=[key], reading=reading, check_labels=False)
+    return [raw_text(doc)[:_SAMPLED_CHARACTERS] for doc in docs]
 
 
 def _enter(

@@ -1,13 +1,13 @@
 """What finds entities, other than a component of ours: any pipeline, or a `Predictor`."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..pipeline.probing import find_output
+from ..pipeline.probing import find_output, is_foreign
 from ..preprocess.letters import mark_spaces
 from ..preprocess.spacing import raw_text
 from .errors import Found
@@ -36,20 +36,34 @@ class Predictor(Protocol):
 
 
 class Contender:
-    """Either kind, reading raw text. renames: Those of --map, which its labels get too."""
+    """Either kind, reading raw text.
+
+    renames: Those of --map, which its labels get too.
+    sample: Gives texts on which to try a pipeline with another package's components.
+    is_open: Whether `find` may add to its labels.
+    """
 
     def __init__(
-        self, source: Pipeline | Predictor, renames: Mapping[str, str], key: str | None = None
+        self,
+        source: Pipeline | Predictor,
+        renames: Mapping[str, str],
+        key: str | None = None,
+        sample: Callable[[Language], Iterable[str]] | None = None,
     ) -> None:
-        self._renames, self._predictor = renames, None
+        self._renames, self._predictor, self.is_open = renames, None, False
         if isinstance(source, Pipeline):
             self.nlp, self.name = open_pipeline(source), name_of(source)
-            self._output = find_output(self.nlp, f"'{self.name}'", key, "--against-key")
-            self.own_labels = set(self._output.labels)
+            has_foreign = any(is_foreign(pipe) for _, pipe in self.nlp.pipeline)
+            texts = sample(self.nlp) if sample and has_foreign else ()
+            self._output = find_output(self.nlp, f"'{self.name}'", key, "--against-key", texts)
+            self.own_labels, self.is_open = set(self._output.labels), self._output.is_open
         else:
             self._predictor, self.nlp, self.name = source, source.nlp, source.name
             self.own_labels = set(source.labels)
-        self.labels = {renames.get(label, label) for label in self.own_labels}
+
+    @property
+    def labels(self) -> set[str]:
+        return {self._renames.get(label, label) for label in self.own_labels}
 
     @property
     def notes(self) -> list[str]:
@@ -58,6 +72,8 @@ class Contender:
     def find(self, docs: Sequence[Doc]) -> Iterator[Found]:
         """Give each Doc's entities in `letter_offsets`."""
         for text, found in self._read(list(map(raw_text, docs))):
+            if not self._predictor:
+                self.own_labels.update(x.label for x in found if x.label)
             at = numpy.append(0, (~mark_spaces(text)).cumsum()).item
             moved = (
                 (x.moved(at)._replace(label=self._renames.get(x.label, x.label)), score)

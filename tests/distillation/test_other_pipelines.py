@@ -1,5 +1,7 @@
 """Teachers whose components do not say what they set, or say it wrongly."""
 
+import json
+
 import pytest
 import spacy
 from spacy.language import Language
@@ -196,3 +198,14 @@ def test_a_label_that_first_shows_late_reaches_the_student_with_its_score(
         folder, "--overwrite", "--cache", tmp_path / "new"
     )
     assert spacy.load(tmp_path / "out/model-best").pipe_labels["promptner"] == sorted(SCORES)
+
+
+@pytest.mark.parametrize("place", ["ents", "sc"])
+def test_report_compares_with_such_a_pipeline_too(pipeline, released, place, tmp_path):
+    early = [{"text": f"Ada left at {n}.", "label": [[0, 3, "PER"]]} for n in range(25)]
+    late = {"text": "Monday in Oslo", "label": [[0, 6, "TIME"], [10, 14, "LOC"]]}
+    data, saved = save(tmp_path, lines([*early, late]), "gold.jsonl"), tmp_path / "report.json"
+    flags = ["--against", pipeline(("test_undeclared", {"place": place})), "--map", "DAY=TIME"]
+    cli("promptner", "report", released("promptner_default"), data, *flags, "--json", saved)
+    by_label = json.loads(saved.read_text())["against"]["by_label"]
+    assert {x: row["other_f"] for x, row in by_label.items()} == {"LOC": 1, "PER": 1, "TIME": 1}
