@@ -434,3 +434,26 @@ def disk_of(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@cache
+def unsure(model, noise=0.05):
+    """Copy a trained toy with noise on its weights, so that its scores spread from 0 to 1."""
+    nlp, generator = spacy.load(model), torch.Generator().manual_seed(0)
+    for weight in parameters(nlp.pipeline[-1][1]):
+        weight.data += noise * torch.randn(weight.shape, generator=generator)
+    nlp.to_disk(output := model.with_name(f"{model.name}-unsure"))
+    return output
+
+
+@cache
+def drawn_gold(model, n, seed=0):
+    """Docs in which each span that the model can find is an entity as often as its score says."""
+    nlp, rng = spacy.load(model), random.Random(seed)
+    nlp.pipeline[-1][1].cfg["threshold"] = 0.01
+    docs = list(nlp.pipe(dict.fromkeys(doc.text for doc in toy_docs(n, seed))))
+    gold = [_english().make_doc(doc.text) for doc in docs]
+    for doc, own in zip(docs, gold, strict=True):
+        spans = (x for x in doc.spans["sc"] if rng.random() < x._.entity_score)
+        own.spans["sc"] = [Span(own, x.start, x.end, x.label_) for x in spans]
+    return gold

@@ -3,11 +3,13 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
+from ..core.aims import NO_AIM
 from ..core.label_mask import annotated_labels
 from ..core.parts import read_entities
 from ..data.io.docbins import write_docs
@@ -48,10 +50,11 @@ class Experiments(NamedTuple):
             for docs, file in zip((train, dev), files, strict=True):
                 if docs and not file.exists():
                     write_docs(docs, file)
+            unaimed = replace(self.options, aim=NO_AIM)  # a source's would skew the scores
             folder = RunFolder(home / "run")
             with folder.locked():
                 source = str(files[1]) if dev else "none"
-                run = resume_run(files[0], source, folder, self.options, self.epochs)
+                run = resume_run(files[0], source, folder, unaimed, self.epochs)
                 self.train(run, folder, sum(map(len, run.train)))
                 del run
             write_files({result: json.dumps(measure(folder.output / BEST)).encode()})

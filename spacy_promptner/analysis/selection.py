@@ -4,7 +4,7 @@ import heapq
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from spacy.tokens import Doc
 
 from ..annotate.outputs import Annotated, ForTool, Jsonl
+from ..core.aims import Threshold
 from ..core.parts import replace_spans
 from ..pipeline.results import spans_to_json
 from ..preprocess.fingerprints import key_of, sentences_of
@@ -44,7 +45,7 @@ class Selection:
 
     writer: Jsonl | ForTool
     n: int
-    threshold: float
+    threshold: Threshold
     excluded: Container[bytes]
     seen: Container[bytes]
     counts: Counter[str] = field(default_factory=Counter)
@@ -64,7 +65,7 @@ class Selection:
             kept = [
                 span
                 for span, x in zip(doc.spans[key], spans, strict=True)
-                if x["score"] is None or x["score"] >= self.threshold
+                if x["score"] is None or x["score"] >= self._threshold_of(span.label_)
             ]
             replace_spans(doc, key, kept)
             summary = json.dumps([doubts, sorted(set(_words(doc.text)))])
@@ -93,6 +94,11 @@ class Selection:
         finally:
             chosen.unlink(missing_ok=True)
         draft.unlink()
+
+    def _threshold_of(self, label: str) -> float:
+        if isinstance(self.threshold, Mapping):
+            return self.threshold.get(label, 0.0)  # or else it is another component's
+        return self.threshold
 
     def _is_new(self, doc: Doc) -> bool:
         keys = (sentence.key for sentence in sentences_of(doc))

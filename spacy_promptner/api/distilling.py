@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..annotate.settings import MAX_CHARACTERS, Settings
+from ..core.aims import Aim, Wanted
 from ..data.io.held import holding
 from ..distillation.llm.options import take_llm
 from ..preprocess.spacing import raw_text
@@ -52,6 +53,8 @@ def distill(
     encoder: File | None = None,
     layers: int | None = None,
     epochs: int | None = None,
+    min_recall: Wanted = None,
+    min_precision: Wanted = None,
     seed: int | None = None,
     lang: str | None = None,
     spans_key: str | None = None,
@@ -72,7 +75,7 @@ def distill(
     texts: A file or folder of raw text, or a list of strings or Docs.
     output: The folder for config.cfg, the models and the teacher's labels.
     train, dev: Gold data to learn from as well, and to tune and score on.
-    source, overrides, gpu_id, quiet: As for `train`.
+    min_recall, min_precision, source, overrides, gpu_id, quiet: As for `train`.
     RETURNS: The student's best checkpoint.
     """
     require_full("distill")
@@ -97,6 +100,7 @@ def distill(
             source=source,
             annotated_labels=annotated_labels,
             overrides=overrides,
+            aim=Aim.parse(min_recall, min_precision),
         )
         folder = RunFolder(as_path("output", output))
         longest = whole("max_characters", max_characters) or MAX_CHARACTERS

@@ -3,10 +3,11 @@
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from spacy.language import Language
 
+from ..core.aims import scope
 from ..util.atomic import check_apart, explained, has_files, locked, recover, replacing
 from ..util.extras import require_extra, require_full
 from ..util.terminal import show, show_table
@@ -50,7 +51,8 @@ def export(
     with calling(code, -1, quiet=quiet), ExitStack() as stack:
         require_extra("onnx", "export", "onnx", "onnxruntime", "onnxscript")
         from ..evaluation.trial import choose_pipe, prepare_trial
-        from ..exporting.job import TOLERATED_LOSS, write_export
+        from ..exporting.comparison import find_loss
+        from ..exporting.job import write_export
         from ..exporting.pipeline import check_exportable
         from ..pipeline.serialization.folders import load_pipeline, pipeline_files
 
@@ -71,14 +73,20 @@ def export(
         show(*trial.notes, "Tracing the network. That takes a minute or two.")
         with replacing(output, pipeline_files) as folder, explained(output):
             results = write_export(copy, trial, folder, precision)
-        show_table(["", "F1", "Words/s"], ([x, *row[1:]] for x, row in results.items()))
         *_, saved = results
         before, after = results["Original"], results[saved]
-        loss = f"int8 loses over {100 * TOLERATED_LOSS:g} F1 on this data"
-        if saved == "float32" and "int8" in results:
-            show("", f"{loss}, so the export is in float32. To insist, add --precision int8.")
-        elif saved == "int8" and after.f1 < before.f1 - TOLERATED_LOSS:
-            warnings.warn(f"{loss}.", stacklevel=1)
+        pipe: Any = trial.nlp.get_pipe(name)
+        goals = [f"{pipe.cfg['aim'].metric.title()} {scope(label)}" for label in before.reached]
+        rows = (
+            [form, x.f1, *x.reached.values(), x.words_per_second] for form, x in results.items()
+        )
+        show_table(["", "F1", *goals, "Words/s"], rows)
+        if "int8" in results and (lost := find_loss(before, results["int8"], pipe)):
+            loss = f"int8 loses {lost} on this data"
+            if saved == "float32":
+                show("", f"{loss}, so the export is in float32. To insist, add --precision int8.")
+            else:
+                warnings.warn(f"{loss}.", stacklevel=1)
         if after.words_per_second < before.words_per_second:
             warnings.warn("The export is slower here than the original.", stacklevel=1)
         show("", f"Saved {output}")

@@ -11,6 +11,7 @@ from typing import Any
 from spacy.language import Language
 
 from ..pipeline.serialization.folders import load_pipeline, save_pipeline
+from ..training.aims import tell_of_aim
 from ..training.checkpoints import BEST
 from ..training.config.builder import Options
 from ..training.progress import check_start
@@ -89,8 +90,12 @@ def started(
 
 
 def load_best(folder: RunFolder) -> Language:
-    """Call this once the run is over, so that the pipeline is on the caller's device."""
+    """Call this once the run is over, so that the pipeline is on the caller's device.
+
+    What became of an aim is the run's last word.
+    """
     nlp = load_pipeline(str((folder.output / BEST).absolute()))
     if folder.is_temporary:
         nlp._path = None
+    tell_of_aim(nlp)
     return nlp

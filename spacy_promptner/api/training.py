@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from spacy.language import Language
 
+from ..core.aims import Aim, Wanted
 from ..util.extras import require_full
 from ..util.terminal import show
 from .arguments import Data, File, Labels, Model, Reading, as_corpus, whole
@@ -23,6 +24,8 @@ def train(
     encoder: File | None = None,
     layers: int | None = None,
     epochs: int | None = None,
+    min_recall: Wanted = None,
+    min_precision: Wanted = None,
     seed: int | None = None,
     lang: str | None = None,
     spans_key: str | None = None,
@@ -41,6 +44,7 @@ def train(
     train: An annotated file in any format, a folder of them, or Docs.
     dev: The same; or a share of `train`, such as 0.1; or None.
     output: The folder for config.cfg and the models. Without one, nothing stays on disk.
+    min_recall, min_precision: An aim, such as 0.95 or {"PER": 0.98}. A warning tells of a miss.
     source: A trained pipeline to start from, as with --from.
     overrides: Settings of the config, such as {"training.dropout": 0.2}.
     gpu_id: A GPU, or -1 for the CPU. By default, the device that spaCy is using.
@@ -68,6 +72,7 @@ def train(
             source=source,
             annotated_labels=annotated_labels,
             overrides=overrides,
+            aim=Aim.parse(min_recall, min_precision),
         )
         epochs = whole("epochs", epochs)
         data = stack.enter_context(as_corpus(train, "train")), stack.enter_context(_as_dev(dev))

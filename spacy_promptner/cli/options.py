@@ -40,6 +40,13 @@ StartFrom = Annotated[
     str | None, Option("--from", help="A trained pipeline to start from, by folder or package.")
 ]
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, show_default="0")]
+MinRecall = Annotated[
+    list[str] | None,
+    Option(help="The least recall to tune for: 0.95, or PER=0.98,LOC=0.9, or none."),
+]
+MinPrecision = Annotated[
+    list[str] | None, Option(help="The least precision to tune for, written like --min-recall.")
+]
 
 # For a trained pipeline
 Model = Annotated[str, Argument(help="A trained pipeline's folder or package.")]

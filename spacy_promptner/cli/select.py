@@ -46,6 +46,7 @@ def select(
     from ..annotate.journal import Journal
     from ..annotate.outputs import ForTool, Jsonl
     from ..annotate.worker import Work
+    from ..core.decoding import lowest
     from ..data.gold.limits import tokenizer_problem
     from ..pipeline.serialization.state import checksum
     from ..preprocess.fingerprints import key_of, sentence_keys
@@ -65,8 +66,8 @@ def select(
         docs = (annotator.nlp.tokenizer(text) for text in known if not tokenizer_problem(text))
         excluded = {key_of([text]) for text in known} | sentence_keys(docs)
         pipe, writer = annotator.pipe, ForTool(tool, unwritten) if tool else Jsonl(spans_field)
-        selection = Selection(writer, n, pipe.cfg["threshold"], excluded, pipe.seen or ())
-        pipe.cfg["threshold"] = min(selection.threshold, LOWEST_SCORE)
+        selection = Selection(writer, n, pipe.threshold, excluded, pipe.seen or ())
+        pipe.cfg |= {"threshold": min(lowest(pipe.threshold), LOWEST_SCORE), "aimed": None}
         flags = {
             "--to": tool and tool.name,
             "--n": n,

@@ -2,24 +2,30 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
+from ..core.aims import Aim, choose_aim, explain_aim, in_force, threshold_text
 from ..data.options import UNSETTLED, ReadOptions
 from ..util.atomic import locked
 from ..util.extras import require_full
 from ..util.process import set_up
 from ..util.terminal import show, show_table
 from .messages import plain_messages
-from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Pipe
+from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, MinPrecision, MinRecall, Pipe
 from .reading import reads_annotations
+
+if TYPE_CHECKING:
+    from ..evaluation.sweep import Sweep
 
 
 @reads_annotations
 def tune(
     model: Annotated[Path, Argument(help="A trained pipeline's folder, which is changed.")],
     dev: Data,
+    min_recall: MinRecall = None,
+    min_precision: MinPrecision = None,
     component: Pipe = None,
     spans_key: GoldKey = None,
     reading: ReadOptions = UNSETTLED,
@@ -27,10 +33,15 @@ def tune(
     code: Code = None,
     gpu_id: GpuId = -1,
 ) -> None:
-    """Calibrate the scores on DEV, pick the threshold with the best F1, and save both."""
+    """Calibrate the scores on DEV, pick the threshold with the best F1, and save both.
+
+    With an aim, given or saved, that is the best F1 among the thresholds that meet it.
+    """
     with plain_messages():
         require_full("tune", "scipy")
+        given = Aim.parse(min_recall, min_precision)
     from ..data.stats.counts import CorpusStats
+    from ..evaluation.aiming import meet_aim
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
     from ..evaluation.tuning import calibrate, save_tuning, tune_repeats
@@ -47,35 +58,59 @@ def tune(
         stack.enter_context(locked(model, inside=True))
         folder = str(model.resolve())  # or a package of the same name would win
         trial = prepare_trial(folder, dev, component, spans_key, reading, annotated_labels)
+        pipe: Any = trial.nlp.get_pipe(trial.name)
+        if aim := choose_aim(given, pipe.cfg["aim"]):
+            aim.check_labels(pipe.labels)
         sweep = Sweep(trial.nlp, trial.name, trial.examples)
         if not any(sweep.gold):
             raise ValueError(f"{dev} has no entity, so no threshold is best. Give data with some.")
-        saved, source = sweep.pipe.cfg["threshold"], sweep.pipe.cfg["calibration"]
-        before: list[Any] = [f"{saved:g}", f"{sweep.pipe.decoder.repeats:g}"]
-        before += sweep.counts(saved).to_dict().values()
-        unseen = unseen_labels(sweep.pipe.labels, CorpusStats(sweep.pipe.key, trial.examples))
-        lacks_branch = any(part and set(part) <= set(unseen) for part in sweep.pipe.branches)
-        if not lacks_branch:
+        cfg = pipe.cfg
+        before, saved = _row(sweep), in_force(cfg["aimed"], cfg["threshold"])
+        source = cfg["calibration"]
+        unseen = unseen_labels(pipe.labels, CorpusStats(pipe.key, trial.examples))
+        lacking = [x for part in pipe.branches if set(part) <= set(unseen) for x in part]
+        if not lacking:
             tune_repeats(sweep)
         calibrate(sweep, unseen)
-        if lacks_branch:
-            best = saved
-            trial.notes.append(f"Note: the threshold stays, since the data does not cover {unseen}")
-        else:
-            choices = [sweep.pipe.cfg["calibration"].carry(saved, source), sweep.best_threshold()]
-            best = max(choices, key=sweep.f1)
-            if unseen:
-                trial.notes.append(
-                    f"Note: the threshold and calibration also serve {unseen}, which the data does "
-                    "not cover. If those matter, tune again on data that does"
+        aimed = aim and meet_aim(sweep, aim, lacking, saved)
+        if aim and aimed:
+            if aimed.shortfall:
+                raise ValueError(
+                    f"{explain_aim(aim, aimed.standings)}\n{model} is unchanged. Give another aim, "
+                    f"or {aim.option} none to tune for F1 alone."
                 )
-        after: list[Any] = [f"{best:g}", f"{sweep.pipe.decoder.repeats:g}"]
-        after += sweep.counts(best).to_dict().values()
-        save_tuning(model, trial.name, sweep.pipe.cfg, best, sweep.scores(best))
+            best = aimed.threshold
+        elif lacking:
+            best = saved.threshold
+        else:
+            carried = cfg["calibration"].carry(saved.threshold, source)
+            best = max([carried, sweep.best_threshold()], key=sweep.f1)
+        if lacking:
+            whose = f" of {lacking}" if aim else ""
+            trial.notes.append(
+                f"Note: the threshold{whose} stays, since the data does not cover {unseen}"
+            )
+        elif unseen:
+            trial.notes.append(
+                f"Note: the threshold and calibration also serve {unseen}, which the data does "
+                "not cover. If those matter, tune again on data that does"
+            )
+        cfg |= {"aim": aim, "aimed": aimed, "threshold": best}
+        after = _row(sweep)
+        save_tuning(model, trial.name, cfg, best, sweep.scores(pipe.threshold))
         if not is_clean(model, trial.nlp):
             clean(model)
             trial.notes.append("Took out the words and paths that an older release had saved.")
     show(*trial.notes)
     rows = [["Before", *before], ["After", *after]]
     show_table(["", "Threshold", "Repeats", "P", "R", "F1"], rows)
-    show("", f"Saved the threshold {best:g} and the calibration of the scores in {model}")
+    if aim and aimed:
+        show("", *explain_aim(aim, aimed.standings).split("\n"))
+    show("", f"Saved the threshold {after[0]} and the calibration of the scores in {model}")
+
+
+def _row(sweep: "Sweep") -> list[Any]:
+    pipe = sweep.pipe
+    threshold = threshold_text(pipe.cfg["threshold"], pipe.label_thresholds)
+    scores = sweep.counts(pipe.threshold).to_dict()
+    return [threshold, f"{pipe.decoder.repeats:g}", *scores.values()]

@@ -5,13 +5,14 @@ with another Doc's.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy
 from numpy.typing import NDArray
 
+from .aims import Threshold
 from .calibration import Calibration, raw_floor
 from .discontinuous import no_gaps
 from .entities import Entity, Gaps, are_nested, contiguous, overlapping
@@ -118,8 +119,11 @@ class Decoder(NamedTuple):
     calibrations: Sequence[Calibration] = (Calibration(),)
     repeats: float = 0.0
 
-    def decode(self, candidates: Candidates, threshold: float) -> Found:
-        """Keep the best compatible entities above the threshold, best first."""
+    def decode(self, candidates: Candidates, threshold: Threshold) -> Found:
+        """Keep the best compatible entities above the threshold, best first.
+
+        A span below its own label's threshold displaces none, whatever their labels.
+        """
         found, rows = self.above(candidates, threshold)
         if len(rows) < 2:
             return found
@@ -135,13 +139,13 @@ class Decoder(NamedTuple):
             is_kept[rows] = [entity in winners for entity in entities]
         return found.take(is_kept.nonzero()[0])
 
-    def above(self, candidates: Candidates, threshold: float) -> tuple[Found, NDArray]:
+    def above(self, candidates: Candidates, threshold: Threshold) -> tuple[Found, NDArray]:
         """Give all that score above the threshold, in the candidates' order, and their rows."""
         spans, raw, _, gaps, support = candidates
         if self.repeats and support is not None:
             raw = self._raised(raw, support)
-        lines = set(self.calibrations)
-        places = (raw > min(map(raw_floor, lines, repeat(threshold)))).ravel().nonzero()[0]
+        lines, least = set(self.calibrations), lowest(threshold)
+        places = (raw > min(map(raw_floor, lines, repeat(least)))).ravel().nonzero()[0]
         rows, columns = numpy.divmod(places, raw.shape[1])
         scores = raw[rows, columns]
         for line in lines:
@@ -149,7 +153,10 @@ class Decoder(NamedTuple):
             own = is_own[columns] if len(lines) > 1 else slice(None)
             scores[own] = line.apply(scores[own])
         found = Found(spans[rows], columns, scores, None if gaps is None else gaps[rows])
-        is_kept = (scores.astype("float64") > threshold) & (found.spans[:, 0] < found.spans[:, 1])
+        bars: Any = threshold
+        if isinstance(threshold, Mapping):
+            bars = numpy.array([threshold[label] for label in self.labels])[columns]
+        is_kept = (scores.astype("float64") > bars) & (found.spans[:, 0] < found.spans[:, 1])
         return found.take(is_kept), rows[is_kept]
 
     def _raised(self, scores: NDArray[numpy.float32], support: NDArray) -> NDArray[numpy.float32]:
@@ -183,6 +190,10 @@ class Decoder(NamedTuple):
                 clashes |= (inside(numpy.bitwise_or, own) & own) > 0
             has_rival &= clashes
         return numpy.maximum.accumulate(ends * has_rival) > starts
+
+
+def lowest(threshold: Threshold) -> float:
+    return min(threshold.values()) if isinstance(threshold, Mapping) else threshold
 
 
 def _distinct(found: Found, *, by_label: bool) -> NDArray[numpy.int64]:

@@ -16,6 +16,7 @@ from ..core.label_mask import declare_labels
 from ..data.log import Log
 from ..pipeline.serialization.folders import load_pipeline
 from ..preprocess.fingerprints import sentence_keys
+from ..training.aims import check_aim
 from ..training.checkpoints import LAST
 from ..training.config.builder import ConfigBuilder, Options
 from ..training.config.sizing import device_batch_words, size_schedule
@@ -104,6 +105,9 @@ class Job:
         inputs = find_inputs(request.texts, request.settings, log := Log())
         builder = ConfigBuilder(options)
         check_student(builder, request.teacher)
+        check_aim(builder, has_dev=request.dev is not None)
+        self._aim = builder.options.aim
+        self._inherited = builder.source.pipe.labels if builder.source else ()
         self.key, lang = str(builder.options.spans_key), str(builder.options.lang)
         kind: Callable[..., Labelling] = Labelling
         if request.llm:
@@ -196,6 +200,8 @@ class Job:
     def _meet(self, facts: TeacherFacts) -> None:
         """Check and announce the job, before the teacher labels any text."""
         self._settle(facts)
+        if self._aim:
+            self._aim.check_labels({*self.labels, *self.train.labels, *self._inherited})
         if self._is_begun:
             check_same_job(self.folder, self._sample)
         self._announce(facts)

@@ -121,7 +121,7 @@ class PipelineTeacher:
 
     def _with_near_misses(self, pipe: SpanPipe, doc: Doc, candidates: Any) -> Labelled:
         decoder = pipe.decoder
-        found = decoder.decode(candidates, pipe.cfg["threshold"])
+        found = decoder.decode(candidates, pipe.threshold)
         pipe.set_annotations([doc], [found.scored(pipe.labels)])
         returned, (near, _) = self._read(doc), decoder.above(candidates, _NEARLY)
         scores = dict(returned.scores or {})

@@ -29,14 +29,16 @@ def try_component(trial: Trial) -> tuple[list[Answers], dict[str, Any]]:
     elif trial.is_tokenised:
         tokenised = list(map(on_own_tokens, docs))
     sweep = Sweep(nlp, name, raw)
-    threshold, stages = sweep.pipe.cfg["threshold"], ("detector_", "classifier_")
+    threshold, shared = sweep.pipe.threshold, sweep.pipe.cfg["threshold"]
+    stages = ("detector_", "classifier_")
     return list(map(Answers, docs, sweep.gold, sweep.predictions(threshold))), {
         "component": name,
-        "threshold": threshold,
+        "threshold": shared,
+        "label_thresholds": sweep.pipe.label_thresholds,
         "corpus_tokens": tokenised and with_scores(Sweep(nlp, name, tokenised).counts(threshold)),
         "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
         "curve": [
-            {"threshold": t, **sweep.counts(t).to_dict()} for t in sorted({*THRESHOLDS, threshold})
+            {"threshold": t, **sweep.counts(t).to_dict()} for t in sorted({*THRESHOLDS, shared})
         ],
     }
 
@@ -48,7 +50,7 @@ def try_contender(contender: Contender, gold: Gold) -> tuple[list[Answers], dict
         true = entities_of(doc, gold.stats.spans_key)
         answers.append(Answers(doc, true, {x: found[x] for x in judged(found.keys(), true, doc)}))
     absent = dict.fromkeys(("component", "threshold", "corpus_tokens"))
-    return answers, absent | {"stages": {}, "curve": []}
+    return answers, absent | {"label_thresholds": {}, "stages": {}, "curve": []}
 
 
 def count_figures(answers: Sequence[Answers]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """One pass of a model over gold data, whose candidates can be decoded at any threshold."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from math import ceil
 from typing import Any, NamedTuple, cast
@@ -13,7 +13,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..core.decoding import Candidates, Decoder, Scored
+from ..core.aims import Threshold
+from ..core.decoding import Candidates, Decoder, Scored, lowest
 from ..core.metrics import Counts
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.letters import letters_before
@@ -43,7 +44,7 @@ class _Decoded(NamedTuple):
     """
 
     decoder: Decoder
-    threshold: float
+    threshold: Threshold
     found: list[Scored]
     judged: list[Scored]
     scores: NDArray[numpy.float64]
@@ -56,12 +57,12 @@ class Sweep:
 
     def __init__(self, nlp: Language, name: str, data: DevData | Sequence[Example]) -> None:
         self.pipe = cast(Any, nlp.get_pipe(name))
-        self._data = data if isinstance(data, DevData) else DevData(data, self.pipe.key)
-        self.examples, self.gold = self._data.examples, self._data.gold
+        self.data = data if isinstance(data, DevData) else DevData(data, self.pipe.key)
+        self.examples, self.gold = self.data.examples, self.data.gold
         self._read: list[Doc] = []
         self._batches: list[tuple[Candidates, Places]] = []
         self._stages: Counter[str] = Counter()
-        self._last: _Decoded | None = None
+        self._last: dict[bool, _Decoded] = {}  # with one threshold, and with that of each label
         n_before = nlp.pipe_names.index(name)
         for group in minibatch(self.examples, ceil(nlp.batch_size * self.pipe.batch_scale)):
             docs = [example.predicted for example in group]
@@ -83,24 +84,28 @@ class Sweep:
     def has_repeats(self) -> bool:
         return any(numpy.any(candidates.support) for candidates, _ in self._batches)
 
-    def predictions(self, threshold: float) -> list[Scored]:
+    @property
+    def has_ranks(self) -> bool:
+        return any(candidates.ranks is not None for candidates, _ in self._batches)
+
+    def predictions(self, threshold: Threshold) -> list[Scored]:
         """Leave out those that a partly annotated text cannot judge."""
         return _above(self._decode(threshold).judged, threshold)
 
-    def counts(self, threshold: float) -> Counts:
+    def counts(self, threshold: Threshold) -> Counts:
         decoded = self._decode(threshold)
-        is_right = decoded.is_right[decoded.scores > threshold]
+        is_right = decoded.is_right[decoded.scores > lowest(threshold)]
         return Counts(int(is_right.sum()), len(is_right), sum(map(len, self.gold)))
 
-    def f1(self, threshold: float) -> float:
+    def f1(self, threshold: Threshold) -> float:
         return self.counts(threshold).to_dict()["f"]
 
     def outcomes(
-        self, threshold: float, labels: Container[str] | None = None
+        self, threshold: Threshold, labels: Container[str] | None = None
     ) -> tuple[list[float], list[bool]]:
         """Give the score of each span that is found with these labels, and whether it is right."""
         decoded = self._decode(threshold)
-        is_wanted = decoded.scores > threshold
+        is_wanted = decoded.scores > lowest(threshold)
         if labels is not None:
             is_wanted &= numpy.array([label in labels for label in decoded.labels], "bool")
         return decoded.scores[is_wanted].tolist(), decoded.is_right[is_wanted].tolist()
@@ -110,38 +115,40 @@ class Sweep:
         outwards = sorted(THRESHOLDS, key=lambda threshold: abs(threshold - 0.5))
         return max(outwards, key=self.f1)
 
-    def scores(self, threshold: float) -> dict[str, Any]:
+    def scores(self, threshold: Threshold) -> dict[str, Any]:
         """Give what `nlp.evaluate` would give for this component."""
         docs = self._read or [example.predicted.copy() for example in self.examples]
         self.pipe.set_annotations(docs, _above(self._decode(threshold).found, threshold))
         return dict(self.pipe._score(_paired(docs, self.examples), self._stages))
 
-    def _decode(self, threshold: float) -> _Decoded:
+    def _decode(self, threshold: Threshold) -> _Decoded:
         """Decode at this threshold or at a lower one, and again only if the pipe's settings change.
 
-        An entity yields only to better scores, so raising the threshold frees none. With ranks it
-        may, and each threshold is decoded apart.
+        An entity yields only to better scores, so raising the threshold frees none. With ranks, or
+        with a threshold for each label, it may, and each is decoded apart.
         """
-        decoder, last = self.pipe.decoder, self._last
-        if all(candidates.ranks is None for candidates, _ in self._batches):
-            threshold = min(threshold, last.threshold if last else THRESHOLDS[0])
+        decoder, by_label = self.pipe.decoder, isinstance(threshold, Mapping)
+        last = self._last.get(by_label)
+        if not (by_label or self.has_ranks):
+            reach = last.threshold if last and last.decoder == decoder else THRESHOLDS[0]
+            threshold = min(lowest(threshold), lowest(reach))
         if last is None or (last.decoder, last.threshold) != (decoder, threshold):
-            self._last = last = self._decode_anew(decoder, threshold)
+            self._last[by_label] = last = self._decode_anew(decoder, threshold)
         return last
 
-    def _decode_anew(self, decoder: Decoder, threshold: float) -> _Decoded:
+    def _decode_anew(self, decoder: Decoder, threshold: Threshold) -> _Decoded:
         every: list[Scored] = []
         for candidates, (characters, bounds) in self._batches:
             decoded = decoder.decode(candidates, threshold).on_characters(characters)
             every += decoded.by_doc(decoder.labels, bounds)
         predictions, scores, labels, is_right = [], list[float](), [], []
         for i, (scored, gold, at) in enumerate(
-            zip(every, self.gold, self._data.offsets, strict=True)
+            zip(every, self.gold, self.data.offsets, strict=True)
         ):
             found = {entity.moved(at.item): score for entity, score in scored.items()}
             kept = judged(found.keys(), gold, self.examples[i].reference)
             predictions.append(found := {x: score for x, score in found.items() if x in kept})
-            if self._data.is_annotated[i]:
+            if self.data.is_annotated[i]:
                 scores += found.values()
                 labels += [entity.label for entity in found]
                 is_right += [entity in gold for entity in found]
@@ -149,8 +156,9 @@ class Sweep:
         return _Decoded(decoder, threshold, every, predictions, *outcomes)
 
 
-def _above(predictions: list[Scored], threshold: float) -> list[Scored]:
-    return [{x: score for x, score in own.items() if score > threshold} for own in predictions]
+def _above(predictions: list[Scored], threshold: Threshold) -> list[Scored]:
+    least = lowest(threshold)
+    return [{x: score for x, score in own.items() if score > least} for own in predictions]
 
 
 def _paired(docs: list[Doc], examples: Sequence[Example]) -> list[Example]:

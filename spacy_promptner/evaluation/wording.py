@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..core.aims import threshold_text
 from .bootstrap import MEASURES
 from .passages import with_text
 
@@ -32,7 +33,8 @@ def most_confident(report: Mapping[str, Any], n: int) -> list[dict[str, Any]]:
 
 
 def saved_threshold(report: Mapping[str, Any]) -> str:
-    return "" if report["threshold"] is None else f"{report['threshold']:g}"
+    threshold = report["threshold"]
+    return "" if threshold is None else threshold_text(threshold, report["label_thresholds"])
 
 
 def coverage_text(report: Mapping[str, Any]) -> str:

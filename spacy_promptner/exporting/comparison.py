@@ -8,13 +8,17 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch
 
+from ..core.aims import scope
 from ..pipeline.base import SpanPipe
+
+_TOLERATED_LOSS = 0.005
 
 
 class Result(NamedTuple):
     scores: dict[str, Any]
     f1: float
     words_per_second: int
+    reached: dict[str | None, float]  # for each goal of the aim that the examples have gold for
 
 
 def compare(pipelines: Sequence[Language], name: str, examples: list[Example]) -> list[Result]:
@@ -36,5 +40,33 @@ def compare(pipelines: Sequence[Language], name: str, examples: list[Example]) -
         pipe = cast(SpanPipe, nlp.get_pipe(name))
         scores = pipe.score(pairs)
         f1 = float(scores.get(f"spans_{pipe.key}_f") or 0)
-        results.append(Result(scores, f1, round(n_words / taken)))
+        results.append(Result(scores, f1, round(n_words / taken), _reached(pipe, scores, examples)))
     return results
+
+
+def find_loss(before: Result, after: Result, pipe: SpanPipe) -> str | None:
+    """Name what a copy of the pipe loses too much of, if anything.
+
+    The aim's measure may fall as far as F1 may, or further while it keeps its margin. It may
+    never fall from above the aim to below it.
+    """
+    aim, aimed = pipe.cfg["aim"], pipe.cfg["aimed"]
+    margins = {x.label: x.reached - x.assured for x in aimed.standings} if aimed else {}
+    for label, old in before.reached.items():
+        new, least = after.reached[label], aim.goals[label]
+        if new < least <= old or new < min(old - _TOLERATED_LOSS, least + margins.get(label, 1)):
+            return f"{100 * (old - new):.1f} points of {aim.metric} {scope(label)}"
+    return f"over {100 * _TOLERATED_LOSS:g} F1" if after.f1 < before.f1 - _TOLERATED_LOSS else None
+
+
+def _reached(
+    pipe: SpanPipe, scores: dict[str, Any], examples: list[Example]
+) -> dict[str | None, float]:
+    if (aim := pipe.cfg["aim"]) is None:
+        return {}
+    key, letter = f"spans_{pipe.key}", aim.metric[0]
+    labels = {span.label_ for x in examples for span in x.reference.spans[pipe.key]}
+    by_label = (scores.get(f"{key}_per_type") or {}).items()
+    reached = {label: own[letter] for label, own in by_label if label in labels}
+    reached |= {None: scores.get(f"{key}_{letter}") or 0.0} if labels else {}
+    return {label: float(reached[label]) for label in aim.goals if label in reached}

@@ -6,16 +6,16 @@ from typing import Literal, cast
 
 from spacy.language import Language
 
+from ..core.aims import scope
 from ..evaluation.trial import Trial
 from ..pipeline.base import SpanPipe
 from ..pipeline.serialization.card import encoder_facts
 from ..pipeline.serialization.folders import load_pipeline, save_pipeline
-from .comparison import Result, compare
+from .comparison import Result, compare, find_loss
 from .packaging import set_requirements
 from .pipeline import quantise, to_graphs
 
 Precision = Literal["auto", "int8", "float32"]
-TOLERATED_LOSS = 0.005
 
 
 def write_export(
@@ -29,9 +29,9 @@ def write_export(
     facts = cast(SpanPipe, copy.get_pipe(name)).cfg["facts"] | encoder_facts(copy, name)
     to_graphs(copy, name)
     set_requirements(copy)
-    for _, pipe in copy.components:
-        if isinstance(pipe, SpanPipe):
-            pipe.seen = None  # also of the components that stay as they are
+    for _, own in copy.components:
+        if isinstance(own, SpanPipe):
+            own.seen = None  # also of the components that stay as they are
     save_pipeline(copy, folder)
     for form in ["int8", "float32"] if precision == "auto" else [precision]:
         nlp = load_pipeline(str(folder.absolute()))
@@ -42,9 +42,20 @@ def write_export(
             warnings.warn(f"{cause}, so the export is in float32.", stacklevel=1)
             continue
         results["Original"], results[form] = compare([trial.nlp, nlp], name, trial.examples)
-        if results[form].f1 >= results["Original"].f1 - TOLERATED_LOSS:
+        pipe = cast(SpanPipe, nlp.get_pipe(name))
+        if not (loss := find_loss(results["Original"], results[form], pipe)):
             break
-    cast(SpanPipe, nlp.get_pipe(name)).cfg["facts"] = facts | {"precision": form}
+    pipe.cfg["facts"] = facts | {"precision": form}
+    if aim := pipe.cfg["aim"]:
+        missed = [scope(x) for x, value in results[form].reached.items() if value < aim.goals[x]]
+        if missed:
+            warnings.warn(
+                f"On this data the export misses its aim, {aim}: see the {aim.metric} "
+                f"{' and '.join(missed)}.",
+                stacklevel=1,
+            )
+        if (missed or loss) and (aimed := pipe.cfg["aimed"]):  # so the card does not claim it
+            pipe.cfg["aimed"] = aimed._replace(standings=())
     nlp.meta["performance"] = {**nlp.meta.get("performance", {}), **results[form].scores}
     save_pipeline(nlp, folder)
     return results

@@ -17,6 +17,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..core.aims import Threshold, in_force
 from ..core.decoding import Candidates, Decoder, Scored, by_doc
 from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
@@ -120,6 +121,16 @@ class SpanPipe(StoredPipe):
         lines = map(cfg["branch_calibrations"].get, labels, repeat(cfg["calibration"]))
         repeats = cfg["tuned_repeats"] if cfg["repeats"] is None else cfg["repeats"]
         return Decoder(labels, cfg["overlap"], unnested, tuple(lines), repeats)
+
+    @property
+    def label_thresholds(self) -> dict[str, float]:
+        """Those that an aim gave to some labels. Setting another threshold turns them off."""
+        return dict(in_force(self.cfg["aimed"], self.cfg["threshold"]).label_thresholds)
+
+    @property
+    def threshold(self) -> Threshold:
+        """What the pipe decodes with."""
+        return in_force(self.cfg["aimed"], self.cfg["threshold"]).of(self.labels)
 
     @property
     def batch_scale(self) -> float:
@@ -257,7 +268,7 @@ class SpanPipe(StoredPipe):
             candidates = self._supported(batch, pending()) if decoder.repeats else pending()
             batch, candidates = self._as_returned(batch, candidates)
             characters, bounds = batch.words.places()
-            found = decoder.decode(candidates, self.cfg["threshold"]).on_characters(characters)
+            found = decoder.decode(candidates, self.threshold).on_characters(characters)
             predictions += found.by_doc(decoder.labels, bounds)
         return predictions
 

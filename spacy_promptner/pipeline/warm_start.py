@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from spacy.language import Language
 
+from ..core.aims import Aimed, in_force
 from ..core.calibration import Calibration
 from ..core.defaults import FACTORIES, LEFT_OUT
 from ..data.stats.counts import CorpusStats
@@ -107,9 +108,19 @@ def inherited_state(
         "calibration": cfg["calibration"] if is_same else Calibration(),
         "branch_calibrations": branches,
         "tuned_repeats": cfg["tuned_repeats"] if is_same else 0.0,
+        "aim": cfg["aim"],
+        "aimed": _inherited_thresholds(cfg, kept if is_frozen else []) if is_same else None,
         "unnested": [label for label in labels if label not in nesting],
         "reads_glue": cfg["reads_glue"] or (stats.shows_glue and not kept),
     }
+
+
+def _inherited_thresholds(cfg: dict[str, Any], frozen: list[str]) -> Aimed | None:
+    """What was measured still holds only for labels whose weights do not change."""
+    if cfg["aim"] is None:
+        return None
+    aimed = in_force(cfg["aimed"], cfg["threshold"])
+    return aimed._replace(standings=tuple(x for x in aimed.standings if x.label in frozen))
 
 
 def design(nlp: Language, name: str) -> dict[str, Any]:

@@ -64,6 +64,8 @@ def _show_progress(run: Run, n_words: int) -> None:
         f"{run.max_steps / per_epoch:.3g} epochs ({run.max_steps:,} updates, {first:,} done).",
         f"Labels: {', '.join(run.nlp.pipe_labels[run.name])}. Overlap: {settings['overlap']}.",
     )
+    if aim := cast(SpanPipe, run.nlp.get_pipe(run.name)).cfg["aim"]:
+        show(f"Aim: {aim}.")
     if (n_shares := run.state["shares"]) > 1:
         show(f"Batches in an update: {n_shares}. Processes: {run.team.size}.")
     if kept := ", ".join(run.state["kept"]):
@@ -95,7 +97,7 @@ def _show_progress(run: Run, n_words: int) -> None:
                         step,
                         f"{checkpoint.loss:.3f}",
                         *(scores.get(title, "-") for title in run.columns),
-                        f"{checkpoint.threshold:.2f}",
+                        f"{checkpoint.threshold:.{2 if aim is None else 4}f}",
                         tqdm.format_interval(left),
                         "best" if checkpoint.is_best and checkpoint.scores else "",
                     )

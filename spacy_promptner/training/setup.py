@@ -1,5 +1,6 @@
 """Everything before the first step of `spacy promptner train`: a new run, or a resumed one."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,6 +20,7 @@ from ..preprocess.fingerprints import sentence_keys
 from ..util.configs import read_config
 from ..weights.encoder import Encoder
 from . import checkpoints
+from .aims import check_aim, check_same_aim, set_aim
 from .config.builder import ConfigBuilder, Options, schedule_settings
 from .distributed.team import ALONE, Team
 from .examples import augment, augmenter_of, read_examples
@@ -51,6 +53,7 @@ def start_run(
     folder.check((path for path in inputs if path and path.exists()), splits=is_share)
     with folder.starting({"options": options.to_dict(), "epochs": epochs}) as stage:
         builder = ConfigBuilder(options)
+        check_aim(builder, has_dev=dev_source is not None)
         name, reading = builder.name, options.reading
         data = [fingerprint(source, reading) for source in (train, dev_source)]
         builder.settings |= device_settings(builder.config(), team.size, options.overrides)
@@ -81,6 +84,7 @@ def start_run(
         take_transformer(builder.source, nlp, name)
         nlp.initialize(lambda: augmented)
         check_known(stats.declared, {*nlp.pipe_labels[name], *stats.labels})
+        set_aim(cast(SpanPipe, nlp.get_pipe(name)), builder.options.aim, stats.labels)
         if dev_examples:
             nlp(dev_examples[0].predicted.copy())  # what would fail at a checkpoint fails now
         folder.write_config(stage, nlp.config, splits=is_share)
@@ -130,7 +134,8 @@ def resume_run(
             f"{state['shares']}. Give at most that many, or train again with --overwrite."
         )
     saved = state["options"] = Options().to_dict() | state["options"]
-    for option, value in options.given().items():
+    check_same_aim(options.aim, Options.from_dict(saved).aim, str(output))
+    for option, value in replace(options, aim=None).given().items():
         if value != saved[option]:
             raise ValueError(
                 f"Cannot resume {output} with {option} = {value!r}: it was started with "

@@ -49,6 +49,13 @@ def test_decoding_equals_a_greedy_search_over_sets_of_words(overlap, rows, thres
 
 
 @pytest.mark.parametrize("overlap", MODES)
+@given(rows=rows, a=scores, b=scores)
+def test_a_span_below_its_labels_threshold_is_as_if_never_proposed(overlap, rows, a, b):
+    passing = [(start, end, p * (p > a), q * (q > b)) for start, end, p, q in rows]
+    assert run(rows, {"A": a, "B": b}, overlap) == run(passing, 0, overlap)
+
+
+@pytest.mark.parametrize("overlap", MODES)
 @given(rows=rows, threshold=scores)
 def test_a_threshold_only_removes_entities(overlap, rows, threshold):
     everything = run(rows, 0, overlap)

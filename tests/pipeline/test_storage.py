@@ -48,10 +48,18 @@ def test_a_setting_changed_on_the_pipe_is_saved_and_can_still_be_overridden(
     assert found(overridden(TEXT)) == expected
 
 
+def test_a_changed_threshold_is_saved_whatever_the_digits_of_the_old_one(trained, name, tmp_path):
+    nlp = spacy.load(trained, config={f"components.{name}.threshold": 0.35})
+    nlp.get_pipe(name).cfg["threshold"] = 0.6
+    nlp.to_disk(tmp_path)
+    assert spacy.load(tmp_path).get_pipe(name).cfg["threshold"] == 0.6
+    assert "| Threshold | 0.6 |" in (tmp_path / "README.md").read_text()
+
+
 def test_a_newer_format_asks_for_an_upgrade(copy, name):
     path = copy / name / "cfg"
-    srsly.write_json(path, {"format": 6})
-    with pytest.raises(ValueError, match=r"has format 6.*Upgrade spacy-promptner"):
+    srsly.write_json(path, {"format": 7})
+    with pytest.raises(ValueError, match=r"has format 7.*Upgrade spacy-promptner"):
         spacy.load(copy)
 
 

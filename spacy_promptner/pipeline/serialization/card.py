@@ -9,12 +9,13 @@ import srsly
 from spacy.language import Language
 from spacy.util import dict_to_dot, load_meta
 
+from ...core.aims import Aim, Aimed, in_force, threshold_text
 from ...core.defaults import FACTORIES, LEFT_OUT
 from ...data.stats.counts import CorpusStats
 from ...util.atomic import README, write_files
 from ...util.configs import read_config
 from .private_settings import public_name
-from .state import checksum
+from .state import changed_settings, checksum, load_aim
 
 _MARK = "<!-- Saving the pipeline rewrites this card, unless you have changed it. {} -->\n"
 _TITLE = "# Named entities for spaCy\n\nThis pipeline needs spacy-promptner."
@@ -73,8 +74,7 @@ def is_card(path: Path) -> bool:
 
 
 def _describe(name: str, settings: Any, state: Any, scores: dict[str, Any]) -> Iterator[str]:
-    changed = {k: x["to"] for k, x in state["changed"].items() if settings[k] == x["from"]}
-    settings, facts = settings | changed, state.get("facts", {})
+    settings, facts = settings | changed_settings(state, settings), state.get("facts", {})
     key = settings["spans_key"]
     rows = {"Component": settings["factory"], "Encoder": facts.get("encoder")}
     rows["Exported to ONNX Runtime in"] = facts.get("precision")
@@ -82,7 +82,11 @@ def _describe(name: str, settings: Any, state: Any, scores: dict[str, Any]) -> I
         rows["Gold in its latest training"] = f"{facts['texts']:,} texts, {facts['words']:,} words"
     if facts.get("taught words"):
         rows["Model-labelled text"] = f"{facts['taught words']:,} words"
-    rows |= {"Threshold": f"{settings['threshold']:g}", "Overlap": settings["overlap"]}
+    aim, aimed = load_aim(state).values()
+    aimed = in_force(aimed, settings["threshold"])
+    rows["Aim"] = aim and f"At least {aim}. {_verdict(aim, aimed)}"
+    rows["Threshold"] = threshold_text(aimed.threshold, aimed.label_thresholds)
+    rows["Overlap"] = settings["overlap"]
     yield from ["", f"## {_as_text(name)}", ""]
     yield from _table(["", ""], (row for row in rows.items() if row[1]))
 
@@ -99,6 +103,14 @@ def _describe(name: str, settings: Any, state: Any, scores: dict[str, Any]) -> I
     yield from [_USAGE.format(key), ""]
 
 
+def _verdict(aim: Aim, aimed: Aimed) -> str:
+    if len(aimed.standings) < len(aim.goals):
+        return "It is not known to be met, since the model or its threshold has changed"
+    if aimed.shortfall:
+        return "It is NOT met on the dev data, with a margin for its size"
+    return "It is met on the dev data, with a margin for its size"
+
+
 def _table(titles: list[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
     yield from [f"| {' | '.join(titles)} |", "|---" * len(titles) + "|"]
     yield from (f"| {' | '.join(map(_as_text, row))} |" for row in rows)
@@ -107,7 +119,7 @@ def _table(titles: list[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
 
 def _as_text(text: str) -> str:
     """Keep a label or a name from being read as Markdown or HTML."""
-    is_plain = re.fullmatch(r"[\w ,./-]*", text) and not re.search(r"\b_|_\b|www\.", text)
+    is_plain = re.fullmatch(r"[\w ,./%()-]*", text) and not re.search(r"\b_|_\b|www\.", text)
     return text if is_plain else _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 

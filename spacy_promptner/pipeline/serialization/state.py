@@ -6,10 +6,14 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
+from ...core.aims import Aim, Aimed, Standing
 from ...core.calibration import Calibration
 from ...util.atomic import WriteError
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
+# Only a pipe in which labels have thresholds of their own is saved in the newest format. A release
+# that would ignore those refuses it, and can still read the others.
+_WITH_ONE_THRESHOLD = 5
 _SINCE_FORMAT_2: dict[str, Any] = {
     "branch_calibrations": {},
     "unnested": [],
@@ -34,7 +38,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
         if cfg[key] != value
     }
     return {
-        "format": FORMAT_VERSION,
+        "format": FORMAT_VERSION if _has_label_thresholds(cfg) else _WITH_ONE_THRESHOLD,
         "labels": list(cfg["labels"]),
         **_tuned(cfg),
         "unnested": sorted(cfg["unnested"]),
@@ -51,18 +55,14 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
             f"{place} has format {state['format']}, and this spacy-promptner reads formats up "
             f"to {FORMAT_VERSION}. Upgrade spacy-promptner to load it."
         )
-    changed = {
-        key: change["to"]
-        for key, change in state["changed"].items()
-        if configured[key] == change["from"]
-    }
-    state = _migrated(state)
+    changed, state = changed_settings(state, configured), _migrated(state)
     branches = state["branch_calibrations"].items()
     return {
         "labels": list(state["labels"]),
         "calibration": Calibration(**state["calibration"]),
         "branch_calibrations": {label: Calibration(**line) for label, line in branches},
         "tuned_repeats": state.get("tuned_repeats", 0.0),
+        **load_aim(state),
         "unnested": list(state["unnested"]),
         "reads_glue": state["reads_glue"],
         "facts": dict(state.get("facts", {})),
@@ -70,10 +70,34 @@ def load_state(state: dict[str, Any], configured: dict[str, Any], place: str) ->
     }
 
 
+def changed_settings(state: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any]:
+    """Give the saved changes to the settings that the config still has as they were."""
+    changes = _as_written(state["changed"]).items()
+    return {key: x["to"] for key, x in changes if _as_written(configured[key]) == x["from"]}
+
+
+def load_aim(state: dict[str, Any]) -> dict[str, Any]:
+    """Give the `aim` and what was `aimed`, each of which may be None."""
+    aim, aimed = state.get("aim"), _as_written(state.get("aimed"))
+    if aimed:
+        standings = tuple(Standing(**standing) for standing in aimed["standings"])
+        aimed = Aimed(aimed["threshold"], dict(aimed["label_thresholds"]), standings)
+    return {"aim": aim and Aim.from_dict(aim), "aimed": aimed}
+
+
 def blank_state() -> dict[str, Any]:
     """Give the entries of `cfg` that training fills in."""
-    tuned = {"calibration": Calibration(), "tuned_repeats": 0.0}
+    tuned = {"calibration": Calibration(), "tuned_repeats": 0.0, "aim": None, "aimed": None}
     return {"labels": [], **tuned, **deepcopy(_SINCE_FORMAT_2)}
+
+
+def _as_written(value: Any) -> Any:
+    """srsly writes ten decimals, and reads 0.35 as 0.35000000000000003."""
+    if isinstance(value, dict):
+        return {key: _as_written(x) for key, x in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_written, value))
+    return round(value, 10) if isinstance(value, float) else value
 
 
 def _migrated(state: dict[str, Any]) -> dict[str, Any]:
@@ -81,12 +105,18 @@ def _migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tuned(cfg: dict[str, Any]) -> dict[str, Any]:
-    branches = cfg["branch_calibrations"].items()
+    branches, aim, aimed = cfg["branch_calibrations"].items(), cfg["aim"], cfg["aimed"]
     return {
         "calibration": cfg["calibration"]._asdict(),
         "branch_calibrations": {label: line._asdict() for label, line in branches},
         "tuned_repeats": cfg["tuned_repeats"],
+        "aim": aim and aim.to_dict(),
+        "aimed": aimed and aimed._asdict() | {"standings": [x._asdict() for x in aimed.standings]},
     }
+
+
+def _has_label_thresholds(cfg: dict[str, Any]) -> bool:
+    return bool(cfg["aimed"] and cfg["aimed"].label_thresholds)
 
 
 def checksum(data: bytes) -> str:
@@ -107,6 +137,8 @@ def retuned(
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
     if threshold is not None:
         changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))
+    if _has_label_thresholds(cfg):
+        state = _migrated(state) | {"format": FORMAT_VERSION}
     return {**state, **_tuned(cfg), "changed": changed}
 
 

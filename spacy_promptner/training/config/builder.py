@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
+from ...core.aims import Aim, choose_aim
 from ...core.defaults import LANG, SPANS_KEY
 from ...core.entities import locates_only
 from ...core.label_mask import check_known
@@ -61,17 +62,20 @@ class Options:
     annotated_labels: list[str] | None = None
     layers: int | None = None
     reading: ReadOptions = UNSETTLED
+    aim: Aim | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Give the form that runs store and hash, in which the reading options come first."""
-        own = asdict(self)
+        own: dict[str, Any] = asdict(self) | {"aim": self.aim and self.aim.to_dict()}
         return own.pop("reading") | own
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         names = {each.name for each in fields(ReadOptions)}
         reading = ReadOptions(**{name: x for name, x in values.items() if name in names})
-        return cls(**{name: x for name, x in values.items() if name not in names}, reading=reading)
+        own = {name: x for name, x in values.items() if name not in names}
+        own["aim"] = own.get("aim") and Aim.from_dict(own["aim"])
+        return cls(**own, reading=reading)
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in self.to_dict().items() if value not in (None, {})}
@@ -84,6 +88,7 @@ class ConfigBuilder:
         source = None if options.source is None else open_source(options.source, options.component)
         usual = _usual_options(source, options.component)
         options = Options.from_dict(usual.to_dict() | options.given())
+        options = replace(options, aim=choose_aim(options.aim, source and source.pipe.cfg["aim"]))
         self.source = source
         self.name, self.seed = str(options.component), int(options.seed or 0)
         self.options = options

@@ -4,15 +4,19 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
+from ...core.aims import in_force
+from ...evaluation.aiming import meet_aim
 from ...evaluation.sweep import DevData, Sweep
 from ...evaluation.tuning import calibrate, tune_repeats
+from ...pipeline.base import SpanPipe
 from .. import checkpoints
+from ..aims import merit
 from ..collapse import warn_of_collapse
 from .steps import Run, take_steps
 
@@ -48,8 +52,9 @@ def train(run: Run) -> Iterator[Checkpoint | None]:
             shown = {title: scores[name] for title, name in run.columns.items() if name in scores}
             # Without dev data every score is 0, and the tie goes to the latest weights.
             score, saved = shown.get("F1", 0.0), before_to_disk(nlp)
-            if is_best := score >= state["best_score"]:
-                state["best_score"] = score
+            rank = merit(score, cast(SpanPipe, nlp.get_pipe(run.name)).cfg["aimed"])
+            if is_best := rank >= state["best_score"]:
+                state["best_score"] = rank
                 checkpoints.save_best(saved, run.output)
             checkpoints.save_last(saved, settings["optimizer"], state, run.output)
             history.append((score, state["step"]))
@@ -89,7 +94,7 @@ def _evaluate(run: Run, dev: DevData) -> tuple[float, dict[str, Any]]:
     config = run.nlp.get_pipe_config(run.name)
     if not run.dev:
         return config["threshold"], {}
-    sweep = Sweep(run.nlp, run.name, dev)
+    sweep, saved = Sweep(run.nlp, run.name, dev), config["threshold"]
     if run.state["kept"] and len(sweep.pipe.branches) > 1:  # the frozen parts keep their threshold
         calibrate(sweep, run.state["kept"])
     elif run.state["calibrate"]:
@@ -98,7 +103,13 @@ def _evaluate(run: Run, dev: DevData) -> tuple[float, dict[str, Any]]:
         calibrate(sweep)
         if run.state["tune"]:
             config["threshold"] = sweep.best_threshold()
-    scores = sweep.scores(config["threshold"])
+    cfg, labels = sweep.pipe.cfg, sweep.pipe.labels
+    if cfg["aim"]:
+        found = {entity.label for gold in dev.gold for entity in gold}
+        kept = [] if run.state["calibrate"] else [x for x in labels if x not in found]
+        cfg["aimed"] = meet_aim(sweep, cfg["aim"], kept, in_force(cfg["aimed"], saved))
+        config["threshold"] = cfg["aimed"].threshold
+    scores = sweep.scores(in_force(cfg["aimed"], config["threshold"]).of(labels))
     key = config["spans_key"]
     own = (f"spans_{key}_", f"detector_{key}_", f"classifier_{key}_")
     run.nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(own)}
