@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Unpack
 
 from spacy.language import Language
 
+from ..distillation.llm.options import LLM, is_descriptions, refuse_unused, take_llm
+from ..util.atomic import check_outputs
 from .arguments import (
     Data,
     File,
     Labels,
     Model,
-    Reading,
+    ReadingAndLlm,
     as_corpus,
     as_name,
     as_path,
@@ -19,6 +21,7 @@ from .arguments import (
 from .calls import calling
 
 if TYPE_CHECKING:
+    from ..evaluation.predictors import Predictor
     from ..evaluation.report import Report
 
 
@@ -36,7 +39,7 @@ def evaluate(
     code: File | None = None,
     gpu_id: int | None = None,
     overwrite: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[ReadingAndLlm],
 ) -> "Report":
     """Score a model on annotated data, with the options of `spacy promptner report`.
 
@@ -44,16 +47,27 @@ def evaluate(
     data: An annotated file in any format, a folder of them, or Docs.
     html, json: Files to write the report to.
     against: Any pipeline to compare the model with.
+    llm, llm_url: An LLM, for a `model` or an `against` that is a YAML file of label descriptions.
     gpu_id: Where to load a pipeline. By default, on the device that spaCy is using.
     RETURNS: The report, which a notebook shows as its page.
     """
     with calling(code, gpu_id), as_corpus(data, "data") as path:
         from ..evaluation.job import make_report
 
+        is_described = is_descriptions(model) or not is_descriptions(against)
+        llm = take_llm(reading, model if is_described else against)
+        own_llm, rivals_llm = (llm if x else None for x in (is_described, is_descriptions(against)))
+        refuse_unused(component=own_llm and component, against_key=rivals_llm and against_key)
+        check_outputs(
+            [as_path("output", x) for x in (html, json) if x and llm],
+            [as_path("model", x) for x in (model, against) if is_descriptions(x)],
+        )
         return make_report(
-            _as_model("model", model),
+            _as_model("model", model, own_llm, spans_key),
             path,
-            against=None if against is None else _as_model("against", against),
+            against=None
+            if against is None
+            else _as_model("against", against, rivals_llm, spans_key),
             against_key=against_key,
             component=component,
             spans_key=spans_key,
@@ -66,5 +80,13 @@ def evaluate(
         )
 
 
-def _as_model(name: str, model: Model) -> Language | str:
-    return model if isinstance(model, Language) else as_name(name, model)
+def _as_model(
+    name: str, model: Model, llm: LLM | None, key: str | None
+) -> "Language | str | Predictor":
+    if isinstance(model, Language):
+        return model
+    if llm is None:
+        return as_name(name, model)
+    from ..distillation.llm.predictor import LlmPredictor
+
+    return LlmPredictor(llm, as_path(name, model), key)

@@ -9,7 +9,9 @@ from typer import Option
 from ..api.evaluating import evaluate
 from ..data.log import quote
 from ..data.options import UNSETTLED, ReadOptions
+from ..distillation.llm.options import LlmKeywords
 from ..util.terminal import show, show_table
+from .llm import NO_LLM, asks_llm
 from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
 from .reading import reads_annotations
@@ -17,6 +19,7 @@ from .reading import reads_annotations
 _ROWS = 5
 
 
+@asks_llm
 @reads_annotations
 def report(
     model: Model,
@@ -27,6 +30,7 @@ def report(
     against_key: Annotated[
         str | None, Option(help="Its span group, or ents.", show_default="found from the pipeline")
     ] = None,
+    asking: LlmKeywords = NO_LLM,
     component: Pipe = None,
     spans_key: GoldKey = None,
     reading: ReadOptions = UNSETTLED,
@@ -50,6 +54,7 @@ def report(
             overwrite=overwrite,
             code=code,
             gpu_id=gpu_id,
+            **asking,
             **reading.given(),
         )
     _show_report(result)

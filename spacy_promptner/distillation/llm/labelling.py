@@ -52,8 +52,8 @@ class LlmLabelling(Labelling):
         if of_dev:
             show(f"The LLM is scored on the passages of --dev too ({len(of_dev):,}).")
         with teacher.asked(lambda: [*raw, *of_dev]):
-            for flaw in teacher.flaws(raw, "they are not learned from"):
-                warnings.warn(flaw, stacklevel=1)
+            if flaws := teacher.flaws(raw, "they are not learned from"):
+                warnings.warn("\n".join(flaws), stacklevel=1)
             show(*(f"In --dev: {flaw}" for flaw in teacher.flaws(of_dev, MISSED)))
             if not self.path.exists():
                 teacher.learn_habits(raw)

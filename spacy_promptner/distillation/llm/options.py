@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeGuard
 from urllib.parse import urlsplit
 
 CACHE = ".promptner-cache"
@@ -89,12 +89,11 @@ def take_llm(keywords: Any, model: object) -> LLM | None:
     """
     values = {name: keywords.pop(name, None) for name in LlmKeywords.__annotations__}
     given = {name: value for name, value in values.items() if value is not None}
-    is_path = isinstance(model, str | os.PathLike)
-    if "llm" in given and not is_path:
+    if "llm" in given and not isinstance(model, str | os.PathLike):
         raise TypeError("With an LLM, the first argument is the path of the labels' YAML file.")
     if "llm" in given:
         return LLM(given.pop("llm"), **{x.removeprefix("llm_"): given[x] for x in given})
-    if is_path and str(model).lower().endswith(_DESCRIPTIONS) and not Path(str(model)).is_dir():
+    if is_descriptions(model):
         raise ValueError(
             f"{model} describes labels, so it needs a language model to read it. Add --llm MODEL "
             "and --llm-url URL."
@@ -102,6 +101,12 @@ def take_llm(keywords: Any, model: object) -> LLM | None:
     for name in given:
         raise ValueError(f"{_flag(name)} needs a language model. Add --llm MODEL, or remove it.")
     return None
+
+
+def is_descriptions(model: object) -> TypeGuard[str | os.PathLike[str]]:
+    if not isinstance(model, str | os.PathLike):
+        return False
+    return Path(model).suffix.lower() in _DESCRIPTIONS and not Path(model).is_dir()
 
 
 def refuse_unused(**options: object) -> None:

@@ -134,6 +134,7 @@ class LlmTeacher:
             f"{quote(first[problem])}"
             for problem, n in counts.most_common()
         ]
+        lines += ["To ask for those again, change --llm-batch or --llm-max-tokens."] * bool(lines)
         lost = (
             f"Left out: mentions that are listed twice, or lack their words or label ({n_lost:,})."
         )
