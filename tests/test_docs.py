@@ -22,6 +22,7 @@ from typing import NamedTuple
 import catalogue
 import pyarrow
 import pytest
+from llm_support import LABELS, StandIn, from_toy_gold
 from pyarrow import parquet
 from spacy.tokens import DocBin
 from support import ROOT, TEXT, cli, found, run, toy_docs
@@ -38,7 +39,8 @@ FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 MARK = re.compile(r"needs a (GPU|download)", re.IGNORECASE)
 # Outside a block, `spacy promptner train` only names a command. With an argument, it is one.
 COMMAND = re.compile(r"(spacy (promptner |project )?+\S+|python|pip|pytest|make) \S")
-OUTPUT_LANGUAGES = {"text", "json", "ini"}
+OUTPUT_LANGUAGES = {"text", "json", "ini", "yaml"}
+LLM_URL = re.compile(r"https?://\S+/v1")
 SLOW = re.compile(r"promptner export|--ray|--workers|import ray|^python |^torchrun")
 
 # The pages take these as trained already, unless they train them first.
@@ -132,6 +134,7 @@ def reader_files(clone):
     )
     save(clone, bz2.compress(dump.encode()), "enwiki-pages-articles.xml.bz2")
     save(clone, "term,label\nClara,PER\nOslo,LOC\n", "terms.csv")
+    save(clone, LABELS, "labels.yaml")
     texts = [{"id": 7, "text": TEXT}]
     save(clone, lines(texts), "texts.jsonl")
     (clone / "texts").mkdir()
@@ -164,6 +167,15 @@ def offline(tmp_path_factory, monkeypatch):
             pytest.fail(f"A command made a web request: {request.recv(200)}")
 
 
+@pytest.fixture
+def llm_url(monkeypatch):
+    """A stand-in takes the place of the server that the pages name."""
+    with StandIn(from_toy_gold) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+        yield server.url
+
+
 def toy_flags(arguments, encoder):
     """RETURNS: The flags that make a command train a tiny encoder, and only briefly."""
     if arguments[0] == "train":
@@ -180,6 +192,9 @@ def run_command(command, encoder, offline):
     program, *arguments = shlex.split(command)
     if program == "python":
         return run(*arguments, env=offline)
+    if program == "export":
+        assert os.environ["OPENAI_BASE_URL"] == arguments[0].removeprefix("OPENAI_BASE_URL=")
+        return ""
     if program == "cp":
         return shutil.copy(*arguments)
     if program == "torchrun":
@@ -212,11 +227,12 @@ def run_example(code, names, encoder, offline):
 
 @pytest.mark.usefixtures("reader_files")
 @pytest.mark.parametrize("steps", list(pages_to_run()))
-def test_a_page_runs_from_top_to_bottom(steps, given_model, encoder, offline, request):
+def test_a_page_runs_from_top_to_bottom(steps, given_model, encoder, offline, llm_url, request):
     if any(step.shown for step in steps if not step.is_python):  # it has the real word counts
         request.getfixturevalue("all_special_cases")
     names = {}
     for step in steps:
+        step = step._replace(code=LLM_URL.sub(llm_url, step.code))
         for model in GIVEN_MODELS:
             if model in step.code and not Path(model).exists():
                 shutil.copytree(given_model, model)

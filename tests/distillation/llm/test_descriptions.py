@@ -1,6 +1,7 @@
 """The YAML file that describes the labels."""
 
 import pytest
+from support import ROOT
 from writers import save
 
 from spacy_promptner.core.entities import Entity
@@ -40,6 +41,12 @@ def test_a_file_has_labels_guidelines_and_examples(content, tmp_path):
     assert guidelines == "Keep titles.\nNo pronouns."
     entities = [Entity(0, 17, "PER"), Entity(13, 17, "LOC"), Entity(23, 27, "LOC")]
     assert examples == [("The mayor of Oslo left Oslo.", entities), ("It rained.", [])]
+
+
+def test_the_manuals_file_is_read(tmp_path):
+    page = (ROOT / "docs/distill.md").read_text(encoding="utf-8")
+    labels, _, (example,) = read(tmp_path, page.partition("```yaml\n")[2].partition("```")[0])
+    assert list(labels) == ["PER", "LOC"] and len(example.entities) == 3
 
 
 def test_every_label_and_description_stays_the_string_that_was_typed(tmp_path):
