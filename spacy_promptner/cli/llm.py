@@ -9,7 +9,7 @@ from ..distillation.llm.options import CACHE, LLM, LlmKeywords
 from .flags import Command, with_flags
 
 NO_LLM: LlmKeywords = {}
-_FLAGS = {
+_FLAGS: dict[str, tuple[type, str, str | bool]] = {
     "llm": (str, "A language model that reads label descriptions in a YAML file.", False),
     "llm_url": (str, "Its OpenAI-compatible server. Text is sent there.", "OPENAI_BASE_URL"),
     "llm_examples": (Path, "Gold data, of which it is shown a few sentences.", False),

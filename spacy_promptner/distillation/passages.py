@@ -47,11 +47,15 @@ def survey(inputs: Inputs) -> Survey:
     return Survey(n_words, digest.hexdigest(), rejected)
 
 
-def texts_of(chunk: Chunk, settings: Settings, rejected: Tally) -> Iterator[str]:
+def texts_of(
+    chunk: Chunk, settings: Settings, rejected: Tally, *, adds_spans: bool = False
+) -> Iterator[str]:
+    """adds_spans: Whether a record is of no use if the field for its spans is taken."""
     for entry in chunk.entries:
         try:
             fields = parse(entry.line, settings)
-            fields.pop(settings.spans_field, None)  # nothing is written there
+            if not adds_spans:
+                fields.pop(settings.spans_field, None)
             yield check_text(fields[text_field(fields, settings)], settings)
         except RejectedError as error:
             rejected.add(f"{entry.place}: {error}")

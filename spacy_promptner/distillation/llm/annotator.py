@@ -41,7 +41,8 @@ class LlmAnnotator(Annotator):
 
         def passages() -> Iterator[str]:
             for chunk in islice(inputs.chunks(), skip, None):
-                yield from self._teacher.passages(texts_of(chunk, inputs.settings, Tally()))
+                texts = texts_of(chunk, inputs.settings, Tally(), adds_spans=True)
+                yield from self._teacher.passages(texts)
 
         outcome = "they have no suggestions" if self._for_people else "their records are rejected"
         with self._teacher.asked(passages):

@@ -84,6 +84,11 @@ class Client:
         if not (self.is_working or reply.is_error):
             self._takes_schema = options.pop("response_format", None) is not None
             self._options, self.is_working = options, True
+            if not self._takes_schema:
+                warnings.warn(
+                    f"{self.url} refuses a JSON schema, so only the prompt gives the form.",
+                    stacklevel=1,
+                )
         return reply
 
     def _set_headers(self, request: Any) -> None:

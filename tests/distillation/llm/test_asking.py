@@ -189,7 +189,8 @@ def test_options_that_a_server_refuses_are_left_out(ask, serve):
         return refused[0] if refused else from_toy_gold(request)
 
     server = serve(respond)
-    assert ask(server.url) == [ADA] * 4
+    with pytest.warns(UserWarning, match="refuses a JSON schema"):
+        assert ask(server.url) == [ADA] * 4
     assert len(server.requests) == 3 + 4
     assert server.requests[-1].body.keys() == {"model", "messages", "max_completion_tokens"}
     schema = server.requests[0].body["response_format"]["json_schema"]["schema"]

@@ -146,6 +146,12 @@ def test_annotate_finds_the_exact_characters_in_a_long_wrapped_text(labels, serv
     assert reject["reason"] == "The LLM's reply was refused." and "Rejected: 1" in said
 
 
+def test_a_record_that_annotate_rejects_is_not_paid_for(labels, serve, tmp_path):
+    texts = save(tmp_path, lines([{"text": TEXT}, {"text": "Ada", "spans": []}]), "raw.jsonl")
+    cli("promptner", "annotate", labels, texts, tmp_path / "out.jsonl", *naming(server := serve()))
+    assert asked_texts(server) == [TEXT]
+
+
 def test_a_tool_gets_suggestions_and_the_texts_that_have_none(labels, serve, tmp_path):
     texts = save(tmp_path, lines({"text": x} for x in (TEXT, "Zed met Ada.")), "raw.jsonl")
     flags = [*naming(serve(refusing("Zed"))), "--llm-batch", 1, "--to", "label-studio"]
