@@ -40,6 +40,8 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on annotated data, and show its errors."""
+    from ..evaluation.wording import aim_text
+
     with plain_messages():
         result = evaluate(
             model,
@@ -61,6 +63,8 @@ def report(
     _show_coverage(result)
     if result["against"]:
         _show_comparison(result["against"])
+    if result["aim"]:
+        show("", aim_text(result["aim"]))
     show(*(f"Saved {path}" for path in (html, json_path) if path))
 
 

@@ -50,7 +50,7 @@ class Aim(NamedTuple):
 
     def __str__(self) -> str:
         goals = [f"{100 * least:g}% {scope(x)}" for x, least in self.goals.items()]
-        return f"a {self.metric} of {_listed(goals)}" if goals else "none"
+        return f"a {self.metric} of {listed(goals)}" if goals else "none"
 
     def check_labels(self, labels: Collection[str]) -> None:
         if unknown := [x for x in self.goals if x is not None and x not in labels]:
@@ -125,13 +125,13 @@ def explain_aim(aim: Aim, standings: Sequence[Standing]) -> str:
     """Say that an aim is met, or else what can be had, and what the aim would take."""
     if misses := [_explain(aim.metric, x) for x in standings if not x.is_met]:
         return "\n".join([f"The aim, {aim}, is NOT met.", *misses])
-    reached = _listed(f"{100 * x.reached:.1f}% {scope(x.label)}" for x in standings)
+    reached = listed(f"{100 * x.reached:.1f}% {scope(x.label)}" for x in standings)
     return f"The aim, {aim}, is met with a margin. The dev data shows {reached}."
 
 
-def _listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
     *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def _explain(metric: Metric, standing: Standing) -> str:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.metrics import count_shapes
+from ..core.aims import Aim
+from ..core.metrics import Counts, count, count_shapes
 from ..data.corpus import on_own_tokens, retokenized
 from ..pipeline.scorer import entities_of, judged
 from ..preprocess.words import word_offsets
@@ -31,10 +32,15 @@ def try_component(trial: Trial) -> tuple[list[Answers], dict[str, Any]]:
     sweep = Sweep(nlp, name, raw)
     threshold, shared = sweep.pipe.threshold, sweep.pipe.cfg["threshold"]
     stages = ("detector_", "classifier_")
-    return list(map(Answers, docs, sweep.gold, sweep.predictions(threshold))), {
+    answers, aim = (
+        list(map(Answers, docs, sweep.gold, sweep.predictions(threshold))),
+        sweep.pipe.cfg["aim"],
+    )
+    return answers, {
         "component": name,
         "threshold": shared,
         "label_thresholds": sweep.pipe.label_thresholds,
+        "aim": aim and _check_aim(aim, answers),
         "corpus_tokens": tokenised and with_scores(Sweep(nlp, name, tokenised).counts(threshold)),
         "stages": {k: v for k, v in sweep.scores(threshold).items() if k.startswith(stages)},
         "curve": [
@@ -43,13 +49,27 @@ def try_component(trial: Trial) -> tuple[list[Answers], dict[str, Any]]:
     }
 
 
+def _check_aim(aim: Aim, answers: list[Answers]) -> dict[str, Any]:
+    """A goal that no span of the data bears on is neither met nor missed."""
+    total, by_label = count((own.gold, own.found.keys()) for own in answers)
+    goals, verdicts = [], set()
+    for label, least in aim.goals.items():
+        counts = total if label is None else by_label.get(label, Counts())
+        whole = counts.gold if aim.metric == "recall" else counts.predicted
+        reached = counts.correct / whole if whole else None
+        goals.append({"label": label, "least": least, "reached": reached})
+        verdicts.add(None if reached is None else reached >= least)
+    holds = False if False in verdicts else None if None in verdicts else True
+    return {"metric": aim.metric, "goals": goals, "holds": holds}
+
+
 def try_contender(contender: Contender, gold: Gold) -> tuple[list[Answers], dict[str, Any]]:
     """Do as `try_component`, for a model that has no threshold."""
     docs, answers = [example.reference for example in gold.examples], []
     for doc, found in zip(docs, contender.find(docs), strict=True):
         true = entities_of(doc, gold.stats.spans_key)
         answers.append(Answers(doc, true, {x: found[x] for x in judged(found.keys(), true, doc)}))
-    absent = dict.fromkeys(("component", "threshold", "corpus_tokens"))
+    absent = dict.fromkeys(("component", "threshold", "aim", "corpus_tokens"))
     return answers, absent | {"label_thresholds": {}, "stages": {}, "curve": []}
 
 

@@ -1,9 +1,9 @@
 """What the terminal and the page both make of a report's figures."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..core.aims import threshold_text
+from ..core.aims import Aim, listed, scope, threshold_text
 from .bootstrap import MEASURES
 from .passages import with_text
 
@@ -37,6 +37,18 @@ def saved_threshold(report: Mapping[str, Any]) -> str:
     return "" if threshold is None else threshold_text(threshold, report["label_thresholds"])
 
 
+def aim_text(aim: dict[str, Any]) -> str:
+    """Say whether the saved aim holds on the data."""
+    goals = aim["goals"]
+    wanted = Aim(aim["metric"], {goal["label"]: goal["least"] for goal in goals})
+    state = {True: "holds", False: "does NOT hold", None: "cannot be checked in full"}[aim["holds"]]
+    shown = []
+    for goal in goals:
+        reached = "nothing" if goal["reached"] is None else f"{100 * goal['reached']:.1f}%"
+        shown.append(f"{reached} {scope(goal['label'])}")
+    return f"The aim, {wanted}, {state} on this data, which shows {listed(shown)}."
+
+
 def coverage_text(report: Mapping[str, Any]) -> str:
     scores, against = report["scores"], report["against"]
     text = (
@@ -54,12 +66,7 @@ def verdict(against: dict[str, Any]) -> str:
     for key, change in against["scores"]["measures"].items():
         names[change["verdict"]].append("F1" if key == "f" else MEASURES[key].lower())
     unclear = names.pop("unclear")
-    if not (clear := [f"{word} in {_listed(own, 'and')}" for word, own in names.items() if own]):
+    if not (clear := [f"{word} in {listed(own)}" for word, own in names.items() if own]):
         return "This data is too little, or the models too alike, to tell them apart."
-    rest = f" This data cannot tell them apart in {_listed(unclear, 'or')}." if unclear else ""
+    rest = f" This data cannot tell them apart in {listed(unclear, 'or')}." if unclear else ""
     return f"The model is {', but '.join(clear)}, by more than chance explains.{rest}"
-
-
-def _listed(names: Collection[str], conjunction: str) -> str:
-    *first, last = names
-    return f"{', '.join(first)} {conjunction} {last}" if first else last

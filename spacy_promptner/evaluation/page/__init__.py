@@ -12,7 +12,14 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from ..bootstrap import MEASURES
 from ..errors import CONFIDENT
-from ..wording import coverage_text, most_confident, named_stages, saved_threshold, verdict
+from ..wording import (
+    aim_text,
+    coverage_text,
+    most_confident,
+    named_stages,
+    saved_threshold,
+    verdict,
+)
 
 _FILES = files(__name__)
 _MATRIX_LABELS, _MATRIX_CHARACTERS = 8, 60  # with more, a matrix would not fit
@@ -38,6 +45,7 @@ def render_page(report: Mapping[str, Any]) -> str:
         mistakes=sorted(mistakes, key=lambda cell: None in (cell["gold"], cell["predicted"])),
         stages=named_stages(report),
         saved=saved_threshold(report),
+        aim_text=report["aim"] and aim_text(report["aim"]),
         coverage_text=coverage_text(report),
         matrix={(cell["gold"], cell["predicted"]): cell["count"] for cell in report["confusion"]},
         confident=most_confident(report, _CONFIDENT_ROWS),
