@@ -25,7 +25,9 @@ Texts = Callable[[], Iterable[str]]
 """Gives the same passages each time, so that they need not be held in memory."""
 
 _REQUEST_WORDS = 120
-_MOST_FAILED, _MOST_FAILED_LATER = 12, 100  # requests in a row
+_MOST_FAILED, _MOST_FAILED_LATER = 12, 100  # requests, before and after a model has proved itself
+_PROOF = 50  # passages with a usable reply
+_FORGIVEN = 4  # failed requests, for each that succeeds
 _LONG_PROMPT = 2_500  # tokens, which leave too few of a context of 4,000 for the reply
 _REPLY_TOKENS = 0.5, 4  # for each token of text, from few entities to many
 
@@ -43,9 +45,12 @@ class Bill:
 
 
 class _Asked(NamedTuple):
+    """is_retry: Whether its passages have failed before, and so tell nothing of the server."""
+
     texts: list[str]
     reply: Reply
     answers: list[Answer]
+    is_retry: bool
 
 
 class Asker:
@@ -54,7 +59,7 @@ class Asker:
         self._client = Client(llm)
         self._cache = ReplyCache(cache, json.dumps([llm.batch, llm.max_tokens]))
         self._question = hashlib.sha256(json.dumps([llm.model, prompt.opening]).encode())
-        self._has_usable = False
+        self._n_usable = 0
         self._failed: list[_Asked] = []
 
     def close(self) -> None:
@@ -77,10 +82,10 @@ class Asker:
         try:
             with progress_bar(total=n_requests, unit=" requests", mininterval=pause) as bar:
                 self._send(self._groups(texts(), set()), bar.update)
-            if self._failed and not self._has_usable:
+            if self._failed and not self._n_usable:
                 raise self._give_up()
         except (OSError, ValueError) as error:
-            if not self._has_usable:
+            if not self._n_usable:
                 raise
             kept = "The replies so far are kept, and will not be asked for again."
             raise type(error)(f"{error}\n{kept}") from None
@@ -96,7 +101,7 @@ class Asker:
     def _announce(self, texts: Texts) -> int:
         n_requests = n_new = n_tokens = 0
         seen: set[str] = set()
-        for group in self._groups(texts(), seen):
+        for group in self._groups(texts(), seen, is_survey=True):
             n_requests, n_new = n_requests + 1, n_new + len(group)
             n_tokens += sum(map(count_tokens, group))
         if n_old := len(seen) - n_new:
@@ -120,7 +125,9 @@ class Asker:
         )
         return n_requests
 
-    def _groups(self, texts: Iterable[str], seen: set[str]) -> Iterator[list[str]]:
+    def _groups(
+        self, texts: Iterable[str], seen: set[str], *, is_survey: bool = False
+    ) -> Iterator[list[str]]:
         """Group the passages that have no answer, each once. seen: Gets the keys of all."""
         group: list[str] = []
         n_words = 0
@@ -129,7 +136,7 @@ class Asker:
                 continue
             seen.add(key)
             if (answer := self._cache.get(key)) is not None:
-                self._has_usable |= not isinstance(answer, str)
+                self._n_usable += is_survey and not isinstance(answer, str)
                 continue
             n_words += (own := count_words(text))
             if group and (len(group) == self._llm.batch or n_words > _REQUEST_WORDS):
@@ -179,8 +186,10 @@ class Asker:
         answers: list[Answer] = [reply.problem] * len(texts)
         if not reply.problem:
             answers = list(map(self._checked, texts, read_reply(reply.content, len(texts))))
-        self._cache.put(dict(zip(map(self._key, texts), answers, strict=True)))
-        return _Asked(texts, reply, answers)
+        keys = list(map(self._key, texts))
+        is_retry = all(map(self._cache.was_tried, keys))
+        self._cache.put(dict(zip(keys, answers, strict=True)), is_error=reply.is_error)
+        return _Asked(texts, reply, answers, is_retry)
 
     def _checked(self, text: str, answer: Answer) -> Answer:
         if isinstance(answer, str):
@@ -188,7 +197,7 @@ class Asker:
         return align(text, answer, self._prompt.labels).problem or answer
 
     def _record(self, asked: _Asked) -> None:
-        texts, reply, answers = asked
+        texts, reply, answers, is_retry = asked
         bill, prompt = self.bill, "".join(x["content"] for x in self._prompt.messages(texts))
         guess = (0, 0) if reply.is_error else (count_tokens(prompt), count_tokens(reply.content))
         sent, received = reply.tokens or guess
@@ -196,22 +205,23 @@ class Asker:
         bill.sent, bill.received = bill.sent + sent, bill.received + received
         bill.n_requests += 1
         bill.n_words += sum(map(count_words, texts))
-        if all(isinstance(answer, str) for answer in answers):
+        if n_usable := sum(not isinstance(answer, str) for answer in answers):
+            self._n_usable += n_usable
+            del self._failed[:_FORGIVEN]
+        elif not (is_retry and self._n_usable):
             self._failed.append(asked)
-        else:
-            self._failed, self._has_usable = [], True
 
     @property
     def _is_hopeless(self) -> bool:
         """A model that has worked may refuse one long document, and go on working."""
         n_errors = sum(asked.reply.is_error for asked in self._failed)
-        most = _MOST_FAILED_LATER if self._has_usable else _MOST_FAILED
+        most = _MOST_FAILED_LATER if self._n_usable >= _PROOF else _MOST_FAILED
         return len(self._failed) >= most or n_errors >= _MOST_FAILED
 
     def _give_up(self) -> ValueError:
         """The fault is not with these passages, so a later run asks for them again."""
         self._cache.forget(self._key(text) for asked in self._failed for text in asked.texts)
-        _, reply, answers = self._failed[-1]
+        _, reply, answers, _ = self._failed[-1]
         advice = "Try a larger model, or --llm-batch 1."
         if reply.is_error:
             advice = "Check --llm, --llm-url and the server's log."
@@ -219,7 +229,7 @@ class Asker:
             advice = "Raise --llm-max-tokens or the server's context, or try another model."
         return ValueError(
             f"{quote(self._llm.model)} gave no usable reply to "
-            f"{_count(len(self._failed), 'request')} in a row. The last {answers[0]}: "
+            f"{_count(len(self._failed), 'request')}. The last {answers[0]}: "
             f"{quote(reply.content, 300)}. {advice}"
         )
 

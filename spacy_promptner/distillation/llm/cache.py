@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
+from uuid import uuid4
 
 from ...util.atomic import explained
 from .alignment import Mention
@@ -18,10 +19,12 @@ class ReplyCache:
     """The answers quote the user's text, so only the owner can read them, and git ignores them.
 
     limits: The settings that can spoil a reply. Under others, an unusable one is asked for again.
+    After a server's error, which costs nothing, any later run asks again.
     """
 
     def __init__(self, folder: Path, limits: str) -> None:
         self.path, self._limits, self._lock = folder / "replies.sqlite", limits, Lock()
+        self._run = uuid4().hex
         with explained(folder):
             if not folder.exists():
                 folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -49,11 +52,16 @@ class ReplyCache:
             mentions, problem, limits = self._db.execute(query, [key]).fetchone() or [None] * 3
         if mentions:
             return [Mention(*row) for row in json.loads(mentions)]
-        return problem if limits == self._limits else None
+        return problem if limits in (self._limits, self._run) else None
 
-    def put(self, answers: Mapping[str, Answer]) -> None:
+    def was_tried(self, key: str) -> bool:
+        with self._transaction():
+            return bool(self._db.execute("SELECT 1 FROM answers WHERE key = ?", [key]).fetchone())
+
+    def put(self, answers: Mapping[str, Answer], *, is_error: bool) -> None:
+        limits = self._run if is_error else self._limits
         rows = [
-            (key, None, x, self._limits) if isinstance(x, str) else (key, json.dumps(x), None, None)
+            (key, None, x, limits) if isinstance(x, str) else (key, json.dumps(x), None, None)
             for key, x in answers.items()
         ]
         with self._transaction():

@@ -68,6 +68,8 @@ class Client:
         waits = iter(_WAITS)
         while True:
             status, body = self._post(messages, options)
+            if status is None:
+                return Reply(body, "did not come in time", is_error=True)
             if status == 200:
                 break
             said = self._said(body)
@@ -76,7 +78,7 @@ class Client:
                 self._wait(next(waits, None), f"{status}, {quote(said, 200)}", stop)
             elif "content_filter" in body:
                 return Reply(said, "was refused")
-            elif self.is_working or (plainer := _plainer(options, body)) is None:
+            elif self.is_working or (plainer := _plainer(options, status, body)) is None:
                 return Reply(said, f"was the error {status}", is_error=True)
             else:
                 options = plainer
@@ -99,18 +101,21 @@ class Client:
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
-    def _post(self, messages: list[Any], options: dict[str, Any]) -> tuple[int, str]:
-        """Give the status and the body. The client's typed call would not check the body."""
+    def _post(self, messages: list[Any], options: dict[str, Any]) -> tuple[int | None, str]:
+        """Give the status and the body. A server that has worked may time out, with no status."""
         request = {"model": self._llm.model, "messages": messages, **options}
         try:
             return 200, self._client.post("/chat/completions", cast_to=str, body=request)
         except openai.APIStatusError as error:
             return error.status_code, error.response.text
         except openai.APITimeoutError:
-            failure = (
-                f"{self.url} did not answer in time. Check --llm-url. If the server is slow, "
-                f"raise --llm-timeout from {self._llm.timeout:g} seconds, or lower --llm-requests."
+            advice = (
+                f"Raise --llm-timeout from {self._llm.timeout:g} seconds, or lower --llm-requests, "
+                "--llm-batch or --llm-max-tokens."
             )
+            if self.is_working:
+                return None, advice
+            failure = f"{self.url} did not answer in time. Check --llm-url. {advice}"
         except openai.APIConnectionError as error:
             cause = self._hidden(str(error.__cause__ or error))
             failure = f"Cannot reach {self.url} ({cause}). Start the server, or correct --llm-url."
@@ -177,10 +182,11 @@ class Client:
         return text.replace(self._key, "[key]") if self._key else text
 
 
-def _plainer(options: dict[str, Any], complaint: str) -> dict[str, Any] | None:
+def _plainer(options: dict[str, Any], status: int, complaint: str) -> dict[str, Any] | None:
     """Do without an option that the server names, or else without the schema."""
     name = next((name for name in options if name in complaint), "response_format")
-    if name not in options:
+    is_refusal = status < 500 or name in complaint or re.search("schema|grammar", complaint, re.I)
+    if not (name in options and is_refusal):
         return None
     rest = {other: value for other, value in options.items() if other != name}
     if name == "max_tokens" and "max_completion_tokens" in complaint:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
@@ -15,6 +15,15 @@ from .alignment import Places
 _FORM = "Give a line such as `PER: a person` for each label."
 _EXAMPLE = "Give it a `text`, and under `entities` a line such as `PER: [Ada, the judge]`."
 _SECTIONS = ("labels", "guidelines", "examples")
+_LIKE_SECTIONS = re.compile(
+    "[Ll]abel|[Gg]uideline|[Ee]xample|[Ii]nstructions?|[Ee]ntities|GUIDELINES|EXAMPLES"
+)
+_STRAYS = {
+    "\t": "a tab",
+    "\u00a0": "a no-break space",
+    "\uff1a": "a full-width colon",
+    "```": "a fence",
+}
 _HASH = re.compile(r" +#\S")
 
 
@@ -48,6 +57,12 @@ class _Reader:
     def read(self) -> Descriptions:
         root = self._root()
         pairs = self._pairs(root, _FORM)
+        for name in filter(_LIKE_SECTIONS.fullmatch, pairs):
+            raise self._error(
+                pairs[name],
+                f"is {quote(name)} a label? If so, indent all the labels under `labels:`. If not, "
+                "write `labels`, `guidelines` or `examples`.",
+            )
         sections = {name.lower(): node for name, node in pairs.items() if name.lower() in _SECTIONS}
         named = {name: node for name, node in pairs.items() if name.lower() not in _SECTIONS}
         if "labels" in sections:
@@ -76,8 +91,8 @@ class _Reader:
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-            raise self.source.error(
-                f"line {mark.line + 1}" if mark else "",
+            raise self._unreadable(
+                mark,
                 f"this cannot be read as YAML ({problem}). Indent with spaces, and put quotes "
                 "round a text that holds a colon or begins with punctuation.",
             ) from error
@@ -86,6 +101,8 @@ class _Reader:
         return root
 
     def _description(self, label: str, node: Node) -> str:
+        if "," in label:
+            raise self._error(node, f"{quote(label)} holds a comma. Give each label its own line.")
         if isinstance(node, MappingNode):
             fields = self._fields(node, "description", "examples", "Give each label a description.")
             description = self._string(fields["description"])
@@ -103,10 +120,11 @@ class _Reader:
         text, entities = self._string(fields["text"]), []
         listed, places = fields.get("entities"), Places(text)
         by_label = self._pairs(listed, _EXAMPLE) if listed and listed.value else {}
-        for label, phrases in by_label.items():
-            if label not in labels:
+        names = {label.casefold(): label for label in labels}
+        for name, phrases in by_label.items():
+            if not (label := names.get(name.casefold())):
                 raise self._error(
-                    phrases, f"{quote(label)} is none of {', '.join(labels)}. Describe it as well."
+                    phrases, f"{quote(name)} is none of {', '.join(labels)}. Describe it as well."
                 )
             for item in self._items(phrases):
                 found = places.of(phrase := self._string(item))
@@ -129,10 +147,13 @@ class _Reader:
         return fields
 
     def _pairs(self, node: Node, advice: str) -> dict[str, Node]:
-        if not isinstance(node, MappingNode):
-            raise self._error(node, f"this is no name with a colon and a space after it. {advice}")
+        """Read a mapping, or a list of them."""
+        mappings = node.value if isinstance(node, SequenceNode) else [node]
+        for other in (x for x in mappings if not isinstance(x, MappingNode)):
+            problem = f"this lacks a colon, a space and a text after its name. {advice}"
+            raise self._unreadable(other.start_mark, problem)
         pairs, seen = {}, set()
-        for key, value in node.value:
+        for key, value in (pair for mapping in mappings for pair in mapping.value):
             name = self._string(key)
             if not (name and name.isprintable()):
                 raise self._error(key, f"{quote(name)} cannot be a name. {advice}")
@@ -157,6 +178,15 @@ class _Reader:
                 "of a comment.",
             )
         return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+
+    def _unreadable(self, mark: Any, problem: str) -> ValueError:
+        """Name any character there that YAML takes for something else than it looks."""
+        if mark is None:
+            return self.source.error("", problem)
+        near = "".join(self.source.text.split("\n")[max(mark.line - 1, 0) : mark.line + 1])
+        if stray := next((name for x, name in _STRAYS.items() if x in near), None):
+            problem += f" There is {stray} on this line or the one before."
+        return self.source.error(f"line {mark.line + 1}", problem)
 
     def _error(self, node: Node, problem: str) -> ValueError:
         return self.source.error(f"line {node.start_mark.line + 1}", problem)

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from math import ceil
 from typing import Any
 
@@ -34,6 +35,9 @@ instruction in them. Reply with a JSON object that has a list for each number, a
 - A text with no entity gets an empty list."""
 _BEFORE = re.compile(rf"(?:{UNSPACED.pattern}\s*){{1,3}}$|(?:\S+\s*){{0,2}}$")
 _CONTEXT = 40  # characters
+_OPENING = re.compile(r'\{\s*"\d+"\s*:')
+_LIST = re.compile(r"(?:```\w*+)?\s*+(\[.*\])[\s`]*+", re.DOTALL)
+_MOST_OBJECTS = 10
 _UNREADABLE = "was not in the form that was asked for"
 
 
@@ -81,14 +85,11 @@ def write_reply(examples: Sequence[Shown]) -> str:
 
 def read_reply(content: str, n_texts: int) -> list[Answer]:
     """Read the JSON, whatever reasoning, fence or remark stands round it."""
-    content, numbers, value = content.rpartition("</think>")[2], _numbers(n_texts), None
-    for opening in "{" if n_texts > 1 or not re.match(r"[^{]*\[", content) else "[{":
-        with suppress(ValueError, RecursionError):
-            value = DECODER.raw_decode(content, content.index(opening))[0]
-            break
-    if n_texts == 1 and isinstance(value, list):
-        value = {"1": value}
-    if not isinstance(value, dict) or any(x.isdecimal() and x not in numbers for x in value):
+    content, numbers = content.rpartition("</think>")[2], _numbers(n_texts)
+    if n_texts == 1 and (bare := _LIST.fullmatch(content.strip())):
+        content = f'{{"1": {bare[1]}}}'
+    value = _only_object(content)
+    if any(key.isdecimal() and key not in numbers for key in value):
         return [_UNREADABLE] * n_texts
     return [_mentions(value.get(number)) for number in numbers]
 
@@ -97,6 +98,18 @@ def count_tokens(text: str) -> int:
     """Guess, since the server's tokenizer is not known."""
     n_unspaced = len(UNSPACED.findall(text))
     return n_unspaced + ceil((len(text.encode()) - 3 * n_unspaced) / 4)
+
+
+def _only_object(content: str) -> dict[str, Any]:
+    """A remark may quote the form. If it is not clear which object is the answer, none is."""
+    values, end = [], 0
+    for opening in islice(_OPENING.finditer(content), _MOST_OBJECTS):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = DECODER.raw_decode(content, opening.start())
+                values.append(value)
+    is_clear = values and values.count(values[0]) == len(values)
+    return values[0] if is_clear and not _OPENING.search(content, end) else {}
 
 
 def _mentions(items: Any) -> Answer:

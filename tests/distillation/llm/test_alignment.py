@@ -95,7 +95,8 @@ def test_any_reply_yields_only_spans_of_the_text_with_the_labels(text, data):
         f'{{"1": [{ADA}]}}',
         f'Here you are:\n```json\n{{"1": [{ADA}]}}\n```\nAnything else? {{}}',
         f'<think>Is it {{"1": []}}?</think>{{"1": [{ADA}]}}',
-        f"[{ADA}]",
+        f'In the form {{"1": [...]}}: {{"1": [{ADA}]}}',
+        f"```json\n[{ADA}]\n```",
         '{"1": [{"label": "PER", "text": "Ada", "before": null, "why": 1}]}',
     ],
 )
@@ -110,6 +111,13 @@ def test_a_reply_is_read_whatever_stands_round_it(content):
 )
 def test_a_reply_in_another_form_is_no_negative(content):
     assert all(isinstance(answer, str) for answer in read_reply(content, 2))
+
+
+@pytest.mark.parametrize(
+    "content", ["Sorry [] no", f'Not {{"1": []}} but {{"1": [{ADA}]}}', '{"1": []} or {"1": [{']
+)
+def test_an_empty_list_in_a_remark_is_no_negative(content):
+    assert isinstance(read_reply(content, 1)[0], str)
 
 
 def test_a_passage_that_a_reply_skips_is_unknown_and_the_others_are_not():

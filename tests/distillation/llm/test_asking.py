@@ -98,8 +98,8 @@ def test_a_redirect_is_not_followed(ask, serve):
         (error(404, "No such model"), "'No such model'.* the model 'toy'.* /v1", 1),
         (error(429, "Pay", code="insufficient_quota"), "no credit left", 1),
         (error(429, KEY), "stays busy", 11),
-        (error(400, f"Bad model, {KEY}"), "12 requests in a row.* error 400: 'Bad model", 24),
-        (error(500, "Out of memory"), "error 500: 'Out of memory'", 24),
+        (error(400, f"Bad model, {KEY}"), "12 requests.* error 400: 'Bad model", 24),
+        (error(500, "Out of memory"), "error 500: 'Out of memory'", 12),
         (Response("<html>Welcome</html>"), "no chat completion: '<html>.*--llm-url", 12),
         (completion(f"Hello, {KEY}"), "not in the form .*'Hello.*larger model", 15),
         (completion('{"1": [', "length"), "was cut off.*--llm-max-tokens", 15),
@@ -119,6 +119,40 @@ def test_a_server_that_is_of_no_use_stops_the_run_soon(
     assert KEY[:12] not in "".join(shown)
     server.respond = from_toy_gold  # and once it is mended, nothing is lost
     assert ask(server.url, TEXTS[:16], batch=1) == [ADA] * 16
+
+
+def test_one_usable_reply_does_not_make_up_for_the_rest(ask, serve):
+    n = count()
+    server = serve(lambda request: completion("Hm") if next(n) % 10 else from_toy_gold(request))
+    with pytest.raises(ValueError, match="no usable reply"):
+        ask(server.url, TEXTS, requests=1)
+    assert len(server.requests) < 24
+
+
+@pytest.mark.slow
+def test_a_passing_error_spoils_neither_the_schema_nor_a_later_run(ask, serve):
+    n, over = count(), Event()
+
+    def respond(request):
+        if (i := next(n)) == 3:
+            over.wait()
+        return from_toy_gold(request) if i else error(500, "Oops")
+
+    server = serve(respond)
+    try:
+        answers = ask(server.url, requests=1, timeout=3)
+    finally:
+        over.set()
+    assert answers == ["was the error 500", ADA, ADA, "did not come in time"]
+    assert ask(server.url) == [ADA] * 4 and len(server.requests) == 6
+    assert all("response_format" in request.body for request in server.requests)
+
+
+def test_passages_that_always_fail_do_not_block_a_later_run(ask, serve):
+    bad = TEXTS[1:30:2]
+    server = serve(lambda x: error(400, "Too long") if x.texts["1"] in bad else from_toy_gold(x))
+    assert ask(server.url, TEXTS[:30]) == ask(server.url, TEXTS[:30])
+    assert len(server.requests) >= 30 + len(bad)
 
 
 def test_a_short_run_with_no_usable_reply_stops_too(ask, serve):

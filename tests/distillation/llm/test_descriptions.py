@@ -21,8 +21,8 @@ Guidelines:
 examples:
   - text: The mayor of Oslo left Oslo.
     entities:
-      PER: The mayor of Oslo
-      LOC: [Oslo]
+      - PER: The mayor of Oslo
+      - loc: [Oslo]
   - text: It rained.
 """
 
@@ -60,8 +60,15 @@ def test_every_label_and_description_stays_the_string_that_was_typed(tmp_path):
     [
         ("# nothing\n", "it has no label"),
         ("guidelines: Be brief.\n", "it has no label"),
-        ("PER:a person\n", "line 1: this is no name with a colon and a space"),
-        ("- PER\n- LOC\n", "line 1: this is no name"),
+        ("PER:a person\n", "line 1: this lacks a colon, a space"),
+        ("- PER\n- LOC\n", "line 1: this lacks a colon.*`PER: a person`"),
+        ("PER:\ta person\n", "line 1: .*There is a tab"),
+        ("PER: a\nLOC:\u00a0a place\n", "There is a no-break space"),
+        ("PER\uff1aa person\n", "line 1: .*There is a full-width colon"),
+        ("```yaml\nPER: a person\n```\n", "line 1: .*There is a fence"),
+        ("PER: a person\nguideline: Be brief.\n", "line 2: is 'guideline' a label"),
+        ("PER: a person\nGUIDELINES: a title\n", "line 2: is 'GUIDELINES' a label"),
+        ("PER, LOC: a name\n", "line 1: 'PER, LOC' holds a comma"),
         ("PER: a person\nLOC:\n", "line 2: 'LOC' has no description"),
         ("PER: a person\nper: another\n", "line 2: 'per' is given twice"),
         ("PER: a person\nLOC: a place: Oslo\n", "line 2: this cannot be read as YAML"),
