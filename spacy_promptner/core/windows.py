@@ -90,6 +90,28 @@ def span_windows(bounds: ArrayLike, sentence_starts: ArrayLike, size: int, reach
     return _merged(windows[~is_long], cut)
 
 
+def passage_starts(offsets: Ints, bounds: Ints, sentence_starts: Ints, size: int) -> Ints:
+    """Group each text's sentences into passages of like length, and give their first words.
+
+    No passage runs past a clean cut between two span windows, so a text has the same passages
+    whether it is read whole or in sections.
+
+    offsets: What counts towards the `size` before each word, and after the last.
+    bounds: The words before each text, and after the last.
+    """
+    cores = span_windows(bounds, sentence_starts, WINDOW_WORDS, 0)[:, 2]
+    edges = numpy.append(sentence_starts, bounds[-1])
+    walls = numpy.append(numpy.isin(sentence_starts, cores).nonzero()[0], len(sentence_starts))
+    before, opens = offsets[edges].tolist(), walls[:-1].tolist()
+    is_long = numpy.diff(offsets[edges[walls]]) > size
+    for first, last in zip(walls[:-1][is_long].tolist(), walls[1:][is_long].tolist(), strict=True):
+        while last - first > 1 and (left := before[last] - before[first]) > size:
+            even = bisect_left(before, before[first] + left / -(-left // size), first + 1, last - 1)
+            first = max(even - (before[even] - before[first] > size), first + 1)
+            opens.append(first)
+    return edges[sorted(opens)]
+
+
 def _whole(bounds: ArrayLike) -> Ints:
     """Give a window for each stretch between two bounds, unless it is empty."""
     bounds = numpy.asarray(bounds, "int64")

@@ -85,7 +85,11 @@ def _exported(block: Block) -> Graphs:
         collator, bare = block.collator, block.collator.tokenizer.bare()
         graphs.cfg = {"bare": bare} if bare else {"tokenizer": block.cfg["tokenizer"]}
         width = block.width * (1 + len(block.module.branches))
-        graphs.cfg |= {"max_pieces": collator.max_pieces, "width": width}
+        graphs.cfg |= {
+            "max_pieces": collator.max_pieces,
+            "context": collator.context,
+            "width": width,
+        }
         traced = [{"read": trace_encoder(block)}]
     else:
         graphs.cfg, graphs.attrs = block.cfg, block.attrs

@@ -38,6 +38,7 @@ def build_encoder_v1(
     noise: float = 0.3,
     layers: int | None = None,
     compile: bool = False,
+    context: int | None = None,
 ) -> Encoder:
     """Build what gives each word a state. docs/reference.md explains each setting."""
     if window < _MIN_WINDOW:
@@ -49,8 +50,10 @@ def build_encoder_v1(
         )
     if noise < 0:
         raise ValueError(f"The encoder has noise = {noise}. Set 0 or more.")
+    check_least("encoder", 0, context=context)
     design = {"last_layers": last_layers, "case_vectors": case_vectors}
     sizes = {"window": window, "batch_pieces": batch_pieces, "layers": layers, "compile": compile}
+    sizes["context"] = context
     return Encoder(precision, name=name, mask_rate=mask_rate, noise=noise, design=design, **sizes)
 
 

@@ -54,6 +54,8 @@ class TorchRunner(Runner):
         """Give the labels that are not kept a new branch, if some are kept and the encoder can."""
         width = task.detector_width if self.encoder is None else self.start_encoder(task)
         assert width is not None
+        if self._own:
+            self._own.fit_context((words for words, _ in task.gold()), inherits=task.inherits)
         blocks = [block for block in (self.finder, self.classifier) if block]
         if self.finder:
             before = self.finder.attrs["reach"] if task.inherits else 0

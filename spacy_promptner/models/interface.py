@@ -108,6 +108,10 @@ class Stage:
         """In a default network, the `cfg` of the trunk's head and of each branch's."""
         return []
 
+    @property
+    def reads_context(self) -> bool:
+        return False
+
     def initialize(self, task: Task) -> int:
         """Build the weights, and give the width of the word states."""
         raise NotImplementedError

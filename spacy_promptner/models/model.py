@@ -67,6 +67,11 @@ class SpanModel(Model):
         """Whether it finds discontinuous entities."""
         return any(cfg.get("n_sharing") for cfg in self.stage.branches)
 
+    @property
+    def reads_context(self) -> bool:
+        """Whether an encoder reads a Doc's sentences together, or will if it trains on some."""
+        return self.stage.reads_context
+
     def branch_labels(self, labels: Sequence[str]) -> list[tuple[list[str], list[str]]]:
         """List each branch's outputs, and the labels that it answers for: it is their latest."""
         if len(cfgs := self.stage.branches) < 2:
@@ -134,7 +139,7 @@ class SpanModel(Model):
         if len(batch.docs) > 1 or len(batch.words) <= size or reach is None:
             return [Section(batch.words, 0, len(batch.words))]
         longest = 0 if batch.given is None else numpy.diff(batch.given).max(initial=0)
-        return sections(batch.words, max(reach, int(longest)), size)
+        return sections(batch.words, max(reach, int(longest)), size, self.reads_context)
 
     def _candidates(
         self, batch: Batch, read: Callable[[], list[Scores]], first: int, n_owned: int

@@ -59,13 +59,17 @@ class OnnxEncoder(Graphs):
         super().__init__()
         self._batch_pieces = batch_pieces
 
+    @property
+    def reads_context(self) -> bool:
+        return bool(self.cfg.get("context"))
+
     def load(self, state: dict[str, Any]) -> None:
         require_extra("onnx", "An exported pipeline", "onnxruntime", "tokenizers")
         super().load(state)
         cfg, bare = self.cfg, self.cfg.get("bare")
         tokenizer = BareTokenizer(**bare) if bare else load_tokenizer(cfg["tokenizer"])
-        waste = call_cost(cfg["width"])
-        self.collator = Collator(tokenizer, cfg["max_pieces"], self._batch_pieces, waste)
+        waste, context = call_cost(cfg["width"]), cfg.get("context", 0)
+        self.collator = Collator(tokenizer, cfg["max_pieces"], self._batch_pieces, waste, context)
 
     def encode(self, sequences: list[Sequences], counts: NDArray) -> NDArray:
         """Average each word's pieces, which stand side by side. Most words have just one."""

@@ -35,6 +35,10 @@ class Runner(Stage):
     def branches(self) -> list[dict[str, Any]]:
         return self.head.cfg.get("branches", [])  # type: ignore[no-any-return]
 
+    @property
+    def reads_context(self) -> bool:
+        return bool(self.encoder is not None and not self.listeners and self.encoder.reads_context)
+
     def take_in(self, classifier: Stage) -> bool:
         if classifier.encoder is not None or type(classifier) is not type(self):
             return False

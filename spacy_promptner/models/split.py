@@ -43,6 +43,10 @@ class TwoStages(Stage):
     def reach(self) -> int | None:
         return (self.detector or self.classifier).reach
 
+    @property
+    def reads_context(self) -> bool:
+        return any(stage and stage.reads_context for stage in (self.detector, self.classifier))
+
     def replace_encoder(self, old: Model, new: Model) -> None:
         for stage in filter(None, (self.classifier, self.detector)):
             stage.replace_encoder(old, new)

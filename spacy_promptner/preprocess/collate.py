@@ -15,6 +15,7 @@ from ..core.windows import (
     counted,
     encoder_windows,
     pack_rows,
+    passage_starts,
     power_of_two,
     span_windows,
 )
@@ -142,8 +143,8 @@ def collate(
 def _sequences(
     words: Words, cases: Ints, collator: Collator, shapes: Shapes
 ) -> tuple[list[Sequences], Ints]:
-    """Give each sentence a sequence, or several if it is long. Each word counts in one."""
-    tokenizer, max_pieces, budget, waste = collator
+    """Give each sentence or passage a sequence, or a long one several. Each word counts in one."""
+    tokenizer, max_pieces, budget, waste, context = collator
     prefix, suffix = tokenizer.prefix, tokenizer.suffix
     room = max_pieces - len(prefix) - len(suffix)
     ids, counts = tokenizer.pieces(words, words.whitespace == NOTHING)
@@ -157,7 +158,10 @@ def _sequences(
     table[1, :n_pieces] = cases.repeat(counts)
     table[2, :n_pieces] = numpy.arange(len(counts)).repeat(counts)
 
-    windows = encoder_windows(offsets, words.starts, room)
+    starts = words.starts
+    if context:
+        starts = passage_starts(offsets, words.bounds, starts, max(context - max_pieces + room, 1))
+    windows = encoder_windows(offsets, starts, room)
     firsts, ends = offsets[windows[:, :2].T]
     sizes, sequences = ends - firsts + (max_pieces - room), []
     lengths = _SHORTEST if shapes.is_train else _SHORTEST // 2, max_pieces
@@ -175,7 +179,7 @@ def _sequences(
         pieces = numpy.where(past_end < 0, pieces, closing)
         pieces[:, : len(prefix)] = places[: len(prefix)] + n_pieces
         own_ids, own_cases, owners = table.take(pieces, 1)
-        if len(windows) > len(words.starts):
+        if len(windows) > len(starts):
             owners[(owners < windows[rows, 2:3]) | (owners >= windows[rows, 3:])] = -1
         owners[n_real:] = -1
         mask = (past_end < len(suffix)).astype("int64")

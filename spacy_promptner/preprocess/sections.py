@@ -18,13 +18,17 @@ class Section(NamedTuple):
     owned: int
 
 
-def sections(words: Words, reach: int, size: int) -> Iterator[Section]:
+def sections(words: Words, reach: int, size: int, has_context: bool = False) -> Iterator[Section]:
     """Cut one Doc between its windows, and read on to a sentence's end, so no span changes.
 
     size: The words at which a section is full.
+    has_context: Read on to a window's end instead, since the encoder reads its sentences together.
     """
     n_words, starts, first = len(words), words.starts.tolist(), 0
-    for window in listed(span_windows([0, n_words], starts, WINDOW_WORDS, reach)):
+    windows = span_windows([0, n_words], starts, WINDOW_WORDS, reach)
+    if has_context:
+        starts = sorted(set(starts).intersection(windows[:, 2].tolist()))
+    for window in listed(windows):
         cut = window.core_end
         i = bisect_left(starts, cut)
         is_clean = starts[i : i + 1] == [cut]

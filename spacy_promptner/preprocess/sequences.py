@@ -56,12 +56,14 @@ class Collator(NamedTuple):
     max_pieces: The most in one sequence, special tokens included.
     batch_pieces: The most in one call of the encoder.
     waste: The pieces that take as long as a call does by itself.
+    context: The most pieces in a sequence of several sentences. With 0, each stands alone.
     """
 
     tokenizer: Tokenizer
     max_pieces: int
     batch_pieces: int
     waste: int
+    context: int = 0
 
     @property
     def room(self) -> int:

@@ -1,7 +1,8 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -9,22 +10,28 @@ import torch
 from torch import Tensor, nn
 
 from ..core.arrays import Sequences
+from ..core.defaults import ENCODER
 from ..nn.branch import stack_of
 from ..nn.devices import upload
 from ..nn.encoder import WordEncoder
 from ..preprocess.sequences import Collator, Pieces, call_cost
+from ..preprocess.words import Words
 from .block import Block
 from .layers import first_layers
 from .precision import Precision, in_bfloat16
 from .pretrained import (
     check_layers,
     explained,
+    gains_from_context,
+    load_config,
     load_pretrained,
     load_tokenizer,
     position_limit,
     rebuild,
     without_paths,
 )
+
+_CONTEXT = 256  # pieces
 
 
 class Encoder(Block):
@@ -39,6 +46,30 @@ class Encoder(Block):
     @property
     def width(self) -> int:
         return int(self.module.transformer.config.hidden_size)
+
+    @property
+    def reads_context(self) -> bool:
+        """Whether it is to get whole documents. Training may yet find that there are none."""
+        if (context := self.settings.context) is not None:
+            return bool(context)
+        if self.module is not None:
+            return "context" in self.cfg
+        name, layers = self.settings.name, self.settings.layers
+        with suppress(ValueError):  # which `initialize` explains, unless it starts from a source
+            return name != ENCODER and gains_from_context(load_config(name), layers)
+        return False
+
+    def fit_context(self, texts: Iterable[Words], *, inherits: bool) -> None:
+        """Settle the context of an encoder whose settings leave it open.
+
+        A large one gets some, if most of the training words stand in texts of several sentences.
+        """
+        context = self.settings.context
+        if context is None and gains_from_context(self.module.transformer.config):
+            lead = sum(len(x) if len(x.starts) > 1 else -len(x) for x in texts)
+            context = self.cfg.get("context", 0) if inherits else _CONTEXT * (lead > 0)
+        if context is not None:
+            self.build(self.cfg | {"context": context}, self.module)
 
     def initialize(self) -> Self:
         """Load the pretrained weights."""
@@ -56,10 +87,14 @@ class Encoder(Block):
     def build(self, cfg: dict[str, Any], module: Any = None) -> None:
         cfg = without_paths(cfg)
         module, tokenizer = module or self.make(cfg), load_tokenizer(cfg["tokenizer"])
-        transformer, window = module.transformer, self.settings.window
+        transformer, context = module.transformer, self.settings.context
+        context = cfg.get("context", 0) if context is None else context
+        window = max(self.settings.window, context)
         most = min(window, position_limit(transformer) or window)
         waste = call_cost(transformer.config.hidden_size * (1 + len(module.branches)))
-        self.collator = Collator(tokenizer, most, self.settings.batch_pieces, waste)
+        self.collator = Collator(
+            tokenizer, most, self.settings.batch_pieces, waste, min(context, most)
+        )
         module.mask_id = tokenizer.mask
         super().build(cfg, module)
 
@@ -150,6 +185,8 @@ def own_encoder(encoder: Any, needs: str, remedy: str) -> Encoder:
             f"{needs}, and a listener cannot add to its transformer's input. In the model's "
             f'encoder section, set @architectures = "spacy-promptner.Encoder.v1", or {remedy}.'
         )
+    if encoder.settings.context:
+        raise ValueError(f"{needs}, so its encoder cannot have a context. Set context = null.")
     return encoder
 
 

@@ -138,6 +138,11 @@ def suggested_rate(config: Any) -> float:
     return float(f"{min(2e-4 * 384 * 6 / size, 1e-3):.1g}")
 
 
+def gains_from_context(config: Any, layers: int | None = None) -> bool:
+    """Whether it is at least a base encoder, by its width and the layers that it keeps."""
+    return bool(config.hidden_size * (layers or config.num_hidden_layers) >= 768 * 12)
+
+
 @contextmanager
 def explained(name: str) -> Iterator[None]:
     try:
