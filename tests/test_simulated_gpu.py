@@ -39,7 +39,7 @@ from spacy_promptner.preprocess import batch
 from spacy_promptner.training.batching import batch_by_length
 from spacy_promptner.training.config.presets import load_preset
 from spacy_promptner.training.config.sizing import device_batch_words
-from spacy_promptner.training.examples import augment, augmenter_of
+from spacy_promptner.training.examples import Augmentation
 from spacy_promptner.training.setup import device_settings
 
 pytestmark = [
@@ -51,12 +51,12 @@ BRIEF = ["--training.max_steps", 2, "--training.eval_frequency", 2, "--gpu-id", 
 
 
 def update(nlp, docs):
-    examples = augment(nlp, augmenter_of(nlp, "train"), examples_of(nlp, docs))
+    examples = Augmentation.of(nlp, "train").apply(nlp, examples_of(nlp, docs))
     assert sum(nlp.update(examples, sgd=nlp.create_optimizer(), drop=0.1).values()) > 0
 
 
 def predict(nlp, docs):
-    examples = augment(nlp, augmenter_of(nlp, "dev"), examples_of(nlp, docs))
+    examples = Augmentation.of(nlp, "dev").apply(nlp, examples_of(nlp, docs))
     return list(map(offsets, nlp.pipe(example.predicted for example in examples)))
 
 

@@ -49,7 +49,7 @@ def init_config(
     with plain_messages():
         require_full("init-config")
     from ..training.config.builder import ConfigBuilder, Options
-    from ..training.examples import augment, augmenter_of, read_examples
+    from ..training.examples import Augmentation, read_examples
     from ..training.splits import Splits
     from ..training.warm_start import check_source_apart
 
@@ -82,7 +82,7 @@ def init_config(
         if train:
             examples = read_examples(nlp, "train")
             fix_random_seed(builder.seed)
-            builder.fit_data(nlp, augment(nlp, augmenter_of(nlp, "train"), examples), epochs)
+            builder.fit_data(nlp, Augmentation.of(nlp, "train").apply(nlp, examples), epochs)
         else:
             builder.follow_source(nlp.get_pipe_config(builder.name)["overlap"])
         nlp = builder.build()

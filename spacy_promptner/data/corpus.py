@@ -18,6 +18,7 @@ from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
 from ..preprocess.spacing import raw_text, spaces_of
 from ..preprocess.whitespace import WRAPS
+from .documents import forget_corpora, with_context
 from .formats import WITHOUT_OFFSETS, docbin
 from .gold.alignment import MISMATCH, Tokenize, align, check_corpus
 from .gold.limits import tokenizer_problem
@@ -29,6 +30,7 @@ from .gold.punctuation import detach_punctuation
 from .gold.relabelling import check_names, relabel
 from .gold.splitting import split_doc
 from .gold.unfinished import settle_empty
+from .layouts import check_layouts, with_layouts
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
 from .reading import is_folder, naming_format, open_corpus
@@ -76,7 +78,9 @@ def read_corpus(
 
 def read_for(nlp: Language, path: Path, log: Log, **options: Any) -> list[Doc]:
     """Read a whole corpus with a pipeline's vocabulary and tokenizer. See `read_corpus`."""
-    return list(read_corpus(path, nlp.vocab, tokenize_with(nlp), log, **options))
+    docs = list(read_corpus(path, nlp.vocab, tokenize_with(nlp), log, **options))
+    forget_corpora(docs)
+    return docs
 
 
 def _read_docs(
@@ -153,6 +157,7 @@ def make_corpus_v1(
     check_labels: bool = True,
     fields: str | None = None,
     quotes: str | None = None,
+    layouts: list[str] | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     """Read any format. Unlike `spacy.Corpus.v1`, keep `doc.spans` when splitting a Doc.
 
@@ -164,9 +169,11 @@ def make_corpus_v1(
     annotated_labels: The labels that the corpus covers, if not all. A Doc may name its own.
     annotator, empty, columns, offsets, labels, map, fields, quotes: See `ReadOptions`.
     check_labels: Whether each name in `labels` and `map` must occur in the corpus.
+    layouts: The kinds of layout in which some sentences are given again. Not with `gold_preproc`.
     """
     if path is None:
         raise ValueError("The corpus has no path. Pass --paths.train and --paths.dev.")
+    check_layouts(layouts or ())
     reading = ReadOptions(
         format=format,
         annotator=None if annotator is None else str(annotator),
@@ -192,10 +199,13 @@ def make_corpus_v1(
             reading=reading,
             check_labels=check_labels,
         )
-        for doc in islice(docs, limit or None):
-            for part in split_doc(declare_labels(doc, annotated_labels), max_length):
-                example = to_example(nlp, part, gold_preproc=gold_preproc)
-                yield from augmented(nlp, augmenter, example) if augmenter else [example]
+        declared = (declare_labels(doc, annotated_labels) for doc in islice(docs, limit or None))
+        parts = (part for doc in with_context(declared, nlp) for part in split_doc(doc, max_length))
+        examples: Iterator[Example] = (to_example(nlp, x, gold_preproc=gold_preproc) for x in parts)
+        if layouts and not gold_preproc:
+            examples = with_layouts(nlp, examples, layouts)
+        for example in examples:
+            yield from augmented(nlp, augmenter, example) if augmenter else [example]
         if not reported:
             warn_of(log)
             reported = True

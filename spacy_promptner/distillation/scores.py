@@ -11,6 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..core.metrics import count
+from ..data.documents import with_context
 from ..data.records import PLACE
 from ..data.stats.counts import TEACHERS_LABELS
 from ..pipeline.scorer import entities_of, judged
@@ -19,6 +20,7 @@ from ..preprocess.spacing import raw_text
 from ..training.config.builder import ConfigBuilder, Options
 from .interface import Teacher, label_all
 from .passages import count_words
+from .teachers import PipelineTeacher
 
 
 class Score(NamedTuple):
@@ -30,6 +32,8 @@ class Score(NamedTuple):
 
 def score(teacher: Teacher, gold: Sequence[Doc], key: str) -> Score:
     """Compare with the spans of some Docs, by their characters, and time that."""
+    if isinstance(teacher, PipelineTeacher):
+        gold = list(with_context(gold, teacher.nlp))
     texts, pairs = list(map(raw_text, gold)), []
     teacher.label(["A"])  # the first call sets things up
     started = time.perf_counter()

@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 
 from ..core.label_mask import declare_labels
 from ..data.corpus import read_for, retokenized, warn_of
+from ..data.documents import with_context
 from ..data.gold.splitting import split_doc
 from ..data.io.docbins import write_docs
 from ..data.log import Log
@@ -143,7 +144,8 @@ class Student(NamedTuple):
                 f"one of the student's tokens, and are not learned. See {misfits}",
                 stacklevel=1,
             )
-        parts = [part for doc in self.train.docs for part in split_doc(doc, _GOLD_TOKENS)]
+        whole = with_context(self.train.docs, run.nlp)
+        parts = [part for doc in whole for part in split_doc(doc, _GOLD_TOKENS)]
         stats = CorpusStats(self.key, (retokenized(run.nlp, part) for part in parts))
         facts = data_facts(stats) | {"taught words": self.corpus.n_words}
         cast(SpanPipe, run.nlp.get_pipe(run.name)).cfg["facts"] |= facts

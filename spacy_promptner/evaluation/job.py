@@ -1,6 +1,6 @@
 """From a model and annotated data to a report."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,8 +65,7 @@ def make_report(
         rival = (
             None if against is None else Contender(against, reading.retired, against_key, sample)
         )
-        known = {*rival.own_labels, *(reading.renames if rival.is_open else ())} if rival else ()
-        entrant = _enter(model, data, component, spans_key, reading, annotated_labels, known)
+        entrant = _enter(model, data, component, spans_key, reading, annotated_labels, rival)
         check_outputs(paths, entrant.files)
         if rival and not rival.is_open:
             check_comparable(rival, entrant.labels)
@@ -93,11 +92,13 @@ def _enter(
     spans_key: str | None,
     reading: ReadOptions,
     annotated_labels: list[str] | None,
-    other_labels: Collection[str],
+    rival: Contender | None,
 ) -> _Entrant:
+    other_labels = {*rival.own_labels, *(reading.renames if rival.is_open else ())} if rival else ()
+    rivals = [rival.nlp] if rival else []
     if isinstance(model, Pipeline):
         trial = prepare_trial(
-            model, data, component, spans_key, reading, annotated_labels, other_labels
+            model, data, component, spans_key, reading, annotated_labels, other_labels, rivals
         )
         pipe: Any = trial.nlp.get_pipe(trial.name)
         labels = {x.label_ for eg in trial.examples for x in eg.reference.spans[pipe.key]}
@@ -105,7 +106,9 @@ def _enter(
         return _Entrant(name_of(model), {*labels, *pipe.labels}, trial.notes.copy, trial.files, run)
     own, key = Contender(model, reading.retired), spans_key or SPANS_KEY
     known = {*own.own_labels, *other_labels}
-    gold = read_gold(own.nlp, own.name, own.labels, data, key, reading, annotated_labels, known)
+    gold = read_gold(
+        own.nlp, own.name, own.labels, data, key, reading, annotated_labels, known, rivals
+    )
     run = partial(try_contender, own, gold)
     return _Entrant(
         own.name, own.labels | gold.labels, lambda: gold.notes + own.notes, gold.files, run

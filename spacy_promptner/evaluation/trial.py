@@ -1,7 +1,7 @@
 """A saved pipeline, and gold data prepared as its training prepared the dev data."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from spacy.training import Example
 from ..core.label_mask import check_known, declare_labels, parse_labels
 from ..core.parts import parts_key, replace_spans
 from ..data.corpus import read_for, to_example
+from ..data.documents import with_context
 from ..data.gold.relabelling import check_names
 from ..data.log import Log, quote
 from ..data.options import ReadOptions
@@ -70,10 +71,12 @@ def prepare_trial(
     reading: ReadOptions,
     annotated_labels: list[str] | None,
     other_labels: Iterable[str] = (),
+    rivals: Sequence[Language] = (),
 ) -> Trial:
     """Load a model and its data. `spans_key` finds the gold, and a component with that key.
 
     other_labels: Those that --map may name, besides the data's and the model's.
+    rivals: Other pipelines that will read the same Docs.
     """
     nlp = open_pipeline(model)
     name = choose_pipe(nlp, name_of(model), component, spans_key)
@@ -85,7 +88,16 @@ def prepare_trial(
         )
     key = spans_key or pipe.key
     examples, _, stats, notes, files = read_gold(
-        nlp, name, pipe.labels, data, key, reading, annotated_labels, other_labels, pipe.view
+        nlp,
+        name,
+        pipe.labels,
+        data,
+        key,
+        reading,
+        annotated_labels,
+        other_labels,
+        rivals,
+        pipe.view,
     )
     docs = [example.reference for example in examples]
     for doc in docs:
@@ -123,6 +135,7 @@ def read_gold(
     reading: ReadOptions,
     annotated_labels: list[str] | None,
     other_labels: Iterable[str] = (),
+    rivals: Sequence[Language] = (),
     view: View = PLAIN,
 ) -> Gold:
     """Read the data on which to score a model that has this name and these labels."""
@@ -130,9 +143,8 @@ def read_gold(
     docs = read_for(nlp, data, log, keys=[key], reading=reading, check_labels=False)
     check_names(reading, log.labels, [*labels, *other_labels])
     gold_preproc = has_gold_preproc(nlp.config, "dev")
-    examples = [
-        to_example(nlp, declare_labels(doc, annotated), gold_preproc=gold_preproc) for doc in docs
-    ]
+    docs = list(with_context((declare_labels(doc, annotated) for doc in docs), nlp, *rivals))
+    examples = [to_example(nlp, doc, gold_preproc=gold_preproc) for doc in docs]
     stats = CorpusStats(key, examples, view)
     check_known(stats.declared, {*labels, *stats.labels})
     if stats.keys or stats.n_unannotated == stats.n_docs:  # or else they are all negatives

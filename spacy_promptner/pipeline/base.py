@@ -23,6 +23,7 @@ from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..core.teaching import TAUGHT
+from ..data.layouts import originals
 from ..data.stats.counts import CorpusStats
 from ..models.interface import Task
 from ..models.model import Pending, SpanModel
@@ -183,7 +184,7 @@ class SpanPipe(StoredPipe):
             self.vocab.strings.add(label)
 
         def gold() -> Iterator[tuple[Words, list[Entity]]]:
-            for example in get_examples():
+            for example in originals(get_examples()):
                 if targets := align_gold(example, self.key, self.view):
                     yield self.view.read([example.predicted]), contiguous(targets.entities)
 
@@ -213,11 +214,11 @@ class SpanPipe(StoredPipe):
             self.live_in(nlp)
         self.view = self._home_view(source.pipe.view.omits if source else KINDS)
         marked = MarkedFurniture(self.view, self.key)
-        stats = CorpusStats(self.key, marked.watch(get_examples()), self.view)
+        stats = CorpusStats(self.key, marked.watch(originals(get_examples())), self.view)
         if marked.kinds.isdisjoint(self.view.omits):
             return stats
         self.view = self.view.keeping(*marked.kinds)
-        return CorpusStats(self.key, get_examples(), self.view)
+        return CorpusStats(self.key, originals(get_examples()), self.view)
 
     def _keep(self, labels: list[str], source: Callable[[], SourceModel | None]) -> None:
         """Train so that these labels stay as they are: frozen, or else held up by the source."""
@@ -335,7 +336,7 @@ class SpanPipe(StoredPipe):
             )
         backprop(None)
         if self.seen is not None:
-            self.seen |= keys_of(x for x in examples if TAUGHT not in x.y.user_data)
+            self.seen |= keys_of(x for x in originals(examples) if TAUGHT not in x.y.user_data)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] += loss

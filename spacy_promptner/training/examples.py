@@ -1,13 +1,14 @@
 """A config's corpora as examples. The files are read once, and augmented as often as needed."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from spacy import util
 from spacy.language import Language
 from spacy.training import Example
 
 from ..data.corpus import augmented
+from ..data.layouts import with_layouts
 from ..preprocess.gold import prepare
 
 
@@ -23,22 +24,31 @@ def read_examples(nlp: Language, corpus: str) -> list[Example]:
 
 
 def iter_examples(nlp: Language, corpus: str) -> Iterator[Example]:
-    """Read a corpus without its augmenter."""
+    """Read a corpus without its `Augmentation`."""
     block = corpus_block(nlp, corpus)
-    if "augmenter" in block:
-        block["augmenter"] = None
+    block |= {name: None for name in Augmentation._fields if name in block}
     return iter(resolve(block)(nlp))
 
 
-def augmenter_of(nlp: Language, corpus: str) -> Any:
-    return resolve(corpus_block(nlp, corpus).get("augmenter"))
+class Augmentation(NamedTuple):
+    """The settings of a corpus that give other examples in each epoch."""
 
+    augmenter: Any = None
+    layouts: Sequence[str] = ()
 
-def augment(nlp: Language, augmenter: Any, examples: list[Example]) -> list[Example]:
-    """An augmenter gets plain copies, since it may change what it is given."""
-    if augmenter is None:
-        return examples
-    return [new for example in examples for new in augmented(nlp, augmenter, example.copy())]
+    @classmethod
+    def of(cls, nlp: Language, corpus: str) -> "Augmentation":
+        block = corpus_block(nlp, corpus)
+        layouts = () if block.get("gold_preproc") else block.get("layouts") or ()
+        return cls(resolve(block.get("augmenter")), layouts)
+
+    def apply(self, nlp: Language, examples: list[Example]) -> list[Example]:
+        """An augmenter gets plain copies, since it may change what it is given."""
+        if self.layouts:
+            examples = list(with_layouts(nlp, examples, self.layouts))
+        if self.augmenter is None:
+            return examples
+        return [new for x in examples for new in augmented(nlp, self.augmenter, x.copy())]
 
 
 def resolve(block: Any) -> Any:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
+from ..data.documents import document_names
 from ..data.gold.splitting import cut_doc
-from ..data.records import DOCUMENT
 from ..preprocess.fingerprints import Sentence, sentences_of
 
-_MAX_DOCUMENT = 500  # records; a longer run of them is a corpus, and no article or chapter
 _FEWEST_WORDS = 5  # within a text, a shorter sentence without entities recurs by nature
 
 
@@ -69,17 +68,15 @@ def shuffled_documents(docs: Sequence[Doc], seed: int, by_document: bool = True)
 def _documents(docs: Sequence[Doc], seed: int, by_document: bool) -> list[_Document]:
     """List them in the order of their draws, with copies joined."""
     named: dict[object, list[int]] = defaultdict(list)
-    for i, doc in enumerate(docs):
-        named[doc.user_data.get(DOCUMENT, i)].append(i)
+    for i, name in enumerate(document_names(docs)):
+        named[name if by_document and name is not None else i].append(i)
     sentences = list(map(sentences_of, docs))
     documents = []
     for members in named.values():
-        is_corpus = not by_document or len(named) == 1 or len(members) > _MAX_DOCUMENT
-        for group in [[i] for i in members] if is_corpus else [members]:
-            own = [sentence for i in group for sentence in sentences[i]]
-            text = b"".join([f"{seed}/".encode(), *sorted({sentence.key for sentence in own})])
-            draw = int.from_bytes(hashlib.sha256(text).digest()[:6]) / 2**48
-            documents.append(_Document(draw, group, own))
+        own = [sentence for i in members for sentence in sentences[i]]
+        text = b"".join([f"{seed}/".encode(), *sorted({sentence.key for sentence in own})])
+        draw = int.from_bytes(hashlib.sha256(text).digest()[:6]) / 2**48
+        documents.append(_Document(draw, members, own))
     documents.sort(key=lambda document: document.draw)
     copies = [list(group) for _, group in groupby(documents, key=lambda document: document.draw)]
     return [

@@ -23,7 +23,7 @@ from . import checkpoints
 from .aims import check_aim, check_same_aim, set_aim
 from .config.builder import ConfigBuilder, Options, schedule_settings
 from .distributed.team import ALONE, Team
-from .examples import augment, augmenter_of, read_examples
+from .examples import Augmentation, read_examples
 from .run_folder import CONFIG, RunFolder
 from .splits import SPLIT_FILES, Splits, fingerprint, parse_dev, unseen_examples, write_split
 from .trainer.steps import Run
@@ -70,7 +70,7 @@ def start_run(
         blank = builder.build()
         examples = read_examples(blank, "train")
         fix_random_seed(builder.seed)
-        augmented = augment(blank, augmenter_of(blank, "train"), examples)
+        augmented = Augmentation.of(blank, "train").apply(blank, examples)
         steps_per_epoch = builder.fit_data(blank, augmented, epochs, n_words, team.size)
         seen = builder.source and builder.source.pipe.seen
         dev_examples = _read_dev(blank, splits, examples, seen or set())
@@ -206,7 +206,7 @@ def _read_dev(
     examples = read_examples(nlp, "dev")
     if seen is not None:
         examples = unseen_examples(nlp, examples, seen | sentence_keys(x.reference for x in train))
-    return augment(nlp, augmenter_of(nlp, "dev"), examples)
+    return Augmentation.of(nlp, "dev").apply(nlp, examples)
 
 
 def _keep_first_stage(config: Config, settings: dict[str, Any]) -> dict[str, Any]:

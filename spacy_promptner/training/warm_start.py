@@ -12,6 +12,7 @@ from ..core.defaults import LEFT_OUT
 from ..pipeline.base import ENTS_SETTINGS
 from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
+from ..weights.encoder import Encoder
 from .checkpoints import BEST, LAST, load_state
 from .config.presets import list_presets, load_preset
 
@@ -70,6 +71,14 @@ def adopt_pipeline(config: Config, name: str, source: SourceModel) -> None:
             "nlp.add_pipe(name, source=...) puts one back.",
             stacklevel=2,
         )
+
+
+def adopt_context(component: dict[str, Any], source: SourceModel) -> None:
+    """State the source's context, since the data is read before its weights are taken."""
+    for name, block in source.pipe.model.blocks.items():
+        with suppress(KeyError):  # another design, which a later check refuses
+            if isinstance(block, Encoder):
+                util.dot_to_object(component["model"], name)["context"] = block.collator.context
 
 
 def adopt_tokenizer(config: Config, source: SourceModel) -> None:

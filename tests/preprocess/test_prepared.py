@@ -14,7 +14,7 @@ from spacy_promptner.preprocess import gold
 from spacy_promptner.preprocess.fingerprints import key_of, sentence_keys, sentences_of
 from spacy_promptner.preprocess.gold import align_gold, keys_of, prepare, words_of
 from spacy_promptner.preprocess.words import letter_offsets, word_offsets
-from spacy_promptner.training.examples import augment
+from spacy_promptner.training.examples import Augmentation
 
 NLP = spacy.blank("en")
 TEXT = "Ada Lee left. Oslo slept."
@@ -96,7 +96,7 @@ def test_an_augmenter_changes_its_copy_and_not_what_is_remembered(reading):
 
     examples = prepare([example_of()])
     assert reading(examples)[1] == [GOLD]
-    assert reading(augment(NLP, drop_first, examples))[1] == [GOLD[1:]]
+    assert reading(Augmentation(drop_first).apply(NLP, examples))[1] == [GOLD[1:]]
     assert reading(examples)[1] == [GOLD]
 
 

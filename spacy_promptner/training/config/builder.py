@@ -15,6 +15,8 @@ from ...core.defaults import LANG, SPANS_KEY
 from ...core.entities import locates_only
 from ...core.label_mask import check_known
 from ...core.parts import parts_key
+from ...data.documents import reads_context
+from ...data.layouts import originals
 from ...data.options import UNSETTLED, ReadOptions
 from ...data.stats.counts import CorpusStats
 from ...pipeline.checks import encoder_rate
@@ -24,9 +26,10 @@ from ...pipeline.warm_start import SourceModel, check_design
 from ...preprocess.infixes import add_infixes
 from ...util.configs import parse_config
 from ...weights.pretrained import check_layers, load_config, suggested_rate
-from ..examples import augment, augmenter_of, read_examples, resolve
+from ..examples import Augmentation, read_examples, resolve
 from ..tokenizer import needed_infixes
 from ..warm_start import (
+    adopt_context,
     adopt_design,
     adopt_pipeline,
     adopt_tokenizer,
@@ -39,6 +42,7 @@ from .sizing import batch_words, device_batch_words, grown_rate, repeats, size_s
 
 _WORDS, _PEAK = "training.batcher.words", "training.optimizer.learn_rate.peak"
 _AUGMENTER = "corpora.train.augmenter"
+_PASSAGE_TOKENS = 200  # which about fill the context
 _OVERLAPS = ["flat", "nested", "free"]
 _FROZEN = {
     "@callbacks": "spacy-promptner.freeze_first.v1",
@@ -114,12 +118,15 @@ class ConfigBuilder:
                 adopt_tokenizer(self._preset, source)
             if (options.component, options.preset) == (usual.component, usual.preset):
                 adopt_design(self._preset["components"][self.name], source)
+            adopt_context(self._preset["components"][self.name], source)
         self.options = options = replace(options, encoder=self.config()["paths"]["encoder"])
         if options.layers is not None:
             self._keep_layers(options.layers)
         if options.encoder != self._preset["paths"]["encoder"]:
             known = source and encoder_rate(source.pipe.model, source.nlp, source.name)
             self._fit_rate(known or suggested_rate(load_config(str(options.encoder))))
+        if reads_context(util.load_model_from_config(self.config(), auto_fill=True)):
+            self.settings["corpora.train.max_length"] = _PASSAGE_TOKENS
 
     def config(self) -> Config:
         settings = {**self.settings, **self.options.overrides}
@@ -170,9 +177,9 @@ class ConfigBuilder:
         n_words: Those of an epoch, if the examples are only a sample of it.
         RETURNS: The updates in an epoch.
         """
-        n_sampled = sum(map(len, examples))
+        n_sampled = sum(map(len, originals(examples)))
         pipe = nlp.get_pipe_config(self.name)
-        stats = CorpusStats(pipe["spans_key"], examples)
+        stats = CorpusStats(pipe["spans_key"], originals(examples))
         require_gold(stats, self.name, "training")
         known = list(self.source.pipe.labels) if self.source else []
         check_known(stats.declared, {*known, *stats.labels})
@@ -223,7 +230,7 @@ class ConfigBuilder:
     def _repeat_discontinuous(self, nlp: Language, examples: list[Example]) -> list[Example]:
         """Set the augmenter for a model that learns those, unless there is one. Give an epoch."""
         pipe: Any = nlp.get_pipe(self.name)
-        is_taken = _AUGMENTER in self.options.overrides or augmenter_of(nlp, "train")
+        is_taken = _AUGMENTER in self.options.overrides or Augmentation.of(nlp, "train").augmenter
         if is_taken or pipe.model.name != "promptner-anchored":
             return examples
         n_rare = sum(len(x) for x in examples if x.reference.spans.get(parts_key(pipe.key)))
@@ -231,7 +238,7 @@ class ConfigBuilder:
             return examples
         name = "spacy-promptner.repeat_discontinuous.v1"
         self.settings[_AUGMENTER] = {"@augmenters": name, "times": times, "spans_key": pipe.key}
-        return augment(nlp, resolve(self.settings[_AUGMENTER]), examples)
+        return Augmentation(resolve(self.settings[_AUGMENTER])).apply(nlp, examples)
 
     def _keep_layers(self, count: int) -> None:
         settings = util.dict_to_dot({"components": self._preset["components"]})

@@ -16,7 +16,7 @@ from spacy.training.loop import subdivide_batch
 
 from ..distributed.gradients import Averager
 from ..distributed.team import Team
-from ..examples import augment, augmenter_of
+from ..examples import Augmentation
 
 Stream = Callable[[Language, int, slice], Iterator[list[Example]]]
 """Gives a numbered epoch's examples, a buffer at a time. It keeps those that the slice picks."""
@@ -147,12 +147,12 @@ def _batches(run: Run, settings: dict[str, Any], share: int) -> Iterator[tuple[i
 
     A share goes on into its next epoch whenever it ends, so none ever waits for a longer one.
     """
-    augmenter, batcher = augmenter_of(run.nlp, "train"), settings["batcher"]
+    augmentation, batcher = Augmentation.of(run.nlp, "train"), settings["batcher"]
     own = slice(share, None, run.state["shares"])
     seed = f"{settings['seed']}:{share}" if share else settings["seed"]
     for epoch in count():
         is_empty = True
-        for examples in _buffers(run, augmenter, f"{seed}/{epoch}", epoch, own):
+        for examples in _buffers(run, augmentation, f"{seed}/{epoch}", epoch, own):
             for batch in list(batcher(examples)):
                 is_empty = False
                 yield epoch, batch
@@ -163,16 +163,16 @@ def _batches(run: Run, settings: dict[str, Any], share: int) -> Iterator[tuple[i
 
 
 def _buffers(
-    run: Run, augmenter: Any, seed: str, epoch: int, own: slice
+    run: Run, augmentation: Augmentation, seed: str, epoch: int, own: slice
 ) -> Iterator[list[Example]]:
     """Yield an epoch's examples, and leave `random` seeded for the batcher."""
     if run.stream is not None:
         for i, examples in enumerate(run.stream(run.nlp, epoch, own)):
             random.seed(f"{seed}/{i}")
-            yield examples
+            yield augmentation._replace(augmenter=None).apply(run.nlp, examples)
         return
     random.seed(seed)
-    if augmenter is not None:
+    if augmentation.augmenter is not None:
         numpy.random.seed(random.getrandbits(32))
-    examples = augment(run.nlp, augmenter, run.train[own])
+    examples = augmentation.apply(run.nlp, run.train[own])
     yield random.sample(examples, len(examples))

@@ -1,0 +1,103 @@
+"""Copies of gold sentences in the layouts that a corpus of clean prose lacks."""
+
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import minibatch
+
+from ...core.label_mask import annotated_labels, declare_labels
+from ...core.parts import entity_keys, set_entities
+from ...core.teaching import TAUGHT
+from ...preprocess.gold import align_gold
+from ...preprocess.view import PLAIN, View
+from ...preprocess.whitespace import WRAPS
+from ..documents import reads_context
+from .kinds import KINDS, Kind
+from .snippets import Snippet, sentences_in
+from .stock import Stock
+
+LAYOUT = "promptner.layout"
+"""In the `user_data` of a copy's reference: the kind of its layout."""
+
+_BUFFER = 20_000  # examples whose names and words may be mixed
+
+
+def check_layouts(kinds: Sequence[str]) -> None:
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise ValueError(
+            f"The corpus has the layouts {unknown}, which do not exist. List some of "
+            f"{list(KINDS)}, or set [] for none."
+        )
+
+
+def is_copy(example: Example) -> bool:
+    return LAYOUT in example.reference.user_data
+
+
+def originals(examples: Iterable[Example]) -> Iterator[Example]:
+    """Leave the copies out, since they say nothing about the corpus."""
+    return (example for example in examples if not is_copy(example))
+
+
+def with_layouts(
+    nlp: Language, examples: Iterable[Example], kinds: Sequence[str]
+) -> Iterator[Example]:
+    """Yield every example, and copies of some in other layouts. `random` picks those."""
+    views = (getattr(pipe, "view", None) for _, pipe in nlp.components)
+    view = next((x for x in views if isinstance(x, View)), PLAIN)
+    kinds = [kind for kind in kinds if kind != "alone" or reads_context(nlp)]
+    for buffer in minibatch(examples, _BUFFER):
+        groups: dict[Hashable, list[Example]] = defaultdict(list)
+        for example in filter(_is_sure, buffer):
+            groups[annotated_labels(example.y), *sorted(entity_keys(example.y.spans))].append(
+                example
+            )
+        copies = [x for group in groups.values() for x in _copies(nlp, view, group, kinds)]
+        yield from chain(buffer, copies)
+
+
+def _is_sure(example: Example) -> bool:
+    taught = example.reference.user_data.get(TAUGHT)
+    return bool(example.reference.spans) and not (taught and taught.unsure)
+
+
+def _copies(
+    nlp: Language, view: View, examples: list[Example], kinds: Sequence[str]
+) -> Iterator[Example]:
+    """examples: Those that are annotated for the same keys and labels."""
+    gold = examples[0].reference
+    keys, labels = entity_keys(gold.spans), annotated_labels(gold)
+    stock = Stock(list(sentences_in(examples, keys, view)))
+    for kind in kinds:
+        for snippet in _snippets(KINDS[kind], stock):
+            example = _to_example(nlp, snippet, keys)
+            aligned = filter(None, (align_gold(example, key, view) for key in keys))
+            if not any(x.misaligned for x in aligned):
+                declare_labels(example.reference, None if labels is None else sorted(labels))
+                example.reference.user_data[LAYOUT] = kind
+                yield example
+
+
+def _snippets(kind: Kind, stock: Stock) -> Iterator[Snippet]:
+    room = kind.most_words * sum(len(x.words) for x in stock.sentences)
+    for sentence in random.sample(stock.sentences, round(kind.share * len(stock.sentences))):
+        for snippet in kind.make(sentence, stock):
+            room -= len(snippet.words)
+            yield snippet
+        if room <= 0:
+            return
+
+
+def _to_example(nlp: Language, snippet: Snippet, keys: list[str]) -> Example:
+    """The reference has the snippet's own words. Every line break in it ends a line."""
+    reference = Doc(nlp.vocab, snippet.words, [bool(x) for x in [*snippet.gaps[1:], ""]])
+    for key in keys:
+        set_entities(reference, key, (entity for own, entity in snippet.gold if own == key))
+    predicted = nlp.tokenizer(snippet.text)
+    predicted.user_data[WRAPS] = []
+    return Example(predicted, reference)
