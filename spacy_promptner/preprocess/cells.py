@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from .furniture import Mark
 
@@ -33,6 +34,8 @@ _NOTATION = re.compile(
 _AS_LETTERS = str.maketrans(",;", "xx")
 _BETWEEN_LETTERS = re.compile(r"[,;](?<=\b[^\W\d_].)(?=[^\W\d_]\b)")
 _SENTENCE_END = re.compile(r"(?:[.!?]|[\u3002\uff01\uff1f][\u2019\u201d\u300d\u300f\uff09]{0,2})$")
+_JSON_LINE = re.compile(r'[\s\[{]*+"[^"]{0,200}+" ?: ?(?:["\[{\d-]|true|false|null)')
+_JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.?)*+)"?|([^\s"\[\]{}:,][^"\[\]{}:,]*+)')
 _MOST_WORDS = 4  # in the average cell of a row that commas part
 _FEWEST_AUTHORS = 3
 
@@ -40,11 +43,15 @@ _FEWEST_AUTHORS = 3
 def find_separators(text: str) -> Iterator[Mark]:
     """text: As `find_furniture` leaves it."""
     yield from (Mark(*match.span(), "cells", "cut") for match in _CUT.finditer(text))
-    if not ("|" in text or "\t" in text or _TIGHT.search(text)):
+    may_be_json = "{" in text and '":' in text
+    if not (may_be_json or "|" in text or "\t" in text or _TIGHT.search(text)):
         return
     lines = [(match.start(), match[0]) for match in _LINE.finditer(text)]
     counts = [(0, 0), *((_count_tabs(x), _count_commas(x)) for _, x in lines), (0, 0)]
     for (at, line), before, own, after in zip(lines, counts, counts[1:], counts[2:], strict=False):
+        if may_be_json and _JSON_LINE.match(line):
+            yield from _json_separators(line, at)
+            continue
         # One separator makes a row only beside another such line.
         has_tabs, has_commas = (
             n > 1 or (n == 1 and n in (a, b)) for a, n, b in zip(before, own, after, strict=True)
@@ -59,6 +66,14 @@ def find_separators(text: str) -> Iterator[Mark]:
             places = [match.span() for pattern in patterns for match in pattern.finditer(bare)]
             for start, end in (0, 0), *places, (len(line), len(line)):
                 yield Mark(at + start, at + end, "cells", "part")
+
+
+def _json_separators(line: str, at: int) -> Iterator[Mark]:
+    """Each key and each value is a cell. at: Where the line starts in its text."""
+    cells = (match.span(match.lastindex or 0) for match in _JSON_VALUE.finditer(line))
+    edges = [0, *chain.from_iterable(cells), len(line)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        yield Mark(at + start, at + end, "cells", "part")
 
 
 def _without_notation(line: str) -> str:

@@ -105,6 +105,8 @@ def test_a_broken_word_is_joined_but_a_compound_keeps_its_hyphen(text, expected)
         "| 17 | Ivo Marsh |Bristol|",
         "<tr><td>17</td><td><b>Ivo</b> Marsh</td><td>Bristol</td></tr>",
         "17<br>Ivo Marsh.<p>Bristol</p>",
+        '{"17":["Ivo Marsh","Bristol"]}',
+        '[{"17": {"Ivo Marsh": "Bristol"}}],',
     ],
 )
 def test_each_cell_is_a_sentence(text):
@@ -117,6 +119,10 @@ def test_each_cell_is_a_sentence(text):
         ("Ada,Oslo\nIvo,Lima", "Ada . / Oslo . / Ivo . / Lima ."),
         ("a@b.org,www.b.org,Ivo", "a@b.org . / www.b.org . / Ivo ."),
         ("She had aches,pains,cramps and so on.", "She had aches , pains , cramps and so on ."),
+        (
+            '{\n  "age": -4.5,\n  "a": "", "b": "Hi, Ivo"\n}',
+            "{ . / age . / -4.5 . / a . / b . / Hi , Ivo . / }",
+        ),
         ("Ivo\tmet\tthe\tjudge", "Ivo met the judge"),
         ("Ada Lee,1 Ivo Marsh,2,3 Nora Quill,1", "Ada Lee , Ivo Marsh , Nora Quill ,"),
         ("x=Ada[sic]{Ivo} <Nora> <b Elsa</b", "x = Ada [ sic ] { Ivo } < Nora > < b Elsa < /b"),
