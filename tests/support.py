@@ -29,6 +29,7 @@ from spacy_promptner.core.arrays import Outputs
 from spacy_promptner.core.decoding import Decoder
 from spacy_promptner.core.entities import Entity
 from spacy_promptner.core.parts import set_entities
+from spacy_promptner.data.layouts import originals
 from spacy_promptner.models.runner import read_candidates
 from spacy_promptner.nn.devices import upload
 from spacy_promptner.pipeline.base import SpanPipe
@@ -362,11 +363,11 @@ def fail_on_call(monkeypatch, owner, method, number, error):
 
 
 def watch_updates(monkeypatch):
-    """Give a list that gets the text of each example that is trained on."""
+    """Give a list that gets the text of each example that is trained on, copies aside."""
     seen, update = [], SpanPipe.update
 
     def watch(self, examples, **kwargs):
-        seen.extend(example.text for example in examples)
+        seen.extend(example.text for example in originals(examples))
         return update(self, examples, **kwargs)
 
     monkeypatch.setattr(SpanPipe, "update", watch)

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
 from typing import TypeVar
 
+from spacy.training import Example
 from spacy.util import minibatch, registry
+
+from ..data.layouts import is_copy
 
 Item = TypeVar("Item", bound=Sized)
 
@@ -30,3 +33,21 @@ def batch_by_length(examples: Iterable[Item], words: int) -> Iterator[list[Item]
             size += len(example)
         random.shuffle(batches)
         yield from batches
+
+
+def as_planned(batcher: Callable, examples: list[Example], n_batches: int) -> list[list[Example]]:
+    """Give an epoch the batches that the schedule counts on, although its copies vary in number.
+
+    Copies are left out where there are too many, and batches are halved where there are too few.
+    """
+    copies = [id(x) for x in examples if is_copy(x)]
+    step = len(copies) // 20 + 1
+    while len(batches := list(batcher(examples))) > n_batches and copies:
+        left_out, copies = set(copies[:step]), copies[step:]
+        examples = [x for x in examples if id(x) not in left_out]
+    n_missing, planned = n_batches - len(batches), []
+    for batch in batches:
+        is_halved = n_missing > 0 and len(batch) > 1
+        planned += [batch[::2], batch[1::2]] if is_halved else [batch]
+        n_missing -= is_halved
+    return planned

@@ -52,7 +52,8 @@ def test_epochs_are_full_passes_and_progress_shows_the_time_left(train, monkeypa
 
 
 def test_the_saved_threshold_gives_the_saved_score(train, tmp_path):
-    train("--training.dropout", 0.0)  # some of its draws make 0.5 the best threshold
+    # Some of their draws make 0.5 the best threshold.
+    train("--training.dropout", 0.0, "--corpora.train.layouts", "[]")
     model = tmp_path / "out/model-best"
     cli("evaluate", model, tmp_path / "train.spacy", "--output", tmp_path / "scores.json")
     nlp = spacy.load(model)

@@ -177,7 +177,7 @@ def test_copies_add_updates_but_are_not_counted_or_remembered(nested_corpus, enc
     cli("promptner", "train", *flags)
     pipe = spacy.load(tmp_path / "out/model-best").get_pipe("promptner")
     steps = read_config(tmp_path / "out/config.cfg")["training"]["max_steps"]
-    assert set() < pipe.seen <= sentence_keys(toy_docs(200, seed=1))
+    assert pipe.seen == sentence_keys(toy_docs(200, seed=1))
     cli("promptner", "train", *flags, "--overwrite", "--corpora.train.layouts", "[]")
     without = spacy.load(tmp_path / "out/model-best").get_pipe("promptner")
     assert pipe.cfg["facts"] == without.cfg["facts"]

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.training.loop import subdivide_batch
 
+from ..batching import as_planned
 from ..distributed.gradients import Averager
 from ..distributed.team import Team
 from ..examples import Augmentation
@@ -150,6 +152,8 @@ def _batches(run: Run, settings: dict[str, Any], share: int) -> Iterator[tuple[i
     augmentation, batcher = Augmentation.of(run.nlp, "train"), settings["batcher"]
     own = slice(share, None, run.state["shares"])
     seed = f"{settings['seed']}:{share}" if share else settings["seed"]
+    if augmentation.layouts and run.stream is None and run.state["shares"] == 1:
+        batcher = partial(as_planned, batcher, n_batches=run.state["steps_per_epoch"])
     for epoch in count():
         is_empty = True
         for examples in _buffers(run, augmentation, f"{seed}/{epoch}", epoch, own):
