@@ -11,9 +11,6 @@ from ...core.calibration import Calibration
 from ...util.atomic import WriteError
 
 FORMAT_VERSION = 6
-# Only a pipe in which labels have thresholds of their own is saved in the newest format. A release
-# that would ignore those refuses it, and can still read the others.
-_WITH_ONE_THRESHOLD = 5
 _SINCE_FORMAT_2: dict[str, Any] = {
     "branch_calibrations": {},
     "unnested": [],
@@ -38,7 +35,7 @@ def dump_state(cfg: dict[str, Any], configured: dict[str, Any]) -> dict[str, Any
         if cfg[key] != value
     }
     return {
-        "format": FORMAT_VERSION if _has_label_thresholds(cfg) else _WITH_ONE_THRESHOLD,
+        "format": FORMAT_VERSION,
         "labels": list(cfg["labels"]),
         **_tuned(cfg),
         "unnested": sorted(cfg["unnested"]),
@@ -115,10 +112,6 @@ def _tuned(cfg: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _has_label_thresholds(cfg: dict[str, Any]) -> bool:
-    return bool(cfg["aimed"] and cfg["aimed"].label_thresholds)
-
-
 def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
@@ -137,7 +130,7 @@ def retuned(
     changed = {key: change for key, change in state["changed"].items() if key != "threshold"}
     if threshold is not None:
         changed["threshold"] = dict(zip(("from", "to"), threshold, strict=True))
-    if _has_label_thresholds(cfg):
+    if cfg["aimed"] and cfg["aimed"].label_thresholds:  # which an older release would ignore
         state = _migrated(state) | {"format": FORMAT_VERSION}
     return {**state, **_tuned(cfg), "changed": changed}
 
