@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
@@ -149,8 +150,28 @@ def as_folder(model: Model, name: str = "model") -> Iterator[str]:
     if not isinstance(model, Language):
         yield as_name(name, model)
         return
+    with TemporaryDirectory() as home, saved(model, Path(home, name), name) as folder:
+        yield folder
+
+
+@contextmanager
+def saved(nlp: Language, folder: Path, name: str) -> Iterator[str]:
+    """Save a pipeline for a while. An error names the argument, and not a folder that is gone."""
     from ..pipeline.serialization.folders import save_pipeline
 
-    with TemporaryDirectory() as home:
-        save_pipeline(model, Path(home, name))
-        yield str(Path(home, name))
+    try:
+        save_pipeline(nlp, folder)
+        yield str(folder)
+    except ValueError as error:
+        if type(error) is ValueError:
+            error.args = (str(error).replace(str(folder), f"<{name}>"),)
+        raise
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def home_of(model: Model | None) -> str | None:
+    """Give the folder that a model is in, or was loaded from, which no job may write over."""
+    if isinstance(model, Language):
+        return None if model.path is None else str(model.path)
+    return None if model is None else as_name("model", model)

@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from ..annotate.settings import MAX_CHARACTERS, Settings
 from ..core.aims import Aim, Wanted
 from ..data.io.held import holding
+from ..data.log import quote
 from ..distillation.llm.options import take_llm
 from ..preprocess.spacing import raw_text
 from ..util.extras import require_full
@@ -26,6 +27,7 @@ from .arguments import (
     as_corpus,
     as_folder,
     as_path,
+    home_of,
     whole,
 )
 from .calls import calling
@@ -103,6 +105,7 @@ def distill(
             aim=Aim.parse(min_recall, min_precision),
         )
         folder = RunFolder(as_path("output", output))
+        dev = str(dev) if isinstance(dev, float) else dev  # so that a share gets its explanation
         longest = whole("max_characters", max_characters) or MAX_CHARACTERS
         request = Request(
             teacher=stack.enter_context(as_folder(teacher, "teacher")),
@@ -121,7 +124,9 @@ def distill(
             resume=resume,
             llm=llm,
         )
-        request.check_apart(folder, options.source)
+        request._replace(teacher=home_of(teacher) or request.teacher).check_apart(
+            folder, home_of(source)
+        )
         with started(folder, options, source, gpu_id, resume, overwrite) as options:
             job = Job(request, options, folder, current_team(), show)
             try:
@@ -148,8 +153,15 @@ def distill(
 @contextmanager
 def _as_texts(texts: Any) -> Iterator[Path]:
     if isinstance(texts, str | os.PathLike):
-        yield as_path("texts", texts)
+        if not os.path.exists(path := as_path("texts", texts)):  # noqa: PTH110 (as for long text)
+            raise ValueError(
+                f"TEXTS is {quote(str(texts), 200)}, which is no file or folder. Correct it. In "
+                "Python, give the texts themselves as a list."
+            )
+        yield path
         return
+    if not isinstance(texts, Iterable):
+        raise TypeError(f"texts is a {type(texts).__name__}. Give a path, or a list of strings.")
     plain = []
     for number, text in enumerate([texts] if isinstance(texts, Doc) else texts, 1):
         if not isinstance(text, str | Doc):
@@ -158,5 +170,7 @@ def _as_texts(texts: Any) -> Iterator[Path]:
                 "strings or Docs."
             )
         plain.append(text if isinstance(text, str) else raw_text(text))
+    if not plain:
+        raise ValueError("texts is empty. If it is a generator, it may have been used up.")
     with holding("texts", json.dumps(plain).encode()) as path:
         yield path

@@ -20,6 +20,7 @@ from .arguments import (
     as_corpus,
     as_folder,
     as_path,
+    home_of,
     label_list,
     read_options,
 )
@@ -60,8 +61,8 @@ def export(
             raise ValueError(f"precision is {precision!r}. Choose from auto, int8 and float32.")
         options, annotated = read_options(reading), label_list(annotated_labels)
         output, data = as_path("output", output), stack.enter_context(as_corpus(dev, "dev"))
+        check_apart(output, [as_path("input", x) for x in (home_of(model), data, code) if x])
         model = stack.enter_context(as_folder(model))
-        check_apart(output, [Path(model), data, None if code is None else as_path("code", code)])
         stack.enter_context(locked(output))
         recover(output, pipeline_files)
         _check_output(output, overwrite)

@@ -1,6 +1,6 @@
 """What `train` and `distill` share: the options of a run, its folder, and its result."""
 
-import shutil
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -9,13 +9,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.language import Language
+from spacy.schemas import ConfigSchemaTraining
 
-from ..pipeline.serialization.folders import load_pipeline, save_pipeline
+from ..pipeline.serialization.folders import load_pipeline
 from ..training.aims import tell_of_aim
 from ..training.checkpoints import BEST
 from ..training.config.builder import Options
 from ..training.progress import check_start
 from ..training.run_folder import RunFolder
+from ..training.warm_start import check_source_apart
 from ..util.noise import without_loading_bars
 from ..util.process import kept_gpu_seeds, on_device
 from .arguments import (
@@ -26,8 +28,10 @@ from .arguments import (
     as_name,
     as_path,
     dotted,
+    home_of,
     label_list,
     read_options,
+    saved,
     whole,
 )
 
@@ -46,13 +50,19 @@ def run_options(
     **others: Any,
 ) -> Options:
     """A source that is in memory is left to `started`. others: Those that need no change."""
+    settings = dotted(overrides)
+    for section, name, *_ in (setting.split(".") for setting in settings):
+        if section == "training" and name not in ConfigSchemaTraining.model_fields:
+            warnings.warn(
+                f"There is no setting training.{name}, so it has no effect.", stacklevel=1
+            )
     return Options(
         encoder=None if encoder is None else as_name("encoder", encoder),
         layers=whole("layers", layers),
         seed=whole("seed", seed, 0, 2**32 - 1),
         source=None if isinstance(source, Language | None) else as_name("source", source),
         annotated_labels=label_list(annotated_labels),
-        overrides=dotted(overrides),
+        overrides=settings,
         reading=read_options(reading),
         **others,
     )
@@ -79,13 +89,14 @@ def started(
     """Take the device and the folder. A source in memory is saved there for the run."""
     if resume and folder.is_temporary:
         raise ValueError("There is no run to resume without an output. Name the run's folder.")
+    if home := home_of(source):
+        check_source_apart(home, folder.output)
     device = on_device(whole("gpu_id", gpu_id, -1))
     with device, kept_gpu_seeds(), without_loading_bars(), folder.locked(), ExitStack() as stack:
         check_start(folder, resume, overwrite)
         if isinstance(source, Language):
-            stack.callback(shutil.rmtree, folder.output / _SOURCE, ignore_errors=True)
-            save_pipeline(source, folder.output / _SOURCE)
-            options = replace(options, source=str(folder.output / _SOURCE))
+            path = stack.enter_context(saved(source, folder.output / _SOURCE, "source"))
+            options = replace(options, source=path)
         yield options
 
 

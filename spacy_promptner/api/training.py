@@ -57,7 +57,6 @@ def train(
         from ..training.distributed.team import current_team
         from ..training.progress import train_to_end
         from ..training.setup import resume_run, start_run
-        from ..training.warm_start import check_source_apart
         from .runs import load_best, run_folder, run_options, started
 
         options = run_options(
@@ -77,8 +76,6 @@ def train(
         epochs = whole("epochs", epochs)
         data = stack.enter_context(as_corpus(train, "train")), stack.enter_context(_as_dev(dev))
         folder = stack.enter_context(run_folder(output))
-        if options.source is not None:
-            check_source_apart(options.source, folder.output)
         with started(folder, options, source, gpu_id, resume, overwrite) as options:
             begin = resume_run if resume else start_run
             run = begin(*data, folder, options, epochs, team=current_team())

@@ -12,7 +12,7 @@ from .formats import OF_RECORDS, WITHOUT_OFFSETS, Format, known_formats
 from .gold.offsets import recount
 from .io.archives import is_hidden, is_zip, read_zip
 from .io.field_names import UNUSED
-from .io.held import exists
+from .io.held import exists, held
 from .io.parquet_files import PARQUET
 from .io.spreadsheets import has_phrases
 from .log import Log, quote
@@ -66,6 +66,8 @@ def open_corpus(
     """
     known, is_alone = known_formats(), not is_folder(path)
     format = reading.format and find_format(reading.format)
+    if held(path) is not None:  # a format that is named is for the files beside these Docs
+        format = "docbin"
     archive = read_zip(path) if is_zip(path) else None
     files = corpus_files(path) if archive is None else sorted(archive)
     files = [file for file in files if not skip or file.resolve() != skip.resolve()]
