@@ -16,6 +16,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -222,6 +223,8 @@ def run_example(code, names, encoder, offline):
     else:
         config = {"model": {"encoder": {"name": encoder}}}
         code = code.replace('add_pipe("promptner")', f'add_pipe("promptner", config={config})')
+        code = code.replace("sp.train(", f"partial(sp.train, encoder={encoder!r}, epochs=1)(")
+        names["partial"] = partial
         exec(code, names)
 
 
