@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
@@ -111,27 +112,33 @@ def as_path(name: str, path: File) -> Path:
 
 def as_name(name: str, model: File) -> str:
     """A package, a model on the Hub and a folder are told apart by their spelling, which stays."""
+    if not isinstance(model, str | os.PathLike):
+        loaded = "" if name == "encoder" else ", or a whole pipeline"
+        raise TypeError(f"{name} is a {type(model).__name__}. Give a name or a path{loaded}.")
     path = as_path(name, model)
     return model if isinstance(model, str) and not model.startswith("~") else str(path)
 
 
 @contextmanager
-def as_corpus(data: Data, name: str) -> Iterator[Path]:
+def as_corpus(data: Data, name: str, lang: str | None = None) -> Iterator[Path]:
     """Yield a path to read. Docs are read as their DocBin would be, so they are never changed.
 
     name: The argument's, by which messages point to the Docs.
+    lang: The language that they are taken to have, for want of the user's choice.
     """
     if isinstance(data, str | os.PathLike):
         yield as_path(name, data)
         return
-    packed = data.to_bytes() if isinstance(data, DocBin) else dump_storable(_docs(data, name))
+    packed = data.to_bytes() if isinstance(data, DocBin) else dump_storable(_docs(data, name, lang))
     with holding(name, packed) as path:
         yield path
 
 
-def _docs(data: Any, name: str) -> Iterator[Doc]:
+def _docs(data: Any, name: str, lang: str | None) -> Iterator[Doc]:
     if not isinstance(data, Iterable):
-        raise TypeError(f"{name} is a {type(data).__name__}. Give a path, or a list of Docs.")
+        raise TypeError(
+            f"{name} has the type {type(data).__name__}. Give a path, or a list of Docs."
+        )
     number = 0
     for number, item in enumerate([data] if isinstance(data, Doc) else data, 1):
         if not isinstance(item, Doc | Example):
@@ -139,7 +146,14 @@ def _docs(data: Any, name: str) -> Iterator[Doc]:
                 f"Item {number} of {name} is a {type(item).__name__}. Give one path, or a list of "
                 "Docs. `read_corpus` makes those from a file of annotations in any format."
             )
-        yield item if isinstance(item, Doc) else item.reference
+        doc = item if isinstance(item, Doc) else item.reference
+        if number == 1 and lang and doc.lang_ not in ("", lang):
+            warnings.warn(
+                f"The Docs of {name} are in {doc.lang_!r}, but the pipeline gets the tokenizer of "
+                f"{lang!r}, as it would for a file. Give lang={doc.lang_!r}.",
+                stacklevel=1,
+            )
+        yield doc
     if not number:
         raise ValueError(f"{name} has no Doc. If it is a generator, it may have been used up.")
 

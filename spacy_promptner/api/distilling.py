@@ -146,7 +146,7 @@ def distill(
             show(
                 "", "That is on held-out raw text. To learn how often either is right, give --dev."
             )
-        show("", f"Saved {folder.output / BEST}")
+        show("")
         return load_best(folder)
 
 

@@ -13,13 +13,14 @@ from spacy.schemas import ConfigSchemaTraining
 
 from ..pipeline.serialization.folders import load_pipeline
 from ..training.aims import tell_of_aim
-from ..training.checkpoints import BEST
+from ..training.checkpoints import BEST, LAST
 from ..training.config.builder import Options
 from ..training.progress import check_start
 from ..training.run_folder import RunFolder
 from ..training.warm_start import check_source_apart
 from ..util.noise import without_loading_bars
 from ..util.process import kept_gpu_seeds, on_device
+from ..util.terminal import show
 from .arguments import (
     File,
     Labels,
@@ -105,8 +106,17 @@ def load_best(folder: RunFolder) -> Language:
 
     What became of an aim is the run's last word.
     """
-    nlp = load_pipeline(str((folder.output / BEST).absolute()))
+    if not (best := folder.output / BEST).exists():
+        best = folder.output / LAST
+        warnings.warn(
+            f"{folder.output / BEST} has been removed, and no later checkpoint was as good. The "
+            f"run's model is {best}.",
+            stacklevel=1,
+        )
+    nlp = load_pipeline(str(best.absolute()))
     if folder.is_temporary:
         nlp._path = None
+    else:
+        show(f"Saved {best}")
     tell_of_aim(nlp)
     return nlp

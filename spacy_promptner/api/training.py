@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from spacy.language import Language
 
 from ..core.aims import Aim, Wanted
+from ..core.defaults import LANG
 from ..util.extras import require_full
 from ..util.terminal import show
 from .arguments import Data, File, Labels, Model, Reading, as_corpus, whole
@@ -53,7 +54,6 @@ def train(
     """
     require_full("train")
     with calling(code, quiet=quiet), ExitStack() as stack:
-        from ..training.checkpoints import BEST
         from ..training.distributed.team import current_team
         from ..training.progress import train_to_end
         from ..training.setup import resume_run, start_run
@@ -74,17 +74,17 @@ def train(
             aim=Aim.parse(min_recall, min_precision),
         )
         epochs = whole("epochs", epochs)
-        data = stack.enter_context(as_corpus(train, "train")), stack.enter_context(_as_dev(dev))
+        assumed = None if lang or source or resume else LANG
+        data = stack.enter_context(as_corpus(train, "train", assumed))
+        held_out = stack.enter_context(_as_dev(dev))
         folder = stack.enter_context(run_folder(output))
         with started(folder, options, source, gpu_id, resume, overwrite) as options:
             begin = resume_run if resume else start_run
-            run = begin(*data, folder, options, epochs, team=current_team())
+            run = begin(data, held_out, folder, options, epochs, team=current_team())
             if resume and not run.state["step"]:
                 show(f"{folder.output} has no checkpoint, so training starts from the beginning.")
             train_to_end(run, folder, sum(map(len, run.train)))
             del run
-        if not folder.is_temporary:
-            show(f"Saved {folder.output / BEST}")
         return load_best(folder)
 
 

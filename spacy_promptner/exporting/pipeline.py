@@ -33,6 +33,8 @@ _MEASURED_WORDS = 8_000
 
 def check_exportable(nlp: Language, name: str) -> None:
     model = _model(nlp, name)
+    if not model.has_dim("nO"):
+        raise ValueError(f"'{name}' has no weights yet. Export a pipeline that has been trained.")
     if model.stage.is_exported:
         raise ValueError(f"'{name}' is exported already. Name the pipeline that was trained.")
     kinds = [block[_KIND] for block in _sections(nlp.get_pipe_config(name)["model"])]

@@ -140,6 +140,18 @@ def test_distill_refuses(texts, dev, said, released, tmp_path):
         sp.distill(released("promptner_default"), texts, tmp_path, dev=dev)
 
 
+def test_docs_in_another_language_name_the_keyword(brief):
+    with pytest.warns(UserWarning, match="Give lang='xx'"), pytest.raises(ValueError, match="gold"):
+        sp.train([spacy.blank("xx")("Ada ging.")], None, **brief)
+
+
+def test_an_untrained_pipeline_cannot_be_exported(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("promptner")
+    with pytest.raises(ValueError, match="has no weights yet"):
+        sp.export(nlp, tmp_path / "out", toy_docs(2))
+
+
 def test_no_function_writes_over_the_folder_of_a_loaded_pipeline(model):
     docs, keywords = toy_docs(2), {"output": model.path, "overwrite": True}
     for call in (

@@ -1,6 +1,7 @@
 """The functions give what their commands give."""
 
 import json
+import shutil
 import tempfile
 
 import pytest
@@ -53,6 +54,10 @@ def test_an_interrupted_run_from_docs_and_a_loaded_source_resumes(model, tmp_pat
     assert "model-best is kept. Add --resume" in caught.value.__notes__[0]
     assert same(weights_of(train("broken", resume=True)), weights_of(whole))
     assert same(weights_of(model), before) and not (tmp_path / "broken/.source").exists()
+
+    shutil.rmtree(tmp_path / "broken/model-best")
+    with pytest.warns(UserWarning, match="model-best has been removed"):
+        assert train("broken", resume=True).path == tmp_path / "broken/model-last"
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ import spacy
 from support import ROOT, TEXT, exported, read_jsonl, run, toy_docs
 from writers import lines, save
 
-from spacy_promptner import spans_to_json
+from spacy_promptner import evaluate, spans_to_json
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("exports")]
 TEXTS = [TEXT, "", "Ada [SEP] met Boris.", *(doc.text for doc in toy_docs(9, seed=5))]
@@ -34,6 +34,14 @@ for model in sys.argv[2:]:
         print(json.dumps(list(map(spans_to_json, docs))))
     except ImportError as error:
         print(json.dumps(str(error)))
+"""
+FUNCTIONS = """
+import sys
+import spacy_promptner as sp
+
+docs = sp.read_corpus(sys.argv[1])
+print("F1", sp.evaluate("en_toy", docs).f1)
+sp.train(docs, None)
 """
 
 
@@ -81,6 +89,12 @@ def test_any_other_pipeline_names_what_to_install(python, released, tmp_path):
     for command, *arguments in [("train", "a", "b", tmp_path), ("tune", "a", "b")]:
         said = run("-I", "-m", "spacy", "promptner", command, *arguments, python=python, fails=True)
         assert said.startswith(f"Error: {command} needs ")
+
+
+def test_evaluate_runs_and_train_names_what_to_install(python, exports, nested_corpus):
+    said = run("-I", "-c", FUNCTIONS, nested_corpus[1], python=python, fails=True)
+    assert f"F1 {evaluate(exports[0], nested_corpus[1]).f1}" in said
+    assert "ImportError: train needs torch" in said
 
 
 def test_annotate_runs_on_two_workers(python, tmp_path):
