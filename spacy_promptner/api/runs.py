@@ -36,7 +36,7 @@ from .arguments import (
     whole,
 )
 
-_SOURCE = ".source"
+_SOURCE = ".promptner.source"
 
 
 def run_options(

@@ -53,7 +53,7 @@ def test_an_interrupted_run_from_docs_and_a_loaded_source_resumes(model, tmp_pat
         train("broken")
     assert "model-best is kept. Add --resume" in caught.value.__notes__[0]
     assert same(weights_of(train("broken", resume=True)), weights_of(whole))
-    assert same(weights_of(model), before) and not (tmp_path / "broken/.source").exists()
+    assert same(weights_of(model), before) and not (tmp_path / "broken/.promptner.source").exists()
 
     shutil.rmtree(tmp_path / "broken/model-best")
     with pytest.warns(UserWarning, match="model-best has been removed"):
