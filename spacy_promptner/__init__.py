@@ -1,13 +1,11 @@
 """Nested named entities for spaCy. The components need no import: entry points register them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from spacy.tokens import Span
 
 from .annotate.datasets import annotate_dataset
-from .api.distilling import distill
-from .api.evaluating import evaluate
-from .api.exporting import export
-from .api.reading import read_corpus
-from .api.training import train
 from .core.offsets import entity_offsets
 from .core.parts import entity_parts
 from .data.formats import formats
@@ -16,6 +14,13 @@ from .data.source import Source
 from .pipeline.nesting import entity_children, entity_parent
 from .pipeline.results import entity_score, spans_to_json
 from .pipeline.retokenizing import follow_retokenizing
+
+if TYPE_CHECKING:
+    from .api.distilling import distill
+    from .api.evaluating import evaluate
+    from .api.exporting import export
+    from .api.reading import read_corpus
+    from .api.training import train
 
 __all__ = [
     "Mention",
@@ -30,6 +35,25 @@ __all__ = [
     "spans_to_json",
     "train",
 ]
+_FUNCTIONS = {
+    "distill": "distilling",
+    "evaluate": "evaluating",
+    "export": "exporting",
+    "read_corpus": "reading",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """A program that only predicts does not pay for importing these."""
+    if name not in _FUNCTIONS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".api.{_FUNCTIONS[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_FUNCTIONS]
+
 
 for _getter in (entity_score, entity_parent, entity_children, entity_parts, entity_offsets):
     if not Span.has_extension(_getter.__name__):

@@ -33,11 +33,12 @@ def test_no_module_can_take_the_place_of_a_function():
     modules |= {path.stem for path in Path(sp.__file__).parent.glob("*.py")}
     assert "distillation" in modules and not modules & {*sp.__all__}
     assert all(inspect.isfunction(getattr(sp, name)) for name in FUNCTIONS)
+    assert {*FUNCTIONS} < {*dir(sp)} and not hasattr(sp, "tune")
 
 
 @pytest.mark.slow
-def test_importing_the_package_loads_no_machinery():
-    loaded = run("-c", "import sys, spacy_promptner; print(*sys.modules)").split()
+def test_importing_the_functions_loads_no_machinery():
+    loaded = run("-c", "import sys; from spacy_promptner import *; print(*sys.modules)").split()
     heavy = r"(transformers|onnx\w*|spacy_promptner\.(nn|weights|training|evaluation|exporting))\b"
     assert "spacy_promptner.api.training" in loaded
     assert [name for name in loaded if re.match(heavy, name)] == []
