@@ -62,12 +62,11 @@ def evaluate(
             [as_path("output", x) for x in (html, json) if x and llm],
             [as_path("model", x) for x in (model, against) if is_descriptions(x)],
         )
+        rival = None if against is None else _as_model("against", against, rivals_llm, spans_key)
         return make_report(
             _as_model("model", model, own_llm, spans_key),
             path,
-            against=None
-            if against is None
-            else _as_model("against", against, rivals_llm, spans_key),
+            against=rival,
             against_key=against_key,
             component=component,
             spans_key=spans_key,

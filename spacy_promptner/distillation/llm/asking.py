@@ -19,7 +19,8 @@ from .alignment import align
 from .cache import ReplyCache
 from .client import Client, Reply
 from .options import LLM
-from .prompt import Answer, Prompt, count_tokens, read_reply
+from .prompt import Answer, Prompt, count_tokens, most_mentions, read_reply
+from .skimming import Skimming
 
 Texts = Callable[[], Iterable[str]]
 """Gives the same passages each time, so that they need not be held in memory."""
@@ -61,6 +62,7 @@ class Asker:
         self._question = hashlib.sha256(json.dumps([llm.model, prompt.opening]).encode())
         self._n_usable = 0
         self._failed: list[_Asked] = []
+        self._skimming = Skimming()
 
     def close(self) -> None:
         self._client.close()
@@ -88,7 +90,8 @@ class Asker:
             if not self._n_usable:
                 raise
             kept = "The replies so far are kept, and will not be asked for again."
-            raise type(error)(f"{error}\n{kept}") from None
+            kind = OSError if isinstance(error, OSError) else ValueError
+            raise kind(f"{error}\n{kept}") from None
         finally:
             self.bill.seconds += time.perf_counter() - started
             if (bill := self.bill).n_requests:
@@ -181,20 +184,28 @@ class Asker:
             raise failure
 
     def _ask(self, texts: list[str], stop: Event) -> _Asked:
-        form = self._prompt.response_format(len(texts))
+        form = self._prompt.response_format(texts)
         reply = self._client.ask(self._prompt.messages(texts), form, stop)
         answers: list[Answer] = [reply.problem] * len(texts)
         if not reply.problem:
-            answers = list(map(self._checked, texts, read_reply(reply.content, len(texts))))
+            answers = self._checked(texts, read_reply(reply.content, len(texts)))
         keys = list(map(self._key, texts))
         is_retry = all(map(self._cache.was_tried, keys))
         self._cache.put(dict(zip(keys, answers, strict=True)), is_error=reply.is_error)
         return _Asked(texts, reply, answers, is_retry)
 
-    def _checked(self, text: str, answer: Answer) -> Answer:
+    def _checked(self, texts: list[str], answers: list[Answer]) -> list[Answer]:
+        """If one list does not fit its passage, the empty ones may be misplaced too."""
+        problems = list(map(self._problem, texts, answers))
+        doubt: Answer = "was wrong about another passage of its request" if any(problems) else []
+        return [own or answer or doubt for own, answer in zip(problems, answers, strict=True)]
+
+    def _problem(self, text: str, answer: Answer) -> str:
         if isinstance(answer, str):
-            return answer
-        return align(text, answer, self._prompt.labels).problem or answer
+            return ""
+        if len(answer) >= most_mentions(text):
+            return "kept repeating itself"
+        return align(text, answer, self._prompt.labels).problem
 
     def _record(self, asked: _Asked) -> None:
         texts, reply, answers, is_retry = asked
@@ -205,6 +216,7 @@ class Asker:
         bill.sent, bill.received = bill.sent + sent, bill.received + received
         bill.n_requests += 1
         bill.n_words += sum(map(count_words, texts))
+        self._skimming.add(texts, answers)
         if n_usable := sum(not isinstance(answer, str) for answer in answers):
             self._n_usable += n_usable
             del self._failed[:_FORGIVEN]
@@ -216,11 +228,18 @@ class Asker:
         """A model that has worked may refuse one long document, and go on working."""
         n_errors = sum(asked.reply.is_error for asked in self._failed)
         most = _MOST_FAILED_LATER if self._n_usable >= _PROOF else _MOST_FAILED
-        return len(self._failed) >= most or n_errors >= _MOST_FAILED
+        return len(self._failed) >= most or n_errors >= _MOST_FAILED or self._skimming.is_evident
 
     def _give_up(self) -> ValueError:
         """The fault is not with these passages, so a later run asks for them again."""
         self._cache.forget(self._key(text) for asked in self._failed for text in asked.texts)
+        if self._skimming.is_evident:
+            self._cache.forget(map(self._key, self._skimming.texts))
+            self._n_usable = 0
+            return ValueError(
+                f"{quote(self._llm.model)} marks the first passage of a request, and hardly any "
+                "of the others. Give --llm-batch 1, or try a larger model."
+            )
         _, reply, answers, _ = self._failed[-1]
         advice = "Try a larger model, or --llm-batch 1."
         if reply.is_error:

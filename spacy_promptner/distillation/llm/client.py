@@ -40,7 +40,11 @@ class Client:
         if not re.fullmatch("[!-~]*", self._key):
             raise ValueError("OPENAI_API_KEY holds a space or another stray character. Correct it.")
         self._options: dict[str, Any] = {"temperature": 0, "max_tokens": llm.max_tokens}
-        self._takes_schema, self._has_waited = True, False
+        self._takes_schema, self._warned = True, set[str]()
+        self._for_slowness = (
+            f"Raise --llm-timeout from {llm.timeout:g} seconds, or lower --llm-requests, "
+            "--llm-batch or --llm-max-tokens."
+        )
         # A proxy from the environment could read plain HTTP, but only carries HTTPS.
         transport = openai.DefaultHttpxClient(
             follow_redirects=False,
@@ -52,6 +56,7 @@ class Client:
             api_key="set for each request",
             timeout=openai.Timeout(llm.timeout, connect=min(llm.timeout, 10)),
             max_retries=_RETRIES,
+            on_retry=self._note_retry,
             http_client=transport,
         )
 
@@ -87,10 +92,7 @@ class Client:
             self._takes_schema = options.pop("response_format", None) is not None
             self._options, self.is_working = options, True
             if not self._takes_schema:
-                warnings.warn(
-                    f"{self.url} refuses a JSON schema, so only the prompt gives the form.",
-                    stacklevel=1,
-                )
+                self._warn("schema", f"{self.url} refuses a JSON schema, so it gets none.")
         return reply
 
     def _set_headers(self, request: Any) -> None:
@@ -108,18 +110,26 @@ class Client:
             return 200, self._client.post("/chat/completions", cast_to=str, body=request)
         except openai.APIStatusError as error:
             return error.status_code, error.response.text
-        except openai.APITimeoutError:
-            advice = (
-                f"Raise --llm-timeout from {self._llm.timeout:g} seconds, or lower --llm-requests, "
-                "--llm-batch or --llm-max-tokens."
-            )
-            if self.is_working:
-                return None, advice
-            failure = f"{self.url} did not answer in time. Check --llm-url. {advice}"
         except openai.APIConnectionError as error:
+            is_late = isinstance(error, openai.APITimeoutError)
+            is_late &= type(error.__cause__).__name__ != "ConnectTimeout"
             cause = self._hidden(str(error.__cause__ or error))
-            failure = f"Cannot reach {self.url} ({cause}). Start the server, or correct --llm-url."
-        raise ConnectionError(failure)
+        if not is_late:
+            raise ConnectionError(
+                f"Cannot reach {self.url} ({cause}). Start the server, or correct --llm-url."
+            )
+        if not self.is_working:
+            raise ConnectionError(f"{self.url} did not answer in time. {self._for_slowness}")
+        return None, self._for_slowness
+
+    def _note_retry(self, event: Any) -> None:
+        if event.reason == "timeout" and self.is_working:
+            self._warn("slow", f"A request timed out, and is sent again. {self._for_slowness}")
+
+    def _warn(self, kind: str, message: str) -> None:
+        if kind not in self._warned:
+            self._warned.add(kind)
+            warnings.warn(message, stacklevel=1)
 
     def _check_status(self, status: int, said: str, *, is_spent: bool) -> None:
         answer = f"{self.url} answered {status}, {quote(said, 200)}."
@@ -142,9 +152,7 @@ class Client:
             )
 
     def _wait(self, seconds: float | None, answer: str, stop: Event) -> None:
-        if seconds is not None and not self._has_waited:
-            self._has_waited = True
-            warnings.warn(f"{self.url} is busy ({answer}), so the run slows down.", stacklevel=1)
+        self._warn("busy", f"{self.url} is busy ({answer}), so the run slows down.")
         if seconds is None or stop.wait(seconds):
             raise ConnectionError(
                 f"{self.url} stays busy ({answer}). Try later, or lower --llm-requests."

@@ -38,6 +38,8 @@ _CONTEXT = 40  # characters
 _OPENING = re.compile(r'\{\s*"\d+"\s*:')
 _LIST = re.compile(r"(?:```\w*+)?\s*+(\[.*\])[\s`]*+", re.DOTALL)
 _MOST_OBJECTS = 10
+_WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[^\W_])+")
+_SPARE_MENTIONS = 6
 _UNREADABLE = "was not in the form that was asked for"
 
 
@@ -59,16 +61,22 @@ class Prompt:
     def messages(self, texts: Sequence[str]) -> list[dict[str, str]]:
         return [*self.opening, {"role": "user", "content": _numbered(texts)}]
 
-    def response_format(self, n_texts: int) -> dict[str, Any]:
+    def response_format(self, texts: Sequence[str]) -> dict[str, Any]:
         """Give the form as a schema too, for the servers that can hold a model to one."""
         string = {"type": "string"}
         fields = {"text": string, "label": {**string, "enum": self.labels}, "before": string}
         mentions = {"type": "array", "items": _object(fields)}
-        schema = _object(dict.fromkeys(_numbers(n_texts), mentions))
+        lists = [mentions | {"maxItems": most_mentions(text)} for text in texts]
+        schema = _object(dict(zip(_numbers(len(texts)), lists, strict=True)))
         return {
             "type": "json_schema",
             "json_schema": {"name": "entities", "strict": True, "schema": schema},
         }
+
+
+def most_mentions(text: str) -> int:
+    """A list this long is a loop, in which a small model would stay until its tokens ran out."""
+    return len(_WORD.findall(text)) + _SPARE_MENTIONS
 
 
 def write_reply(examples: Sequence[Shown]) -> str:

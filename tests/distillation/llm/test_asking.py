@@ -12,7 +12,7 @@ from itertools import count
 from threading import Barrier, Event, Lock
 
 import pytest
-from llm_support import Response, asked_texts, completion, from_toy_gold
+from llm_support import Response, answering, asked_texts, completion, from_toy_gold, toy_mentions
 from support import contents
 
 from spacy_promptner.core.entities import Entity
@@ -155,6 +155,44 @@ def test_passages_that_always_fail_do_not_block_a_later_run(ask, serve):
     assert len(server.requests) >= 30 + len(bad)
 
 
+def test_a_model_that_reads_only_the_first_passage_is_stopped(ask, serve):
+    def respond(request):
+        return answering(lambda x: toy_mentions(x) * (x == request.texts["1"]))(request)
+
+    server = serve(respond)
+    with pytest.raises(ValueError, match=r"marks the first passage.*--llm-batch 1"):
+        ask(server.url, TEXTS, batch=3, requests=1)
+    assert len(server.requests) == 8 and ask(server.url) == [ADA] * 4
+
+
+def test_lists_under_the_wrong_numbers_teach_no_negative(ask, serve):
+    shifted = {"Ada left.": "", "Boris left.": "Ada", "Clara left.": "Clara"}
+    server = serve(answering(lambda text: toy_mentions(shifted[text])))
+    first, second, third = ask(server.url, list(shifted), batch=3)
+    assert "another passage" in first and "text lacks" in second and third == [Entity(0, 5, "PER")]
+
+
+def test_a_list_that_runs_to_the_schemas_limit_is_unknown(ask, serve):
+    def respond(request):
+        lists = request.body["response_format"]["json_schema"]["schema"]["properties"]
+        ada = toy_mentions("Ada")
+        return completion(json.dumps({"1": ada * lists["1"]["maxItems"], "2": ada}))
+
+    assert ask(serve(respond).url, TEXTS[:2], batch=2) == ["kept repeating itself", ADA]
+
+
+@pytest.mark.slow
+def test_a_time_out_is_told_when_it_is_retried(ask, serve, monkeypatch):
+    monkeypatch.setattr(client, "_RETRIES", 1)
+    n, over = count(), Event()
+    server = serve(lambda request: (next(n) != 1 or over.wait()) and from_toy_gold(request))
+    try:
+        with pytest.warns(UserWarning, match="timed out, and is sent again. Raise --llm-timeout"):
+            assert ask(server.url, TEXTS[:2], timeout=3) == [ADA] * 2
+    finally:
+        over.set()
+
+
 def test_a_short_run_with_no_usable_reply_stops_too(ask, serve):
     with pytest.raises(ValueError, match="no usable reply to 4 requests"):
         ask(serve(lambda _: completion("Hello")).url)
@@ -176,7 +214,7 @@ def test_a_server_that_is_absent_or_silent_is_named(ask, serve, ports):
     server = serve(lambda _: over.wait() and completion(""))
     try:
         with pytest.raises(OSError, match=r"did not answer in time.*--llm-timeout"):
-            ask(server.url, timeout=0.05)
+            ask(server.url, timeout=0.2)
     finally:
         over.set()
 

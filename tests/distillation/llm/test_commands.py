@@ -37,6 +37,7 @@ def refusing(word):
     return respond
 
 
+@pytest.mark.slow
 def test_a_student_learns_nested_entities_from_descriptions(
     labels, texts, encoder, serve, tmp_path, monkeypatch
 ):
