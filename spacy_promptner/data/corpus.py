@@ -18,7 +18,7 @@ from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
 from ..preprocess.spacing import raw_text, spaces_of
 from ..preprocess.whitespace import WRAPS
-from .documents import forget_corpora, with_context
+from .documents import forget_corpora, number_records, with_context
 from .formats import WITHOUT_OFFSETS, docbin
 from .gold.alignment import MISMATCH, Tokenize, align, check_corpus
 from .gold.limits import tokenizer_problem
@@ -30,11 +30,11 @@ from .gold.punctuation import detach_punctuation
 from .gold.relabelling import check_names, relabel
 from .gold.splitting import split_doc
 from .gold.unfinished import settle_empty
-from .layouts import check_layouts, with_layouts
+from .layouts import LAYOUT, check_layouts, with_layouts
 from .log import Log, quote
 from .options import UNSETTLED, ReadOptions
 from .reading import is_folder, naming_format, open_corpus
-from .records import DOCUMENT, FIELDS, LINES, PLACE
+from .records import DOCUMENT, FIELDS, LINES, ORDER, PLACE, RECORDS
 from .source import Source, Sourced
 
 
@@ -109,7 +109,9 @@ def _read_docs(
         unread = Source(source.path, log, reading)  # which does not hold on to the file's text
         texts += [Sourced(unread, record) for record in detach_punctuation(records, source)]
     gather_fields(texts, merged := merge_copies(texts, path, reading))
-    for source, record in check_corpus(settle_empty(merged, reading.empty)):
+    kept = list(check_corpus(settle_empty(merged, reading.empty)))
+    orders = number_records([(source.path, record.document) for source, record in kept])
+    for (source, record), order in zip(kept, orders, strict=True):
         with naming_format(source):
             annotated, name = align(record, source, tokenize), names[source.path]
         if not annotated.words:
@@ -119,6 +121,7 @@ def _read_docs(
         doc.user_data[PLACE] = f"{name}, {record.place}" if record.place else name
         if record.document is not None:
             doc.user_data[DOCUMENT] = f"{name}, {record.document}"
+            doc.user_data[ORDER] = order
         if record.fields:
             doc.user_data[FIELDS] = record.fields
         if record.word_places:
@@ -203,7 +206,7 @@ def make_corpus_v1(
         parts = (part for doc in with_context(declared, nlp) for part in split_doc(doc, max_length))
         examples: Iterator[Example] = (to_example(nlp, x, gold_preproc=gold_preproc) for x in parts)
         if layouts and not gold_preproc:
-            examples = with_layouts(nlp, examples, layouts)
+            examples = with_layouts(nlp, examples, layouts, keys)
         for example in examples:
             yield from augmented(nlp, augmenter, example) if augmenter else [example]
         if not reported:
@@ -216,6 +219,8 @@ def make_corpus_v1(
 def augmented(nlp: Language, augmenter: Callable, example: Example) -> Iterator[Example]:
     for new in augmenter(nlp, example):
         restore_ids(new.reference, example.reference)
+        for key in example.reference.user_data.keys() & {ANNOTATED_LABELS, LAYOUT, RECORDS}:
+            new.reference.user_data.setdefault(key, example.reference.user_data[key])
         yield new
 
 
@@ -240,8 +245,9 @@ def retokenized(nlp: Language, gold: Doc) -> Example:
 
 
 def _paired(predicted: Doc, gold: Doc) -> Example:
-    if WRAPS in gold.user_data and not gold.has_unknown_spaces:
-        predicted.user_data[WRAPS] = gold.user_data[WRAPS]
+    wraps = gold.user_data.get(WRAPS)
+    if wraps is not None and not (wraps and gold.has_unknown_spaces):  # whose offsets differ
+        predicted.user_data[WRAPS] = wraps
     return Example(predicted, gold)
 
 

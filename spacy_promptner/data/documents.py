@@ -1,20 +1,25 @@
-"""The documents that a corpus marks, and its sentences joined into them."""
+"""The documents that a corpus marks, and its records joined into them."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy
 from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from ..core.label_mask import annotated_labels
 from ..core.parts import entity_keys
-from ..preprocess.words import read_words
-from .records import DOCUMENT, LINES
+from ..preprocess.sentences import guess_starts
+from ..preprocess.whitespace import WRAPS
+from ..preprocess.words import after_wraps, letter_offsets, read_words
+from .records import DOCUMENT, FIELDS, LINES, ORDER, PLACE, RECORDS
 
 _MOST_RECORDS = 500  # a longer run of them is a corpus, and no article or chapter
+_UNNAMED = "document 0", "document 1"  # a column file with no marker, or with one at its top
 
 
 def document_names(docs: Sequence[Doc]) -> list[str | None]:
@@ -31,9 +36,33 @@ def forget_corpora(docs: Sequence[Doc]) -> None:
             doc.user_data.pop(DOCUMENT, None)
 
 
+def number_records(records: Sequence[tuple[Any, str | None]]) -> Iterator[int | None]:
+    """Give each its `ORDER`. records: The file and the document of each.
+
+    Tools write one marker above unrelated texts, so a file is no document by itself.
+    """
+    sizes, number = Counter(records), 0
+    n_documents = Counter(file for file, _ in sizes)
+    for before, own in pairwise([None, *records]):
+        number += 1 + (own != before)
+        is_marked = own[1] is not None and (own[1] not in _UNNAMED or n_documents[own[0]] > 1)
+        yield number if is_marked and sizes[own] <= _MOST_RECORDS else None
+
+
 def reads_context(nlp: Language) -> bool:
     models = (getattr(pipe, "model", None) for _, pipe in nlp.components)
     return any(getattr(model, "reads_context", False) for model in models)
+
+
+def shows_context(examples: Iterable[Example]) -> bool:
+    """Whether some were joined, or most of their words stand in texts of several sentences."""
+    lead = 0
+    for example in examples:
+        if RECORDS in example.reference.user_data:
+            return True
+        words = read_words(example.predicted)
+        lead += len(words) if len(words.starts) > 1 else -len(words)
+    return lead > 0
 
 
 def with_context(docs: Iterable[Doc], *readers: Language) -> Iterable[Doc]:
@@ -42,31 +71,54 @@ def with_context(docs: Iterable[Doc], *readers: Language) -> Iterable[Doc]:
 
 
 def join_documents(docs: Sequence[Doc]) -> Iterator[Doc]:
-    """Join each run of Docs that are of one document, and were annotated alike."""
+    """Join each run of Docs that are neighbours in a document, and were annotated alike.
 
-    def run_of(pair: tuple[Doc, str | None]) -> Hashable:
-        doc, name = pair
-        if name is None or doc.cats or not len(doc):
-            return object()
-        return (
-            name,
-            doc.has_unknown_spaces,
-            annotated_labels(doc),
-            (*sorted(entity_keys(doc.spans)),),
-        )
+    A Doc that ends no sentence ends a line. But a corpus of tokens that is mostly sentences is
+    running prose, in which a model must also find where a headline ends.
+    """
+    named = (None if name is None else i for i, name in enumerate(document_names(docs)))
+    orders = [doc.user_data.get(ORDER, i) for doc, i in zip(docs, named, strict=True)]
+    is_prose = 2 * sum(map(_ends_sentence, docs)) > len(docs)
 
-    for _, run in groupby(zip(docs, document_names(docs), strict=True), run_of):
-        own = [doc for doc, _ in run]
-        yield _joined(own) if len(own) > 1 else own[0]
+    def follows(i: int) -> bool:
+        is_next = orders[i] is not None and orders[i] - 1 == orders[i - 1]
+        return is_next and _kind(docs[i - 1]) == _kind(docs[i])
+
+    firsts = [i for i in range(len(docs)) if not (i and follows(i))]
+    for run in (docs[a:b] for a, b in pairwise([*firsts, len(docs)])):
+        yield _joined(run, is_prose and run[0].has_unknown_spaces) if run[1:] else run[0]
 
 
-def _joined(docs: list[Doc]) -> Doc:
+def _kind(doc: Doc) -> object:
+    """Docs of one kind can be joined. Categories and extensions' values are of a Doc alone."""
+    if doc.cats or not len(doc) or not all(isinstance(key, str) for key in doc.user_data):
+        return object()
+    keys = set(entity_keys(doc.spans))
+    return doc.user_data.get(DOCUMENT), doc.has_unknown_spaces, annotated_labels(doc), keys
+
+
+def _ends_sentence(doc: Doc) -> bool:
+    last = [token.text for token in doc[-4:]]
+    return len(last) in guess_starts([*last, "Then"])
+
+
+def _joined(docs: Sequence[Doc], runs_on: bool) -> Doc:
     """Each Doc keeps the sentences that it has alone, so that their fingerprints stay the same."""
-    whole = Doc.from_docs(docs, exclude=["tensor", "user_data"])  # type: ignore[call-arg]
+    pieces, line_end = [docs[0]], Doc(docs[0].vocab, ["\n"], [False])
+    for before, doc in pairwise(docs):
+        pieces += [doc] if runs_on or _ends_sentence(before) else [line_end, doc]
+    whole = Doc.from_docs(pieces, exclude=["tensor", "user_data"])  # type: ignore[call-arg]
     whole.has_unknown_spaces = docs[0].has_unknown_spaces
-    whole.user_data = {k: x for k, x in docs[0].user_data.items() if type(k) is str and k != LINES}
+    whole.user_data = {k: x for k, x in docs[0].user_data.items() if k not in (LINES, FIELDS)}
+    letters = accumulate((letter_offsets(doc)[-1] for doc in docs), initial=0)
+    whole.user_data[RECORDS] = [
+        (first, doc.user_data.get(PLACE, ""), doc.user_data.get(LINES))
+        for doc, first in zip(docs, letters, strict=False)
+    ]
+    firsts = zip(pieces, accumulate(map(len, pieces), initial=0), strict=False)
+    whole.user_data[WRAPS] = [whole[i + x.i].idx for doc, i in firsts for x in after_wraps(doc)]
     if not whole.has_annotation("DEP"):
-        words, starts = read_words(*docs, by_line=False), numpy.full(len(whole), -1)
+        words, starts = read_words(*pieces, by_line=False), numpy.full(len(whole), -1)
         starts[[0, *words.tokens[words.starts[1:]]]] = 1
         whole.from_array([SENT_START], starts.astype("uint64"))  # type: ignore[arg-type]
     return whole

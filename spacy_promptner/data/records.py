@@ -12,6 +12,8 @@ MAX_NESTING = 100
 PLACE = "promptner.place"
 DOCUMENT = "promptner.document"
 LINES = "promptner.lines"  # `places.line_jumps`
+ORDER = "promptner.order"  # one more than that of the text before it in its document, or None
+RECORDS = "promptner.records"  # of joined texts: the letters before each, its place and its lines
 FIELDS = "promptner.fields"  # `Record.fields`, if it has any
 
 

@@ -23,6 +23,7 @@ from ..pipeline.serialization.card import data_facts
 from ..preprocess.spacing import raw_text
 from ..training.config.builder import Options
 from ..training.distributed.team import Team
+from ..training.examples import corpus_block
 from ..training.run_folder import RunFolder
 from ..training.setup import resume_run, start_run
 from ..training.splits import fingerprint
@@ -33,7 +34,6 @@ from .teaching import Labelling, short_hash
 
 _TRAINED_WORDS, _MOST_EPOCHS, _FEW_LAYERS = 700_000, 5, 3
 _GOLD_SHARE, _MOST_GOLD_WEIGHT = 0.2, 5
-_GOLD_TOKENS = 100
 
 
 class Gold(NamedTuple):
@@ -144,8 +144,9 @@ class Student(NamedTuple):
                 f"one of the student's tokens, and are not learned. See {misfits}",
                 stacklevel=1,
             )
+        most = corpus_block(run.nlp, "train").get("max_length", 0)
         whole = with_context(self.train.docs, run.nlp)
-        parts = [part for doc in whole for part in split_doc(doc, _GOLD_TOKENS)]
+        parts = [part for doc in whole for part in split_doc(doc, most)]
         stats = CorpusStats(self.key, (retokenized(run.nlp, part) for part in parts))
         facts = data_facts(stats) | {"taught words": self.corpus.n_words}
         cast(SpanPipe, run.nlp.get_pipe(run.name)).cfg["facts"] |= facts

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence, Set
 from spacy.tokens import Doc
 
 from ..core.entities import Entity
+from ..data.documents import document_names
 from ..data.records import DOCUMENT, PLACE
 
 
@@ -32,7 +33,7 @@ def find_uncovered(doc: Doc, gold: Set[Entity], found: Set[Entity]) -> set[Entit
 def number_documents(docs: Iterable[Doc]) -> list[int]:
     """Number each Doc's document from 0. A Doc that names none is one itself."""
     numbers: dict[str | int, int] = {}
-    names = (doc.user_data.get(DOCUMENT) for doc in docs)
+    names = document_names(list(docs))
     keys = (i if name is None else str(name) for i, name in enumerate(names))
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 

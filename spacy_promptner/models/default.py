@@ -55,7 +55,7 @@ class TorchRunner(Runner):
         width = task.detector_width if self.encoder is None else self.start_encoder(task)
         assert width is not None
         if self._own:
-            self._own.fit_context((words for words, _ in task.gold()), inherits=task.inherits)
+            self._own.fit_context(lambda: not task.inherits and task.shows_context())
         blocks = [block for block in (self.finder, self.classifier) if block]
         if self.finder:
             before = self.finder.attrs["reach"] if task.inherits else 0

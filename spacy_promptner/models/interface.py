@@ -34,6 +34,7 @@ class Task(NamedTuple):
     kept: Those of them that the data is not annotated for.
     n_sharing: The most entities on the covering span of a discontinuous one; 0 if there is none.
     detector_width: For a classifier, that of its detector's word states, if it has a detector.
+    shows_context: Finds out whether the data has sentences with their neighbours.
     """
 
     labels: Sequence[str]
@@ -44,6 +45,7 @@ class Task(NamedTuple):
     kept: Sequence[str] = ()
     n_sharing: int = 0
     detector_width: int | None = None
+    shows_context: Callable[[], bool] = bool
 
     @property
     def inherits(self) -> bool:

@@ -23,6 +23,7 @@ from ..core.defaults import SPANS_KEY
 from ..core.entities import Entity, contiguous, self_nesting
 from ..core.label_mask import annotated_labels, check_known
 from ..core.teaching import TAUGHT
+from ..data.documents import shows_context
 from ..data.layouts import originals
 from ..data.stats.counts import CorpusStats
 from ..models.interface import Task
@@ -190,6 +191,7 @@ class SpanPipe(StoredPipe):
 
         multilabel = self.cfg["overlap"] == "free"
         task = Task(self.labels, multilabel, stats.longest_entity, gold, source_labels, kept)
+        task = task._replace(shows_context=lambda: shows_context(originals(get_examples())))
         self.model.initialize(Y=task._replace(n_sharing=stats.n_sharing))  # type: ignore[arg-type]
         self._check_parts(stats)
         self.cfg |= inherited_state(source, self.branches, kept, stats)

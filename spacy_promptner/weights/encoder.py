@@ -1,7 +1,7 @@
 """Word states from a Hugging Face encoder that the component holds itself."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, Self
@@ -15,7 +15,6 @@ from ..nn.branch import stack_of
 from ..nn.devices import upload
 from ..nn.encoder import WordEncoder
 from ..preprocess.sequences import Collator, Pieces, call_cost
-from ..preprocess.words import Words
 from .block import Block
 from .layers import first_layers
 from .precision import Precision, in_bfloat16
@@ -50,24 +49,20 @@ class Encoder(Block):
     @property
     def reads_context(self) -> bool:
         """Whether it is to get whole documents. Training may yet find that there are none."""
-        if (context := self.settings.context) is not None:
-            return bool(context)
         if self.module is not None:
-            return "context" in self.cfg
+            return bool(self.collator.context)
+        if self.settings.context is not None:
+            return bool(self.settings.context)
         name, layers = self.settings.name, self.settings.layers
         with suppress(ValueError):  # which `initialize` explains, unless it starts from a source
             return name != ENCODER and gains_from_context(load_config(name), layers)
         return False
 
-    def fit_context(self, texts: Iterable[Words], *, inherits: bool) -> None:
-        """Settle the context of an encoder whose settings leave it open.
-
-        A large one gets some, if most of the training words stand in texts of several sentences.
-        """
+    def fit_context(self, is_shown: Callable[[], bool]) -> None:
+        """Record the context. If that is left open, a large encoder gets what its data shows."""
         context = self.settings.context
         if context is None and gains_from_context(self.module.transformer.config):
-            lead = sum(len(x) if len(x.starts) > 1 else -len(x) for x in texts)
-            context = self.cfg.get("context", 0) if inherits else _CONTEXT * (lead > 0)
+            context = self.cfg.get("context") or _CONTEXT * is_shown()
         if context is not None:
             self.build(self.cfg | {"context": context}, self.module)
 

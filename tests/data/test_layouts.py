@@ -7,6 +7,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc
+from spacy.training.augment import create_lower_casing_augmenter
 from support import NAMES, PLACES, cli, coordinated_docs, examples_of, toy_docs
 
 from spacy_promptner.core.entities import Entity
@@ -31,10 +32,10 @@ def nlp():
     return nlp
 
 
-def full_names(nlp, n):
+def full_names(nlp, n, first=FIRST):
     rng, docs = random.Random(0), []
     for _ in range(n):
-        name = f"{rng.choice(FIRST)} {rng.choice(LAST)}"
+        name = f"{rng.choice(first)} {rng.choice(LAST)}"
         doc = nlp.make_doc(f"So the aunt of {name} met {name} in {rng.choice(PLACES)} today.")
         gold = [(1, 6, "PER"), (4, 6, "PER"), (7, 9, "PER"), (10, 11, "LOC")]
         set_entities(doc, "sc", [Entity(*x) for x in gold])
@@ -47,7 +48,7 @@ def full_names(nlp, n):
 
 def copies_of(nlp, docs, kinds):
     random.seed(0)
-    return list(filter(is_copy, with_layouts(nlp, examples_of(nlp, docs), kinds)))
+    return list(filter(is_copy, with_layouts(nlp, examples_of(nlp, docs), kinds, ["sc"])))
 
 
 def as_read(nlp, example):
@@ -98,6 +99,12 @@ def test_a_name_is_not_cut_to_an_ordinary_word(nlp):
     assert set() < short & set(LAST) <= {"Lund", "Brandt", "Ekdal"}
 
 
+def test_a_name_is_not_cut_to_its_title(nlp):
+    copies = copies_of(nlp, full_names(nlp, 2000, ["Mr", "Dr"]), ["short_names"])
+    short = {span.text for x in copies for span in x.y.spans["sc"] if len(span) == 1}
+    assert short - set(PLACES) == set(LAST)
+
+
 def test_discontinuous_entities_keep_their_parts(nlp):
     docs = coordinated_docs(200)
     known = {
@@ -123,8 +130,10 @@ def test_a_copy_mixes_only_texts_that_were_annotated_alike(nlp):
             ]
     for doc in unseen:
         del doc.spans["sc"]
-    for doc in unsure:
-        doc.user_data[TAUGHT] = Taught({}, [0])
+    for i, doc in enumerate(unsure):
+        doc.user_data[TAUGHT] = Taught({}, [0]) if i % 2 else Taught({Entity(0, 1, "PER"): 0.45})
+    for doc in people:
+        doc.spans["coreference"] = [doc[:]]
     copies = copies_of(nlp, [*people, *places, *unseen, *unsure], list(KINDS))
     assert {annotated_labels(x.y) for x in copies} == {frozenset(["PER"]), frozenset(["LOC"])}
     for example in copies:
@@ -156,7 +165,7 @@ def test_odd_texts_stop_nothing(nlp, words):
     for doc in docs:
         set_entities(doc, "sc", [Entity(0, 1, "PER")] * bool(doc.text.strip()))
     examples = examples_of(nlp, docs)
-    given = list(with_layouts(nlp, examples, list(KINDS)))
+    given = list(with_layouts(nlp, examples, list(KINDS), ["sc"]))
     assert given[:100] == examples
     assert all(example.predicted.text.strip() for example in given[100:])
 
@@ -170,6 +179,29 @@ def test_the_reader_gives_every_example_and_some_copies(nlp, tmp_path):
     assert len(list(make_corpus_v1(path, layouts=["names"], gold_preproc=True)(nlp))) == 500
     with pytest.raises(ValueError, match=r"layouts \['upper'\], which do not exist.*'lower'"):
         make_corpus_v1(path, layouts=["upper"])
+
+
+def test_a_copy_stays_one_when_an_augmenter_rebuilds_it(nlp, nested_corpus):
+    lower = create_lower_casing_augmenter(1.0)
+    read = make_corpus_v1(
+        nested_corpus[0], layouts=["names"], augmenter=lower, annotated_labels=["PER"]
+    )
+    examples = list(read(nlp))
+    assert len(examples) > sum(not is_copy(x) for x in examples) == 200
+    assert {annotated_labels(x.reference) for x in examples} == {frozenset(["PER"])}
+
+
+def test_there_are_no_copies_beside_a_component_that_they_would_mislead(nested_corpus):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("promptner")
+    nlp.add_pipe("textcat")
+    with pytest.warns(UserWarning, match=r"would mislead \['textcat'\]"):
+        assert len(list(make_corpus_v1(nested_corpus[0], layouts=["names"])(nlp))) == 200
+
+
+def test_train_names_a_misspelt_layout(nested_corpus, encoder, tmp_path):
+    flags = [tmp_path / "out", "--encoder", encoder, "--corpora.train.layouts", '["line"]']
+    assert "which do not exist" in cli("promptner", "train", *nested_corpus, *flags, fails=True)
 
 
 def test_copies_add_updates_but_are_not_counted_or_remembered(nested_corpus, encoder, tmp_path):

@@ -15,14 +15,11 @@ from transformers import AutoConfig
 
 from spacy_promptner.core.windows import passage_starts
 from spacy_promptner.data.corpus import make_corpus_v1, read_for
-from spacy_promptner.data.documents import join_documents
 from spacy_promptner.data.log import Log
-from spacy_promptner.data.records import DOCUMENT
 from spacy_promptner.distillation.scores import score
 from spacy_promptner.distillation.teachers import pipeline_teacher
 from spacy_promptner.evaluation.job import make_report
 from spacy_promptner.models import model
-from spacy_promptner.preprocess.fingerprints import sentence_keys
 from spacy_promptner.util.configs import read_config
 from spacy_promptner.weights import encoder as encoder_module
 from spacy_promptner.weights.pretrained import gains_from_context
@@ -150,18 +147,6 @@ def test_a_model_with_prompts_in_its_input_refuses_a_context(encoder):
     nlp = build("promptner_template", encoder, pipe__model__encoder__context=64)
     with pytest.raises(ValueError, match="cannot have a context"):
         nlp.initialize(lambda: examples_of(nlp, toy_docs(5)))
-
-
-def test_only_neighbours_that_were_annotated_alike_are_joined():
-    docs = toy_docs(8)
-    for doc, name in zip(docs, ["a", "a", "a", None, None, "b", "b", "a"], strict=True):
-        doc.user_data |= {DOCUMENT: name} if name else {}
-    del docs[6].spans["sc"]
-    whole, *rest = join_documents(docs)
-    assert rest == docs[3:]
-    assert whole.text == " ".join(doc.text for doc in docs[:3])
-    assert found(whole) == [span for doc in docs[:3] for span in found(doc)]
-    assert sentence_keys([whole]) == sentence_keys(docs[:3])
 
 
 @given(

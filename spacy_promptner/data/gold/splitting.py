@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span
 
 from ...preprocess.whitespace import WRAPS
 from ...preprocess.words import after_wraps, read_words
-from ..records import LINES
+from ..records import LINES, RECORDS
 
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
@@ -69,7 +69,8 @@ def _share_user_data(doc: Doc, parts: list[Doc], offsets: list[int]) -> None:
                 place = (start - offsets[i], end and end - offsets[i])
                 parts[i].user_data["._.", name, *place] = value
             case _:
-                for part in parts[:1] if key == LINES else parts:  # which count from the start
+                counts_from_start = key in (LINES, RECORDS)
+                for part in parts[:1] if counts_from_start else parts:
                     part.user_data[key] = value
 
 

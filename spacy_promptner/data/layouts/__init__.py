@@ -1,17 +1,20 @@
 """Copies of gold sentences in the layouts that a corpus of clean prose lacks."""
 
 import random
+import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from spacy.language import Language
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 
+from ...core.defaults import FACTORIES
 from ...core.label_mask import annotated_labels, declare_labels
-from ...core.parts import entity_keys, set_entities
+from ...core.parts import set_entities
 from ...core.teaching import TAUGHT
 from ...preprocess.gold import align_gold
 from ...preprocess.view import PLAIN, View
@@ -25,6 +28,7 @@ LAYOUT = "promptner.layout"
 """In the `user_data` of a copy's reference: the kind of its layout."""
 
 _BUFFER = 20_000  # examples whose names and words may be mixed
+_UNHARMED = {*FACTORIES, "transformer", "tok2vec", "ner", "tagger", "parser", "morphologizer"}
 
 
 def check_layouts(kinds: Sequence[str]) -> None:
@@ -45,33 +49,57 @@ def originals(examples: Iterable[Example]) -> Iterator[Example]:
 
 
 def with_layouts(
-    nlp: Language, examples: Iterable[Example], kinds: Sequence[str]
+    nlp: Language, examples: Iterable[Example], kinds: Sequence[str], keys: Sequence[str]
 ) -> Iterator[Example]:
-    """Yield every example, and copies of some in other layouts. `random` picks those."""
+    """Yield every example, and copies of some in other layouts. `random` picks those.
+
+    keys: Those of the gold in `doc.spans`, which is all the annotation that a copy has.
+    """
     views = (getattr(pipe, "view", None) for _, pipe in nlp.components)
     view = next((x for x in views if isinstance(x, View)), PLAIN)
-    kinds = [kind for kind in kinds if kind != "alone" or reads_context(nlp)]
+    if others := _other_learners(nlp):
+        warnings.warn(
+            f"The corpus gives no copies in other layouts, since they would mislead {others}. Set "
+            "layouts = [] in [corpora.train], or train those components apart.",
+            stacklevel=2,
+        )
+    kinds = [kind for kind in kinds if not others and (kind != "alone" or reads_context(nlp))]
     for buffer in minibatch(examples, _BUFFER):
-        groups: dict[Hashable, list[Example]] = defaultdict(list)
-        for example in filter(_is_sure, buffer):
-            groups[annotated_labels(example.y), *sorted(entity_keys(example.y.spans))].append(
-                example
-            )
-        copies = [x for group in groups.values() for x in _copies(nlp, view, group, kinds)]
-        yield from chain(buffer, copies)
+        groups: dict[tuple[Any, ...], list[Example]] = defaultdict(list)
+        for example in filter(_is_sure, buffer) if kinds else ():
+            if own := [key for key in keys if key in example.reference.spans]:
+                groups[annotated_labels(example.reference), *own].append(example)
+        yield from buffer
+        for (labels, *own), group in groups.items():
+            yield from _copies(nlp, view, group, kinds, own, labels)
+
+
+def _other_learners(nlp: Language) -> list[str]:
+    """Name the components that may take an annotation's absence for a "no", as `textcat` does."""
+    frozen = nlp.config.get("training", {}).get("frozen_components", ())
+    return [
+        name
+        for name, pipe in nlp.pipeline
+        if isinstance(pipe, TrainablePipe) and getattr(pipe, "is_trainable", False)
+        if name not in frozen and nlp.get_pipe_meta(name).factory not in _UNHARMED
+    ]
 
 
 def _is_sure(example: Example) -> bool:
+    """A copy is gold, so a teacher must have had no doubt."""
     taught = example.reference.user_data.get(TAUGHT)
-    return bool(example.reference.spans) and not (taught and taught.unsure)
+    return not taught or not (taught.unsure or any(0.25 < p < 0.75 for p in taught.soft.values()))
 
 
 def _copies(
-    nlp: Language, view: View, examples: list[Example], kinds: Sequence[str]
+    nlp: Language,
+    view: View,
+    examples: list[Example],
+    kinds: Sequence[str],
+    keys: list[str],
+    labels: frozenset[str] | None,
 ) -> Iterator[Example]:
-    """examples: Those that are annotated for the same keys and labels."""
-    gold = examples[0].reference
-    keys, labels = entity_keys(gold.spans), annotated_labels(gold)
+    """examples: Those that are annotated for these keys and labels."""
     stock = Stock(list(sentences_in(examples, keys, view)))
     for kind in kinds:
         for snippet in _snippets(KINDS[kind], stock):

@@ -68,15 +68,17 @@ def short_names(sentence: Snippet, stock: Stock) -> Iterator[Snippet]:
     own = [x for x in _outer_names(sentence, stock) if x.label in stock.shortened and x.size > 1]
     if not own or len(sentence.words) > _LONGEST_SENTENCE:
         return
-    start, end, *_ = random.choice(own)
+    start, end, label, _ = random.choice(own)
     name = sentence.between(start, end)
-    word = random.choice((name.words[0], name.words[-1]))
+    is_known = stock.has_name(label, name.words[0])  # or else it may be a title
+    word = name.words[0] if is_known and random.random() < 0.5 else name.words[-1]
     if _is_plain(name) and word.lower() not in stock.common:
         yield sentence.replaced(start, end, _with_words(name, word))
 
 
 def alone(sentence: Snippet, _: Stock) -> Iterator[Snippet]:
-    yield sentence
+    if sentence.has_neighbours:
+        yield sentence
 
 
 class Kind(NamedTuple):

@@ -13,14 +13,19 @@ from ...preprocess.view import View
 from ...preprocess.whitespace import LINE_END, NOTHING, SPACE, TAB, WRAP
 
 _GAPS = {SPACE: " ", NOTHING: "", TAB: "\t", WRAP: " ", LINE_END: "\n"}
+_MOST_WORDS = 150  # in a sentence that is copied from
 
 
 class Snippet(NamedTuple):
-    """gaps: The whitespace before each word. gold: Each entity, after its key in `doc.spans`."""
+    """gaps: The whitespace before each word. gold: Each entity, after its key in `doc.spans`.
+
+    has_neighbours: Whether it is one of several sentences of an example.
+    """
 
     words: list[str]
     gaps: list[str]
     gold: Sequence[tuple[str, Entity]] = ()
+    has_neighbours: bool = False
 
     @property
     def text(self) -> str:
@@ -77,7 +82,8 @@ def sentences_in(examples: list[Example], keys: list[str], view: View) -> Iterat
             own_gold[bisect_right(cuts, entity.start) - 1].append((key, entity))
         for (a, b), own in zip(pairwise(cuts), own_gold, strict=False):
             part = slice(first + a, first + b)
-            yield Snippet(words.texts[part], gaps[part], _shifted(own, -a))
+            if b - a <= _MOST_WORDS:
+                yield Snippet(words.texts[part], gaps[part], _shifted(own, -a), len(cuts) > 2)
 
 
 def _shifted(gold: Sequence[tuple[str, Entity]], shift: int) -> list[tuple[str, Entity]]:

@@ -24,6 +24,7 @@ class Stock:
         for sentence in sentences:
             for start, end, label, _ in self.names_in(sentence):
                 names[label][*sentence.words[start:end]] = sentence.between(start, end)
+        self._known = names
         self._names = {label: list(own.values()) for label, own in names.items()}
         self.shortened = set()
         for label, own in names.items():
@@ -48,6 +49,9 @@ class Stock:
 
         short = (x for _, x in sentence.gold if not x.gaps and x.size <= _LONGEST_NAME)
         return list(filter(is_name, short))
+
+    def has_name(self, label: str, *words: str) -> bool:
+        return words in self._known[label]
 
     def name(self, label: str) -> Snippet:
         """Draw a name. A frequent one is no likelier than a rare one."""

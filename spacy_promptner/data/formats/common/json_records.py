@@ -57,8 +57,8 @@ def read_each(
         named = {"annotator"} & source.options.field_names.keys()
         others = other_fields(source, place, fields, {*read, *lists, *named})
         for record in records:
-            record.fields = dict(others)
-            record.document = next((str(fields[k]) for k in _DOCUMENT if k in fields), None)
+            record.fields, ids = dict(others), map(fields.get, _DOCUMENT)
+            record.document = next((str(x) for x in ids if x not in (None, "")), None)
             add_roles(source, record, fields)
             has_labels |= any(entity[2] is not None for entity in record.entities)
             yield record
