@@ -43,8 +43,8 @@ def number_records(records: Sequence[tuple[Any, str | None]]) -> Iterator[int | 
     """
     sizes, number = Counter(records), 0
     n_documents = Counter(file for file, _ in sizes)
-    for before, own in pairwise([None, *records]):
-        number += 1 + (own != before)
+    for i, own in enumerate(records):
+        number += 1 + (own != records[i - 1])
         is_marked = own[1] is not None and (own[1] not in _UNNAMED or n_documents[own[0]] > 1)
         yield number if is_marked and sizes[own] <= _MOST_RECORDS else None
 
@@ -73,12 +73,12 @@ def with_context(docs: Iterable[Doc], *readers: Language) -> Iterable[Doc]:
 def join_documents(docs: Sequence[Doc]) -> Iterator[Doc]:
     """Join each run of Docs that are neighbours in a document, and were annotated alike.
 
-    A Doc that ends no sentence ends a line. But a corpus of tokens that is mostly sentences is
+    A Doc that ends no sentence ends a line. But a corpus of tokens with many full stops is
     running prose, in which a model must also find where a headline ends.
     """
     named = (None if name is None else i for i, name in enumerate(document_names(docs)))
-    orders = [doc.user_data.get(ORDER, i) for doc, i in zip(docs, named, strict=True)]
-    is_prose = 2 * sum(map(_ends_sentence, docs)) > len(docs)
+    orders: list[Any] = [doc.user_data.get(ORDER, i) for doc, i in zip(docs, named, strict=True)]
+    is_prose = 3 * sum(map(_ends_sentence, docs)) > len(docs)
 
     def follows(i: int) -> bool:
         is_next = orders[i] is not None and orders[i] - 1 == orders[i - 1]

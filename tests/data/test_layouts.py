@@ -1,5 +1,4 @@
 import random
-import re
 from collections import Counter
 
 import pytest
@@ -32,10 +31,10 @@ def nlp():
     return nlp
 
 
-def full_names(nlp, n, first=FIRST):
+def full_names(nlp, n):
     rng, docs = random.Random(0), []
     for _ in range(n):
-        name = f"{rng.choice(first)} {rng.choice(LAST)}"
+        name = f"{rng.choice(FIRST)} {rng.choice(LAST)}"
         doc = nlp.make_doc(f"So the aunt of {name} met {name} in {rng.choice(PLACES)} today.")
         gold = [(1, 6, "PER"), (4, 6, "PER"), (7, 9, "PER"), (10, 11, "LOC")]
         set_entities(doc, "sc", [Entity(*x) for x in gold])
@@ -87,22 +86,7 @@ def test_the_kinds_give_what_they_are_named_for(nlp):
     assert all(text.count(", ") >= 2 for text in texts["series"])
     assert any(". Quill, " in text for text in texts["series"])
     assert not any(". Oslo" in text for text in texts["series"])
-    assert all(re.search(r"met \w+ in", text) for text in texts["short_names"])
     assert not texts["alone"]  # this encoder reads every sentence alone anyway
-
-
-def test_a_name_is_not_cut_to_an_ordinary_word(nlp):
-    docs = [*full_names(nlp, 2000), nlp.make_doc("a quill from the marsh")]
-    docs[-1].spans["sc"] = []
-    copies = copies_of(nlp, docs, ["short_names"])
-    short = {span.text for x in copies for span in x.y.spans["sc"] if len(span) == 1}
-    assert set() < short & set(LAST) <= {"Lund", "Brandt", "Ekdal"}
-
-
-def test_a_name_is_not_cut_to_its_title(nlp):
-    copies = copies_of(nlp, full_names(nlp, 2000, ["Mr", "Dr"]), ["short_names"])
-    short = {span.text for x in copies for span in x.y.spans["sc"] if len(span) == 1}
-    assert short - set(PLACES) == set(LAST)
 
 
 def test_discontinuous_entities_keep_their_parts(nlp):

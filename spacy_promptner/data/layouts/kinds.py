@@ -63,19 +63,6 @@ def series(sentence: Snippet, stock: Stock) -> Iterator[Snippet]:
     yield _round(sentence, name, listed)
 
 
-def short_names(sentence: Snippet, stock: Stock) -> Iterator[Snippet]:
-    """A name cut to one of its words, unless the corpus also has that in lower case."""
-    own = [x for x in _outer_names(sentence, stock) if x.label in stock.shortened and x.size > 1]
-    if not own or len(sentence.words) > _LONGEST_SENTENCE:
-        return
-    start, end, label, _ = random.choice(own)
-    name = sentence.between(start, end)
-    is_known = stock.has_name(label, name.words[0])  # or else it may be a title
-    word = name.words[0] if is_known and random.random() < 0.5 else name.words[-1]
-    if _is_plain(name) and word.lower() not in stock.common:
-        yield sentence.replaced(start, end, _with_words(name, word))
-
-
 def alone(sentence: Snippet, _: Stock) -> Iterator[Snippet]:
     if sentence.has_neighbours:
         yield sentence
@@ -98,7 +85,6 @@ KINDS = {
     "queries": Kind(0.3, queries, 0.015),
     "lines": Kind(0.08, lines),
     "series": Kind(0.08, series, 0.015),
-    "short_names": Kind(0.5, short_names, 0.01),
     "alone": Kind(0.15, alone, 0.15),
 }
 
@@ -127,15 +113,10 @@ def _unstopped(snippet: Snippet) -> Snippet:
     return snippet.between(0, end)
 
 
-def _is_plain(name: Snippet) -> bool:
-    """Whether it is one entity, of up to three words that are capitalised and have only letters."""
-    is_one = all(x.size == len(name.words) <= 3 for _, x in name.gold) and all(name.gaps[1:])
-    return is_one and all(word.istitle() and word.isalpha() for word in name.words)
-
-
-def _with_words(name: Snippet, *words: str) -> Snippet:
-    return plain(*words)._replace(gold=[(key, x._replace(end=len(words))) for key, x in name.gold])
-
-
 def _with_initial(name: Snippet, first: str) -> Snippet:
-    return _with_words(name, f"{first[0]}.", name.words[-1]) if _is_plain(name) else name
+    """Put an initial before the last word, if the name is one entity of plain capitalised words."""
+    is_one = all(x.size == len(name.words) <= 3 for _, x in name.gold) and all(name.gaps[1:])
+    if not (is_one and all(word.istitle() and word.isalpha() for word in name.words)):
+        return name
+    gold = [(key, x._replace(end=2)) for key, x in name.gold]
+    return plain(f"{first[0]}.", name.words[-1])._replace(gold=gold)

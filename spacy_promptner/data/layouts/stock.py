@@ -11,20 +11,16 @@ _SHORTENED_SHARE, _FEWEST_SHORTENED = 0.1, 4  # of a label's different names
 
 
 class Stock:
-    """common: The words that occur in lower case.
-
-    shortened: The labels whose names the corpus often gives by their last word, as a person's.
-    """
+    """shortened: The labels whose names are often given by their last word, as a person's are."""
 
     def __init__(self, sentences: list[Snippet]) -> None:
         self.sentences = sentences
-        self.common = {word for x in sentences for word in x.words if word.islower()}
+        self._common = {word for x in sentences for word in x.words if word.islower()}
         self._drawn: set[str] = set()
         names: dict[str, dict[tuple[str, ...], Snippet]] = defaultdict(dict)
         for sentence in sentences:
             for start, end, label, _ in self.names_in(sentence):
                 names[label][*sentence.words[start:end]] = sentence.between(start, end)
-        self._known = names
         self._names = {label: list(own.values()) for label, own in names.items()}
         self.shortened = set()
         for label, own in names.items():
@@ -44,14 +40,11 @@ class Stock:
             if not edges.isalpha() or edges != edges.upper():
                 return False
             cut = (x for _, x in sentence.gold for edge in entity[:2] if x.start < edge < x.end)
-            is_ordinary = self.common.issuperset(map(str.lower, words))
+            is_ordinary = self._common.issuperset(map(str.lower, words))
             return not is_ordinary and all(x.holds(entity) for x in cut)
 
         short = (x for _, x in sentence.gold if not x.gaps and x.size <= _LONGEST_NAME)
         return list(filter(is_name, short))
-
-    def has_name(self, label: str, *words: str) -> bool:
-        return words in self._known[label]
 
     def name(self, label: str) -> Snippet:
         """Draw a name. A frequent one is no likelier than a rare one."""
