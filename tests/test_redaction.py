@@ -60,6 +60,12 @@ def test_a_name_has_one_pseudonym_for_each_key(redact):
     assert ada not in redact(second, b"another")
 
 
+def test_an_accent_gives_one_pseudonym_however_it_is_stored(redact):
+    names = "Jos\u00e9", "JOSE\u0301", "Jose"
+    whole, apart, plain = (redact(marked(x, {Entity(0, len(x), "PER"): 1}), b"key") for x in names)
+    assert whole == apart != plain
+
+
 def test_a_models_discontinuous_entities_are_hidden(redact, parts_model):
     left = PSEUDONYM.sub("", redact(spacy.load(parts_model)(COORDINATED), b"key"))
     assert left.split() == ["met", "again", "today."]
