@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -65,7 +66,7 @@ class Report(Mapping[str, Any]):
 
         overwrite: Also replace a file that is not a report.
         """
-        path = Path(path)
+        path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for an unknown user)
         with reserving([path], self._inputs, overwrite):
             text = self.to_json() if path.suffix.lower() == ".json" else self.to_html()
             write_files({path: text.encode()})

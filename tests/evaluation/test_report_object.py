@@ -33,6 +33,14 @@ def test_a_report_gives_its_figures_and_saves_them(given, tmp_path):
     assert (tmp_path / "a.html").read_text(encoding="utf-8") == report.to_html()
 
 
+def test_saving_expands_a_home_folder(given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    given(GOLD, OWN).save("~/a.html")
+    assert (tmp_path / "a.html").is_file()
+
+
 def test_saving_replaces_no_input_and_no_other_file_unasked(given, tmp_path):
     report, mine = given(GOLD, OWN), save(tmp_path, "mine", "notes.html")
     with pytest.raises(ValueError, match="would be overwritten"):
