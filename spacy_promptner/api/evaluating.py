@@ -6,6 +6,7 @@ from spacy.language import Language
 
 from ..distillation.llm.options import LLM, is_descriptions, refuse_unused, take_llm
 from ..util.atomic import check_outputs
+from ..util.terminal import warn_of_notes
 from .arguments import (
     Data,
     File,
@@ -49,7 +50,7 @@ def evaluate(
     against: Any pipeline to compare the model with.
     llm, llm_url: An LLM, for a `model` or an `against` that is a YAML file of label descriptions.
     gpu_id: Where to load a pipeline. By default, on the device that spaCy is using.
-    RETURNS: The report, which a notebook shows as its page.
+    RETURNS: The report, which a notebook shows as its page. Each of its notes is a warning too.
     """
     with calling(code, gpu_id), as_corpus(data, "data") as path:
         from ..evaluation.job import make_report
@@ -63,7 +64,7 @@ def evaluate(
             [as_path("model", x) for x in (model, against) if is_descriptions(x)],
         )
         rival = None if against is None else _as_model("against", against, rivals_llm, spans_key)
-        return make_report(
+        report = make_report(
             _as_model("model", model, own_llm, spans_key),
             path,
             against=rival,
@@ -77,6 +78,8 @@ def evaluate(
             overwrite=overwrite,
             code=None if code is None else as_path("code", code),
         )
+        warn_of_notes(*report["notes"])
+    return report
 
 
 def _as_model(

@@ -7,10 +7,10 @@ from typing import Any, Literal, Unpack
 
 from spacy.language import Language
 
-from ..core.aims import scope
+from ..core.aims import listed, scope
 from ..util.atomic import check_apart, explained, has_files, locked, recover, replacing
 from ..util.extras import require_extra, require_full
-from ..util.terminal import show, show_table
+from ..util.terminal import show, show_notes, show_table
 from .arguments import (
     Data,
     File,
@@ -71,23 +71,31 @@ def export(
         check_exportable(copy, name)
         trial = prepare_trial(model, data, name, spans_key, options, annotated)
         check_apart(output, trial.files)
-        show(*trial.notes, "Tracing the network. That takes a minute or two.")
+        show_notes(*trial.notes)
+        show("Tracing the network. That takes a minute or two.")
         with replacing(output, pipeline_files) as folder, explained(output):
             results = write_export(copy, trial, folder, precision)
         *_, saved = results
         before, after = results["Original"], results[saved]
         pipe: Any = trial.nlp.get_pipe(name)
-        goals = [f"{pipe.cfg['aim'].metric.title()} {scope(label)}" for label in before.reached]
+        titles = [f"{pipe.cfg['aim'].metric.title()} {scope(label)}" for label in before.reached]
         rows = (
             [form, x.f1, *x.reached.values(), x.words_per_second] for form, x in results.items()
         )
-        show_table(["", "F1", *goals, "Words/s"], rows)
+        show_table(["", "F1", *titles, "Words/s"], rows)
         if "int8" in results and (lost := find_loss(before, results["int8"], pipe)):
             loss = f"int8 loses {lost} on this data"
             if saved == "float32":
                 show("", f"{loss}, so the export is in float32. To insist, add --precision int8.")
             else:
                 warnings.warn(f"{loss}.", stacklevel=1)
+        goals = pipe.cfg["aim"].goals if pipe.cfg["aim"] and saved == "int8" else ()
+        if unjudged := [scope(label) for label in goals if label not in before.reached]:
+            warnings.warn(
+                f"{data} has no gold to judge int8 by the aim {listed(unjudged)}. Export again "
+                "with data that has some, or with --precision float32.",
+                stacklevel=1,
+            )
         if after.words_per_second < before.words_per_second:
             warnings.warn("The export is slower here than the original.", stacklevel=1)
         show("", f"Saved {output}")

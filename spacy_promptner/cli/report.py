@@ -1,5 +1,6 @@
 """`spacy promptner report`."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from ..api.evaluating import evaluate
 from ..data.log import quote
 from ..data.options import UNSETTLED, ReadOptions
 from ..distillation.llm.options import LlmKeywords
-from ..util.terminal import show, show_table
+from ..util.terminal import NoteWarning, show, show_table
 from .llm import NO_LLM, asks_llm
 from .messages import plain_messages
 from .options import AnnotatedLabels, Code, Data, GoldKey, GpuId, Model, Overwrite, Pipe
@@ -43,6 +44,7 @@ def report(
     from ..evaluation.wording import aim_text
 
     with plain_messages():
+        warnings.simplefilter("ignore", NoteWarning)  # they head the report
         result = evaluate(
             model,
             data,

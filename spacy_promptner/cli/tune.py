@@ -58,6 +58,8 @@ def tune(
         stack.enter_context(locked(model, inside=True))
         folder = str(model.resolve())  # or a package of the same name would win
         trial = prepare_trial(folder, dev, component, spans_key, reading, annotated_labels)
+        show(*trial.notes)  # which may be why an aim is not met
+        notes = []
         pipe: Any = trial.nlp.get_pipe(trial.name)
         if aim := choose_aim(given, pipe.cfg["aim"]):
             aim.check_labels(pipe.labels)
@@ -87,11 +89,11 @@ def tune(
             best = max([carried, sweep.best_threshold()], key=sweep.f1)
         if lacking:
             whose = f" of {lacking}" if aim else ""
-            trial.notes.append(
+            notes.append(
                 f"Note: the threshold{whose} stays, since the data does not cover {unseen}"
             )
         elif unseen:
-            trial.notes.append(
+            notes.append(
                 f"Note: the threshold and calibration also serve {unseen}, which the data does "
                 "not cover. If those matter, tune again on data that does"
             )
@@ -100,8 +102,8 @@ def tune(
         save_tuning(model, trial.name, cfg, best, sweep.scores(pipe.threshold))
         if not is_clean(model, trial.nlp):
             clean(model)
-            trial.notes.append("Took out the words and paths that an older release had saved.")
-    show(*trial.notes)
+            notes.append("Took out the words and paths that an older release had saved.")
+    show(*notes)
     rows = [["Before", *before], ["After", *after]]
     show_table(["", "Threshold", "Repeats", "P", "R", "F1"], rows)
     if aim and aimed:

@@ -1,6 +1,5 @@
 """A corpus in any format as Docs, and the registered reader for `spacy train`."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -18,6 +17,7 @@ from ..core.label_mask import ANNOTATED_LABELS, declare_labels
 from ..core.parts import restore_ids, set_entities
 from ..preprocess.spacing import raw_text, spaces_of
 from ..preprocess.whitespace import WRAPS
+from ..util.terminal import warn_of_notes
 from .documents import forget_corpora, number_records, with_context
 from .formats import WITHOUT_OFFSETS, docbin
 from .gold.alignment import MISMATCH, Tokenize, align, check_corpus
@@ -252,8 +252,7 @@ def _paired(predicted: Doc, gold: Doc) -> Example:
 
 
 def warn_of(log: Log) -> None:
-    for line in log.lines():
-        warnings.warn(line.removeprefix("Note: "), stacklevel=2)
+    warn_of_notes(*log.lines())
 
 
 def spans_keys(nlp: Language) -> list[str]:

@@ -26,6 +26,7 @@ from ..training.run_folder import RunFolder
 from ..training.trainer.steps import Run
 from ..training.warm_start import check_source_apart
 from ..util.atomic import check_apart
+from ..util.terminal import show_notes
 from .checks import check_dev, check_same_job, check_student
 from .corpus import TaughtCorpus, to_gold
 from .llm.labelling import LlmLabelling
@@ -123,7 +124,7 @@ class Job:
         )
         if (rejected := self.labelling.survey.rejected).count:
             log.lost["records that cannot be read"] = rejected
-        say(*log.lines())
+        show_notes(*log.lines())
         self.train, self.dev = (
             read_gold(path, self.labelling.nlp, self.key, options.reading, options.annotated_labels)
             for path in (request.train, request.dev)
@@ -160,7 +161,7 @@ class Job:
         path, n_words = self.labelling.path, self.labelling.n_words
         self.corpus = TaughtCorpus(path, self.renaming, n_words, keys, holds_out=not self.dev.docs)
         if self.corpus.n_in_dev:
-            self.say(
+            show_notes(
                 f"Left out: passages that hold a sentence of --dev ({self.corpus.n_in_dev:,})."
             )
         if not self.corpus.labels:
@@ -235,7 +236,7 @@ class Job:
                     "not annotated for that."
                 )
         if facts.n_seen:
-            self.say(
+            show_notes(
                 f"Note: the teacher was {'shown' if self.request.llm else 'trained on'} "
                 f"{facts.n_seen:,} of --dev's sentences with entities, so its score there is too "
                 "high."

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spacy.language import Language
 from spacy.training import Example
@@ -122,8 +122,24 @@ def prepare_trial(
         examples = [given for eg in examples for given in make_give_spans_v1(name)(nlp, eg)]
         notes.append("Note: no component finds spans for it, so it is given the gold ones to type")
         is_tokenised = False
+    if later := _later_editors(nlp, name):
+        notes.append(
+            f"Note: the scores are those of '{name}' alone. The pipeline goes on to {later}, "
+            "which may remove spans or add some"
+        )
     files += pipeline_files(nlp.path) if nlp.path else ()
     return Trial(nlp, name, examples, is_tokenised, notes, files)
+
+
+def _later_editors(nlp: Language, name: str) -> list[str]:
+    """List the components after this one that may change its spans, for all that they declare."""
+    key, later = cast(SpanPipe, nlp.get_pipe(name)).key, []
+    for other, pipe in nlp.pipeline[nlp.pipe_names.index(name) + 1 :]:
+        meta = nlp.get_pipe_meta(other)
+        writes_spans = "doc.spans" in meta.assigns and getattr(pipe, "key", key) == key
+        if writes_spans or meta.retokenizes or not meta.assigns:
+            later.append(other)
+    return later
 
 
 def read_gold(

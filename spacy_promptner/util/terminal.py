@@ -1,6 +1,7 @@
 """Text and tables for a terminal, in which a user's text cannot act as a control code."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,10 @@ _JOINERS = "\u200c\u200d"  # part of the spelling of Persian, and of emoji
 _QUIET = ContextVar("quiet", default=False)
 
 
+class NoteWarning(UserWarning):
+    """What was left out of the data, or what makes a score mislead."""
+
+
 @contextmanager
 def silenced(is_quiet: bool) -> Iterator[None]:
     token = _QUIET.set(is_quiet)
@@ -27,6 +32,16 @@ def silenced(is_quiet: bool) -> Iterator[None]:
 def show(*lines: str) -> None:
     for line in () if _QUIET.get() else lines:
         typer.echo(printable(line))
+
+
+def show_notes(*notes: str) -> None:
+    """These must reach a quiet caller too."""
+    (warn_of_notes if _QUIET.get() else show)(*notes)
+
+
+def warn_of_notes(*notes: str) -> None:
+    for note in notes:
+        warnings.warn(note.removeprefix("Note: "), NoteWarning, stacklevel=2)
 
 
 def progress_bar(**settings: Any) -> tqdm:
