@@ -9,7 +9,7 @@ from spacy import util
 from thinc.api import Config
 
 from ..core.defaults import LEFT_OUT
-from ..pipeline.base import ENTS_SETTINGS
+from ..pipeline.predicting import ENTS_SETTINGS
 from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
 from ..weights.encoder import Encoder

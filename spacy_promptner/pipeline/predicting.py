@@ -1,0 +1,147 @@
+"""What span components share in prediction: from Docs to `doc.spans`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import repeat
+
+from spacy.tokens import Doc
+
+from ..core.aims import Threshold, in_force
+from ..core.decoding import Candidates, Decoder, Scored, by_doc
+from ..models.model import Pending
+from ..preprocess.batch import Batch, by_tokens
+from ..preprocess.repeats import with_support
+from ..util.streams import one_ahead
+from .results import Writer
+from .serialization.pipe import StoredPipe
+
+ENTS_SETTINGS = "set_ents", "overwrite_ents"
+_USUAL_BATCH = 128  # spaCy's default for a component
+
+
+class PredictingPipe(StoredPipe):
+    @property
+    def key(self) -> str:
+        """The key in `doc.spans` that gold is read from and predictions are written to."""
+        return str(self.cfg["spans_key"])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def branches(self) -> list[list[str]]:
+        """The labels that the model's trunk answers for, and then those of each branch."""
+        return [owned for _, owned in self.model.branch_labels(self.labels)]
+
+    @property
+    def decoder(self) -> Decoder:
+        """How candidates are decoded under the present settings."""
+        cfg, labels = self.cfg, self.labels
+        unnested = tuple(cfg["unnested"]) if cfg.get("candidates_key") is None else ()
+        lines = map(cfg["branch_calibrations"].get, labels, repeat(cfg["calibration"]))
+        repeats = cfg["tuned_repeats"] if cfg["repeats"] is None else cfg["repeats"]
+        return Decoder(labels, cfg["overlap"], unnested, tuple(lines), repeats)
+
+    @property
+    def label_thresholds(self) -> dict[str, float]:
+        """Those that an aim gave to some labels. Setting another threshold turns them off."""
+        return dict(in_force(self.cfg["aimed"], self.cfg["threshold"]).label_thresholds)
+
+    @property
+    def threshold(self) -> Threshold:
+        """What the pipe decodes with."""
+        return in_force(self.cfg["aimed"], self.cfg["threshold"]).of(self.labels)
+
+    @property
+    def batch_scale(self) -> float:
+        """How many times as much the model's device takes at once as a CPU does."""
+        return self.model.batch_scale
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = _USUAL_BATCH) -> Iterator[Doc]:
+        """A GPU gets as many Docs as fill it, unless the caller asks for small batches.
+
+        It works on one batch while the host finishes the one before, and prepares the next.
+        """
+        if batch_size < _USUAL_BATCH or not self.model.is_on_gpu:
+            yield from super().pipe(stream, batch_size=batch_size)
+            return
+        for docs, started in one_ahead(map(self._start, by_tokens(stream, self.batch_scale))):
+            try:
+                if isinstance(started, Exception):
+                    raise started
+                self.set_annotations(docs, self._decoded(started))
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)  # type: ignore[call-arg]
+            else:
+                yield from docs
+
+    def _start(self, docs: list[Doc]) -> tuple[list[Doc], list[tuple[Batch, Pending]] | Exception]:
+        """An error waits for its batch's turn."""
+        try:
+            return docs, list(self._launch(docs))
+        except Exception as error:
+            return docs, error
+
+    def _launch(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Pending]]:
+        self._require_model()
+        launched = self.model.launch_all(docs, self._batch_to_predict)
+        return ((batch, partial(_within_cells, batch, pending)) for batch, pending in launched)
+
+    def predict(self, docs: Iterable[Doc]) -> list[Scored]:
+        """Give each Doc's scored entities, best first. Their offsets count characters."""
+        return self._decoded(self._launch(docs))
+
+    def _decoded(self, launched: Iterable[tuple[Batch, Pending]]) -> list[Scored]:
+        predictions, decoder = [], self.decoder
+        for batch, pending in launched:
+            candidates = self._supported(batch, pending()) if decoder.repeats else pending()
+            batch, candidates = self._as_returned(batch, candidates)
+            characters, bounds = batch.words.places()
+            found = decoder.decode(candidates, self.threshold).on_characters(characters)
+            predictions += found.by_doc(decoder.labels, bounds)
+        return predictions
+
+    def propose_batches(self, docs: Iterable[Doc]) -> Iterator[tuple[Batch, Candidates]]:
+        """Yield each batch with the model's candidates, which are numbered through its words."""
+        for batch, pending in one_ahead(self._launch(docs)):
+            yield self._as_returned(batch, self._supported(batch, pending()))
+
+    def _as_returned(self, batch: Batch, candidates: Candidates) -> tuple[Batch, Candidates]:
+        """Give the candidates on words whose places are the characters to write."""
+        return batch, candidates
+
+    def _supported(self, batch: Batch, candidates: Candidates) -> Candidates:
+        columns = [list(map(self.labels.index, labels)) for labels in self.branches]
+        return with_support(candidates, batch.words, self.vocab, columns)
+
+    def propose(self, docs: Iterable[Doc]) -> Iterator[Candidates]:
+        """Yield the model's candidates for each Doc, with offsets that count characters."""
+        for batch, candidates in self.propose_batches(docs):
+            characters, bounds = batch.words.places()
+            yield from by_doc(candidates.on_characters(characters), bounds)
+
+    def _batch(self, docs: list[Doc]) -> Batch:
+        return Batch.read(docs, self.labels, self.cfg["reads_glue"], self.view)
+
+    def _batch_to_predict(self, docs: list[Doc]) -> Batch:
+        return self._batch(docs)
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Scored]) -> None:
+        given, ents = self.cfg.get("candidates_key"), (self.cfg[x] for x in ENTS_SETTINGS)
+        Writer(self.key, self.labels, given, self.model.finds_parts, *ents).write(docs, predictions)
+
+    def _require_model(self) -> None:
+        if not self.model.has_dim("nO"):
+            raise ValueError(
+                f"'{self.name}' has no weights yet. Call nlp.initialize() with training "
+                "examples and train it, or load a trained pipeline."
+            )
+
+
+def _within_cells(batch: Batch, pending: Pending) -> Candidates:
+    return batch.within_cells(pending())
