@@ -101,6 +101,8 @@ class _Reader:
         return root
 
     def _description(self, label: str, node: Node) -> str:
+        if label == "description":
+            raise self._error(node, f"`description` belongs under its label's name. {_FORM}")
         if "," in label:
             raise self._error(node, f"{quote(label)} holds a comma. Give each label its own line.")
         if isinstance(node, MappingNode):
@@ -158,7 +160,7 @@ class _Reader:
             if not (name and name.isprintable()):
                 raise self._error(key, f"{quote(name)} cannot be a name. {advice}")
             if name.casefold() in seen:
-                raise self._error(key, f"{quote(name)} is given twice. Keep one.")
+                raise self._error(key, f"{quote(name)} is given twice. {advice}")
             seen.add(name.casefold())
             pairs[name] = value
         return pairs

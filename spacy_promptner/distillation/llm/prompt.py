@@ -38,6 +38,7 @@ _CONTEXT = 40  # characters
 _OPENING = re.compile(r'\{\s*"\d+"\s*:')
 _LIST = re.compile(r"(?:```\w*+)?\s*+(\[.*\])[\s`]*+", re.DOTALL)
 _MOST_OBJECTS = 10
+_TOKEN_BYTES = 3.4  # fewer than in prose, for the JSON and the chat template
 _WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[^\W_])+")
 _SPARE_MENTIONS = 6
 _UNREADABLE = "was not in the form that was asked for"
@@ -105,7 +106,7 @@ def read_reply(content: str, n_texts: int) -> list[Answer]:
 def count_tokens(text: str) -> int:
     """Guess, since the server's tokenizer is not known."""
     n_unspaced = len(UNSPACED.findall(text))
-    return n_unspaced + ceil((len(text.encode()) - 3 * n_unspaced) / 4)
+    return n_unspaced + ceil((len(text.encode()) - 3 * n_unspaced) / _TOKEN_BYTES)
 
 
 def _only_object(content: str) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from .missed import Habits
 from .options import LLM
 
 MISSED = "their entities count as missed"
+_AGAIN = "To ask for just those again, run this with another --llm-batch or --llm-max-tokens."
 
 
 class Found(NamedTuple):
@@ -134,7 +135,7 @@ class LlmTeacher:
             f"{quote(first[problem])}"
             for problem, n in counts.most_common()
         ]
-        lines += ["To ask for those again, change --llm-batch or --llm-max-tokens."] * bool(lines)
+        lines += [_AGAIN] * bool(lines)
         lost = (
             f"Left out: mentions that are listed twice, or lack their words or label ({n_lost:,})."
         )

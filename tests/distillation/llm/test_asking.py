@@ -277,7 +277,7 @@ def test_the_bill_is_announced_and_nothing_is_paid_for_twice(ask, serve, said):
         re.search(r"takes 3 requests, with about ([\d,]+)", before[0])[1].replace(",", "")
     )
     n_characters = sum(len(x["content"]) for own in server.requests for x in own.body["messages"])
-    assert n_tokens == pytest.approx(n_characters / 4, rel=0.1)
+    assert n_tokens == pytest.approx(n_characters / 3.4, rel=0.1)
     assert said[-1] == "The LLM took 3 requests, with 300 tokens in and 30 out."
     moved = serve()
     assert ask(moved.url, TEXTS[24::-1], batch=3) == [ADA] * 25

@@ -68,6 +68,7 @@ def test_every_label_and_description_stays_the_string_that_was_typed(tmp_path):
         ("```yaml\nPER: a person\n```\n", "line 1: .*There is a fence"),
         ("PER: a person\nguideline: Be brief.\n", "line 2: is 'guideline' a label"),
         ("PER: a person\nGUIDELINES: a title\n", "line 2: is 'GUIDELINES' a label"),
+        ("labels:\n- name: PER\n  description: a person\n", "line 3: `description` belongs"),
         ("PER, LOC: a name\n", "line 1: 'PER, LOC' holds a comma"),
         ("PER: a person\nLOC:\n", "line 2: 'LOC' has no description"),
         ("PER: a person\nper: another\n", "line 2: 'per' is given twice"),
