@@ -41,10 +41,9 @@ def tune(
         require_full("tune", "scipy")
         given = Aim.parse(min_recall, min_precision)
     from ..data.stats.counts import CorpusStats
-    from ..evaluation.aiming import meet_aim
     from ..evaluation.sweep import Sweep
     from ..evaluation.trial import prepare_trial
-    from ..evaluation.tuning import calibrate, save_tuning, tune_repeats
+    from ..evaluation.tuning import calibrate, save_tuning, tune_for_aim, tune_repeats
     from ..pipeline.labels import unseen_labels
     from ..pipeline.serialization.cleaning import clean, is_clean
 
@@ -74,7 +73,7 @@ def tune(
         if not lacking:
             tune_repeats(sweep)
         calibrate(sweep, unseen)
-        aimed = aim and meet_aim(sweep, aim, lacking, saved)
+        aimed = aim and tune_for_aim(sweep, aim, lacking, saved)
         if aim and aimed:
             if aimed.shortfall:
                 raise ValueError(

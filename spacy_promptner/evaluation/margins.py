@@ -18,19 +18,23 @@ from ..core.entities import Entity
 from .coverage import number_documents
 
 _STRETCHES = 10
+_SHORT_DOCUMENT = 500  # letters; texts that are shorter on average may be parts of documents
 _FEWEST_CLUSTERS = 5  # fewer say next to nothing of how clusters differ
 
 
 class Clusters:
     """The ways in which the mentions of some texts belong together.
 
-    Stretches of the whole stand in for documents whose sentences came without marks.
+    Stretches of the whole stand in for documents that are few, or that came as unmarked sentences.
     """
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self._letters = ["".join(example.predicted.text.split()) for example in examples]
         self._starts = numpy.cumsum([0, *map(len, self._letters)]).tolist()
         self._documents = number_documents(example.reference for example in examples)
+        n_documents = len(set(self._documents))
+        are_known = _FEWEST_CLUSTERS <= n_documents <= self._starts[-1] / _SHORT_DOCUMENT
+        self._n_stretches = 1 if are_known else _STRETCHES
 
     def of(self, mentions: Sequence[tuple[int, Entity]]) -> NDArray[numpy.int64]:
         """mentions: Each with the index of its text, and in `letter_offsets`.
@@ -40,7 +44,7 @@ class Clusters:
         documents = [self._documents[i] for i, _ in mentions]
         places = numpy.array([self._starts[i] + x.start for i, x in mentions], "int64")
         names = _numbered(self._letters[i][x.start : x.end].casefold() for i, x in mentions)
-        stretches = places * _STRETCHES // max(self._starts[-1], 1)
+        stretches = places * self._n_stretches // max(self._starts[-1], 1)
         return numpy.array([documents, stretches, names], "int64")
 
 

@@ -1,6 +1,6 @@
 """The settings that fit development data, and their place in a pipeline."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,13 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 from spacy.util import load_meta
 
+from ..core.aims import Aim, Aimed
 from ..core.calibration import Calibration, log_odds
 from ..pipeline.serialization.card import write_card
 from ..pipeline.serialization.state import retuned
 from ..util.atomic import write_files
 from ..util.configs import config_text, read_config
+from .aiming import meet_aim
 from .sweep import Sweep
 
 # Most candidates score near 0. The line is to fit the others, which a threshold may return.
@@ -73,6 +75,26 @@ def calibrate(sweep: Sweep, kept: Container[str] = ()) -> None:
         if len(branches) == 1 or learned.intersection(labels):
             set_line(number, Calibration())
             set_line(number, fit_calibration(*sweep.outcomes(_LOWEST_FITTED, labels)))
+
+
+def tune_for_aim(
+    sweep: Sweep, aim: Aim, kept: Collection[str] = (), saved: Aimed | None = None
+) -> Aimed:
+    """Do as `meet_aim` on a calibrated pipe, and give repeats their full strength if that helps.
+
+    No threshold brings back a mention that another label has won, but its name's others can.
+    """
+    cfg, aimed = sweep.pipe.cfg, meet_aim(sweep, aim, kept, saved)
+    is_fixed = cfg["repeats"] is not None or kept or len(sweep.pipe.branches) > 1
+    if not aimed.shortfall or is_fixed or not (sweep.has_support and sweep.has_repeats):
+        return aimed
+    before = {name: cfg[name] for name in ("tuned_repeats", "calibration")}
+    cfg["tuned_repeats"] = max(_STRENGTHS)
+    calibrate(sweep)
+    if not (stronger := meet_aim(sweep, aim)).shortfall:
+        return stronger
+    cfg |= before
+    return aimed
 
 
 def save_tuning(

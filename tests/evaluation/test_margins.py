@@ -50,3 +50,13 @@ def test_mentions_belong_together_by_document_by_place_and_by_name():
     clusters = Clusters([Example(doc, doc) for doc in docs])
     found = clusters.of([(i, Entity(start, end, "PER")) for i, start, end in mentions])
     assert found.tolist() == [[0, 0, 0, 1], [0, 2, 3, 6], [0, 1, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("n_docs", "n_words", "n_stretches"), [(20, 200, 1), (20, 20, 10), (2, 2000, 2)]
+)
+def test_stretches_stand_in_only_for_documents_that_are_short_or_few(n_docs, n_words, n_stretches):
+    doc = spacy.blank("en")("word " * n_words)
+    clusters = Clusters([Example(doc, doc)] * n_docs)
+    _, stretches, _ = clusters.of([(i, Entity(0, 4, "PER")) for i in range(n_docs)])
+    assert len(set(stretches)) == n_stretches

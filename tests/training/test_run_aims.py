@@ -76,7 +76,7 @@ def test_a_checkpoint_that_meets_the_aim_beats_any_that_misses_it():
 def test_a_later_checkpoint_that_misses_the_aim_is_not_the_best(
     source, data, tmp_path, monkeypatch
 ):
-    meet_aim, calls = loop.meet_aim, []
+    meet_aim, calls = loop.tune_for_aim, []
 
     def harder(sweep, aim, *others):
         """Miss at the second checkpoint, and with a better F1."""
@@ -84,7 +84,7 @@ def test_a_later_checkpoint_that_misses_the_aim_is_not_the_best(
         missed = (found.standings[0]._replace(assured=0.8),)
         return found if len(calls) == 1 else Aimed(sweep.best_threshold(), {}, missed)
 
-    monkeypatch.setattr(loop, "meet_aim", harder)
+    monkeypatch.setattr(loop, "tune_for_aim", harder)
     cli("promptner", "train", *data, tmp_path, "--from", source, *FLAGS, "--min-recall", 0.96)
     best, last = (spacy.load(tmp_path / f"model-{x}") for x in ("best", "last"))
     assert best.meta["performance"]["spans_sc_f"] < last.meta["performance"]["spans_sc_f"]

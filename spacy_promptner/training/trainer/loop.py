@@ -11,9 +11,8 @@ from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
 from ...core.aims import in_force
-from ...evaluation.aiming import meet_aim
 from ...evaluation.sweep import DevData, Sweep
-from ...evaluation.tuning import calibrate, tune_repeats
+from ...evaluation.tuning import calibrate, tune_for_aim, tune_repeats
 from ...pipeline.base import SpanPipe
 from .. import checkpoints
 from ..aims import merit
@@ -107,7 +106,7 @@ def _evaluate(run: Run, dev: DevData) -> tuple[float, dict[str, Any]]:
     if cfg["aim"]:
         found = {entity.label for gold in dev.gold for entity in gold}
         kept = [] if run.state["calibrate"] else [x for x in labels if x not in found]
-        cfg["aimed"] = meet_aim(sweep, cfg["aim"], kept, in_force(cfg["aimed"], saved))
+        cfg["aimed"] = tune_for_aim(sweep, cfg["aim"], kept, in_force(cfg["aimed"], saved))
         config["threshold"] = cfg["aimed"].threshold
     scores = sweep.scores(in_force(cfg["aimed"], config["threshold"]).of(labels))
     key = config["spans_key"]
