@@ -3,16 +3,20 @@
 import re
 import shutil
 
+import numpy
 import pytest
 import spacy
 import srsly
 from spacy.cli.find_threshold import find_threshold
+from spacy.tokens import Span
 from support import cli, contents, drawn_gold, examples_of, kills, read_jsonl, restore, unsure
 
 from spacy_promptner.core.aims import Aim
+from spacy_promptner.core.decoding import Candidates, as_spans
 from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.evaluation.aiming import meet_aim
 from spacy_promptner.evaluation.sweep import Sweep
+from spacy_promptner.evaluation.tuning import tune_for_aim
 from spacy_promptner.pipeline.serialization import state
 
 pytestmark = pytest.mark.xdist_group("aims")
@@ -106,6 +110,25 @@ def test_a_model_that_ranks_its_spans_meets_an_aim_too(released):
     nlp.get_pipe("promptner").cfg |= {"aimed": aimed, "threshold": aimed.threshold}
     assert aimed.standings[0].reached == pytest.approx(measured(nlp, gold, "recall")["PER"])
     assert not aimed.shortfall
+
+
+@pytest.mark.parametrize(("least", "strength"), [(0.2, 3), (0.8, 6), (0.999, 3)])
+def test_repeats_get_their_full_strength_only_if_that_meets_the_aim(source, least, strength):
+    """The second Ada of each Doc loses to another label, whatever the threshold."""
+    nlp = spacy.load(source)
+    pipe, gold = nlp.get_pipe("promptner"), nlp.make_doc("Ada met nobody today. " * 2)
+    gold.spans["sc"] = [Span(gold, i, i + 1, "PER") for i in (0, 5)]
+    assert pipe.labels == ("LOC", "PER")
+
+    def launch(batch):
+        starts = range(0, batch.words.bounds[-1], 5)
+        scores = numpy.array([[0, 0.9], [0.55, 0.03]] * len(batch.docs), "float32")
+        return lambda: Candidates(as_spans((i, i + 1) for i in starts), scores)
+
+    pipe.model.launch, pipe.cfg["tuned_repeats"] = launch, 3
+    sweep = Sweep(nlp, "promptner", examples_of(nlp, [gold] * 30))
+    aimed = tune_for_aim(sweep, Aim("recall", {None: least}))
+    assert (pipe.decoder.repeats, bool(aimed.shortfall)) == (strength, least == 0.999)
 
 
 def test_the_saved_pipeline_meets_the_aim_and_its_card_and_scores_say_so(tuned, gold):
