@@ -1,6 +1,5 @@
 """Train with the defaults, then score the test split as text that people write.
 
-    python benchmarks/raw_text.py DATA OUTPUT litbank
     python benchmarks/raw_text.py DATA OUTPUT genia [--own-tokens]
     python benchmarks/raw_text.py DATA OUTPUT chia
     python benchmarks/raw_text.py DATA OUTPUT resume-zh --encoder MULTILINGUAL
@@ -8,7 +7,6 @@
 Besides the corpora of project/assets, DATA holds chia/chia_without_scope.zip and resume-zh/.
 """
 
-import textwrap
 from pathlib import Path
 
 import spacy
@@ -19,7 +17,6 @@ from runs import (
     SPLITS,
     convert,
     f1,
-    join,
     percent,
     predict,
     predict_raw,
@@ -28,7 +25,6 @@ from runs import (
     without_discontinuous,
 )
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_promptner.core.defaults import ENCODER
@@ -64,7 +60,7 @@ def main(
             return row | on_lines(nlp, docs, examples)
         if corpus != "resume-zh":
             row["test F1, the corpus's tokens"] = f1(predict(nlp, test))
-        return row | (wrapped(nlp, test) if corpus == "litbank" else {})
+        return row
 
     run = {"corpus": corpus, "encoder": encoder, "epochs": epochs}
     print(stored("raw_text", run | ({"own tokens": True} if own_tokens else {}), measure))
@@ -83,17 +79,6 @@ def on_lines(nlp: Language, docs: Path, examples: list[Example]) -> Row:
     for name in SPLITS:
         stats = CorpusStats("sc", (retokenized(nlp, doc) for doc in read(docs / f"{name}.spacy")))
         row |= {f"{name} spans that fit": stats.n_entities, f"{name} others": stats.unaligned.count}
-    return row
-
-
-def wrapped(nlp: Language, test: list[Doc]) -> Row:
-    """Join 20 sentences to a paragraph, and score it on one line and at three widths."""
-    gold, row = join(test, 20), {}
-    texts = [doc.text for doc in gold]
-    for width in (None, 60, 70, 80):
-        lines = [textwrap.fill(text, width) if width else text for text in texts]
-        examples = [Example(*pair) for pair in zip(nlp.pipe(lines), gold, strict=True)]
-        row[f"test F1, wrapped at {width}" if width else "test F1, joined"] = f1(examples)
     return row
 
 

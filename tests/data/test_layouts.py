@@ -89,6 +89,17 @@ def test_the_kinds_give_what_they_are_named_for(nlp):
     assert not texts["alone"]  # this encoder reads every sentence alone anyway
 
 
+def test_chinese_gets_its_own_comma_and_no_lower_case():
+    nlp = spacy.blank("zh")
+    nlp.add_pipe("promptner")
+    docs = [Doc(nlp.vocab, list("\u6211\u89c1\u738b\u660e"), [False] * 4) for _ in range(300)]
+    for doc in docs:
+        set_entities(doc, "sc", [Entity(2, 4, "PER")])
+    copies = copies_of(nlp, docs, ["lower", "series"])
+    assert copies
+    assert all("\u738b\u660e\u3001\u738b\u660e" in x.predicted.text for x in copies)
+
+
 def test_discontinuous_entities_keep_their_parts(nlp):
     docs = coordinated_docs(200)
     known = {

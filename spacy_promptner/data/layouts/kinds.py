@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spacy.lang.lex_attrs import is_punct
 
 from ...core.entities import Entity
+from ...core.scripts import UNSPACED
 from .snippets import Snippet, plain
 from .stock import Stock
 
@@ -15,7 +16,8 @@ _LONGEST_SENTENCE = 40  # a longer one would teach no more, and take longer
 
 
 def lower(sentence: Snippet, stock: Stock) -> Iterator[Snippet]:
-    if len(sentence.words) <= _LONGEST_SENTENCE and stock.names_in(sentence):
+    has_case = sentence.text != sentence.text.lower()
+    if has_case and len(sentence.words) <= _LONGEST_SENTENCE and stock.names_in(sentence):
         yield _lowered(sentence if random.random() < 0.5 else _unstopped(sentence))
 
 
@@ -59,7 +61,8 @@ def series(sentence: Snippet, stock: Stock) -> Iterator[Snippet]:
     items = [stock.name(name.label) for _ in range(random.randint(3, 8))]
     if name.label in stock.shortened and random.random() < 0.6:
         items = [_with_initial(x, stock.name(name.label).words[0]) for x in items]
-    listed = reduce(lambda text, x: text.then("", plain(",")).then(" ", x), items)
+    comma, gap = ("\u3001", "") if UNSPACED.match(sentence.words[name.start]) else (",", " ")
+    listed = reduce(lambda text, x: text.then("", plain(comma)).then(gap, x), items)
     yield _round(sentence, name, listed)
 
 
