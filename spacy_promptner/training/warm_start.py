@@ -13,6 +13,7 @@ from ..pipeline.predicting import ENTS_SETTINGS
 from ..pipeline.warm_start import SourceModel, design, differences, load_source
 from ..util.atomic import holds
 from ..weights.encoder import Encoder
+from ..weights.pretrained import gains_from_context
 from .checkpoints import BEST, LAST, load_state
 from .config.presets import list_presets, load_preset
 
@@ -76,8 +77,10 @@ def adopt_pipeline(config: Config, name: str, source: SourceModel) -> None:
 def adopt_context(component: dict[str, Any], source: SourceModel) -> None:
     """State the source's context, since the data is read before its weights are taken."""
     for name, block in source.pipe.model.blocks.items():
-        with suppress(KeyError):  # another design, which a later check refuses
-            if isinstance(block, Encoder):
+        if isinstance(block, Encoder) and (
+            block.reads_context or gains_from_context(block.module.transformer.config)
+        ):
+            with suppress(KeyError):  # another design, which a later check refuses
                 util.dot_to_object(component["model"], name)["context"] = block.collator.context
 
 

@@ -111,7 +111,7 @@ def test_the_dev_score_of_a_tokenised_corpus_is_that_of_raw_text(encoder, tmp_pa
     rows = [f"{name} B-PER\nmet O\n{place} B-LOC\n" for name in NAMES for place in PLACES]
     (data := tmp_path / "train.conll").write_text("\n".join(rows))
     (dev := tmp_path / "dev.conll").write_text("Ada B-PER\nmet O\nOslo B-LOC\n% O\n")
-    nlp, _ = train(data, encoder, dev=dev)
+    nlp, _ = train(data, encoder, "--corpora.train.layouts", "[]", dev=dev)
     cli("promptner", "report", tmp_path / "out/model-best", dev, "--json", tmp_path / "r.json")
     report = json.loads((tmp_path / "r.json").read_text())
     assert nlp.meta["performance"]["spans_sc_f"] == pytest.approx(report["raw_text"]["f"])

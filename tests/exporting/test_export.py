@@ -88,6 +88,8 @@ class TestExported:
             )
 
     def test_onnx_runtime_is_told_to_report_nothing(self, export, monkeypatch):
+        # To see what a command had set, before it gives the caller's environment back
+        monkeypatch.setattr("spacy_promptner.util.process._restore_environment", lambda _: None)
         for step in (lambda: spacy.load(export[0]), lambda: cli(*NO_MODEL, fails=True)):
             monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
             step()

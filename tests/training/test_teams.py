@@ -117,6 +117,7 @@ def test_two_processes_train_one_model_and_one_of_them_speaks(job, tmp_path):
 def test_the_gradient_is_the_mean_of_one_process_reading_both_batches(flags, job, tmp_path):
     docs, code = toy_docs(12), save(tmp_path, RECORD, "record.py")
     flags = [*flags, *steps(1), "--training.dropout", 0.0, "--code", code]
+    flags += ["--corpora.train.layouts", "[]"]  # the batches are made again from their texts
     assert [x.code for x in run_team(2, tmp_path, *job(docs, *flags))] == [0, 0]
     records = [torch.load(tmp_path / f"{rank}.pt") for rank in range(2)]
     assert sorted(records[0][0] + records[1][0]) == sorted(doc.text for doc in docs)
