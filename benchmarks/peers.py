@@ -40,16 +40,20 @@ TRIALS: dict[str, dict[str, list[Row]]] = {
         "promptner": [{}],
         "splitner": [{}],
         "shallow": [{}],
-        "spancat": [{"rate": 2e-4, "widest": 30, "finder": 0.03}],
-        "tagger": [{"rate": 2e-4, "keeps": "outermost"}],
-        "gliner": [{"rate": 2e-4, "widest": 12}],
+        "spancat": [{"rate": rate, "widest": 30, "finder": 0.03} for rate in (2e-4, 4e-4)],
+        "tagger": [
+            {"rate": 2e-4, "keeps": "outermost"},
+            {"rate": 2e-4, "keeps": "innermost"},
+            {"rate": 4e-4, "keeps": "innermost"},
+        ],
+        "gliner": [{"rate": 2e-4, "widest": 12}, {"rate": 2e-4}, {"rate": 4e-4}],
     },
     "mit-restaurant": {
         "promptner": [{}],
         "splitner": [{}],
-        "spancat": [{"rate": 2e-4, "widest": 6}],
-        "tagger": [{"rate": 3e-4}],
-        "gliner": [{"rate": 2e-4, "widest": 6, "flat": True}],
+        "spancat": [{"rate": rate, "widest": 6} for rate in (2e-4, 4e-4, 8e-4)],
+        "tagger": [{"rate": rate} for rate in (3e-4, 6e-4)],
+        "gliner": [{"rate": rate, "flat": True} for rate in (2e-4, 4e-4)],
     },
 }
 
