@@ -17,6 +17,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
+from compileall import compile_dir
 from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -26,7 +28,7 @@ import typer
 from few_shot import DUMP
 from ledger import Row, stored
 
-from spacy_promptner import read_corpus
+import spacy_promptner
 from spacy_promptner.data.io.docbins import write_docs
 from spacy_promptner.preprocess.spacing import raw_text
 
@@ -90,6 +92,7 @@ def main(
     data: Path, output: Path, names: Annotated[list[str] | None, typer.Argument()] = None
 ) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
+    compile_libraries()
     cases = COMMANDS | FUNCTIONS
     if not (output / "model").exists():
         prepare(data, output)
@@ -102,6 +105,12 @@ def main(
         ]
         cells = (" / ".join(pair) for pair in zip(*map(summary, rows), strict=True))
         print(f"| `{name}` | {cases[name].size:,} | {' | '.join(cells)} |")
+
+
+def compile_libraries() -> None:
+    """A user's pip does this, but `make install` does not. Start-up would be twice as long."""
+    for folder in sysconfig.get_path("purelib"), Path(spacy_promptner.__file__).parent:
+        compile_dir(folder, quiet=2, workers=0)
 
 
 def prepare(data: Path, output: Path) -> None:
@@ -118,7 +127,7 @@ def prepare(data: Path, output: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name, sentences in {"corpus": train[: n * CORPUS], "dev": test[: n * FEW]}.items():
             write(folder / f"{name}.iob2", sentences, "\n\n")
-            docs = read_corpus(folder / f"{name}.iob2", lang="de")
+            docs = spacy_promptner.read_corpus(folder / f"{name}.iob2", lang="de")
             write_docs(docs, folder / f"{name}.spacy")
         write(folder / "texts.txt", texts := list(map(raw_text, docs)))
         write(folder / "texts.jsonl", [json.dumps({"text": text}) for text in texts])
