@@ -72,7 +72,7 @@ FORMS = {
 }
 
 
-def main(data: Path, output: Path, corpus: str, rounds: int = 4) -> None:
+def main(data: Path, output: Path, corpus: str, rounds: int = 10) -> None:
     def measure() -> Row:
         docs = convert(corpus, data, output)
         best = {}
