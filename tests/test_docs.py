@@ -214,8 +214,9 @@ def test_the_tutorial_leads_from_an_export_to_a_report():
         assert program == "spacy"
         outputs[arguments[1]] = cli(*arguments)
     assert list(outputs) == ["debug-data", "train", "report"]
-    for line in re.search(r"```text\n(.*?)```", read(TUTORIAL), re.DOTALL)[1].splitlines():
-        assert line in outputs["debug-data"]
+    checked, trained = map(str.splitlines, re.findall(r"```text\n([^`]*)", read(TUTORIAL)))
+    assert [line for line in checked if line not in outputs["debug-data"]] == []
+    assert [line for line in trained[:2] if line not in outputs["train"]] == []
     assert float(re.search(r"^All .* (\S+) +\S+$", outputs["report"], re.MULTILINE)[1]) > 70
     assert "export.jsonl, line" in Path("report.html").read_text(encoding="utf-8")
 

@@ -180,7 +180,8 @@ class Job:
                 f"The teacher found no entity in the {self.corpus.n_words:,} words that are left "
                 "to train on. Check that it suits these texts, or give more of them."
             )
-        self.say(f"The teacher found {self.corpus.labels.total():,} entities. See {path}")
+        n_entities = self.corpus.labels.total()
+        self.say(f"The teacher found {n_entities:,} entities in the text to train on. See {path}")
         options = self._with_names()
         self._plan(self.corpus.n_words)
         schedule = self.schedule

@@ -42,7 +42,7 @@ def align(record: Record, source: Source, tokenize: Tokenize = str.split) -> Ann
     for mention in mentions:
         if not all(cuts.issuperset(part) for part in mention.bounds):
             shown = _shown(mention, text_of(mention, text))
-            source.note(shown, "spans that cut a token, which was split")
+            source.note(shown, "spans that cut a token, and stay as marked")
     cuts.update(offset for mention in mentions for part in mention.bounds for offset in part)
     words, spaces, starts = _cut(text, sorted(cuts))
     moved = (

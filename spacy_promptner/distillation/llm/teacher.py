@@ -26,6 +26,7 @@ from .missed import Habits
 from .options import LLM
 
 MISSED = "their entities count as missed"
+_LOST = "mentions that a reply lists twice, or that lack their words or label"
 _AGAIN = "To ask for just those again, run this with another --llm-batch or --llm-max-tokens."
 
 
@@ -128,18 +129,18 @@ class LlmTeacher:
             if isinstance(answer := self._asker.answer(text), str):
                 counts[answer] += 1
                 first.setdefault(answer, text)
-            else:
-                n_lost += len(answer) - len(align(text, answer, self.labels).entities)
+            elif lost := len(answer) - len(align(text, answer, self.labels).entities):
+                n_lost += lost
+                first.setdefault(_LOST, text)
         lines = [
             f"For {n:,} of {n_all:,} passages the reply {problem}, so {outcome}. See "
             f"{quote(first[problem])}"
             for problem, n in counts.most_common()
         ]
         lines += [_AGAIN] * bool(lines)
-        lost = (
-            f"Left out: mentions that are listed twice, or lack their words or label ({n_lost:,})."
-        )
-        return lines + [lost] * bool(n_lost)
+        if n_lost:
+            lines.append(f"Left out: {_LOST} ({n_lost:,}). See {quote(first[_LOST])}")
+        return lines
 
     def _aligned(self, text: str) -> Labelled:
         answer = self._asker.answer(text)

@@ -73,7 +73,7 @@ def test_brat_counts_what_it_cannot_keep(read):
     for line in (
         "the file repeats (1). See corpus/a.ann, line 6: 'Ada' for 'Eve'",
         "same label (1). See corpus/a.ann, line 7",
-        "which was split (1). See corpus/a.ann, line 8",
+        "and stay as marked (1). See corpus/a.ann, line 8",
         "relations to a span that was not kept (1). See corpus/a.ann, line 9",
         "not in the brat format (1). See corpus/b.txt",
     ):
