@@ -193,7 +193,8 @@ def test_a_text_that_gives_orders_gets_only_its_own_spans(labels, serve, tmp_pat
     server = serve(answering(lambda _: [{"text": x, "label": y, "start": 99} for x, y in obeyed]))
     texts, output = save(tmp_path, lines([{"text": order}]), "raw.jsonl"), tmp_path / "out.jsonl"
     said = cli("promptner", "annotate", labels, texts, output, *naming(server))
-    assert asked_texts(server) == [order] and "their words or label (2). See 'Ada says" in said
+    assert asked_texts(server) == [order]
+    assert "lack their words or label (2). See 'Ada says" in said
     assert [(x["text"], x["label"]) for x in read_jsonl(output)[0]["spans"]] == obeyed[:2]
 
 
